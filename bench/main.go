@@ -1,0 +1,67 @@
+// Bench runs fixlife beside its peers on one module and prints CPU time, wall
+// time and peak memory for each. docs/performance.md describes its use.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	if slices.Equal(os.Args[1:], []string{loadAllArgument}) {
+		return loadAllSyntax()
+	}
+	binary := flag.String("fixlife", "fixlife", "the fixlife `binary` to measure")
+	selected := flag.String("tools", "fixlife,loadall", "comma-separated `names`: "+strings.Join(toolNames(), ", "))
+	cases := flag.String("cases", "cold,warm", "comma-separated `cases`: cold, warm, hook")
+	edit := flag.String("edit", "", "the `file`, relative to the module, that the hook case edits and then restores")
+	caches := flag.String("caches", "", "keep each tool's caches in this `folder`, so that a later run can skip the cold case")
+	flag.Parse()
+	if flag.NArg() != 1 {
+		return errors.New("name one module folder: bench [flags] FOLDER")
+	}
+	tools, err := selectTools(strings.Split(*selected, ","), *binary)
+	if err != nil {
+		return err
+	}
+	if *caches == "" {
+		if *caches, err = os.MkdirTemp("", "fixlife-bench"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(*caches) //nolint:errcheck // A leftover temporary folder harms no result.
+	}
+	cacheRoot, err := filepath.Abs(*caches)
+	if err != nil {
+		return err
+	}
+
+	var results []result
+	for _, t := range tools {
+		s := session{tool: t, module: flag.Arg(0), caches: filepath.Join(cacheRoot, t.name), edit: *edit}
+		for name := range strings.SplitSeq(*cases, ",") {
+			if name == "hook" && t.hook == nil {
+				continue
+			}
+			r, err := s.measure(name)
+			if err != nil {
+				return fmt.Errorf("%s, %s: %w", t.name, name, err)
+			}
+			fmt.Fprintln(os.Stderr, r.row(nil))
+			results = append(results, r)
+		}
+	}
+	fmt.Print(table(results))
+	return nil
+}

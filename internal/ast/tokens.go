@@ -1,0 +1,124 @@
+package ast
+
+import (
+	"bytes"
+	"go/scanner"
+	"go/token"
+	"sort"
+	"unicode/utf16"
+
+	"github.com/sergi/go-diff/diffmatchpatch"
+)
+
+var byteOrderMark = []byte("\ufeff")
+
+// normalText is a file without its byte order mark and with LF line ends.
+type normalText struct {
+	raw, text []byte
+	skipped   int
+	// returns holds the offsets in text before which a CR was dropped.
+	returns []int
+}
+
+func normalize(raw []byte) normalText {
+	rest := bytes.TrimPrefix(raw, byteOrderMark)
+	n := normalText{raw: raw, skipped: len(raw) - len(rest)}
+	for {
+		line, after, found := bytes.Cut(rest, []byte("\r\n"))
+		n.text = append(n.text, line...)
+		if !found {
+			return n
+		}
+		n.returns = append(n.returns, len(n.text))
+		n.text, rest = append(n.text, '\n'), after
+	}
+}
+
+// rawSlice returns the original bytes of text[from:to].
+func (n normalText) rawSlice(from, to int) []byte {
+	offset := func(i int) int { return n.skipped + i + sort.SearchInts(n.returns, i) }
+	return n.raw[offset(from):offset(to)]
+}
+
+// lineEnd returns the line end in use at an offset in text.
+func (n normalText) lineEnd(offset int) string {
+	if len(n.returns) == 0 {
+		return "\n"
+	}
+	newline := offset + bytes.IndexByte(n.text[offset:], '\n')
+	if newline < offset {
+		newline = bytes.LastIndexByte(n.text, '\n')
+	}
+	return string(n.rawSlice(newline, newline+1))
+}
+
+// A lexeme is a token or comment, with its place in the text.
+type lexeme struct {
+	text       string
+	start, end int
+	comment    bool
+}
+
+func tokenize(text []byte) []lexeme {
+	file := token.NewFileSet().AddFile("", -1, len(text))
+	var s scanner.Scanner
+	s.Init(file, text, nil, scanner.ScanComments)
+	var lexemes []lexeme
+	for {
+		pos, tok, literal := s.Scan()
+		switch {
+		case tok == token.EOF:
+			return lexemes
+		case tok == token.SEMICOLON && literal == "\n":
+			continue
+		case literal == "":
+			literal = tok.String()
+		}
+		start := file.Offset(pos)
+		end := start
+		// The scanner drops carriage returns from comments and raw strings.
+		for matched := 0; matched < len(literal) && end < len(text); end++ {
+			if text[end] != '\r' || literal[matched] == '\r' {
+				matched++
+			}
+		}
+		lexemes = append(lexemes, lexeme{literal, start, end, tok == token.COMMENT})
+	}
+}
+
+// align returns, for each lexeme of to, the index of the same lexeme in from, or -1.
+func align(from, to []lexeme) []int {
+	symbols := map[string]rune{}
+	next := rune(1)
+	encode := func(lexemes []lexeme) []rune {
+		runes := make([]rune, len(lexemes))
+		for i, l := range lexemes {
+			if symbols[l.text] == 0 {
+				for next++; utf16.IsSurrogate(next); {
+					next++
+				}
+				symbols[l.text] = next
+			}
+			runes[i] = symbols[l.text]
+		}
+		return runes
+	}
+	differ := diffmatchpatch.New()
+	differ.DiffTimeout = 0 // a timeout would make the result vary between runs
+	origins := make([]int, 0, len(to))
+	origin := 0
+	for _, run := range differ.DiffMainRunes(encode(from), encode(to), false) {
+		for range run.Text {
+			switch run.Type {
+			case diffmatchpatch.DiffEqual:
+				origins = append(origins, origin)
+				origin++
+			case diffmatchpatch.DiffInsert:
+				origins = append(origins, -1)
+			case diffmatchpatch.DiffDelete:
+				origin++
+			}
+		}
+	}
+	return origins
+}

@@ -1,0 +1,88 @@
+package engine
+
+// A Status says what became of a finding.
+type Status string
+
+// The statuses, as JSON output spells them.
+const (
+	Fixable Status = "fixable"
+	Fixed   Status = "fixed"
+	Manual  Status = "manual"
+)
+
+// DirectiveRule is the rule name on findings about ignore directives themselves.
+const DirectiveRule = "ignore-directive"
+
+// A Result is all that a run has to tell, in a deterministic order. It is plain data.
+type Result struct {
+	Findings []Finding
+	// Notes say why suspicious code is safe; there are none without Options.Verbose.
+	Notes    []Note
+	Problems []Problem
+	// Edits hold every fix together, one for each changed file. After Apply they are those written.
+	Edits []Edit
+	// Analysed counts the selected files in the build; LeftOut those that build constraints exclude.
+	Analysed, LeftOut int
+	// Recovered tells of each half-made fix of an earlier run that Apply finished or undid.
+	Recovered []string
+}
+
+// A Place is a range of a file. Lines and columns count from 1, and columns are bytes.
+type Place struct {
+	Path               string // absolute
+	Line, Column       int
+	EndLine, EndColumn int
+	// Source is the text of the first line, without its line end.
+	Source string
+}
+
+// A Finding is one bug. A manual one that Apply reports has its place in the file as written.
+type Finding struct {
+	Place
+
+	Rule     string
+	Function string
+	// Message says what goes wrong at run time.
+	Message string
+	Status  Status
+	// Plan says what the fix does; Reason says why there is none.
+	Plan, Reason string
+	Trace        []Step
+	// Files lists, by absolute path, every file that the fix edits.
+	Files []string
+	// Edits is the fix alone, against the files as they were read. It is empty
+	// for a fix that only became possible after another.
+	Edits []Edit
+}
+
+// A Step is one place on the way from a finding to what makes it a bug.
+type Step struct {
+	Place
+
+	Function, Text string
+}
+
+// A Note says why suspicious code is safe.
+type Note struct {
+	Step
+
+	Rule string
+}
+
+// A Problem is a reason why something was not analysed or not written.
+type Problem struct {
+	// Package is an import path, or "" for a problem of a whole module.
+	Package string
+	// Path, Line and Column are zero when the problem has no place in a file.
+	Path         string
+	Line, Column int
+	Message      string
+	// Tolerated marks a type error under Request.AllowErrors: it is listed, but does not fail the run.
+	Tolerated bool
+}
+
+// An Edit is a file's text before and after.
+type Edit struct {
+	Path          string // absolute
+	Before, After []byte
+}

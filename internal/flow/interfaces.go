@@ -1,0 +1,125 @@
+package flow
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/fixlife/fixlife/internal/source"
+)
+
+// Satisfies returns the name of an interface that fn helps its type to implement, or "".
+// It looks at the main modules' interfaces, and at those of all that fn's package depends on.
+func (g *Graph) Satisfies(fn *types.Func) string {
+	recv := fn.Signature().Recv()
+	if recv == nil {
+		return ""
+	}
+	return Memo(g, "satisfies", fn, func() string {
+		for _, iface := range g.moduleInterfaces(fn.Name()) {
+			if hasMethodsOf(recv.Type(), g.TypeOf(iface), fn.Name()) {
+				if spec, ok := g.Parent(iface).(*ast.TypeSpec); ok {
+					return g.FileOf(spec).Pkg.Types.Name() + "." + spec.Name.Name
+				}
+				return "the interface at " + g.Where(iface)
+			}
+		}
+		for _, iface := range g.dependencyInterfaces(fn.Pkg())[fn.Name()] {
+			if hasMethodsOf(recv.Type(), iface.Type(), fn.Name()) {
+				return iface.Pkg().Name() + "." + iface.Name()
+			}
+		}
+		return ""
+	})
+}
+
+func (g *Graph) moduleInterfaces(method string) []*ast.InterfaceType {
+	declares := func(iface *ast.InterfaceType) bool {
+		return slices.ContainsFunc(iface.Methods.List, func(m *ast.Field) bool { return len(m.Names) == 1 && m.Names[0].Name == method })
+	}
+	return Memo(g, "interfaces", method, func() (found []*ast.InterfaceType) {
+		keep := func(f *ast.File) bool { return Some(All[*ast.InterfaceType](f), declares) }
+		for _, f := range g.Program.Search(source.Search{Name: method, Keep: keep}).Files {
+			for iface := range All[*ast.InterfaceType](f.Syntax) {
+				if declares(iface) {
+					found = append(found, iface)
+				}
+			}
+		}
+		return found
+	})
+}
+
+// dependencyInterfaces indexes by method name the exported interfaces of all that pkg depends on.
+func (g *Graph) dependencyInterfaces(pkg *types.Package) map[string][]*types.TypeName {
+	return Memo(g, "dependency interfaces", pkg, func() map[string][]*types.TypeName {
+		byMethod := map[string][]*types.TypeName{}
+		var queue []*types.Package
+		// Not pkg.Imports(), which grows when its tests are checked.
+		for _, f := range g.indexAt(pkg.Scope().Child(0).Pos()).file.Pkg.Files {
+			for _, spec := range f.Syntax.Imports {
+				if name := f.Pkg.Info.PkgNameOf(spec); name != nil {
+					queue = append(queue, name.Imported())
+				}
+			}
+		}
+		for seen := map[*types.Package]bool{}; len(queue) > 0; queue = queue[1:] {
+			dependency := queue[0]
+			if seen[dependency] || strings.Contains("/"+dependency.Path()+"/", "/internal/") {
+				continue
+			}
+			seen[dependency], queue = true, append(queue, dependency.Imports()...)
+			for _, name := range dependency.Scope().Names() {
+				typeName, ok := dependency.Scope().Lookup(name).(*types.TypeName)
+				if !ok || !typeName.Exported() {
+					continue
+				}
+				if iface, ok := typeName.Type().Underlying().(*types.Interface); ok {
+					for method := range iface.Methods() {
+						byMethod[method.Name()] = append(byMethod[method.Name()], typeName)
+					}
+				}
+			}
+		}
+		return byMethod
+	})
+}
+
+// hasMethodsOf reports whether t could implement iface. Where either is generic,
+// the number of parameters and results stands in for the signature.
+func hasMethodsOf(t, iface types.Type, name string) bool {
+	methods, ok := iface.Underlying().(*types.Interface)
+	if !ok || Method(iface, name) == nil && ast.IsExported(name) {
+		return false
+	}
+	for want := range methods.Methods() {
+		have := Method(t, want.Name())
+		if have == nil {
+			return false
+		}
+		a, b := have.Signature(), want.Signature()
+		sameShape := a.Params().Len() == b.Params().Len() && a.Results().Len() == b.Results().Len()
+		if !types.Identical(a, b) && (!sameShape || !mentionsTypeParameter(a) && !mentionsTypeParameter(b)) {
+			return false
+		}
+	}
+	return true
+}
+
+func mentionsTypeParameter(t types.Type) bool {
+	switch t := types.Unalias(t).(type) {
+	case *types.TypeParam:
+		return true
+	case *types.Named:
+		return Some(t.TypeArgs().Types(), mentionsTypeParameter)
+	case *types.Map:
+		return mentionsTypeParameter(t.Key()) || mentionsTypeParameter(t.Elem())
+	case interface{ Elem() types.Type }:
+		return mentionsTypeParameter(t.Elem())
+	case *types.Signature:
+		generic := func(v *types.Var) bool { return mentionsTypeParameter(v.Type()) }
+		return Some(t.Params().Variables(), generic) || Some(t.Results().Variables(), generic)
+	}
+	return false
+}

@@ -1,0 +1,136 @@
+package load
+
+import (
+	"go/ast"
+	"go/token"
+	"slices"
+	"strconv"
+)
+
+// prune drops from a dependency's files the declarations that its exported
+// names do not lead to, and then the imports that nothing left uses. Most of a
+// dependency's own imports go this way, and so are never read.
+func prune(files []*ast.File, packageName func(importPath string) string) {
+	declaring := map[string][]ast.Node{}
+	for _, f := range files {
+		for _, decl := range f.Decls {
+			for _, part := range parts(decl) {
+				for _, name := range owners(part) {
+					declaring[name] = append(declaring[name], part)
+				}
+			}
+		}
+	}
+
+	kept, seen := map[ast.Node]bool{}, map[string]bool{}
+	var queue []ast.Node
+	reach := func(name string) {
+		if !seen[name] {
+			seen[name] = true
+			queue = append(queue, declaring[name]...)
+		}
+	}
+	for name := range declaring {
+		if token.IsExported(name) {
+			reach(name)
+		}
+	}
+	seen["_"] = true
+	for len(queue) > 0 {
+		part := queue[len(queue)-1]
+		if queue = queue[:len(queue)-1]; !kept[part] {
+			kept[part] = true
+			references(part, reach)
+		}
+	}
+
+	for _, f := range files {
+		used := map[string]bool{".": true}
+		f.Decls = slices.DeleteFunc(f.Decls, func(decl ast.Decl) bool {
+			gen, ok := decl.(*ast.GenDecl)
+			switch {
+			case ok && gen.Tok == token.IMPORT:
+				return false
+			case ok && gen.Tok != token.CONST:
+				gen.Specs = slices.DeleteFunc(gen.Specs, func(spec ast.Spec) bool { return !kept[spec] })
+			case !kept[decl]:
+				return true
+			}
+			references(decl, func(name string) { used[name] = true })
+			return false
+		})
+		delete(used, "_")
+		pruneImports(f, used, packageName)
+	}
+}
+
+// parts splits a declaration into what can be dropped separately. Constants stay together for iota.
+func parts(decl ast.Decl) []ast.Node {
+	gen, ok := decl.(*ast.GenDecl)
+	if !ok || gen.Tok == token.CONST {
+		return []ast.Node{decl}
+	}
+	nodes := make([]ast.Node, len(gen.Specs))
+	for i, spec := range gen.Specs {
+		nodes[i] = spec
+	}
+	return nodes
+}
+
+// owners returns the names that keep a declaration alive. A method lives with its type.
+func owners(part ast.Node) []string {
+	var names []string
+	switch part := part.(type) {
+	case *ast.GenDecl:
+		for _, spec := range part.Specs {
+			names = append(names, owners(spec)...)
+		}
+	case *ast.ValueSpec:
+		for _, name := range part.Names {
+			names = append(names, name.Name)
+		}
+	case *ast.TypeSpec:
+		names = append(names, part.Name.Name)
+	case *ast.FuncDecl:
+		if part.Recv.NumFields() == 0 {
+			return []string{part.Name.Name}
+		}
+		references(part.Recv, func(name string) { names = append(names, name) })
+		names = names[:min(1, len(names))]
+	}
+	return names
+}
+
+// references visits the identifiers under n that may name a declaration or an import.
+func references(n ast.Node, visit func(name string)) {
+	ast.Inspect(n, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.Ident:
+			visit(n.Name)
+		case *ast.SelectorExpr:
+			references(n.X, visit)
+			return false
+		case *ast.Field:
+			references(n.Type, visit)
+			return false
+		}
+		return true
+	})
+}
+
+func pruneImports(f *ast.File, used map[string]bool, packageName func(string) string) {
+	unused := func(spec *ast.ImportSpec) bool {
+		if spec.Name != nil {
+			return !used[spec.Name.Name]
+		}
+		path, _ := strconv.Unquote(spec.Path.Value)
+		name := packageName(path)
+		return name != "" && !used[name]
+	}
+	f.Imports = slices.DeleteFunc(f.Imports, unused)
+	for _, decl := range f.Decls {
+		if gen, ok := decl.(*ast.GenDecl); ok && gen.Tok == token.IMPORT {
+			gen.Specs = slices.DeleteFunc(gen.Specs, func(spec ast.Spec) bool { return unused(spec.(*ast.ImportSpec)) })
+		}
+	}
+}

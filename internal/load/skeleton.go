@@ -1,0 +1,130 @@
+package load
+
+import (
+	"bytes"
+)
+
+// skeleton strips Go source down to what its importers' types depend on: no
+// comments, and nothing inside function bodies or composite literals. Skipping
+// bytes here is several times cheaper than parsing them.
+func skeleton(src []byte) []byte {
+	out := make([]byte, 0, len(src)/8)
+	// The length of a [...]T literal is part of its type.
+	countedArray := false
+	for i := 0; i < len(src); {
+		next := i + 1
+		switch src[i] {
+		case '"', '\'', '`':
+			next = skipLiteral(src, i)
+		case '/':
+			if end := skipComment(src, i); end > next {
+				if bytes.IndexByte(src[i:end], '\n') >= 0 {
+					out = append(out, '\n')
+				}
+				out, i = append(out, ' '), end
+				continue
+			}
+		case ']':
+			countedArray = countedArray || endsWithWord(out, "[...")
+		case '{':
+			if endsWithWord(out, "struct") || endsWithWord(out, "interface") {
+				break
+			}
+			if next = skipBlock(src, i); !countedArray {
+				out, i = append(out, "{}"...), next
+				continue
+			}
+			countedArray = false
+		}
+		out, i = append(out, src[i:next]...), next
+	}
+	return out
+}
+
+func endsWithWord(text []byte, word string) bool {
+	before, ok := bytes.CutSuffix(bytes.TrimRight(text, " \t\r\n"), []byte(word))
+	return ok && (len(before) == 0 || !isWordByte(word[0]) || !isWordByte(before[len(before)-1]))
+}
+
+func isWordByte(b byte) bool {
+	return b == '_' || b >= 0x80 || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
+}
+
+// skipLiteral returns the index after the string or rune literal that starts at i.
+func skipLiteral(src []byte, i int) int {
+	quote := src[i]
+	for i++; i < len(src); i++ {
+		switch b := src[i]; {
+		case b == quote, b == '\n' && quote != '`':
+			return i + 1
+		case b == '\\' && quote != '`':
+			i++
+		}
+	}
+	return len(src)
+}
+
+// skipComment returns the index after the comment that starts at i, or i+1 if none does.
+// The newline after a line comment is not part of it.
+func skipComment(src []byte, i int) int {
+	var closer string
+	switch {
+	case bytes.HasPrefix(src[i:], []byte("//")):
+		closer = "\n"
+	case bytes.HasPrefix(src[i:], []byte("/*")):
+		closer = "*/"
+	default:
+		return i + 1
+	}
+	length := bytes.Index(src[i+2:], []byte(closer))
+	switch {
+	case length < 0:
+		return len(src)
+	case closer == "\n":
+		return i + 2 + length
+	}
+	return i + 2 + length + len(closer)
+}
+
+// skipBlock returns the index after the brace that closes the one at i.
+func skipBlock(src []byte, i int) int {
+	for depth := 0; i < len(src); {
+		switch src[i] {
+		case '"', '\'', '`':
+			i = skipLiteral(src, i)
+			continue
+		case '/':
+			i = skipComment(src, i)
+			continue
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+		i++
+	}
+	return len(src)
+}
+
+func deepestNesting(src []byte) int {
+	depth, deepest := 0, 0
+	for i := 0; i < len(src); {
+		switch src[i] {
+		case '"', '\'', '`':
+			i = skipLiteral(src, i)
+			continue
+		case '/':
+			i = skipComment(src, i)
+			continue
+		case '{', '(', '[':
+			depth++
+			deepest = max(deepest, depth)
+		case '}', ')', ']':
+			depth--
+		}
+		i++
+	}
+	return deepest
+}

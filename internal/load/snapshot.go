@@ -1,0 +1,200 @@
+package load
+
+import (
+	"context"
+	"go/token"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/source"
+)
+
+// build is what all snapshots of a workspace share.
+type build struct {
+	*Workspace
+
+	// ctx cuts checking short. A snapshot is of no use once it is done.
+	ctx   context.Context
+	fset  *token.FileSet
+	slots chan struct{}
+	nodes map[string]*node
+	// owners maps each Go file in the build to its package.
+	owners    map[string]*node
+	testPaths map[string][]string
+	importers map[string][]*node
+	// dependents memoises transitiveImporters.
+	dependents map[*node]map[*node]bool
+}
+
+// A Snapshot is a workspace with some files edited in memory. It implements
+// source.Program. It checks packages in parallel, but serves one goroutine.
+type Snapshot struct {
+	*build
+
+	edited map[string]*text
+	units  map[string]*unit
+}
+
+func newSnapshot(ctx context.Context, w *Workspace, nodes []*node) *Snapshot {
+	s := &Snapshot{
+		build: &build{
+			Workspace: w, ctx: ctx, fset: token.NewFileSet(), slots: make(chan struct{}, runtime.GOMAXPROCS(0)),
+			nodes: map[string]*node{}, owners: map[string]*node{}, testPaths: map[string][]string{},
+			importers: map[string][]*node{}, dependents: map[*node]map[*node]bool{},
+		},
+		edited: map[string]*text{},
+		units:  map[string]*unit{},
+	}
+	byDir := map[string]*node{}
+	for _, n := range nodes {
+		s.nodes[n.Path], s.units[n.Path] = n, &unit{node: n}
+		for _, imported := range n.Imports {
+			s.importers[imported] = append(s.importers[imported], n)
+		}
+		if !n.Main {
+			continue
+		}
+		byDir[n.Dir] = n
+		for _, path := range s.units[n.Path].paths() {
+			s.owners[path] = n
+			// An imported package may lie in a folder that "./..." skips.
+			if w.texts[path] == nil {
+				w.texts[path] = readText(path)
+			}
+		}
+	}
+	for _, path := range w.paths {
+		if n := byDir[filepath.Dir(path)]; n != nil && isTestFile(path) && !slices.Contains(n.Ignored, filepath.Base(path)) {
+			s.owners[path], s.testPaths[n.Path] = n, append(s.testPaths[n.Path], path)
+		}
+	}
+	return s
+}
+
+// With returns a snapshot in which files have the given texts.
+func (s *Snapshot) With(texts map[string][]byte) *Snapshot {
+	next := &Snapshot{build: s.build, edited: maps.Clone(s.edited), units: maps.Clone(s.units)}
+	stale := map[*node]bool{}
+	for path, bytes := range texts {
+		next.edited[path] = &text{path: path, bytes: bytes}
+		// Checking a package again gives its types new identities, which its importers must share.
+		maps.Copy(stale, s.transitiveImporters(s.owners[path]))
+	}
+	// Tests are checked into their package, so one whose tests import a stale package is stale too.
+	for grew := true; grew; {
+		grew = false
+		for path := range s.testPaths {
+			if u := s.units[path]; !stale[u.node] && s.testsImportAny(u.node, stale) {
+				maps.Copy(stale, s.transitiveImporters(u.node))
+				grew = true
+			}
+		}
+	}
+	for n := range stale {
+		next.units[n.Path] = &unit{node: n}
+	}
+	return next
+}
+
+func (b *build) testsImportAny(n *node, targets map[*node]bool) bool {
+	return slices.ContainsFunc(b.testPaths[n.Path], func(path string) bool { return b.importsAny(path, targets) })
+}
+
+func (b *build) importsAny(path string, targets map[*node]bool) bool {
+	return slices.ContainsFunc(b.texts[path].imports(), func(imported string) bool { return targets[b.nodes[imported]] })
+}
+
+// transitiveImporters returns n and every package that depends on it.
+func (b *build) transitiveImporters(n *node) map[*node]bool {
+	if b.dependents[n] == nil {
+		b.dependents[n] = b.walkImporters(n)
+	}
+	return b.dependents[n]
+}
+
+func (b *build) walkImporters(n *node) map[*node]bool {
+	seen := map[*node]bool{n: true}
+	for queue := []*node{n}; len(queue) > 0; queue = queue[1:] {
+		for _, importer := range b.importers[queue[0].Path] {
+			if !seen[importer] {
+				seen[importer], queue = true, append(queue, importer)
+			}
+		}
+	}
+	return seen
+}
+
+// dependsOn reports whether n is target or imports it, directly or not. It is safe for concurrent use.
+func (b *build) dependsOn(n, target *node) bool { return b.walkImporters(target)[n] }
+
+func (s *Snapshot) text(path string) *text {
+	if t := s.edited[path]; t != nil {
+		return t
+	}
+	return s.texts[path]
+}
+
+// Text returns the present bytes of a file of the workspace.
+func (s *Snapshot) Text(path string) []byte { return s.text(path).bytes }
+
+// Edited lists the files that With has changed.
+func (s *Snapshot) Edited() []string { return slices.Sorted(maps.Keys(s.edited)) }
+
+// Selected lists the files that the user asked about: those in the build, and
+// those that build constraints leave out.
+func (s *Snapshot) Selected() (built, leftOut []string) {
+	for _, path := range s.paths {
+		switch {
+		case !s.selects(path) || s.isNested(path):
+		case s.owners[path] != nil:
+			built = append(built, path)
+		default:
+			leftOut = append(leftOut, path)
+		}
+	}
+	return built, leftOut
+}
+
+// PackageOf returns the import path of the package that a file of the build belongs to.
+func (s *Snapshot) PackageOf(path string) string { return s.owners[path].Path }
+
+// Files checks the packages of the given files of the build, and returns those files that parse.
+func (s *Snapshot) Files(paths []string) []*source.File {
+	var units []*unit
+	for _, path := range paths {
+		units = append(units, s.units[s.owners[path].Path])
+	}
+	s.checkAll(slices.Compact(units))
+	var files []*source.File
+	for _, path := range paths {
+		if f := s.file(path); f != nil {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// file returns a file of a package that has been checked.
+func (s *Snapshot) file(path string) *source.File {
+	u := s.units[s.owners[path].Path]
+	files := u.pkg.Files
+	if isTestFile(path) {
+		files = s.checkTests(u).files
+	}
+	if i := slices.IndexFunc(files, func(f *source.File) bool { return f.Path == path }); i >= 0 {
+		return files[i]
+	}
+	return nil
+}
+
+// Errors checks a main module's package, with its tests if asked, and returns what is wrong with it.
+func (s *Snapshot) Errors(importPath string, tests bool) []source.Error {
+	u := s.units[importPath]
+	s.checkAll([]*unit{u})
+	if tests {
+		return slices.Concat(u.pkg.Errors, s.checkTests(u).errors)
+	}
+	return u.pkg.Errors
+}

@@ -1,0 +1,111 @@
+package load
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	gomodule "golang.org/x/mod/module"
+)
+
+// Options says how to load a target.
+type Options struct {
+	Tags []string
+	// Progress, if set, is called from any goroutine with each package that has been checked.
+	Progress func(importPath string)
+}
+
+// A Workspace is a target whose Go files have been read. It is what is on
+// disk; a Snapshot adds edits and types.
+type Workspace struct {
+	*Target
+
+	options Options
+	env     goEnv
+	// paths lists, in order, every Go file under the modules, in the build or not.
+	paths []string
+	texts map[string]*text
+	// nested holds the folders of other modules inside this workspace's.
+	nested []string
+}
+
+// Open reads the Go files of a target's modules.
+func Open(ctx context.Context, t *Target, options Options) (*Workspace, error) {
+	env, err := t.readGoEnv(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w := &Workspace{Target: t, options: options, env: env, texts: map[string]*text{}}
+	for _, m := range t.modules {
+		err := walkSource(m.dir, func(path string) {
+			dir, name := filepath.Dir(path), filepath.Base(path)
+			switch {
+			case name == "go.mod" && !slices.ContainsFunc(t.modules, func(m module) bool { return m.dir == dir }):
+				w.nested = append(w.nested, dir)
+			case isGoFile(name) && w.texts[path] == nil:
+				w.texts[path] = readText(path)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	w.paths = slices.Sorted(maps.Keys(w.texts))
+	return w, nil
+}
+
+// Original returns a file's bytes as they were read.
+func (w *Workspace) Original(path string) []byte { return w.texts[path].bytes }
+
+func (w *Workspace) isNested(path string) bool {
+	nearest := ""
+	for _, m := range w.modules {
+		if within(m.dir, path) && len(m.dir) > len(nearest) {
+			nearest = m.dir
+		}
+	}
+	return slices.ContainsFunc(w.nested, func(dir string) bool { return within(dir, path) && len(dir) > len(nearest) })
+}
+
+// Load lists the workspace's packages and returns its first snapshot.
+func (w *Workspace) Load(ctx context.Context) (*Snapshot, error) {
+	nodes, _, err := listPackages(ctx, w.Target, w.buildFlags(w.env, w.options.Tags), w.extraImports())
+	if err != nil {
+		return nil, err
+	}
+	return newSnapshot(ctx, w, nodes), nil
+}
+
+// extraImports lists what tests and fixes import. Naming these costs far less
+// than having go list build a test variant of every package.
+func (w *Workspace) extraImports() []string {
+	imports := slices.Clone(fixImports)
+	for _, path := range w.paths {
+		if !isTestFile(path) || w.isNested(path) {
+			continue
+		}
+		for _, imported := range w.texts[path].imports() {
+			// A word such as "all" would be read as a pattern.
+			if gomodule.CheckImportPath(imported) == nil && !slices.Contains([]string{"C", "all", "std", "cmd", "tool", "work"}, imported) {
+				imports = append(imports, imported)
+			}
+		}
+	}
+	slices.Sort(imports)
+	return slices.Compact(imports)
+}
+
+// Unwritable returns why a file cannot be replaced, or "".
+func Unwritable(path string) string {
+	switch info, err := os.Lstat(path); {
+	case err != nil:
+		return "cannot be read"
+	case info.Mode()&os.ModeSymlink != 0:
+		return "is a symbolic link; fix the file that it points to"
+	case info.Mode().Perm()&0o200 == 0:
+		return "is read-only; make it writable"
+	}
+	return ""
+}

@@ -1,0 +1,132 @@
+// Package rule holds all that a rule and the engine know of each other.
+package rule
+
+import (
+	"fmt"
+	"go/ast"
+	"regexp"
+	"time"
+
+	edit "github.com/fixlife/fixlife/internal/ast"
+	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/source"
+)
+
+// A Rule finds one kind of bug. It does no I/O and keeps no state between files.
+type Rule struct {
+	Name string
+	// Summary is one line, for "fixlife rules".
+	Summary string
+	// Doc is the rule's Markdown page, for "fixlife explain" and docs/rules.
+	Doc string
+	// Candidate is a cheap test on a file's text. It must hold for every file
+	// in which Run can report; other files need no types.
+	Candidate func(text []byte, options Options) bool
+	Run       func(*Pass)
+}
+
+// Mentions returns a Candidate that holds when the text matches every one of the regular expressions.
+func Mentions(patterns ...string) func([]byte, Options) bool {
+	compiled := make([]*regexp.Regexp, len(patterns))
+	for i, pattern := range patterns {
+		compiled[i] = regexp.MustCompile(pattern)
+	}
+	return func(text []byte, _ Options) bool {
+		for _, pattern := range compiled {
+			if !pattern.Match(text) {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+// Options are the user's choices that rules read.
+type Options struct {
+	AllowAPIChange bool
+	// Verbose asks for notes on suspicious code that is safe.
+	Verbose bool
+	// RejectUntilCounting makes exit-on-counter's breaker shed work until its counter is up.
+	RejectUntilCounting bool
+	RetryInterval       time.Duration
+	KeepNotFound        bool
+	// These name a project's own functions, in the form of flow.Name.
+	WatchFunctions []string
+	CacheFunctions []string
+	FatalFunctions []string
+}
+
+// DefaultOptions returns the options of a run with no flags and no config.
+func DefaultOptions() Options { return Options{RetryInterval: 2 * time.Second} }
+
+// A Fix is a set of edits that land together or not at all. Findings may share one.
+type Fix = edit.Change
+
+// A Finding is a bug, with either a fix or the reason why a person must make it.
+type Finding struct {
+	// Node is the offending expression or statement, in the pass's file.
+	Node ast.Node
+	// Message says what goes wrong at run time.
+	Message string
+
+	// Fix, unless it was refused, makes the finding fixable. Plan says what it does.
+	Fix  *Fix
+	Plan string
+	// Reason says why there is no fix, and what to do.
+	Reason string
+
+	// Trace leads from Node to the place that makes it a bug.
+	Trace []Step
+}
+
+// A Step is one place on a finding's trace.
+type Step struct {
+	Node ast.Node
+	Text string
+}
+
+// A Pass is one rule's run over one file.
+type Pass struct {
+	*flow.Graph
+
+	File    *source.File
+	Options Options
+
+	findings []Finding
+	notes    []Step
+}
+
+// Check runs the rule over a file. Notes come back only under Options.Verbose.
+// A panic in the rule comes back as an error, so that other rules go on.
+func (r *Rule) Check(g *flow.Graph, file *source.File, options Options) (findings []Finding, notes []Step, err error) {
+	pass := &Pass{Graph: g, File: file, Options: options}
+	g.Visiting = file.Syntax.Package
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("rule %s crashed (%v); please report this, and use --skip %[1]s meanwhile", r.Name, cause)
+		}
+	}()
+	r.Run(pass)
+	return pass.findings, pass.notes, nil
+}
+
+// NewFix starts an empty fix.
+func (p *Pass) NewFix() *Fix { return edit.NewChange(p.Program) }
+
+// Report records a finding. One whose fix was refused becomes manual, for that reason.
+func (p *Pass) Report(f Finding) {
+	if f.Fix != nil && f.Fix.Err() != nil {
+		f.Reason = f.Fix.Err().Error()
+	}
+	if f.Reason != "" {
+		f.Fix, f.Plan = nil, ""
+	}
+	p.findings = append(p.findings, f)
+}
+
+// Note says why suspicious code is safe.
+func (p *Pass) Note(n ast.Node, text string) {
+	if p.Options.Verbose {
+		p.notes = append(p.notes, Step{n, text})
+	}
+}

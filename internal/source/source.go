@@ -1,0 +1,101 @@
+// Package source describes type-checked Go code as rules and edits see it,
+// whichever loader produced it.
+package source
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"go/version"
+	"slices"
+	"strings"
+)
+
+// A File is a parsed file of a main module.
+type File struct {
+	Path      string // absolute
+	Text      []byte
+	Syntax    *ast.File
+	Pkg       *Package
+	Test      bool
+	Generated bool
+}
+
+// Slice returns the text of n, which must belong to f.
+func (f *File) Slice(n ast.Node) string {
+	return string(f.Text[f.Offset(n.Pos()):f.Offset(n.End())])
+}
+
+// Offset returns the index in f.Text of pos.
+func (f *File) Offset(pos token.Pos) int {
+	return int(pos - f.Syntax.FileStart)
+}
+
+// GoAtLeast reports whether the file's language version is at least v, such as "go1.22".
+func (f *File) GoAtLeast(v string) bool {
+	own := f.Pkg.Info.FileVersions[f.Syntax]
+	return own == "" || version.Compare(version.Lang(own), v) >= 0
+}
+
+// A Package is a package of a main module, checked with its function bodies.
+type Package struct {
+	Types  *types.Package
+	Info   *types.Info
+	Files  []*File
+	Errors []Error
+}
+
+// Importable reports whether another module can import the package.
+func (p *Package) Importable() bool {
+	return p.Types.Name() != "main" && !slices.Contains(strings.Split(p.Types.Path(), "/"), "internal")
+}
+
+// An Error is a reason why a package could not be fully analysed.
+type Error struct {
+	Position token.Position // zero when the error has no place in a file
+	Message  string
+}
+
+// A Search asks for the files that may refer to a name.
+type Search struct {
+	Name string
+	// Home, if set, declares the name: only it and its importers are searched.
+	Home *types.Package
+	// Tests includes _test.go files.
+	Tests bool
+	// Keep, if set, rules files out by their syntax, which spares checking them.
+	Keep func(*ast.File) bool
+}
+
+// Matches answers a Search.
+type Matches struct {
+	Files []*File
+	// Outside lists files that hold the name but are not part of this build.
+	Outside []string
+}
+
+// A Program gives access to the main modules, loading packages as they are asked for.
+type Program interface {
+	FileSet() *token.FileSet
+	// FileAt returns nil for a position in a dependency.
+	FileAt(token.Pos) *File
+	Search(Search) Matches
+	// Import returns the package at path if from could import it with no
+	// change to go.mod, and otherwise nil.
+	Import(from *Package, path string) *types.Package
+	// Whole reports whether Search sees the entire module, and not just one package.
+	Whole() bool
+}
+
+// NewInfo returns a types.Info that records everything that rules ask about.
+func NewInfo() *types.Info {
+	return &types.Info{
+		Types:        map[ast.Expr]types.TypeAndValue{},
+		Defs:         map[*ast.Ident]types.Object{},
+		Uses:         map[*ast.Ident]types.Object{},
+		Implicits:    map[ast.Node]types.Object{},
+		Selections:   map[*ast.SelectorExpr]*types.Selection{},
+		Scopes:       map[ast.Node]*types.Scope{},
+		FileVersions: map[*ast.File]string{},
+	}
+}
