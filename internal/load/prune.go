@@ -30,8 +30,9 @@ func prune(files []*ast.File, packageName func(importPath string) string) {
 			queue = append(queue, declaring[name]...)
 		}
 	}
-	for name := range declaring {
-		if token.IsExported(name) {
+	for name, declarations := range declaring {
+		// An alias with methods gives them to a type of another name.
+		if token.IsExported(name) || len(declarations) > 1 && slices.ContainsFunc(declarations, isAlias) {
 			reach(name)
 		}
 	}
@@ -61,7 +62,16 @@ func prune(files []*ast.File, packageName func(importPath string) string) {
 		})
 		delete(used, "_")
 		pruneImports(f, used, packageName)
+		f.Decls = slices.DeleteFunc(f.Decls, func(decl ast.Decl) bool {
+			gen, ok := decl.(*ast.GenDecl)
+			return ok && len(gen.Specs) == 0
+		})
 	}
+}
+
+func isAlias(part ast.Node) bool {
+	spec, ok := part.(*ast.TypeSpec)
+	return ok && spec.Assign.IsValid()
 }
 
 // parts splits a declaration into what can be dropped separately. Constants stay together for iota.
