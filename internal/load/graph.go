@@ -73,7 +73,10 @@ func list(ctx context.Context, t *Target, flags, patterns []string) ([]*packages
 func newNode(p *packages.Package, t *Target) *node {
 	n := &node{Path: p.ID, Name: p.Name, Dir: p.Dir, Imports: map[string]string{}}
 	for _, file := range p.GoFiles {
-		n.Files = append(n.Files, filepath.Base(file))
+		// go/packages lists under a missing package the file that imports it.
+		if filepath.Dir(file) == p.Dir {
+			n.Files = append(n.Files, filepath.Base(file))
+		}
 	}
 	for written, imported := range p.Imports {
 		n.Imports[written] = imported.ID
