@@ -109,6 +109,11 @@ func PackagePath(pkg *types.Package) string {
 	if path == "golang.org/x/net/context" {
 		return "context"
 	}
+	return Unversioned(path)
+}
+
+// Unversioned drops the major version from an import path.
+func Unversioned(path string) string {
 	if !strings.Contains(path, "/v") {
 		return path
 	}
