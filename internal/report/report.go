@@ -29,9 +29,13 @@ type Report struct {
 	Mode Mode
 	// Dir is the working directory. Root is the top of its repository, or Dir if it has none.
 	Dir, Root string
+	// StartDir is the working directory before -C.
+	StartDir string
 	// Rules are those that ran.
 	Rules   []*rule.Rule
 	Version string
+	// Remarks are sentences to add to the summary.
+	Remarks []string
 }
 
 // Text is the name of the default format.
@@ -44,6 +48,11 @@ type machineFormat struct {
 
 var machineFormats = []machineFormat{
 	{"json", (*Report).json},
+	{"sarif", (*Report).sarif},
+	{"github", (*Report).github},
+	{"gitlab", (*Report).gitlab},
+	{"rdjson", (*Report).rdjson},
+	{"dot", (*Report).dot},
 }
 
 // Formats names the formats that Write accepts.
@@ -73,6 +82,18 @@ func (r *Report) Write(format string, stdout, stderr Stream) error {
 	}
 	r.writeSummary(remarks)
 	return errors.Join(data.flush(), remarks.flush())
+}
+
+// Preview prints one fix, with the findings that it mends, for a person to judge.
+func (r *Report) Preview(to Stream, findings []engine.Finding, edits []engine.Edit) error {
+	p := &page{Stream: to}
+	p.line()
+	for _, group := range groupAlike(findings) {
+		r.writeGroup(p, group)
+	}
+	p.line()
+	p.diff(r.diff(edits))
+	return p.flush()
 }
 
 // Failed reports whether something that was asked for was not analysed or not written.
@@ -105,6 +126,10 @@ func advice(f engine.Finding) (label, text string) {
 	default:
 		return "fix", f.Plan
 	}
+}
+
+func placeOf(problem engine.Problem) engine.Place {
+	return engine.Place{Path: problem.Path, Line: problem.Line, Column: problem.Column}
 }
 
 func relative(base, path string) string {

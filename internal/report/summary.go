@@ -26,6 +26,9 @@ func (r *Report) writeSummary(p *page) {
 	if r.Failed() {
 		p.line("The run is incomplete: see the ", plural(len(r.Problems), "error"), " above.")
 	}
+	for _, remark := range r.Remarks {
+		p.line(oneLine(remark))
+	}
 	if r.LeftOut > 0 {
 		p.line("Build constraints left out ", plural(r.LeftOut, "file"), "; --tags, GOOS and GOARCH bring such files in.")
 	}
@@ -46,7 +49,7 @@ func (r *Report) locate(problem engine.Problem) string {
 	if problem.Path == "" {
 		return problem.Message
 	}
-	return r.position(engine.Place{Path: problem.Path, Line: problem.Line, Column: problem.Column}) + ": " + problem.Message
+	return r.position(placeOf(problem)) + ": " + problem.Message
 }
 
 func (r *Report) tally() string {
