@@ -28,17 +28,32 @@ func (p process) analyse(ctx context.Context, o *options, args []string) error {
 	if err := r.Write(o.format, p.stream(p.stdout), p.stream(p.stderr)); err != nil {
 		return fmt.Errorf("cannot print the report: %w", err)
 	}
-	return exitStatus(exitCode(r, o.exitZero))
+	return exitStatus(exitCode(r, o.exitZero || o.writeBaseline != ""))
 }
 
 // fill runs the engine, and records in r what it was asked and what it answered.
-func (p process) fill(ctx context.Context, o *options, args []string, r *report.Report) error {
-	request, err := p.newRequest(o, args)
+func (p process) fill(ctx context.Context, o *options, args []string, r *report.Report) (err error) {
+	if r.StartDir, err = p.workingDir(""); err != nil {
+		return err
+	}
+	if r.Dir, err = p.workingDir(o.dir); err != nil {
+		return err
+	}
+	request, err := p.newRequest(r.Dir, o, args)
 	if err != nil {
 		return err
 	}
-	r.Dir, r.Root, r.Rules = request.Dir, repositoryRoot(request.Dir), request.Rules
+	r.Root, r.Rules = repositoryRoot(r.Dir), request.Rules
+	if r.Remarks, err = keepNewFindings(ctx, o, &request); err != nil {
+		return err
+	}
 
+	bar := p.newProgress()
+	defer bar.stop()
+	request.Progress = bar.checked
+	if o.interactive {
+		request.Approve = p.newReviewer(r, bar).approver(ctx)
+	}
 	run := engine.Plan
 	if o.mode == report.Apply {
 		run = engine.Apply
@@ -47,7 +62,10 @@ func (p process) fill(ctx context.Context, o *options, args []string, r *report.
 	if result != nil {
 		r.Result = result
 	}
-	return err
+	if err != nil || o.writeBaseline == "" {
+		return err
+	}
+	return writeBaseline(o.writeBaseline, r)
 }
 
 func exitCode(r *report.Report, exitZero bool) int {

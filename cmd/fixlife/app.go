@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fixlife/fixlife/internal/config"
 	"github.com/fixlife/fixlife/internal/report"
 )
 
@@ -21,6 +22,7 @@ func (p process) newApp() *cli.App {
 			p.checkCommand(),
 			{Name: "rules", Usage: "list the rules", UsageText: "fixlife rules", Action: withoutArgs(listRules)},
 			{Name: "explain", Usage: "print a rule's manual page", UsageText: "fixlife explain RULE", Action: explainRule},
+			{Name: "completion", Usage: "print a completion script for a shell", UsageText: "fixlife completion bash|fish|zsh", Action: printCompletion},
 			{Name: "version", Usage: "print the version", UsageText: "fixlife version", Action: withoutArgs(printVersion)},
 		},
 		Action: func(c *cli.Context) error {
@@ -51,6 +53,7 @@ func (p process) applyCommand() *cli.Command {
 		UsageText: "fixlife apply [flags] [packages or files]   (default ./...)",
 		Flags: append([]cli.Flag{
 			switchFlag("dry-run", &o.dryRun, "print the fixes as a unified diff and write nothing"),
+			switchFlag("interactive", &o.interactive, "show each fix and ask whether to take it"),
 		}, o.sharedFlags()...),
 		Action: func(c *cli.Context) error {
 			o.mode = report.Apply
@@ -68,8 +71,9 @@ func (p process) checkCommand() *cli.Command {
 		Name:      "check",
 		Usage:     "list the bugs and change no code",
 		UsageText: "fixlife check [flags] [packages or files]   (default ./...)",
-		Flags:     o.sharedFlags(),
-		Action:    func(c *cli.Context) error { return p.analyse(c.Context, o, c.Args().Slice()) },
+		Flags: append(o.sharedFlags(),
+			pathFlag("write-baseline", &o.writeBaseline, "accept every current finding by recording it in `FILE`")),
+		Action: func(c *cli.Context) error { return p.analyse(c.Context, o, c.Args().Slice()) },
 	}
 }
 
@@ -77,27 +81,35 @@ func (p process) checkCommand() *cli.Command {
 type options struct {
 	mode report.Mode
 
-	dir, format      string
-	only, skip, tags cli.StringSlice
+	dir, config, format                 string
+	baseline, writeBaseline, newFromRev string
+	only, skip, tags                    cli.StringSlice
 
-	dryRun                      bool
+	dryRun, interactive         bool
 	allowAPIChange, allowErrors bool
 	exitZero, verbose, noCache  bool
 }
 
 func (o *options) sharedFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "C", Destination: &o.dir, TakesFile: true, Usage: "run as if started in `DIR`"},
+		pathFlag("C", &o.dir, "run as if started in `DIR`"),
+		pathFlag("config", &o.config, "read `FILE` instead of the nearest "+config.FileName),
 		&cli.StringSliceFlag{Name: "only", Destination: &o.only, Usage: "run only these comma-separated `RULES`"},
 		&cli.StringSliceFlag{Name: "skip", Destination: &o.skip, Usage: "leave out these comma-separated `RULES`"},
 		&cli.StringSliceFlag{Name: "tags", Destination: &o.tags, Usage: "comma-separated build `TAGS`"},
 		&cli.StringFlag{Name: "format", Destination: &o.format, Value: report.Text, Usage: "output `FORMAT`: " + strings.Join(report.Formats(), ", ")},
+		pathFlag("baseline", &o.baseline, "leave out the findings recorded in `FILE`"),
+		&cli.StringFlag{Name: "new-from-rev", Destination: &o.newFromRev, Usage: "leave out findings on lines unchanged since the git revision `REV`"},
 		switchFlag("allow-api-change", &o.allowAPIChange, "let fixes add a context parameter to functions that other modules can import"),
 		switchFlag("allow-errors", &o.allowErrors, "fix packages that have type errors, where the fix adds none"),
 		switchFlag("exit-zero", &o.exitZero, "exit 0 instead of 1; a failure still exits 2"),
 		switchFlag("verbose", &o.verbose, "also say why suspicious code is safe"),
 		switchFlag("no-cache", &o.noCache, "neither read nor write the cache"),
 	}
+}
+
+func pathFlag(name string, value *string, usage string) cli.Flag {
+	return &cli.StringFlag{Name: name, Destination: value, Usage: usage, TakesFile: true}
 }
 
 func switchFlag(name string, value *bool, usage string) cli.Flag {

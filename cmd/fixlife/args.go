@@ -42,8 +42,12 @@ func arrange(commands []*cli.Command, args []string) ([]string, error) {
 		return []string{words[0], "--help"}, nil
 	}
 	for _, flag := range flags {
-		if findFlag(commands[i], flagName(flag)) == nil {
-			return nil, unknownFlagError(commands, commands[i], flagName(flag))
+		switch name := flagName(flag); {
+		case findFlag(commands[i], name) == nil:
+			return nil, unknownFlagError(commands, commands[i], name)
+		// An unset shell variable must not widen what "apply --only $RULE" rewrites. No tags are harmless.
+		case strings.TrimLeft(flag, "-") == name+"=" && name != "tags":
+			return nil, fmt.Errorf("%s has an empty value; give it one, or leave the flag out", spell(name))
 		}
 	}
 	return slices.Concat(words[:1], flags, []string{"--"}, words[1:]), nil

@@ -9,34 +9,53 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/config"
 	"github.com/fixlife/fixlife/internal/engine"
 	"github.com/fixlife/fixlife/internal/rule"
+	"github.com/fixlife/fixlife/rewrites"
 )
 
-func (p process) newRequest(o *options, args []string) (engine.Request, error) {
-	dir, err := p.workingDir(o.dir)
-	if err != nil {
-		return engine.Request{}, err
+// newRequest merges the flags with the config file.
+func (p process) newRequest(dir string, o *options, args []string) (engine.Request, error) {
+	for _, name := range slices.Concat(o.only.Value(), o.skip.Value()) {
+		if _, err := findRule(name); err != nil {
+			return engine.Request{}, err
+		}
 	}
-	rules, err := selectRules(o.only.Value(), o.skip.Value())
+	settings, err := loadConfig(dir, o.config)
 	if err != nil {
 		return engine.Request{}, err
 	}
 	request := engine.Request{
 		Dir:         dir,
 		Args:        args,
-		Tags:        strings.Fields(strings.Join(o.tags.Value(), " ")),
-		Rules:       rules,
-		KnownRules:  ruleNames(),
-		Options:     rule.DefaultOptions(),
+		Tags:        slices.Concat(settings.Tags, strings.Fields(strings.Join(o.tags.Value(), " "))),
+		Rules:       settings.Rules(rewrites.All(), o.only.Value(), o.skip.Value()),
+		KnownRules:  rule.Names(rewrites.All()),
+		Options:     settings.Options,
+		Tests:       settings.Tests,
 		AllowErrors: o.allowErrors,
 	}
-	request.Options.AllowAPIChange = o.allowAPIChange
+	if len(request.Rules) == 0 {
+		return engine.Request{}, errors.New("every rule is turned off; check --only, --skip and the config file")
+	}
+	if len(settings.Exclude) > 0 {
+		request.Exclude = settings.Excludes
+		request.FilterKey = fmt.Sprintf("exclude %q %q\n", settings.Path, settings.Exclude)
+	}
+	request.Options.AllowAPIChange = request.Options.AllowAPIChange || o.allowAPIChange
 	request.Options.Verbose = o.verbose
 	if !o.noCache {
 		request.CacheDir = p.cacheDir(dir)
 	}
 	return request, nil
+}
+
+func loadConfig(dir, name string) (*config.Config, error) {
+	if name == "" {
+		return config.Find(dir, rule.Names(rewrites.All()))
+	}
+	return config.Load(resolve(dir, name), rule.Names(rewrites.All()))
 }
 
 // workingDir applies -C, and returns an absolute path free of symbolic links.
@@ -89,15 +108,4 @@ func repositoryRoot(dir string) string {
 			return dir
 		}
 	}
-}
-
-func selectRules(only, skip []string) ([]*rule.Rule, error) {
-	for _, name := range slices.Concat(only, skip) {
-		if _, err := findRule(name); err != nil {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(allRules(), func(r *rule.Rule) bool {
-		return len(only) > 0 && !slices.Contains(only, r.Name) || slices.Contains(skip, r.Name)
-	}), nil
 }

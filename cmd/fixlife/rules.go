@@ -13,28 +13,18 @@ import (
 	"github.com/fixlife/fixlife/rewrites"
 )
 
-func allRules() []*rule.Rule { return rewrites.All() }
-
-func ruleNames() []string {
-	var names []string
-	for _, r := range allRules() {
-		names = append(names, r.Name)
-	}
-	return names
-}
-
 func findRule(name string) (*rule.Rule, error) {
-	for _, r := range allRules() {
+	for _, r := range rewrites.All() {
 		if r.Name == name {
 			return r, nil
 		}
 	}
-	return nil, fmt.Errorf("unknown rule %q; %s", name, suggest.Hint(name, ruleNames()))
+	return nil, fmt.Errorf("unknown rule %q; %s", name, suggest.Hint(name, rule.Names(rewrites.All())))
 }
 
 func listRules(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, r := range allRules() {
+	for _, r := range rewrites.All() {
 		if _, err := fmt.Fprintf(table, "%s\t%s\n", r.Name, r.Summary); err != nil {
 			return err
 		}
