@@ -1,9 +1,118 @@
 package engine
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/write"
+)
 
 // Plan finds the bugs and works out the fixes. It writes nothing.
-func Plan(ctx context.Context, request Request) (*Result, error) { return &Result{}, ctx.Err() }
+func Plan(ctx context.Context, request Request) (*Result, error) { return execute(ctx, request, false) }
 
 // Apply is Plan, and then writes the fixes.
-func Apply(ctx context.Context, request Request) (*Result, error) { return &Result{}, ctx.Err() }
+func Apply(ctx context.Context, request Request) (*Result, error) { return execute(ctx, request, true) }
+
+func execute(ctx context.Context, request Request, writing bool) (*Result, error) {
+	targets, err := load.Resolve(request.Dir, request.Args)
+	if err != nil {
+		return nil, err
+	}
+	if err := load.RequireGo(); err != nil {
+		return nil, err
+	}
+	result := &Result{}
+	for _, target := range targets {
+		if writing {
+			note, err := write.Recover(target.Root)
+			if err != nil {
+				result.Problems = append(result.Problems, Problem{Message: err.Error()})
+				continue
+			}
+			if note != "" {
+				result.Recovered = append(result.Recovered, note)
+			}
+		}
+		planned := planTarget(ctx, &request, target)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if writing {
+			planned.commit(ctx, target.Root)
+		}
+		result.merge(&planned.Result)
+	}
+	result.sort()
+	return result, nil
+}
+
+// An outcome is one workspace's result. It is plain data.
+type outcome struct {
+	Result
+
+	// Remaining holds the findings that Edits do not mend, as they stand in the edited files.
+	Remaining []Finding
+	// Declined holds the indexes in Findings of the fixable findings whose fix is not in Edits.
+	Declined []int
+}
+
+func planTarget(ctx context.Context, request *Request, target *load.Target) *outcome {
+	candidates := newCandidates(request)
+	if files := target.Files(); files != nil && !slices.ContainsFunc(files, candidates.needsTypes) {
+		return &outcome{Result: Result{Analysed: len(files)}}
+	}
+	workspace, err := load.Open(ctx, target, load.Options{Tags: request.Tags, Progress: request.Progress})
+	if err != nil {
+		return failed(target, err)
+	}
+	snapshot, err := workspace.Load(ctx)
+	if err != nil {
+		return failed(target, err)
+	}
+	return newRun(ctx, request, candidates, snapshot).plan()
+}
+
+func failed(target *load.Target, err error) *outcome {
+	return &outcome{Result: Result{Problems: []Problem{{Message: target.Root + ": " + err.Error()}}}}
+}
+
+// commit writes the edits, and makes the findings describe the files as they then are.
+func (o *outcome) commit(ctx context.Context, root string) {
+	if len(o.Edits) == 0 {
+		return
+	}
+	files := make([]write.File, len(o.Edits))
+	for i, e := range o.Edits {
+		files[i] = write.File(e)
+	}
+	if err := write.Commit(ctx, root, files); err != nil {
+		o.Edits, o.Problems = nil, append(o.Problems, Problem{Message: err.Error()})
+		return
+	}
+	findings := slices.Clone(o.Remaining)
+	for i, f := range o.Findings {
+		if f.Status == Fixable && !slices.Contains(o.Declined, i) {
+			f.Status = Fixed
+			findings = append(findings, f)
+		}
+	}
+	o.Findings = findings
+}
+
+func (r *Result) merge(other *Result) {
+	r.Findings = append(r.Findings, other.Findings...)
+	r.Notes = append(r.Notes, other.Notes...)
+	r.Problems = append(r.Problems, other.Problems...)
+	r.Edits = append(r.Edits, other.Edits...)
+	r.Analysed += other.Analysed
+	r.LeftOut += other.LeftOut
+}
+
+func (r *Result) sort() {
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Or(a.compare(b.Place), cmp.Compare(a.Rule, b.Rule)) })
+	slices.SortStableFunc(r.Notes, func(a, b Note) int { return a.compare(b.Place) })
+	slices.SortStableFunc(r.Problems, func(a, b Problem) int { return cmp.Compare(a.Package, b.Package) })
+	slices.SortFunc(r.Edits, func(a, b Edit) int { return cmp.Compare(a.Path, b.Path) })
+}

@@ -51,7 +51,7 @@ type Finding struct {
 	// Files lists, by absolute path, every file that the fix edits.
 	Files []string
 	// Edits is the fix alone, against the files as they were read. It is empty
-	// for a fix that only became possible after another.
+	// without Request.Suggest, and for a fix that only became possible after another.
 	Edits []Edit
 }
 

@@ -22,7 +22,9 @@ type Rule struct {
 	// Candidate is a cheap test on a file's text. It must hold for every file
 	// in which Run can report; other files need no types.
 	Candidate func(text []byte, options Options) bool
-	Run       func(*Pass)
+	// BelowGo, if set, limits the rule to files whose language version is below it, such as "go1.22".
+	BelowGo string
+	Run     func(*Pass)
 }
 
 // Mentions returns a Candidate that holds when the text matches every one of the regular expressions.
@@ -99,6 +101,9 @@ type Pass struct {
 // Check runs the rule over a file. Notes come back only under Options.Verbose.
 // A panic in the rule comes back as an error, so that other rules go on.
 func (r *Rule) Check(g *flow.Graph, file *source.File, options Options) (findings []Finding, notes []Step, err error) {
+	if r.BelowGo != "" && file.GoAtLeast(r.BelowGo) {
+		return nil, nil, nil
+	}
 	pass := &Pass{Graph: g, File: file, Options: options}
 	g.Visiting = file.Syntax.Package
 	defer func() {

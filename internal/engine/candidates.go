@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"go/version"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/fixlife/fixlife/internal/directive"
+	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/rule"
+)
+
+// candidates tells from a file's text alone which rules may have something to say about it.
+type candidates struct {
+	request *Request
+	// versions memoises each folder's language version.
+	versions map[string]string
+}
+
+func newCandidates(request *Request) *candidates {
+	return &candidates{request: request, versions: map[string]string{}}
+}
+
+// reported says whether the user wants findings in a file.
+func (c *candidates) reported(path string) bool {
+	return (c.request.Tests || !isTest(path)) && !c.request.excludes(path)
+}
+
+func (r *Request) excludes(path string) bool { return r.Exclude != nil && r.Exclude(path) }
+
+func isTest(path string) bool { return strings.HasSuffix(path, "_test.go") }
+
+// needsTypes reports whether a file on disk calls for loading its package, if only to report its syntax error.
+func (c *candidates) needsTypes(path string) bool {
+	if !c.reported(path) {
+		return false
+	}
+	text, parses := load.ReadFile(path)
+	return !parses || c.some(path, text)
+}
+
+func (c *candidates) some(path string, text []byte) bool {
+	return directive.MayHold(text) || slices.ContainsFunc(c.request.Rules, func(r *rule.Rule) bool { return c.holds(r, path, text) })
+}
+
+func (c *candidates) holds(r *rule.Rule, path string, text []byte) bool {
+	if r.BelowGo != "" && version.Compare(c.moduleVersion(filepath.Dir(path)), r.BelowGo) >= 0 && !setsOwnVersion(text) {
+		return false
+	}
+	return r.Candidate(text, c.request.Options)
+}
+
+// setsOwnVersion reports whether a build constraint may override the module's language version.
+func setsOwnVersion(text []byte) bool {
+	_, rest, _ := bytes.Cut(text, []byte("//go:build "))
+	constraint, _, _ := bytes.Cut(rest, []byte("\n"))
+	return bytes.Contains(constraint, []byte("go1."))
+}
+
+// moduleVersion returns the language version of the module around dir, or the oldest if that is unknown.
+func (c *candidates) moduleVersion(dir string) string {
+	const oldest = "go1"
+	if known := c.versions[dir]; known != "" {
+		return known
+	}
+	found := oldest
+	if text, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil {
+		if file, err := modfile.ParseLax("go.mod", text, nil); err == nil && file.Go != nil {
+			found = cmp.Or(version.Lang("go"+file.Go.Version), oldest)
+		}
+	} else if parent := filepath.Dir(dir); parent != dir {
+		found = c.moduleVersion(parent)
+	}
+	c.versions[dir] = found
+	return found
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"fmt"
+	"go/ast"
+	"slices"
+	"strings"
+
+	"github.com/fixlife/fixlife/internal/directive"
+	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/rule"
+	"github.com/fixlife/fixlife/internal/source"
+)
+
+// A site is a finding in the present round's text.
+type site struct {
+	Finding
+
+	node  ast.Node
+	fix   *rule.Fix
+	entry *entry
+}
+
+// match runs the rules over the files, and returns their findings rule by rule.
+func (r *run) match(paths []string) []*site {
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !r.candidates.some(path, r.snapshot.Text(path)) })
+	graph := flow.New(r.snapshot, r.Options.FatalFunctions)
+	var sites []*site
+	for _, file := range r.snapshot.Files(paths) {
+		if !file.Generated && r.ctx.Err() == nil {
+			sites = append(sites, r.matchFile(graph, file)...)
+		}
+	}
+	order := func(s *site) int {
+		return slices.IndexFunc(r.Rules, func(each *rule.Rule) bool { return each.Name == s.Rule })
+	}
+	slices.SortStableFunc(sites, func(a, b *site) int { return order(a) - order(b) })
+	return sites
+}
+
+func (r *run) matchFile(graph *flow.Graph, file *source.File) []*site {
+	directives := directive.In(file)
+	used := map[*ast.Comment]bool{}
+	complete := len(file.Pkg.Errors) == 0
+	var sites []*site
+	for _, each := range r.Rules {
+		if !r.candidates.holds(each, file.Path, file.Text) {
+			continue
+		}
+		findings, notes, err := each.Check(graph, file, r.Options)
+		if err != nil {
+			at := r.snapshot.FileSet().PositionFor(graph.Visiting, false)
+			r.problem(Problem{Package: r.snapshot.PackageOf(file.Path), Path: at.Filename, Line: at.Line, Column: at.Column, Message: err.Error()})
+			complete = false
+		}
+		for _, f := range Unsilenced(each.Name, findings, directives, used) {
+			sites = append(sites, newSite(graph, each.Name, f))
+		}
+		for _, note := range notes {
+			if r.round == 0 {
+				r.result.Notes = append(r.result.Notes, Note{Step: newStep(graph, note), Rule: each.Name})
+			}
+		}
+	}
+	for _, d := range directives {
+		if message, advice := r.judge(d, used[d.Comment] || !complete); message != "" {
+			finding := Finding{Place: placeOf(graph, d.Comment), Rule: DirectiveRule, Message: message, Status: Manual, Reason: advice}
+			sites = append(sites, &site{Finding: finding, node: d.Comment})
+		}
+	}
+	return sites
+}
+
+// Unsilenced drops the findings that a directive covers, and notes those directives in used.
+// A finding that shares its fix with a dropped one becomes manual.
+func Unsilenced(name string, findings []rule.Finding, directives []directive.Directive, used map[*ast.Comment]bool) []rule.Finding {
+	withheld := map[*rule.Fix]bool{}
+	findings = slices.DeleteFunc(findings, func(f rule.Finding) (silenced bool) {
+		for _, d := range directives {
+			if d.Silences(name, f.Node.Pos()) {
+				used[d.Comment], withheld[f.Fix], silenced = true, true, true
+			}
+		}
+		return silenced
+	})
+	for i, f := range findings {
+		if f.Fix != nil && withheld[f.Fix] {
+			findings[i].Fix, findings[i].Plan = nil, ""
+			findings[i].Reason = "its fix also changes code that a fixlife:ignore directive covers; ignore both places or neither"
+		}
+	}
+	return findings
+}
+
+// judge says what is wrong with a directive and what to do about it, or returns "".
+func (r *run) judge(d directive.Directive, needed bool) (message, advice string) {
+	if len(d.Rules) == 0 {
+		return "the directive names no rule, so it silences nothing", "write //fixlife:ignore RULE reason"
+	}
+	for _, name := range d.Rules {
+		if !slices.Contains(r.KnownRules, name) {
+			return fmt.Sprintf("the directive names the unknown rule %q", name), "choose from " + strings.Join(r.KnownRules, ", ")
+		}
+		// A rule that is off might have needed it.
+		needed = needed || !slices.ContainsFunc(r.Rules, func(each *rule.Rule) bool { return each.Name == name })
+	}
+	switch {
+	case d.Reason == "":
+		return "the directive gives no reason, so it silences nothing", "say after the rule's name why the code is right"
+	case !needed:
+		return "the directive is stale: " + strings.Join(d.Rules, ", ") + " finds nothing here", "delete it"
+	}
+	return "", ""
+}
+
+func newSite(graph *flow.Graph, name string, f rule.Finding) *site {
+	s := &site{node: f.Node, fix: f.Fix, Finding: Finding{
+		Place: placeOf(graph, f.Node), Rule: name, Function: graph.FuncName(f.Node),
+		Message: f.Message, Status: Manual, Reason: f.Reason,
+	}}
+	for _, step := range f.Trace {
+		s.Trace = append(s.Trace, newStep(graph, step))
+	}
+	if f.Fix != nil {
+		s.Status, s.Plan = Fixable, f.Plan
+		for _, file := range f.Fix.Files() {
+			s.Files = append(s.Files, file.Path)
+		}
+	}
+	return s
+}
+
+func newStep(graph *flow.Graph, step rule.Step) Step {
+	return Step{Place: placeOf(graph, step.Node), Function: graph.FuncName(step.Node), Text: step.Text}
+}

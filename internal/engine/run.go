@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/load"
+)
+
+// maxRounds stops a rule whose fix does not make its finding go away.
+const maxRounds = 200
+
+// A run plans the fixes of one workspace. Each round matches the rules against
+// the text so far, and takes every fix that fits beside the others.
+type run struct {
+	*Request
+
+	ctx        context.Context
+	candidates *candidates
+	snapshot   *load.Snapshot
+	round      int
+	// paths are the files whose findings the user asked for.
+	paths  []string
+	ledger ledger
+	result Result
+}
+
+func newRun(ctx context.Context, request *Request, candidates *candidates, snapshot *load.Snapshot) *run {
+	r := &run{Request: request, ctx: ctx, candidates: candidates, snapshot: snapshot}
+	built, leftOut := snapshot.Selected()
+	unreported := func(path string) bool { return !candidates.reported(path) }
+	r.paths = slices.DeleteFunc(built, unreported)
+	r.result.Analysed, r.result.LeftOut = len(r.paths), len(slices.DeleteFunc(leftOut, unreported))
+	if snapshot.Target.Files() != nil {
+		// Named files are judged alike whether or not others come with them.
+		r.paths = slices.DeleteFunc(r.paths, func(path string) bool { return !candidates.needsTypes(path) })
+	}
+	return r
+}
+
+func (r *run) plan() *outcome {
+	r.reportErrors()
+	for paths := r.paths; r.ctx.Err() == nil; r.round++ {
+		if r.round == maxRounds {
+			r.problem(Problem{Message: fmt.Sprintf("fixes still led to new findings after %d rounds, so none is made; please report this", maxRounds)})
+			return &outcome{Result: r.result}
+		}
+		sites := r.match(paths)
+		r.record(paths, sites)
+		step := r.takeFixes(sites)
+		if step == nil {
+			break
+		}
+		r.snapshot = step.snapshot
+		paths = slices.DeleteFunc(slices.Clone(r.paths), func(path string) bool {
+			// A new parameter can give a context to code far away.
+			return !step.declarationsChanged && step.texts[path] == nil && len(r.ledger.open[path]) == 0
+		})
+	}
+	for _, path := range r.snapshot.Edited() {
+		r.result.Edits = append(r.result.Edits, Edit{Path: path, Before: r.snapshot.Original(path), After: r.snapshot.Text(path)})
+	}
+	return r.ledger.outcome(r.result)
+}
+
+// reportErrors checks the selected packages, and names the first error of each.
+func (r *run) reportErrors() {
+	r.snapshot.Files(r.paths)
+	withTests := map[string]bool{}
+	var packages []string
+	for _, path := range r.paths {
+		pkg := r.snapshot.PackageOf(path)
+		if _, seen := withTests[pkg]; !seen {
+			packages = append(packages, pkg)
+		}
+		withTests[pkg] = withTests[pkg] || isTest(path)
+	}
+	for _, pkg := range packages {
+		if errs := r.snapshot.Errors(pkg, withTests[pkg]); len(errs) > 0 {
+			at := errs[0].Position
+			r.problem(Problem{Package: pkg, Path: at.Filename, Line: at.Line, Column: at.Column, Message: errs[0].Message, Tolerated: r.AllowErrors})
+		}
+	}
+}
+
+func (r *run) problem(p Problem) {
+	if !slices.Contains(r.result.Problems, p) {
+		r.result.Problems = append(r.result.Problems, p)
+	}
+}
