@@ -117,7 +117,9 @@ func (fn *Func) IsMain() bool {
 }
 
 // IsInit reports whether fn is a package initialiser.
-func (fn *Func) IsInit() bool { return fn.Obj != nil && fn.Sig.Recv() == nil && fn.Obj.Name() == "init" }
+func (fn *Func) IsInit() bool {
+	return fn.Obj != nil && fn.Sig.Recv() == nil && fn.Obj.Name() == "init"
+}
 
 // ReturnsError reports whether fn's last result is an error.
 func (fn *Func) ReturnsError() bool {

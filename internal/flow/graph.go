@@ -190,4 +190,6 @@ func Contains(outer, inner ast.Node) bool {
 }
 
 // DeclaredIn reports whether obj is declared within n.
-func DeclaredIn(obj types.Object, n ast.Node) bool { return n.Pos() <= obj.Pos() && obj.Pos() < n.End() }
+func DeclaredIn(obj types.Object, n ast.Node) bool {
+	return n.Pos() <= obj.Pos() && obj.Pos() < n.End()
+}
