@@ -34,6 +34,32 @@ func (g *Graph) Satisfies(fn *types.Func) string {
 	})
 }
 
+// interfaceCalls lists the calls that may reach the method fn through an interface of the main modules.
+func (g *Graph) interfaceCalls(fn *Func) []*ast.CallExpr {
+	if fn.Sig.Recv() == nil {
+		return nil
+	}
+	return Memo(g, "interface calls", fn, func() (calls []*ast.CallExpr) {
+		for _, iface := range g.moduleInterfaces(fn.Obj.Name()) {
+			if !hasMethodsOf(fn.Sig.Recv().Type(), g.TypeOf(iface), fn.Obj.Name()) {
+				continue
+			}
+			for _, method := range iface.Methods.List {
+				if len(method.Names) != 1 || method.Names[0].Name != fn.Obj.Name() || g.ObjectOf(method.Names[0]) == nil {
+					continue
+				}
+				for _, use := range g.Uses(g.ObjectOf(method.Names[0])) {
+					// The call may be through a larger interface that embeds this one.
+					if call := g.CallOf(use); call != nil && g.Receiver(call) != nil && hasMethodsOf(fn.Sig.Recv().Type(), g.TypeOf(g.Receiver(call)), fn.Obj.Name()) {
+						calls = append(calls, call)
+					}
+				}
+			}
+		}
+		return calls
+	})
+}
+
 func (g *Graph) moduleInterfaces(method string) []*ast.InterfaceType {
 	declares := func(iface *ast.InterfaceType) bool {
 		return slices.ContainsFunc(iface.Methods.List, func(m *ast.Field) bool { return len(m.Names) == 1 && m.Names[0].Name == method })

@@ -1,0 +1,264 @@
+package flow
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+)
+
+// A Need describes the work that wants a context.
+type Need struct {
+	// Outlives says that the work goes on after the function around the site returns.
+	// ContextAt sees for itself when the site is in a goroutine or a stored closure.
+	Outlives bool
+	// Channel says that a stop channel serves as well as a context.
+	Channel bool
+	// Near lists other code that belongs to the same work. A context that it
+	// already uses is preferred, as is one that the loop or closure around the site uses.
+	Near []ast.Node
+}
+
+// A Verdict says what ContextAt found.
+type Verdict int
+
+// The verdicts. All but NoContext and Usable come with a Reason.
+const (
+	NoContext Verdict = iota
+	Usable
+	// Unfit is a context that may end too soon, one that cannot be named, or two with nothing to choose by.
+	Unfit
+	// Dead is a context that nothing ever cancels.
+	Dead
+	// Cleanup says that the site runs after cancellation, or may, as deferred code does.
+	Cleanup
+)
+
+// A Choice is the answer to "which context is the right one here?".
+type Choice struct {
+	Verdict Verdict
+	// Code is the context or stop channel as written at the site, such as "ctx" or "r.Context()".
+	Code string
+	// Var is the variable that Code is, or starts with.
+	Var       *types.Var
+	IsChannel bool
+	// Reason names the place that rules the candidate out, and says what to do.
+	Reason string
+}
+
+// Done returns the channel that closes when the work should stop.
+func (c Choice) Done() string {
+	if c.IsChannel {
+		return c.Code
+	}
+	return c.Code + ".Done()"
+}
+
+type candidate struct {
+	Choice
+
+	life life
+}
+
+// ContextAt chooses the context for work that starts at site.
+func (g *Graph) ContextAt(site ast.Node, need Need) Choice {
+	candidates, discarded := g.candidatesAt(site, need)
+	var fit []candidate
+	for i := range candidates {
+		c := &candidates[i]
+		if c.Verdict, c.Reason = g.judge(*c, site, need); c.Verdict == Usable {
+			fit = append(fit, *c)
+		} else if c.Verdict == Cleanup && g.cancelledAt(site, c.Var) {
+			return c.Choice
+		}
+	}
+	switch {
+	case len(fit) > 0:
+		return g.choose(fit, site, need)
+	case len(candidates) > 0:
+		return candidates[0].Choice
+	case discarded != nil:
+		return Choice{Verdict: Unfit, Reason: fmt.Sprintf("the function at %s discards or hides its context; if that context lasts as long as this work, name it and use it", g.Where(discarded))}
+	}
+	return Choice{}
+}
+
+// candidatesAt lists the visible contexts and stop channels, innermost first. A
+// function's own context hides those of the functions around it, even if discarded.
+func (g *Graph) candidatesAt(site ast.Node, need Need) (candidates []candidate, discarded ast.Node) {
+	var requests []candidate
+	for fn := g.FuncOf(site); fn != nil; fn = g.FuncOf(fn.Node) {
+		for _, v := range g.visibleIn(fn, site) {
+			c := candidate{Choice: Choice{Code: v.Name(), Var: v}}
+			switch {
+			case IsContext(v.Type()):
+				c.life = g.lifeAt(v, site)
+			case need.Channel && g.IsStopChannel(v):
+				c.IsChannel, c.life = true, g.lifeAt(v, site)
+			case IsParameter(v) && carriesRequest(v.Type()):
+				c.Code, c.life = v.Name()+".Context()", g.requestLife(v, site)
+				requests = append(requests, c)
+				continue
+			default:
+				continue
+			}
+			// A local that only holds Background is the bug, not a candidate.
+			if c.life.cancellable || c.life.fromCaller {
+				candidates = append(candidates, c)
+			}
+		}
+		if Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return IsContext(v.Type()) }) {
+			discarded = fn.Type
+			break
+		}
+		if len(requests) > 0 {
+			break
+		}
+	}
+	if len(candidates) == 0 && discarded == nil {
+		return requests, nil
+	}
+	return candidates, discarded
+}
+
+// visibleIn lists fn's own variables that can be named at site, latest first.
+func (g *Graph) visibleIn(fn *Func, site ast.Node) []*types.Var {
+	info := g.Info(site)
+	innermost := info.Scopes[g.FileOf(site).Syntax].Innermost(site.Pos())
+	var visible []*types.Var
+	for scope := innermost; scope != nil && scope != info.Scopes[fn.Type].Parent(); scope = scope.Parent() {
+		for _, name := range scope.Names() {
+			v, ok := scope.Lookup(name).(*types.Var)
+			if !ok || v.Kind() == types.ResultVar || !IsContext(v.Type()) && !IsSignalChannel(v.Type()) && !carriesRequest(v.Type()) {
+				continue
+			}
+			id := g.Declaration(v)
+			if _, found := innermost.LookupParent(name, site.Pos()); found == v && id != nil && g.FuncOf(id) == fn {
+				visible = append(visible, v)
+			}
+		}
+	}
+	slices.SortFunc(visible, func(a, b *types.Var) int { return cmp.Compare(b.Pos(), a.Pos()) })
+	return visible
+}
+
+func (g *Graph) judge(c candidate, site ast.Node, need Need) (Verdict, string) {
+	const advice = "; give the work a context that lasts as long as it should"
+	life := c.life
+	switch ending := g.endedBefore(c.Var, site); {
+	case ending != nil:
+		return Unfit, fmt.Sprintf("%s is already cancelled here (%s)%s", c.Code, g.Where(ending), advice)
+	case g.cancelledAt(site, c.Var) || g.isDeferred(site):
+		return Cleanup, c.Code + " may already be cancelled when this cleanup runs; bound it with a timeout of its own"
+	case life.unset != nil:
+		return Unfit, fmt.Sprintf("%s may still be nil here (%s); set it first", c.Code, g.Where(life.unset))
+	case life.ended != nil:
+		return Unfit, fmt.Sprintf("%s may already be cancelled, as it comes through cleanup at %s%s", c.Code, g.Where(life.ended), advice)
+	case life.outlived != nil || need.Outlives && life.short != nil:
+		s := cmp.Or(life.outlived, life.short)
+		return Unfit, fmt.Sprintf("%s %s (%s), and this work outlives it%s", c.Code, s.what, g.Where(s.node), advice)
+	case life.sharedOutlived != nil || need.Outlives && life.shared != nil:
+		return Unfit, g.sharedReason(cmp.Or(life.sharedOutlived, life.shared))
+	case life.deadline != nil && g.DeclOf(life.deadline) == g.DeclOf(site) && !g.servesOnly(c.Var, site, need):
+		return Unfit, fmt.Sprintf("%s has a timeout meant for another step (%s)%s", c.Code, g.Where(life.deadline), advice)
+	case !life.cancellable:
+		return Dead, fmt.Sprintf("nothing ever cancels %s: every caller passes a background context (%s); pass one that ends at shutdown, such as signal.NotifyContext's", c.Code, g.Where(cmp.Or(life.root, site)))
+	}
+	return Usable, ""
+}
+
+func (g *Graph) sharedReason(at ast.Node) string {
+	return fmt.Sprintf("the work is started on first use (%s) and shared, so it must not end with the first caller's context; give its owner a context of its own", g.Where(at))
+}
+
+// servesOnly reports whether v, a context with a timeout, is meant for the work at site:
+// that work already uses it, or it is the function's only context and nothing else does.
+func (g *Graph) servesOnly(v *types.Var, site ast.Node, need Need) bool {
+	if slices.ContainsFunc(g.surroundings(site, need), func(n ast.Node) bool { return !DeclaredIn(v, n) && g.Mentions(n, v) }) {
+		return true
+	}
+	return !slices.ContainsFunc(g.Uses(v), func(use *ast.Ident) bool {
+		call, passed := g.Parent(use).(*ast.CallExpr)
+		return passed && !slices.ContainsFunc(g.Results(call), IsContext)
+	})
+}
+
+// surroundings lists the code that belongs with a site, nearest first.
+func (g *Graph) surroundings(site ast.Node, need Need) []ast.Node {
+	around := slices.Clone(need.Near)
+	for parent := range g.Ancestors(site) {
+		if _, isLiteral := parent.(*ast.FuncLit); isLiteral || LoopBody(parent) != nil {
+			around = append(around, parent)
+		}
+	}
+	return around
+}
+
+// choose picks among fit candidates, which are listed latest first.
+func (g *Graph) choose(fit []candidate, site ast.Node, need Need) Choice {
+	for _, n := range g.surroundings(site, need) {
+		if used := slices.DeleteFunc(slices.Clone(fit), func(c candidate) bool { return !g.Mentions(n, c.Var) }); len(used) > 0 {
+			fit = used
+			break
+		}
+	}
+	// Of two that end together, the later one carries the function's values, and a context says more than its channel.
+	best := fit[max(0, slices.IndexFunc(fit, func(c candidate) bool { return !c.IsChannel }))]
+	for _, other := range fit {
+		if other.Var != best.Var && !slices.Contains(best.life.twins, other.Var) && !slices.Contains(other.life.twins, best.Var) {
+			names := []string{best.Code, other.Code}
+			slices.Sort(names)
+			return Choice{Verdict: Unfit, Reason: fmt.Sprintf("both %s are in scope and may end at different times; use the one that this work belongs to", strings.Join(names, " and "))}
+		}
+	}
+	return best.Choice
+}
+
+// cancelledAt reports whether v has been cancelled whenever control reaches site.
+func (g *Graph) cancelledAt(site ast.Node, v *types.Var) bool {
+	signals := func(channel ast.Expr) bool {
+		return channel != nil && (g.VarOf(channel) == v || g.VarOf(g.DoneOf(channel)) == v)
+	}
+	for parent, child := range g.Ancestors(site) {
+		if clause, ok := parent.(*ast.CommClause); ok && child != clause.Comm && signals(Received(clause.Comm)) {
+			return true
+		}
+		if call, ok := parent.(*ast.CallExpr); ok && g.CalleeName(call) == "context.AfterFunc" && g.VarOf(call.Args[0]) == v && child != call.Args[0] {
+			return true
+		}
+	}
+	return slices.ContainsFunc(g.Uses(v), func(use *ast.Ident) bool {
+		stmt := g.Statement(use)
+		return stmt != nil && signals(Received(stmt)) && g.Dominates(stmt, site)
+	}) || slices.ContainsFunc(g.Conditions(site), func(c Condition) bool {
+		x, isNil := g.NilTest(c)
+		return x != nil && !isNil && g.VarOf(g.MethodCall(g.Resolve(x), "Err")) == v
+	})
+}
+
+// isDeferred reports whether site runs when its function returns.
+func (g *Graph) isDeferred(site ast.Node) bool {
+	if call, ok := site.(*ast.CallExpr); ok && g.HowRun(call) == Deferred {
+		return true
+	}
+	for fn := g.FuncOf(site); fn != nil && fn.Decl == nil; fn = g.FuncOf(fn.Node) {
+		if mode := g.HowRun(fn.Node.(*ast.FuncLit)); mode != AtOnce {
+			return mode == Deferred
+		}
+	}
+	return false
+}
+
+// IsCleanup reports whether site is deferred, or runs only once a context or stop channel in scope has ended.
+func (g *Graph) IsCleanup(site ast.Node) bool {
+	for fn := g.FuncOf(site); fn != nil; fn = g.FuncOf(fn.Node) {
+		if slices.ContainsFunc(g.visibleIn(fn, site), func(v *types.Var) bool {
+			return (IsContext(v.Type()) || g.IsStopChannel(v)) && g.cancelledAt(site, v)
+		}) {
+			return true
+		}
+	}
+	return g.isDeferred(site)
+}

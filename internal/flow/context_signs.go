@@ -1,0 +1,141 @@
+package flow
+
+import (
+	"cmp"
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+)
+
+// requestContexts are types that are themselves the context of one request.
+var requestContexts = []string{"github.com/gin-gonic/gin.Context", "github.com/valyala/fasthttp.RequestCtx"}
+
+// carriesRequest reports whether t's Context method gives the context of one request or stream.
+func carriesRequest(t types.Type) bool {
+	if Named(t) == nil {
+		return false
+	}
+	return TypeName(t) == "net/http.Request" || types.IsInterface(t) && Method(t, "SetTrailer") != nil && Method(t, "Context") != nil
+}
+
+// frameworkScope says, of a function that a framework calls, why its context is short-lived, or returns "".
+func (g *Graph) frameworkScope(fn *Func) string {
+	params, results := fn.Sig.Params(), fn.Sig.Results()
+	for _, v := range slices.Concat(slices.Collect(params.Variables()), slices.Collect(results.Variables())) {
+		switch name := TypeName(v.Type()); {
+		case name == "sigs.k8s.io/controller-runtime/pkg/reconcile.Result":
+			return "belongs to one Reconcile"
+		case slices.Contains([]string{"Request", "Response", "Warnings"}, strings.TrimPrefix(name, "sigs.k8s.io/controller-runtime/pkg/webhook/admission.")):
+			return "belongs to one admission request"
+		case strings.HasPrefix(name, "go.opentelemetry.io/collector/") && (strings.HasSuffix(name, ".Host") || strings.HasSuffix(name, ".Settings") || strings.HasSuffix(name, ".CreateSettings")):
+			return "is for a collector component's start-up only"
+		}
+	}
+	if fn.Sig.Recv() != nil && fn.Obj.Exported() && params.Len() == 2 && results.Len() == 2 && fn.ReturnsError() &&
+		isProtoMessage(params.At(1).Type()) && isProtoMessage(results.At(0).Type()) {
+		return "belongs to one gRPC request"
+	}
+	return ""
+}
+
+func isProtoMessage(t types.Type) bool {
+	// Kubernetes objects are messages too, but are passed around far from any handler.
+	return (Method(t, "ProtoMessage") != nil || Method(t, "ProtoReflect") != nil) && Method(t, "DeepCopyObject") == nil
+}
+
+func (g *Graph) isStartHook(pair *ast.KeyValueExpr) bool {
+	literal, ok := g.Parent(pair).(*ast.CompositeLit)
+	return ok && TypeName(g.TypeOf(literal)) == "go.uber.org/fx.Hook"
+}
+
+// canceller looks at what becomes of the cancel function, or the errgroup, that a call returns
+// beside a context. It reports whether that can end the context before its function returns.
+func (t *tracer) canceller(call *ast.CallExpr, p path) (endsEarly bool) {
+	results := t.Results(call)
+	i := slices.IndexFunc(results, isCanceller)
+	if i < 0 {
+		return false
+	}
+	target := t.AssignedTo(call, i)
+	if id, ok := target.(*ast.Ident); ok && id.Name == "_" {
+		t.cancellable = t.cancellable || t.CalleeName(call) == "os/signal.NotifyContext"
+		return false
+	}
+	t.cancellable = true
+	cancel, owner := t.LocalOf(target), t.FuncOf(call)
+	if cancel == nil || owner == nil {
+		return true
+	}
+	for _, use := range t.Uses(cancel) {
+		ending := t.CallOf(use)
+		if selector, ok := t.Parent(use).(*ast.SelectorExpr); ok {
+			if ending = t.CallOf(selector); selector.Sel.Name != "Wait" {
+				continue
+			}
+		}
+		if _, assigns := t.AssignmentAt(use); assigns {
+			continue
+		}
+		if ending == nil || !t.endsWith(owner, call, ending) {
+			endsEarly = true
+		} else if !t.fromSignal(call, 0) && !t.Lasts(owner) {
+			t.shortLived(ending, "is cancelled when "+cmp.Or(t.FuncName(call), "its function")+" returns", p)
+		}
+	}
+	return endsEarly
+}
+
+func isCanceller(t types.Type) bool {
+	sig, isFunc := t.Underlying().(*types.Signature)
+	return isFunc && sig.Results().Len() == 0 && (sig.Params().Len() == 0 || TypeName(t) == "context.CancelCauseFunc") ||
+		TypeName(t) == "golang.org/x/sync/errgroup.Group"
+}
+
+// endsWith reports whether ending has run by the time that owner, which made a context at start, returns normally.
+func (g *Graph) endsWith(owner *Func, start, ending *ast.CallExpr) bool {
+	if g.isDeferred(ending) {
+		// A deferred closure that tests something first usually cancels on failure only.
+		return g.FuncOf(ending) == owner || g.FuncOf(g.FuncOf(ending).Node) == owner && len(g.Conditions(ending)) == 0
+	}
+	stmt, home := g.Statement(ending), g.Statement(start)
+	return stmt != nil && home != nil && g.FuncOf(ending) == owner && g.HowRun(ending) == AtOnce &&
+		(g.Parent(stmt) == g.Parent(home) || g.Parent(stmt) == owner.Body)
+}
+
+// fromSignal reports whether call is signal.NotifyContext, or a helper around it.
+func (g *Graph) fromSignal(call *ast.CallExpr, depth int) bool {
+	const maxDepth = 3
+	if g.CalleeName(call) == "os/signal.NotifyContext" {
+		return true
+	}
+	callee := g.Called(call)
+	return callee != nil && depth < maxDepth && Some(Own[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool {
+		return slices.ContainsFunc(g.Results(inner), IsContext) && g.fromSignal(inner, depth+1)
+	})
+}
+
+// endedBefore returns the call that has cancelled the local context v by the time that site runs, or nil.
+func (g *Graph) endedBefore(v *types.Var, site ast.Node) ast.Node {
+	reaching, _ := g.Reaching(v, site)
+	for _, a := range reaching {
+		call, ok := ast.Unparen(a.Value).(*ast.CallExpr)
+		if !ok {
+			continue
+		}
+		i := slices.IndexFunc(g.Results(call), isCanceller)
+		if i < 0 || g.LocalOf(g.AssignedTo(call, i)) == nil {
+			continue
+		}
+		for _, use := range g.Uses(g.LocalOf(g.AssignedTo(call, i))) {
+			ending := g.CallOf(use)
+			if selector, ok := g.Parent(use).(*ast.SelectorExpr); ok && selector.Sel.Name == "Wait" {
+				ending = g.CallOf(selector)
+			}
+			if ending != nil && ending.Pos() > call.End() && g.HowRun(ending) == AtOnce && g.Dominates(ending, site) {
+				return ending
+			}
+		}
+	}
+	return nil
+}
