@@ -41,6 +41,7 @@ const (
 
 // A hole is a place in new code that existing code moves into.
 type hole struct {
+	name string
 	kind holeKind
 	node ast.Node
 }
@@ -53,7 +54,7 @@ const holePrefix = "fixlifeHole_"
 type Change struct {
 	prog    source.Program
 	edits   []edit
-	holes   map[string]hole
+	holes   []hole
 	imports []importUse
 	names   []string
 	refusal error
@@ -61,7 +62,7 @@ type Change struct {
 
 // NewChange returns an empty change to prog.
 func NewChange(prog source.Program) *Change {
-	return &Change{prog: prog, holes: map[string]hole{}}
+	return &Change{prog: prog}
 }
 
 // Replace puts code in place of n. Comments of n that do not move stay there.
@@ -100,7 +101,7 @@ func (c *Change) MoveComments(n ast.Node) string { return "//" + c.hole(movedCom
 
 func (c *Change) hole(kind holeKind, n ast.Node) string {
 	name := fmt.Sprintf("%s%d_", holePrefix, len(c.holes))
-	c.holes[name] = hole{kind, n}
+	c.holes = append(c.holes, hole{name, kind, n})
 	return name
 }
 

@@ -11,19 +11,28 @@ import (
 	"github.com/dave/dst"
 )
 
-// fixImports adds the imports that the changes need and drops those that they orphan.
-func (r *renderer) fixImports(t *tree, changes []*Change) {
-	var needed []importUse
-	for _, c := range changes {
-		for _, use := range c.imports {
-			if use.file == t.file {
-				needed = append(needed, use)
-			}
-		}
+// fixImports adds the imports that new code needs and drops those that the edits orphan.
+func (r *renderer) fixImports(t *tree) {
+	original := map[dst.Node]bool{}
+	for _, n := range t.decorated {
+		original[n] = true
 	}
-	surviving := map[dst.Node]bool{}
+	// New code has no types, so its uses of imports are told by name.
+	surviving, qualifiers, names := map[dst.Node]bool{}, map[string]bool{}, map[string]bool{}
+	selected := map[dst.Node]bool{}
 	dst.Inspect(t.root, func(n dst.Node) bool {
 		surviving[n] = true
+		switch n := n.(type) {
+		case *dst.SelectorExpr:
+			selected[n.Sel] = true
+			if x, ok := n.X.(*dst.Ident); ok && !original[x] {
+				qualifiers[x.Name] = true
+			}
+		case *dst.Ident:
+			if !original[n] && !selected[n] {
+				names[n.Name] = true
+			}
+		}
 		return true
 	})
 	before := importsUsed(t, func(*ast.Ident) bool { return true })
@@ -38,20 +47,44 @@ func (r *renderer) fixImports(t *tree, changes []*Change) {
 		}
 		key := [2]string{name.Imported().Path(), name.Name()}
 		present[key] = true
-		isNeeded := slices.ContainsFunc(needed, func(use importUse) bool { return key == [2]string{use.path, use.name} })
+		isNeeded := qualifiers[name.Name()] ||
+			name.Name() == "." && slices.ContainsFunc(name.Imported().Scope().Names(), func(member string) bool { return names[member] })
 		if before[key] && !after[key] && !isNeeded {
 			orphaned = append(orphaned, t.decorated[spec])
 		}
 	}
-	for _, use := range needed {
-		if key := [2]string{use.path, use.name}; !present[key] {
+	for _, use := range r.imports {
+		if key := [2]string{use.path, use.name}; use.file == t.file && qualifiers[use.name] && !present[key] {
 			present[key] = true
-			addImport(t.root, use)
+			if !swapImport(t.root, &orphaned, use) {
+				addImport(t.root, use)
+			}
 		}
 	}
 	for _, spec := range orphaned {
 		r.removeImport(t.root, spec)
 	}
+}
+
+// swapImport puts use in the place of an orphaned import that has a bare declaration to itself.
+func swapImport(file *dst.File, orphaned *[]dst.Node, use importUse) bool {
+	for _, decl := range file.Decls {
+		if gen, ok := decl.(*dst.GenDecl); ok && !gen.Lparen && len(commentsIn(gen.Decs.End)) == 0 && len(commentsUnder(gen.Specs[0], nil)) == 0 {
+			if i := slices.Index(*orphaned, dst.Node(gen.Specs[0])); i >= 0 {
+				gen.Specs[0], *orphaned = use.spec(), slices.Delete(*orphaned, i, i+1)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (use importUse) spec() *dst.ImportSpec {
+	spec := &dst.ImportSpec{Path: &dst.BasicLit{Kind: token.STRING, Value: strconv.Quote(use.path)}}
+	if use.aliased {
+		spec.Name = dst.NewIdent(use.name)
+	}
+	return spec
 }
 
 // importsUsed returns the path and local name of each import that a counted identifier uses.
@@ -106,10 +139,7 @@ func kinship(a, b string) int {
 }
 
 func addImport(file *dst.File, use importUse) {
-	spec := &dst.ImportSpec{Path: &dst.BasicLit{Kind: token.STRING, Value: strconv.Quote(use.path)}}
-	if use.aliased {
-		spec.Name = dst.NewIdent(use.name)
-	}
+	spec := use.spec()
 	var home *dst.GenDecl
 	closest, best, importDecls := 0, -1, 0
 	for _, decl := range file.Decls {
@@ -123,7 +153,8 @@ func addImport(file *dst.File, use importUse) {
 			continue
 		}
 		for i, s := range gen.Specs {
-			if score := kinship(importPath(s), use.path); score > best {
+			score := kinship(importPath(s), use.path)
+			if score > best || score == best && isStandard(use.path) && isStandard(importPath(s)) && importPath(s) < use.path {
 				home, closest, best = gen, i, score
 			}
 		}
@@ -184,7 +215,6 @@ func insertInGroup(decl *dst.GenDecl, member int, spec *dst.ImportSpec) {
 }
 
 func (r *renderer) removeImport(file *dst.File, spec dst.Node) {
-	clear(r.edits)
 	for _, decl := range file.Decls {
 		gen, ok := decl.(*dst.GenDecl)
 		switch {
@@ -194,7 +224,7 @@ func (r *renderer) removeImport(file *dst.File, spec dst.Node) {
 			file.Decls = editList(r, file, file.Decls, declarations, &file.Decs.Name)
 		default:
 			r.edits[spec] = []pendingEdit{{kind: remove}}
-			gen.Specs = editList(r, gen, gen.Specs, statements, &gen.Decs.Lparen)
+			gen.Specs = editList(r, gen, gen.Specs, specs(gen), &gen.Decs.Lparen)
 		}
 	}
 }

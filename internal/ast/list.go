@@ -2,6 +2,7 @@ package ast
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dave/dst"
 )
@@ -26,10 +27,8 @@ func editList[T dst.Node](r *renderer, owner dst.Node, list []T, form listForm, 
 	}
 	code := func(target dst.Node, kind editKind) []dst.Node {
 		var nodes []dst.Node
-		for _, e := range r.edits[target] {
-			if e.kind == kind {
-				nodes = append(nodes, r.parse(nil, e, form)...)
-			}
+		for _, e := range r.take(target, kind) {
+			nodes = append(nodes, r.parse(nil, e, form)...)
 		}
 		return nodes
 	}
@@ -38,19 +37,23 @@ func editList[T dst.Node](r *renderer, owner dst.Node, list []T, form listForm, 
 	first := code(owner, prepend)
 	for _, item := range list {
 		current := []dst.Node{item}
-		for _, e := range r.edits[item] {
-			_, isExpr := dst.Node(item).(dst.Expr)
-			switch {
-			case e.kind == remove:
-				current = nil
-			case e.kind == replace && !isExpr:
+		if len(r.take(item, remove)) > 0 {
+			current = nil
+		}
+		for _, e := range r.take(item, replace) {
+			if current != nil {
 				current = r.replacement(item, e, form)
 			}
 		}
 		first = append(first, code(item, insertBefore)...)
 		if len(current) == 0 {
 			b.insertAfter(first)
-			b.remove(item, r.rescue(item))
+			comments := r.rescue(item)
+			if form.spacing == dst.None && item.Decorations().Before == dst.None {
+				r.hoist(comments)
+				comments = nil
+			}
+			b.remove(item, comments)
 		} else {
 			b.insertBefore(first, current[0])
 			b.add(current...)
@@ -67,6 +70,8 @@ func (b *listBuilder) add(nodes ...dst.Node) {
 		decs := nodes[0].Decorations()
 		if len(b.items) == 0 || len(b.orphans) > 0 {
 			decs.Before = b.gap
+		} else if b.form.spacing != dst.None {
+			decs.Before = max(decs.Before, b.gap)
 		}
 		decs.Start.Prepend(b.orphans...)
 		b.orphans, b.removed = nil, false
@@ -79,7 +84,7 @@ func (b *listBuilder) remove(item dst.Node, comments dst.Decorations) {
 	if !b.removed {
 		b.gap, b.removed = decs.Before, true
 	}
-	b.orphans = append(b.orphans, comments...)
+	b.orphans = append(b.orphans, ownLines(comments)...)
 	if len(comments) > 0 && decs.After == dst.EmptyLine {
 		b.orphans = append(b.orphans, "\n")
 	}
@@ -137,13 +142,16 @@ func (b *listBuilder) space(nodes []dst.Node, neighbour dst.SpaceType) {
 }
 
 func finishList[T dst.Node](b *listBuilder) []T {
-	orphans := commentsIn(b.orphans)
+	orphans := trimNewlines(b.orphans)
 	switch {
 	case b.removed && len(b.items) == 0:
 		appendLines(b.opening, orphans)
 	case b.removed:
 		last := b.items[len(b.items)-1].Decorations()
 		last.After = min(last.After, dst.NewLine)
+		if b.gap == dst.EmptyLine && len(orphans) > 0 {
+			orphans = slices.Concat(dst.Decorations{"\n"}, orphans)
+		}
 		appendLines(&last.End, orphans)
 	}
 	list := make([]T, len(b.items))
@@ -163,25 +171,41 @@ func (r *renderer) replacement(old dst.Node, e pendingEdit, form listForm) []dst
 	decs := old.Decorations()
 	first, last := nodes[0].Decorations(), nodes[len(nodes)-1].Decorations()
 	first.Before, last.After = decs.Before, decs.After
-	r.replaced[old] = nodes[0]
-
+	r.replaced[old] = nodes
+	_, isStmt := old.(dst.Stmt)
 	ownLine, below := splitTrailing(decs.End)
-	if r.moved[old] && wraps(e, old) {
-		decs.End = ownLine
-		last.End.Append(below...)
+
+	switch {
+	case !r.moved[old]:
+	case e.movesReplacementOf(old):
+		for _, n := range nodes {
+			r.moved[n] = true
+		}
+		if r.moved[old] = e.mentions(old); r.moved[old] {
+			return nodes
+		}
+	case isStmt:
+		decs.End, decs.Before, decs.After = ownLine, dst.NewLine, dst.NewLine
+		appendTrailing(&last.End, below)
 		return nodes
 	}
-	if _, isStmt := old.(dst.Stmt); isStmt {
-		r.refuseDirectives(slices.Concat(decs.Start, ownLine))
-	}
+
 	start := decs.Start
 	decs.Start, decs.End = nil, nil
-	delete(r.moved, old)
-	first.Start.Prepend(slices.Concat(start, r.rescue(old))...)
-	last.End.Append(ownLine...)
-	if len(ownLine) > 0 && len(below) > 0 && isLineComment(ownLine[len(ownLine)-1]) {
-		below = below[1:]
+	if isStmt {
+		r.refuseDirectives(slices.Concat(start, ownLine))
 	}
-	last.End.Append(below...)
+	inside := r.rescue(old)
+	if isStmt && strings.Contains(strings.TrimSpace(e.code), "\n") {
+		// Beside the last of several lines, it would seem to be about that line alone.
+		inside, ownLine = append(inside, ownLine...), nil
+	}
+	if first.Before == dst.None {
+		r.hoist(inside)
+		inside = nil
+	}
+	first.Start.Prepend(slices.Concat(start, ownLines(inside))...)
+	last.End.Append(ownLine...)
+	appendTrailing(&last.End, below)
 	return nodes
 }

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 // An importUse records that new code in a file refers to a package by a name.
 type importUse struct {
 	file    *source.File
+	pos     token.Pos
 	path    string
 	name    string
 	aliased bool
@@ -39,8 +41,17 @@ func scopeAt(f *source.File, pos token.Pos) *types.Scope {
 // "time.After". It follows the file's own alias or dot import, and adds the
 // import if there is none.
 func (c *Change) Qualify(pos token.Pos, pkgPath, member string) string {
-	return c.qualify(pos, pkgPath, path.Base(pkgPath), member)
+	name := path.Base(pkgPath)
+	if !plainName.MatchString(name) {
+		if pkg := c.prog.Import(c.prog.FileAt(pos).Pkg, pkgPath); pkg != nil {
+			name = pkg.Name()
+		}
+	}
+	return c.qualify(pos, pkgPath, name, member)
 }
+
+// plainName matches the last elements of import paths that can be trusted to be the package's name.
+var plainName = regexp.MustCompile(`^[a-z]+$`)
 
 func (c *Change) qualify(pos token.Pos, pkgPath, pkgName, member string) string {
 	f := c.prog.FileAt(pos)
@@ -58,7 +69,7 @@ func (c *Change) qualify(pos token.Pos, pkgPath, pkgName, member string) string 
 			name, want, code = member, imported.Imported().Scope().Lookup(member), member
 		}
 		if Lookup(f, pos, name) == want {
-			c.imports = append(c.imports, importUse{file: f, path: pkgPath, name: imported.Name()})
+			c.imports = append(c.imports, importUse{file: f, pos: pos, path: pkgPath, name: imported.Name()})
 			return code
 		}
 		shadowed = name
@@ -68,7 +79,7 @@ func (c *Change) qualify(pos token.Pos, pkgPath, pkgName, member string) string 
 		return member
 	}
 	name := c.importName(f, pos, pkgPath, pkgName)
-	c.imports = append(c.imports, importUse{file: f, path: pkgPath, name: name, aliased: name != pkgName})
+	c.imports = append(c.imports, importUse{file: f, pos: pos, path: pkgPath, name: name, aliased: name != pkgName})
 	return name + "." + member
 }
 
@@ -79,7 +90,8 @@ func (c *Change) importName(f *source.File, pos token.Pos, pkgPath, pkgName stri
 		prefix = "std"
 	}
 	return firstFree([]string{pkgName, prefix + pkgName}, func(name string) bool {
-		return Lookup(f, pos, name) == nil && !slices.Contains(c.names, name)
+		taken := slices.ContainsFunc(c.imports, func(use importUse) bool { return use.file == f && use.name == name && use.path != pkgPath })
+		return !taken && Lookup(f, pos, name) == nil && !slices.Contains(c.names, name)
 	})
 }
 
@@ -185,6 +197,9 @@ func (c *Change) Fresh(within ast.Node, names ...string) string {
 		}
 		return true
 	})
+	for _, use := range c.imports {
+		taken[use.name] = taken[use.name] || use.file == f
+	}
 	return c.Reserve(func(name string) bool { return !taken[name] && Lookup(f, within.Pos(), name) == nil }, names...)
 }
 

@@ -17,109 +17,142 @@ func Splice(original, unedited, edited []byte) ([]byte, error) {
 	if bytes.Equal(original, unedited) {
 		return edited, nil
 	}
-	normal := normalize(original)
-	base, next := tokenize(unedited), tokenize(edited)
-	if len(base) == 0 || len(next) == 0 {
+	s := splicer{normal: normalize(original), base: newPrinting(unedited), next: newPrinting(edited)}
+	if len(s.base.lexemes) == 0 || len(s.next.lexemes) == 0 {
 		return nil, errSplice
 	}
-	cuts := cutPoints(tokenize(normal.text), base)
-	origins := alignWithMoves(base, next)
+	s.findPieces()
+	s.origins = alignEdited(s.base, s.next)
 
-	var out bytes.Buffer
-	out.Write(original[:normal.skipped])
-	offset := 0 // in normal.text, of the end of what was last copied
-	for i, lexeme := range next {
-		origin := origins[i]
-		adjacent := origin == 0 && i == 0 || origin > 0 && i > 0 && origins[i-1] == origin-1
-		if adjacent {
-			from, to := cuts[origin], cuts[origin+1]
-			gap, baseGap := gapBefore(edited, next, i), gapBefore(unedited, base, origin)
-			// Realigning a column is only right where the file was aligned to begin with.
-			realigned := !strings.Contains(gap+baseGap, "\n") && !bytes.HasPrefix(normal.text[from:], []byte(baseGap+lexeme.text))
-			if gap == baseGap || realigned {
-				out.Write(normal.rawSlice(from, to))
-				offset = to
-				continue
-			}
-		}
-		if i > 0 && strings.HasPrefix(gapBefore(edited, next, i), "\n") && origins[i-1] >= 0 {
-			out.Write(trailingSpace(normal.text[offset:]))
-		}
-		text := gapBefore(edited, next, i) + lexeme.text
-		out.WriteString(strings.ReplaceAll(text, "\n", normal.lineEnd(offset)))
-		if origin >= 0 {
-			offset = cuts[origin+1]
-		}
+	s.out.Write(original[:s.normal.skipped])
+	for i := range s.next.lexemes {
+		s.writeGap(i)
+		s.writeLexeme(i)
 	}
-	out.Write(normal.rawSlice(cuts[len(base)], len(normal.text)))
+	s.copy(s.pieces[len(s.pieces)-1].end, len(s.normal.text))
 
-	if !sameCode(out.Bytes(), edited) {
+	if !sameCode(normalize(s.out.Bytes()).text, edited) {
 		return nil, errSplice
 	}
-	return out.Bytes(), nil
+	return s.out.Bytes(), nil
 }
 
-// trailingSpace returns the blanks at the start of rest if they end the line.
-func trailingSpace(rest []byte) []byte {
-	after := bytes.TrimLeft(rest, " \t")
-	if !bytes.HasPrefix(after, []byte("\n")) {
-		return nil
-	}
-	return rest[:len(rest)-len(after)]
+type splicer struct {
+	normal     normalText
+	base, next printing
+	// pieces locates each lexeme of base in the original.
+	pieces []piece
+	// origins gives, for each lexeme of next, the same one in base, or -1.
+	origins []int
+	out     bytes.Buffer
+	// offset is the end of what was last copied, and so the place whose line ends new lines take.
+	offset int
 }
 
-func gapBefore(text []byte, lexemes []lexeme, i int) string {
-	if i == 0 {
-		return string(text[:lexemes[0].start])
-	}
-	return string(text[lexemes[i-1].end:lexemes[i].start])
-}
+// A piece is a lexeme in the normal text, from start to end, and the gap before
+// it. The gap holds whatever the printer dropped, such as a needless semicolon.
+type piece struct{ gap, start, end int }
 
-// cutPoints divides the original text among the printed lexemes: lexeme i, with
-// the space before it, is text[cuts[i]:cuts[i+1]]. What the printer dropped or
-// reworded goes to the next lexeme that it kept.
-func cutPoints(original, printed []lexeme) []int {
-	cuts := make([]int, len(printed)+1)
-	for i, origin := range align(original, printed) {
-		cuts[i+1] = cuts[i]
+func (s *splicer) findPieces() {
+	original := tokenize(s.normal.text)
+	end := 0
+	for _, origin := range align(keys(original), keys(s.base.lexemes)) {
+		p := piece{end, end, end} // the printer added this lexeme
 		if origin >= 0 {
-			cuts[i+1] = original[origin].end
+			p.start, p.end = original[origin].start, original[origin].end
 		}
+		s.pieces, end = append(s.pieces, p), p.end
 	}
-	return cuts
 }
 
-// alignWithMoves is align, followed by a second pass over what the first left
-// unmatched. When two pieces of code swap places, a diff keeps only one.
-func alignWithMoves(from, to []lexeme) []int {
-	origins := align(from, to)
-	kept := make([]bool, len(from))
-	var inserted, deleted []int
-	for i, origin := range origins {
-		if origin >= 0 {
-			kept[origin] = true
-		} else {
-			inserted = append(inserted, i)
+func (s *splicer) copy(from, to int) {
+	s.out.Write(s.normal.rawSlice(from, to))
+	s.offset = to
+}
+
+func (s *splicer) write(text string) {
+	s.out.WriteString(strings.ReplaceAll(text, "\n", s.normal.lineEnd(s.offset)))
+}
+
+func (s *splicer) writeLexeme(i int) {
+	text, origin := s.next.lexemes[i].text, s.origins[i]
+	if origin >= 0 && text == s.base.lexemes[origin].text && (s.pieces[origin].start < s.pieces[origin].end || s.follows(i)) {
+		s.copy(s.pieces[origin].start, s.pieces[origin].end)
+	} else {
+		s.write(text)
+	}
+}
+
+// follows reports whether lexeme i has the same lexeme before it as it had.
+func (s *splicer) follows(i int) bool { return s.origins[i] >= 0 && s.origins[i] == s.successor(i) }
+
+// successor returns the lexeme of base that followed what is now before lexeme i, or -1.
+func (s *splicer) successor(i int) int {
+	switch {
+	case i == 0:
+		return 0
+	case s.origins[i-1] < 0 || s.origins[i-1] == len(s.pieces)-1:
+		return -1
+	}
+	return s.origins[i-1] + 1
+}
+
+func (s *splicer) originalGap(origin int) string {
+	return string(s.normal.text[s.pieces[origin].gap:s.pieces[origin].start])
+}
+
+// writeGap writes the space before lexeme i, keeping as much as it can of the
+// space that followed the lexeme before it, and of the space that led up to it.
+func (s *splicer) writeGap(i int) {
+	gap, origin, successor := s.next.gap(i), s.origins[i], s.successor(i)
+	if strings.Contains(gap, "\n") && (!s.follows(i) || gap != s.base.gap(origin)) {
+		s.writeLineBreak(gap, successor, origin)
+		return
+	}
+	for _, old := range []int{successor, origin} {
+		if old < 0 {
+			continue
+		}
+		baseGap, originalGap := s.base.gap(old), s.originalGap(old)
+		// Realigning a column is only right where the file was aligned to begin with.
+		unaligned := originalGap != baseGap && !strings.Contains(baseGap, "\n") && baseGap != "" && gap != ""
+		if s.follows(i) && (gap == baseGap || unaligned) || gap == baseGap && originalGap != "" {
+			s.copy(s.pieces[old].gap, s.pieces[old].start)
+			return
 		}
 	}
-	for i := range from {
-		if !kept[i] {
-			deleted = append(deleted, i)
+	s.write(gap)
+}
+
+func (s *splicer) writeLineBreak(gap string, successor, origin int) {
+	breaks, indent := splitIndent(gap)
+	kept := 0
+	if successor >= 0 {
+		baseBreaks, _ := splitIndent(s.base.gap(successor))
+		original, _ := splitIndent(s.originalGap(successor))
+		switch {
+		case baseBreaks == "" || original == "":
+		case baseBreaks == breaks:
+			kept, breaks = len(original), ""
+		default:
+			kept, breaks = strings.Index(original, "\n")+1, breaks[strings.Index(breaks, "\n")+1:]
+		}
+		s.copy(s.pieces[successor].gap, s.pieces[successor].gap+kept)
+	}
+	s.write(breaks)
+	if origin >= 0 {
+		baseBreaks, baseIndent := splitIndent(s.base.gap(origin))
+		if originalBreaks, original := splitIndent(s.originalGap(origin)); baseBreaks != "" && originalBreaks != "" && baseIndent == indent {
+			indent = original
 		}
 	}
-	pick := func(lexemes []lexeme, indexes []int) []lexeme {
-		picked := make([]lexeme, len(indexes))
-		for i, index := range indexes {
-			picked[i] = lexemes[index]
-		}
-		return picked
-	}
-	for i, origin := range align(pick(from, deleted), pick(to, inserted)) {
-		if origin >= 0 {
-			origins[inserted[i]] = deleted[origin]
-		}
-	}
-	return origins
+	s.write(indent)
+}
+
+// splitIndent parts a gap after its last line break.
+func splitIndent(gap string) (breaks, indent string) {
+	i := strings.LastIndexByte(gap, '\n') + 1
+	return gap[:i], gap[i:]
 }
 
 // sameCode reports whether two texts are the same program, layout and comments aside.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dave/dst"
 	"github.com/dave/dst/decorator"
-	"github.com/dave/dst/dstutil"
 )
 
 // A listForm says how new code for one kind of list is parsed.
@@ -32,10 +31,29 @@ var (
 	elements = listForm{"var _ = _{", "}", func(f *dst.File) []dst.Node {
 		return nodesOf(onlyValue(f).Values[0].(*dst.CompositeLit).Elts)
 	}, dst.None}
+	methods = listForm{"var _ interface {\n", "\n}", func(f *dst.File) []dst.Node {
+		return nodesOf(onlyValue(f).Type.(*dst.InterfaceType).Methods.List)
+	}, dst.NewLine}
+	signature = listForm{"func _() ", "", func(f *dst.File) []dst.Node {
+		return []dst.Node{f.Decls[0].(*dst.FuncDecl).Type.Results}
+	}, dst.None}
 	selectCases = listForm{"func _() {\nselect {\n", "\n}\n}", func(f *dst.File) []dst.Node {
 		return nodesOf(f.Decls[0].(*dst.FuncDecl).Body.List[0].(*dst.SelectStmt).Body.List)
 	}, dst.NewLine}
+	switchCases = listForm{"func _() {\nswitch {\n", "\n}\n}", func(f *dst.File) []dst.Node {
+		return nodesOf(f.Decls[0].(*dst.FuncDecl).Body.List[0].(*dst.SwitchStmt).Body.List)
+	}, dst.NewLine}
 )
+
+func specs(decl *dst.GenDecl) listForm {
+	form := listForm{decl.Tok.String() + " (\n", "\n)", func(f *dst.File) []dst.Node {
+		return nodesOf(f.Decls[0].(*dst.GenDecl).Specs)
+	}, dst.NewLine}
+	if !decl.Lparen {
+		form.open, form.close, form.spacing = decl.Tok.String()+" ", "", dst.None
+	}
+	return form
+}
 
 func onlyValue(f *dst.File) *dst.ValueSpec {
 	return f.Decls[0].(*dst.GenDecl).Specs[0].(*dst.ValueSpec)
@@ -49,20 +67,19 @@ func nodesOf[T dst.Node](list []T) []dst.Node {
 	return nodes
 }
 
-// A filling is existing code on its way into a hole.
-type filling struct {
-	node dst.Node
-	body bool
-	// edited says to take the node's replacement, if it has one.
-	edited bool
-}
-
 // parse turns an edit's code into nodes, and notes the holes among them.
 func (r *renderer) parse(target dst.Node, e pendingEdit, form listForm) []dst.Node {
-	if strings.HasPrefix(e.code, "case ") {
-		form = selectCases
+	if e.code == "" {
+		return e.nodes
 	}
-	file, err := decorator.Parse("package p\n\n" + form.open + e.code + form.close)
+	code := e.code
+	if form.spacing == dst.None && strings.HasPrefix(code, "//") {
+		code = "\n" + code // or the comment would belong to the bracket
+	}
+	if form.open == statements.open && !slices.ContainsFunc(tokenize([]byte(code)), func(l lexeme) bool { return !l.comment }) {
+		return e.commentsAlone()
+	}
+	file, err := decorator.Parse("package p\n\n" + form.open + code + form.close)
 	if err != nil {
 		r.fail(fmt.Errorf("the fix is not valid Go: %w", err))
 		return nil
@@ -73,91 +90,41 @@ func (r *renderer) parse(target dst.Node, e pendingEdit, form listForm) []dst.No
 		}
 		if id, ok := n.(*dst.Ident); ok {
 			if f, ok := e.fillings[id.Name]; ok {
-				f.edited = f.node != target
+				f.edited = f.edited && f.node != target
 				r.holes[id] = f
 			}
 		}
-		start := &n.Decorations().Start
-		for i, comment := range *start {
-			if moved, ok := e.comments[comment]; ok {
-				*start = slices.Replace(*start, i, i+1, moved...)
-				break
-			}
+		decs := n.Decorations()
+		decs.Start, decs.End = e.expand(decs.Start), e.expand(decs.End)
+		if block, ok := n.(*dst.BlockStmt); ok {
+			block.Decs.Lbrace = e.expand(block.Decs.Lbrace)
 		}
 		return true
 	})
 	return form.extract(file)
 }
 
-// fillHoles swaps every placeholder under root for the code that it stands for.
-func (r *renderer) fillHoles(root dst.Node) {
-	dstutil.Apply(root, func(cursor *dstutil.Cursor) bool {
-		switch n := cursor.Node().(type) {
-		case *dst.BlockStmt:
-			n.List = r.fillStatements(n.List, &n.Decs.Lbrace)
-		case *dst.CaseClause:
-			n.Body = r.fillStatements(n.Body, &n.Decs.Colon)
-		case *dst.CommClause:
-			n.Body = r.fillStatements(n.Body, &n.Decs.Colon)
-		case *dst.Ident:
-			if f, ok := r.holes[n]; ok {
-				content := r.content(f)
-				r.fillHoles(content)
-				decs := content.Decorations()
-				decs.Before, decs.After = n.Decs.Before, n.Decs.After
-				decs.Start.Prepend(n.Decs.Start...)
-				decs.End.Append(n.Decs.End...)
-				cursor.Replace(content)
-			}
-		}
-		return true
-	}, nil)
+// commentsAlone carries code that is nothing but comments on a statement that prints as nothing.
+func (e pendingEdit) commentsAlone() []dst.Node {
+	carrier := &dst.EmptyStmt{Implicit: true}
+	for _, l := range tokenize([]byte(e.code)) {
+		carrier.Decs.Start.Append(l.text)
+	}
+	if carrier.Decs.Start = e.expand(carrier.Decs.Start); len(carrier.Decs.Start) == 0 {
+		return nil
+	}
+	return []dst.Node{carrier}
 }
 
-func (r *renderer) content(f filling) dst.Node {
-	if replacement, ok := r.replaced[f.node]; ok && f.edited {
-		return replacement
-	}
-	return f.node
-}
-
-func (r *renderer) fillStatements(list []dst.Stmt, opening *dst.Decorations) []dst.Stmt {
-	var filled []dst.Stmt
-	for _, stmt := range list {
-		f, ok := filling{}, false
-		if placeholder, isExpr := stmt.(*dst.ExprStmt); isExpr {
-			f, ok = r.holes[placeholder.X]
-		}
-		if !ok {
-			filled = append(filled, stmt)
-			continue
-		}
-		content := []dst.Stmt{r.content(f).(dst.Stmt)}
-		leading := stmt.Decorations().Start
-		if f.body {
-			block := f.node.(*dst.BlockStmt)
-			content = r.fillStatements(block.List, &block.Decs.Lbrace)
-			leading = slices.Concat(leading, commentsIn(block.Decs.Start), commentsIn(block.Decs.Lbrace), commentsIn(block.Decs.End))
-		}
-		if len(content) == 0 {
-			appendLines(opening, slices.Concat(leading, commentsIn(stmt.Decorations().End)))
-			continue
-		}
-		first, last := content[0].Decorations(), content[len(content)-1].Decorations()
-		first.Before, last.After = stmt.Decorations().Before, stmt.Decorations().After
-		first.Start.Prepend(leading...)
-		last.End.Append(stmt.Decorations().End...)
-		filled = append(filled, content...)
-	}
-	return filled
-}
-
-// wraps reports whether the edit's code contains the very node that it replaces.
-func wraps(e pendingEdit, old dst.Node) bool {
-	for name, f := range e.fillings {
-		if f.node == old && strings.Contains(e.code, name) {
-			return true
+// expand swaps the placeholders among decs for the comments that they stand for.
+func (e pendingEdit) expand(decs dst.Decorations) dst.Decorations {
+	var expanded dst.Decorations
+	for _, d := range decs {
+		if moved, ok := e.comments[d]; ok {
+			expanded = append(expanded, moved...)
+		} else {
+			expanded = append(expanded, d)
 		}
 	}
-	return false
+	return expanded
 }

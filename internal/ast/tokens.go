@@ -5,9 +5,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"sort"
-	"unicode/utf16"
-
-	"github.com/sergi/go-diff/diffmatchpatch"
+	"strings"
 )
 
 var byteOrderMark = []byte("\ufeff")
@@ -74,6 +72,9 @@ func tokenize(text []byte) []lexeme {
 		case literal == "":
 			literal = tok.String()
 		}
+		if tok == token.COMMENT {
+			literal = strings.TrimRight(literal, " \t")
+		}
 		start := file.Offset(pos)
 		end := start
 		// The scanner drops carriage returns from comments and raw strings.
@@ -84,41 +85,4 @@ func tokenize(text []byte) []lexeme {
 		}
 		lexemes = append(lexemes, lexeme{literal, start, end, tok == token.COMMENT})
 	}
-}
-
-// align returns, for each lexeme of to, the index of the same lexeme in from, or -1.
-func align(from, to []lexeme) []int {
-	symbols := map[string]rune{}
-	next := rune(1)
-	encode := func(lexemes []lexeme) []rune {
-		runes := make([]rune, len(lexemes))
-		for i, l := range lexemes {
-			if symbols[l.text] == 0 {
-				for next++; utf16.IsSurrogate(next); {
-					next++
-				}
-				symbols[l.text] = next
-			}
-			runes[i] = symbols[l.text]
-		}
-		return runes
-	}
-	differ := diffmatchpatch.New()
-	differ.DiffTimeout = 0 // a timeout would make the result vary between runs
-	origins := make([]int, 0, len(to))
-	origin := 0
-	for _, run := range differ.DiffMainRunes(encode(from), encode(to), false) {
-		for range run.Text {
-			switch run.Type {
-			case diffmatchpatch.DiffEqual:
-				origins = append(origins, origin)
-				origin++
-			case diffmatchpatch.DiffInsert:
-				origins = append(origins, -1)
-			case diffmatchpatch.DiffDelete:
-				origin++
-			}
-		}
-	}
-	return origins
 }

@@ -2,6 +2,7 @@ package ast
 
 import (
 	"bytes"
+	"fmt"
 	"go/ast"
 	"go/format"
 	"go/parser"
@@ -19,6 +20,8 @@ import (
 type tree struct {
 	file *source.File
 	root *dst.File
+	// normal is the file's text with LF line ends and no byte order mark.
+	normal []byte
 	// decorated finds the editable twin of a type-checked node.
 	decorated map[ast.Node]dst.Node
 	// formatted says that the file is gofmt-clean, line ends aside.
@@ -43,7 +46,9 @@ func decorate(f *source.File) (*tree, error) {
 		return nil, err
 	}
 
-	t := &tree{file: f, root: root, decorated: map[ast.Node]dst.Node{}}
+	dst.Inspect(root, rehangTrailing)
+
+	t := &tree{normal: text, file: f, root: root, decorated: map[ast.Node]dst.Node{}}
 	twins := codeNodes(syntax)
 	for i, n := range codeNodes(f.Syntax) {
 		t.decorated[n] = d.Dst.Nodes[twins[i]]
@@ -62,6 +67,37 @@ func codeNodes(f *ast.File) []ast.Node {
 		}
 		return false
 	})
+}
+
+// text returns the file's bytes with the tree's edits.
+func (t *tree) text() ([]byte, error) {
+	edited, err := t.print()
+	if err != nil {
+		return nil, fmt.Errorf("the edited code cannot be printed: %w", err)
+	}
+	if !t.formatted {
+		return Splice(t.file.Text, t.unedited, edited)
+	}
+	// dst moves a few oddly placed comments. Splicing puts back those outside the edit.
+	if edited, err = Splice(t.normal, t.unedited, edited); err != nil {
+		return nil, err
+	}
+	if edited, err = gofmt(edited); err != nil {
+		return nil, err
+	}
+	return Splice(t.file.Text, t.normal, edited)
+}
+
+// gofmt formats text until it is stable, which around comments can take more than one pass.
+func gofmt(text []byte) ([]byte, error) {
+	for range 4 {
+		formatted, err := format.Source(text)
+		if err != nil || bytes.Equal(formatted, text) {
+			return formatted, err
+		}
+		text = formatted
+	}
+	return text, nil
 }
 
 // print formats the tree. For a file that was not gofmt-clean it leaves out

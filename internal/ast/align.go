@@ -1,0 +1,129 @@
+package ast
+
+import (
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/sergi/go-diff/diffmatchpatch"
+)
+
+// A printing is formatted text and its lexemes.
+type printing struct {
+	text    []byte
+	lexemes []lexeme
+}
+
+func newPrinting(text []byte) printing { return printing{text, tokenize(text)} }
+
+// gap returns the space before lexeme i.
+func (p printing) gap(i int) string {
+	if i == 0 {
+		return string(p.text[:p.lexemes[0].start])
+	}
+	return string(p.text[p.lexemes[i-1].end:p.lexemes[i].start])
+}
+
+// key is the same for lexemes that differ only in ways that printing may change.
+func (l lexeme) key() string {
+	if l.comment {
+		return squeeze(l.text)
+	}
+	return l.text
+}
+
+func keys(lexemes []lexeme) []string {
+	all := make([]string, len(lexemes))
+	for i, l := range lexemes {
+		all[i] = l.key()
+	}
+	return all
+}
+
+// A grain is the size of what one pass of alignEdited matches.
+type grain int
+
+const (
+	indentedLines grain = iota
+	lines
+	lexemes
+)
+
+// units divides the lexemes that are still open into units, and returns the key and first lexeme of each.
+func (p printing) units(g grain, open func(int) bool) (unitKeys []string, starts []int, sizes []int) {
+	for start, end := 0, 0; start < len(p.lexemes); start = end {
+		end = start + 1
+		for g != lexemes && end < len(p.lexemes) && !strings.Contains(p.gap(end), "\n") {
+			end++
+		}
+		if !open(start) {
+			continue
+		}
+		key := strings.Join(keys(p.lexemes[start:end]), "\x00")
+		if g == indentedLines {
+			_, indent := splitIndent(p.gap(start))
+			key = indent + key
+		}
+		unitKeys, starts, sizes = append(unitKeys, key), append(starts, start), append(sizes, end-start)
+	}
+	return unitKeys, starts, sizes
+}
+
+// alignEdited returns, for each lexeme of to, the index of the same lexeme in
+// from, or -1. Whole lines go first, so that new code cannot claim part of a
+// line that stayed; each later pass sees only what is left, and so finds moves.
+func alignEdited(from, to printing) []int {
+	origins, kept := make([]int, len(to.lexemes)), make([]bool, len(from.lexemes))
+	for i := range origins {
+		origins[i] = -1
+	}
+	for _, g := range []grain{indentedLines, lines, lexemes} {
+		fromKeys, fromStarts, fromSizes := from.units(g, func(i int) bool { return !kept[i] })
+		toKeys, toStarts, toSizes := to.units(g, func(i int) bool { return origins[i] < 0 })
+		for unit, origin := range align(fromKeys, toKeys) {
+			for i := 0; origin >= 0 && i < min(toSizes[unit], fromSizes[origin]); i++ {
+				origins[toStarts[unit]+i], kept[fromStarts[origin]+i] = fromStarts[origin]+i, true
+			}
+		}
+	}
+	return origins
+}
+
+// align returns, for each key of to, the index of the same key in from, or -1.
+func align(from, to []string) []int {
+	symbols := map[string]rune{}
+	next := rune(0)
+	encode := func(keys []string) []rune {
+		runes := make([]rune, len(keys))
+		for i, key := range keys {
+			if symbols[key] == 0 {
+				// Past a million distinct keys some share a symbol; the check below tells them apart.
+				for next = next%utf8.MaxRune + 1; utf16.IsSurrogate(next); {
+					next++
+				}
+				symbols[key] = next
+			}
+			runes[i] = symbols[key]
+		}
+		return runes
+	}
+	differ := diffmatchpatch.New()
+	differ.DiffTimeout = 0 // a timeout would make the result vary between runs
+	origins := make([]int, 0, len(to))
+	origin := 0
+	for _, run := range differ.DiffMainRunes(encode(from), encode(to), false) {
+		for range run.Text {
+			switch {
+			case run.Type == diffmatchpatch.DiffDelete:
+			case run.Type == diffmatchpatch.DiffEqual && from[origin] == to[len(origins)]:
+				origins = append(origins, origin)
+			default:
+				origins = append(origins, -1)
+			}
+			if run.Type != diffmatchpatch.DiffInsert {
+				origin++
+			}
+		}
+	}
+	return origins
+}
