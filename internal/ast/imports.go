@@ -154,7 +154,7 @@ func addImport(file *dst.File, use importUse) {
 		}
 		for i, s := range gen.Specs {
 			score := kinship(importPath(s), use.path)
-			if score > best || score == best && isStandard(use.path) && isStandard(importPath(s)) && importPath(s) < use.path {
+			if score > best || score == best && gen == home && isStandard(use.path) && isStandard(importPath(s)) && importPath(s) < use.path {
 				home, closest, best = gen, i, score
 			}
 		}
