@@ -38,14 +38,16 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func main() { os.Exit(runProcess()) }
 
 func runProcess() int {
+	p := process{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, dir: "."}
+	if calledByVet(os.Args[1:]) {
+		return p.runAsVetTool(os.Args[1:])
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// A second signal kills at once.
 	context.AfterFunc(ctx, stop)
 	// With SIGPIPE caught, a closed stdout is a write error and not sudden death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
-	p := process{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, dir: "."}
 	return p.run(ctx, os.Args[1:])
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fixlife/fixlife/internal/config"
 	"github.com/fixlife/fixlife/internal/engine"
+	"github.com/fixlife/fixlife/internal/report"
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/rewrites"
 )
@@ -34,6 +35,7 @@ func (p process) newRequest(dir string, o *options, args []string) (engine.Reque
 		KnownRules:  rule.Names(rewrites.All()),
 		Options:     settings.Options,
 		Tests:       settings.Tests,
+		Suggest:     report.Suggests(o.format),
 		AllowErrors: o.allowErrors,
 	}
 	if len(request.Rules) == 0 {

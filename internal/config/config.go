@@ -1,3 +1,4 @@
+// Package config reads what a project stores for fixlife: its .fixlife.yaml and its baseline.
 package config
 
 import (

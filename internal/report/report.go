@@ -44,15 +44,17 @@ const Text = "text"
 type machineFormat struct {
 	name   string
 	encode func(*Report) ([]byte, error)
+	// suggests is set for a format that carries each fix by itself.
+	suggests bool
 }
 
 var machineFormats = []machineFormat{
-	{"json", (*Report).json},
-	{"sarif", (*Report).sarif},
-	{"github", (*Report).github},
-	{"gitlab", (*Report).gitlab},
-	{"rdjson", (*Report).rdjson},
-	{"dot", (*Report).dot},
+	{"json", (*Report).json, false},
+	{"sarif", (*Report).sarif, true},
+	{"github", (*Report).github, false},
+	{"gitlab", (*Report).gitlab, false},
+	{"rdjson", (*Report).rdjson, true},
+	{"dot", (*Report).dot, false},
 }
 
 // Formats names the formats that Write accepts.
@@ -62,6 +64,11 @@ func Formats() []string {
 		names = append(names, f.name)
 	}
 	return names
+}
+
+// Suggests reports whether a format needs engine.Request.Suggest.
+func Suggests(format string) bool {
+	return slices.ContainsFunc(machineFormats, func(f machineFormat) bool { return f.name == format && f.suggests })
 }
 
 // Write prints the data on stdout, and problems and the summary on stderr.
