@@ -61,8 +61,7 @@ func (p printing) units(g grain, open func(int) bool) (unitKeys []string, starts
 		}
 		key := strings.Join(keys(p.lexemes[start:end]), "\x00")
 		if g == indentedLines {
-			_, indent := splitIndent(p.gap(start))
-			key = indent + key
+			key = splitGap(p.gap(start))[2] + key
 		}
 		unitKeys, starts, sizes = append(unitKeys, key), append(starts, start), append(sizes, end-start)
 	}

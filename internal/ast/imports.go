@@ -69,9 +69,11 @@ func (r *renderer) fixImports(t *tree) {
 // swapImport puts use in the place of an orphaned import that has a bare declaration to itself.
 func swapImport(file *dst.File, orphaned *[]dst.Node, use importUse) bool {
 	for _, decl := range file.Decls {
-		if gen, ok := decl.(*dst.GenDecl); ok && !gen.Lparen && len(commentsIn(gen.Decs.End)) == 0 && len(commentsUnder(gen.Specs[0], nil)) == 0 {
+		if gen, ok := decl.(*dst.GenDecl); ok && !gen.Lparen && len(commentsIn(gen.Decs.End)) == 0 {
 			if i := slices.Index(*orphaned, dst.Node(gen.Specs[0])); i >= 0 {
-				gen.Specs[0], *orphaned = use.spec(), slices.Delete(*orphaned, i, i+1)
+				spec := use.spec()
+				spec.Decs = gen.Specs[0].(*dst.ImportSpec).Decs
+				gen.Specs[0], *orphaned = spec, slices.Delete(*orphaned, i, i+1)
 				return true
 			}
 		}

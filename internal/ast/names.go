@@ -108,7 +108,11 @@ func (c *Change) TypeName(pos token.Pos, t types.Type) string {
 	for i, part := range parts[1:] {
 		end := strings.IndexAny(part+" ", " ,;[](){}")
 		name, pkg := part[:end], packages[i]
-		if pkg.Scope().Lookup(name) == nil || pkg != home.Types && (!token.IsExported(name) || isForeignInternal(pkg, home.Types)) {
+		visible := token.IsExported(name) && pkg.Scope().Lookup(name) != nil && !isForeignInternal(pkg, home.Types)
+		if pkg == home.Types {
+			_, visible = Lookup(c.prog.FileAt(pos), pos, name).(*types.TypeName)
+		}
+		if !visible {
 			c.Refuse(fmt.Sprintf("the fix would have to name the type %s.%s, which is not visible there", pkg.Name(), name))
 		}
 		code += c.qualify(pos, pkg.Path(), pkg.Name(), name) + part[end:]

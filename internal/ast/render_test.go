@@ -85,6 +85,9 @@ func TestEncodings(t *testing.T) {
 		"BOM":              func(s string) string { return "\ufeff" + s },
 		"no final newline": func(s string) string { return strings.TrimSuffix(s, "\n") },
 		"blank lines":      func(s string) string { return "\n\n" + s + "\n\n" },
+		"blanks in groups": func(s string) string {
+			return strings.ReplaceAll(s, "\n\n\t\"k8s.io/api/", "\n\t\n\t\"k8s.io/api/")
+		},
 		"untidy neighbour": func(s string) string { return s + "\nvar  untidy=[]int{ 0X1F,(( 2 )),} ;  \n" },
 	} {
 		for _, c := range editCases(t) {

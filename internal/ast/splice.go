@@ -124,35 +124,31 @@ func (s *splicer) writeGap(i int) {
 	s.write(gap)
 }
 
+// writeLineBreak writes a gap in three parts: the end of one line, blank lines, and the next line's indentation.
 func (s *splicer) writeLineBreak(gap string, successor, origin int) {
-	breaks, indent := splitIndent(gap)
-	kept := 0
-	if successor >= 0 {
-		baseBreaks, _ := splitIndent(s.base.gap(successor))
-		original, _ := splitIndent(s.originalGap(successor))
-		switch {
-		case baseBreaks == "" || original == "":
-		case baseBreaks == breaks:
-			kept, breaks = len(original), ""
-		default:
-			kept, breaks = strings.Index(original, "\n")+1, breaks[strings.Index(breaks, "\n")+1:]
+	want := splitGap(gap)
+	sources := [3][]int{{successor}, {successor, origin}, {origin}}
+parts:
+	for part, candidates := range sources {
+		for _, old := range candidates {
+			if old < 0 {
+				continue
+			}
+			base, original := splitGap(s.base.gap(old)), splitGap(s.originalGap(old))
+			if base[0] != "" && original[0] != "" && base[part] == want[part] {
+				start := s.pieces[old].gap + len(strings.Join(original[:part], ""))
+				s.copy(start, start+len(original[part]))
+				continue parts
+			}
 		}
-		s.copy(s.pieces[successor].gap, s.pieces[successor].gap+kept)
+		s.write(want[part])
 	}
-	s.write(breaks)
-	if origin >= 0 {
-		baseBreaks, baseIndent := splitIndent(s.base.gap(origin))
-		if originalBreaks, original := splitIndent(s.originalGap(origin)); baseBreaks != "" && originalBreaks != "" && baseIndent == indent {
-			indent = original
-		}
-	}
-	s.write(indent)
 }
 
-// splitIndent parts a gap after its last line break.
-func splitIndent(gap string) (breaks, indent string) {
-	i := strings.LastIndexByte(gap, '\n') + 1
-	return gap[:i], gap[i:]
+// splitGap parts a gap after its first and its last line break.
+func splitGap(gap string) [3]string {
+	first, last := strings.IndexByte(gap, '\n')+1, strings.LastIndexByte(gap, '\n')+1
+	return [3]string{gap[:first], gap[first:last], gap[last:]}
 }
 
 // sameCode reports whether two texts are the same program, layout and comments aside.

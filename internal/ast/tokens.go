@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"go/scanner"
 	"go/token"
+	"regexp"
 	"sort"
 	"strings"
 )
@@ -48,6 +49,22 @@ func (n normalText) lineEnd(offset int) string {
 		newline = bytes.LastIndexByte(n.text, '\n')
 	}
 	return string(n.rawSlice(newline, newline+1))
+}
+
+var blanksAtLineEnd = regexp.MustCompile(`[ \t\r]+\n`)
+
+// trimLineEnds drops the blanks that end lines, except inside raw strings and comments.
+func trimLineEnds(text []byte) []byte {
+	if !blanksAtLineEnd.Match(text) {
+		return text
+	}
+	var trimmed []byte
+	end := 0
+	for _, l := range tokenize(text) {
+		trimmed = append(trimmed, blanksAtLineEnd.ReplaceAll(text[end:l.start], []byte("\n"))...)
+		trimmed, end = append(trimmed, text[l.start:l.end]...), l.end
+	}
+	return append(trimmed, text[end:]...)
 }
 
 // A lexeme is a token or comment, with its place in the text.

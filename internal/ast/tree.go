@@ -31,15 +31,16 @@ type tree struct {
 }
 
 func decorate(f *source.File) (*tree, error) {
-	// dst loses blank lines on CRLF text, so it gets its own parse of LF text.
+	// dst sees a blank line only where two LFs meet, so it gets its own parse of such text.
 	text := normalize(f.Text).text
-	syntax, err := parser.ParseFile(token.NewFileSet(), f.Path, text, parser.ParseComments|parser.SkipObjectResolution)
+	trimmed := trimLineEnds(text)
+	syntax, err := parser.ParseFile(token.NewFileSet(), f.Path, trimmed, parser.ParseComments|parser.SkipObjectResolution)
 	if err != nil {
 		return nil, err
 	}
 	// It also follows //line directives, which a fresh line table lacks.
 	physical := token.NewFileSet()
-	physical.AddFile(f.Path, -1, len(text)).SetLinesForContent(text)
+	physical.AddFile(f.Path, -1, len(trimmed)).SetLinesForContent(trimmed)
 	d := decorator.NewDecorator(physical)
 	root, err := d.DecorateFile(syntax)
 	if err != nil {
