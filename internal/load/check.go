@@ -1,17 +1,16 @@
 package load
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/types"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fixlife/fixlife/internal/source"
 )
@@ -21,10 +20,14 @@ import (
 type unit struct {
 	*node
 
-	once  sync.Once
+	once sync.Once
+	// done spares a goroutine for a unit that is already checked.
+	done  atomic.Bool
 	types *types.Package
 	// unsound says that the package or something that it imports has errors.
 	unsound bool
+	// cgo says that the package or something that it imports has types from C.
+	cgo bool
 	// pkg and checker are set in main modules.
 	pkg     *source.Package
 	checker *types.Checker
@@ -34,28 +37,35 @@ type unit struct {
 	tests *testUnit
 }
 
-func (u *unit) paths() []string {
-	paths := make([]string, len(u.Files))
-	for i, name := range u.Files {
-		paths[i] = filepath.Join(u.Dir, name)
-	}
-	return paths
-}
-
 // checkAll checks units, and first what they import, in parallel.
 func (s *Snapshot) checkAll(units []*unit) {
 	var group sync.WaitGroup
 	for _, u := range units {
-		group.Go(func() { u.once.Do(func() { s.check(u) }) })
+		if !u.done.Load() {
+			group.Go(func() {
+				u.once.Do(func() { s.check(u) })
+				u.done.Store(true)
+			})
+		}
 	}
 	group.Wait()
 }
 
-// compute runs work in one of the slots that bound how much is parsed or checked at once.
-func (s *Snapshot) compute(work func()) {
+// compute runs work on u in one of the slots that bound how much is parsed or checked at once.
+func (s *Snapshot) compute(u *unit, work func()) {
 	s.slots <- struct{}{}
-	defer func() { <-s.slots }()
-	work()
+	defer func() {
+		<-s.slots
+		// No caller could recover, as this is a goroutine of its own.
+		if cause := recover(); cause != nil {
+			if u.unsound = true; u.pkg != nil {
+				u.pkg.Errors = append(u.pkg.Errors, source.Error{Message: fmt.Sprintf("the type checker crashed (%v); please report this", cause)})
+			}
+		}
+	}()
+	if s.ctx.Err() == nil {
+		work()
+	}
 }
 
 func (s *Snapshot) check(u *unit) {
@@ -71,37 +81,6 @@ func (s *Snapshot) check(u *unit) {
 	if progress := s.options.Progress; progress != nil {
 		progress(u.Path)
 	}
-}
-
-func (s *Snapshot) checkDependency(u *unit) {
-	var files []*ast.File
-	s.compute(func() {
-		for _, path := range u.paths() {
-			src, err := os.ReadFile(path)
-			if err != nil || s.ctx.Err() != nil {
-				u.unsound = true
-				continue
-			}
-			f, err := parser.ParseFile(s.fset, path, skeleton(src), parser.SkipObjectResolution)
-			u.unsound = u.unsound || err != nil
-			files = append(files, f)
-		}
-		prune(files, func(path string) string {
-			if imported := s.nodes[u.Imports[path]]; imported != nil {
-				return imported.Name
-			}
-			return ""
-		})
-	})
-	s.checkImports(u, files, false)
-	config := s.config(u, func(error) {})
-	config.IgnoreFuncBodies = true
-	u.types = types.NewPackage(u.Path, u.Name)
-	s.compute(func() {
-		// Errors are expected: a skeleton lacks code. What matters shows as an invalid type.
-		_ = types.NewChecker(config, s.fset, u.types, nil).Files(files)
-	})
-	u.imports = nil
 }
 
 func (s *Snapshot) checkMain(u *unit) {
@@ -125,12 +104,12 @@ func (s *Snapshot) checkMain(u *unit) {
 // addFiles parses files and checks them into a main module's package.
 func (s *Snapshot) addFiles(u *unit, paths []string, tests bool) {
 	var files []*ast.File
-	s.compute(func() {
+	s.compute(u, func() {
 		for _, path := range paths {
 			t := s.text(path)
 			syntax, errs := t.parse(s.fset)
 			u.pkg.Errors = append(u.pkg.Errors, errs...)
-			if syntax != nil && syntax.Package.IsValid() && s.ctx.Err() == nil {
+			if syntax != nil && syntax.Package.IsValid() {
 				files = append(files, syntax)
 				u.pkg.Files = append(u.pkg.Files, &source.File{
 					Path: path, Text: t.bytes, Syntax: syntax, Pkg: u.pkg, Test: tests, Generated: ast.IsGenerated(syntax),
@@ -139,7 +118,12 @@ func (s *Snapshot) addFiles(u *unit, paths []string, tests bool) {
 		}
 	})
 	s.checkImports(u, files, tests)
-	s.compute(func() { _ = u.checker.Files(files) }) // errors go to recordError
+	known := len(u.pkg.Errors)
+	s.compute(u, func() { _ = u.checker.Files(files) }) // errors go to recordError
+	if u.cgo {
+		kept := slices.DeleteFunc(u.pkg.Errors[known:], func(err source.Error) bool { return followsFromCgo(u.pkg, err) })
+		u.pkg.Errors = u.pkg.Errors[:known+len(kept)]
+	}
 }
 
 // checkImports checks what the files import, and makes it available to u's importer.
@@ -151,12 +135,14 @@ func (s *Snapshot) checkImports(u *unit, files []*ast.File, tests bool) {
 	for _, f := range files {
 		for _, spec := range f.Imports {
 			path, _ := strconv.Unquote(spec.Path.Value)
+			// The installed library exports nothing from C.
+			u.cgo = u.cgo || path == "C" && (u.Main || u.Module != "")
 			if _, known := u.imports[path]; known || path == "C" {
 				continue
 			}
 			imported := s.units[u.Imports[path]]
 			// A test or a fix may import more. go/packages has cut any cycle; do not close it again.
-			if other := s.units[path]; imported == nil && other != nil && u.Main && (tests || !s.dependsOn(other.node, u.node)) {
+			if other := s.unlisted(u, path); imported == nil && other != nil && u.Main && (tests || !s.dependsOn(other.node, u.node)) {
 				imported = other
 			}
 			if u.imports[path] = imported; imported != nil {
@@ -165,9 +151,23 @@ func (s *Snapshot) checkImports(u *unit, files []*ast.File, tests bool) {
 		}
 	}
 	s.checkAll(needed)
+	u.cgo = u.cgo || slices.ContainsFunc(needed, func(d *unit) bool { return d.cgo })
 	if !tests {
 		u.unsound = u.unsound || slices.ContainsFunc(needed, func(d *unit) bool { return d.unsound || d.types == nil })
 	}
+}
+
+// unlisted resolves an import that go list did not see in u.
+func (s *Snapshot) unlisted(u *unit, path string) *unit {
+	if u.Module != "" {
+		return s.units[path]
+	}
+	// Go's own source vendors under longer paths.
+	vendor := "vendor/"
+	if strings.HasPrefix(u.Path, "cmd/") {
+		vendor = "cmd/vendor/"
+	}
+	return cmp.Or(s.units[vendor+path], s.units[path])
 }
 
 type importerFunc func(path string) (*types.Package, error)
@@ -177,7 +177,7 @@ func (f importerFunc) Import(path string) (*types.Package, error) { return f(pat
 func (s *Snapshot) config(u *unit, onError func(error)) *types.Config {
 	return &types.Config{
 		FakeImportC: true,
-		Sizes:       types.SizesFor("gc", s.env.Arch),
+		Sizes:       types.SizesFor("gc", s.env["GOARCH"]),
 		Error:       onError,
 		Importer: importerFunc(func(path string) (*types.Package, error) {
 			switch imported := u.imports[path]; {

@@ -1,17 +1,17 @@
 package load
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
 )
-
-// fixImports are packages that a fix may import although nothing in the module does yet.
-var fixImports = []string{"context", "errors", "log", "sync", "sync/atomic", "time", "k8s.io/apimachinery/pkg/util/wait"}
 
 // A node is a package in the import graph. Its fields are exported for the cache's encoding.
 type node struct {
@@ -29,52 +29,87 @@ type node struct {
 	Main      bool
 }
 
-// listPackages returns the import graph of the target's modules and of the extra packages.
-// complete is false if some module could not be fetched, which may be different next time.
-func listPackages(ctx context.Context, t *Target, flags, extra []string) (nodes []*node, complete bool, err error) {
+func (n *node) paths() []string {
+	paths := make([]string, len(n.Files))
+	for i, name := range n.Files {
+		paths[i] = filepath.Join(n.Dir, name)
+	}
+	return paths
+}
+
+// graphMode asks go/packages for names, files and imports only: any more would compile.
+const graphMode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule
+
+// listPackages returns the import graph of the workspace's modules, their tests and what fixes may import.
+// lasting is false if the answer could differ next time with the same files, as when a download failed.
+func (w *Workspace) listPackages(ctx context.Context) (nodes []*node, lasting bool, err error) {
+	l, err := newLister(w)
+	if err != nil {
+		return nil, false, err
+	}
+	defer l.close()
+	testImports, fixImports := w.testImports(), w.fixImports()
+	roots, err := l.load(ctx, packages.Config{Mode: graphMode}, slices.Concat(testImports, fixImports))
+	if err != nil {
+		return nil, false, err
+	}
+
+	needed := map[*packages.Package]bool{}
+	forFixes := func(p *packages.Package) bool {
+		return slices.Contains(fixImports, p.ID) && !slices.Contains(testImports, p.ID)
+	}
+	for p := range packages.Postorder(slices.DeleteFunc(slices.Clone(roots), forFixes)) {
+		needed[p] = true
+	}
+	lasting = len(l.unavailable) == 0
+	for p := range packages.Postorder(roots) {
+		n := l.newNode(p)
+		nodes = append(nodes, n)
+		lasting = lasting && !slices.ContainsFunc(n.Errors, func(message string) bool {
+			// go.sum and vendor rightly lack what only a fix would import.
+			return needed[p] || !strings.Contains(message, "go.sum") && !strings.Contains(message, "-mod=vendor")
+		})
+	}
+	return nodes, lasting, nil
+}
+
+// load lists the workspace's modules and the extra packages, standing in for modules that cannot be fetched.
+func (l *lister) load(ctx context.Context, config packages.Config, extra []string) ([]*packages.Package, error) {
 	var patterns []string
-	for _, m := range t.modules {
-		patterns = append(patterns, filepath.Join(m.dir, "..."))
+	for _, m := range l.modules {
+		patterns = append(patterns, filepath.Join(l.toListed(m.dir), "..."))
 	}
 	patterns = append(patterns, extra...)
-
-	missing := unavailableModules{target: t}
-	defer missing.cleanUp()
 	for {
-		roots, err := list(ctx, t, slices.Concat(flags, missing.flags), patterns)
+		config.Context, config.Dir, config.Env, config.BuildFlags = ctx, l.toListed(l.Root), l.environment(), l.flags()
+		roots, err := packages.Load(&config, patterns...)
+		// The patterns always include "context", so its absence means that go list gave up.
+		if err == nil && !slices.ContainsFunc(roots, func(p *packages.Package) bool { return p.ID == "context" }) {
+			err = whyListFails(&config, patterns)
+		}
 		if err == nil {
-			for p := range packages.Postorder(roots) {
-				nodes = append(nodes, missing.explain(newNode(p, t)))
-			}
-			return nodes, len(missing.causes) == 0, nil
+			return roots, nil
 		}
-		if complaint := goComplaint(err.Error()); ctx.Err() != nil || !missing.standIn(complaint) {
-			return nil, false, fmt.Errorf("cannot list the packages; make sure that go mod download succeeds here: %s", complaint)
+		if complaint := goComplaint(err.Error()); ctx.Err() != nil || !l.standIn(complaint) {
+			return nil, fmt.Errorf("cannot list the packages; make sure that go list ./... succeeds here: %s", complaint)
 		}
 	}
 }
 
-// list asks go/packages for names, files and imports only: any more would compile.
-func list(ctx context.Context, t *Target, flags, patterns []string) ([]*packages.Package, error) {
-	roots, err := packages.Load(&packages.Config{
-		Context:    ctx,
-		Mode:       packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule,
-		Dir:        t.Root,
-		Env:        t.environment(),
-		BuildFlags: flags,
-	}, patterns...)
-	// The patterns always include "context", so its absence means that go list gave up.
-	if err == nil && !slices.ContainsFunc(roots, func(p *packages.Package) bool { return p.ID == "context" }) {
-		err = whyListFails(ctx, t, flags, patterns)
-	}
-	return roots, err
+// whyListFails recovers the go command's complaint, which go/packages can drop.
+func whyListFails(config *packages.Config, patterns []string) error {
+	args := slices.Concat([]string{"list", "-e", "-deps", "-f={{if false}}{{end}}"}, config.BuildFlags, patterns)
+	cmd := exec.CommandContext(config.Context, "go", args...)
+	cmd.Dir, cmd.Env = config.Dir, config.Env
+	out, _ := cmd.CombinedOutput()
+	return errors.New(cmp.Or(strings.TrimSpace(string(out)), "go list found nothing"))
 }
 
-func newNode(p *packages.Package, t *Target) *node {
-	n := &node{Path: p.ID, Name: p.Name, Dir: p.Dir, Imports: map[string]string{}}
+func (l *lister) newNode(p *packages.Package) *node {
+	n := &node{Path: p.ID, Name: p.Name, Dir: l.fromListed(p.Dir), Imports: map[string]string{}}
 	for _, file := range p.GoFiles {
 		// go/packages lists under a missing package the file that imports it.
-		if filepath.Dir(file) == p.Dir {
+		if filepath.Dir(file) == p.Dir && !isTestFile(file) {
 			n.Files = append(n.Files, filepath.Base(file))
 		}
 	}
@@ -84,17 +119,15 @@ func newNode(p *packages.Package, t *Target) *node {
 	for _, err := range p.Errors {
 		n.Errors = append(n.Errors, goComplaint(err.Msg))
 	}
+	if cause := l.whyUnavailable(n.Path); cause != "" && len(n.Files) == 0 {
+		n.Errors = []string{cause}
+	}
 	if p.Module != nil {
-		n.Module, n.Main = p.Module.Path, p.Module.Main
-		n.GoVersion = "go1.16" // what the go command assumes without a go line
-		if p.Module.GoVersion != "" {
-			n.GoVersion = "go" + p.Module.GoVersion
-		}
-	} else {
-		// The standard library has no module, even when it is the one being analysed.
-		n.Main = slices.ContainsFunc(t.modules, func(m module) bool {
-			return m.path == "std" && within(m.dir, p.Dir) && !strings.HasPrefix(p.ID, "vendor/")
-		})
+		// The go command assumes 1.16 where go.mod has no go line.
+		n.Module, n.Main, n.GoVersion = p.Module.Path, p.Module.Main, "go"+cmp.Or(p.Module.GoVersion, "1.16")
+	} else if l.goSource != "" {
+		// Go's own packages have no module, even when they are the ones being analysed.
+		n.Main = within(l.Root, n.Dir) && p.ID != "unsafe" && !slices.Contains(strings.Split(p.ID, "/"), "vendor")
 	}
 	if n.Main {
 		for _, file := range p.IgnoredFiles {

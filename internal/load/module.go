@@ -14,29 +14,40 @@ import (
 type module struct {
 	dir  string
 	path string
-	// direct lists the modules that go.mod requires without an "indirect" mark.
-	direct []string
+	// requires says how go.mod lists each other module.
+	requires map[string]requirement
 }
+
+type requirement int
+
+const (
+	unrequired requirement = iota
+	requiredIndirectly
+	requiredDirectly
+)
 
 // newTarget returns the workspace of the module in dir: the go.work that uses it, or the module alone.
 func newTarget(dir string) (*Target, error) {
-	t := &Target{Root: dir}
+	t := &Target{Root: dir, files: map[string]bool{}}
 	dirs := []string{dir}
 	if workFile := findWorkFile(dir); workFile != "" {
-		used, err := usedModules(workFile)
+		work, err := readWorkFile(workFile)
+		if err != nil {
+			return nil, err
+		}
+		used, err := usedModules(workFile, work)
 		if err != nil {
 			return nil, err
 		}
 		if slices.Contains(used, dir) {
 			t.Root, t.workFile, dirs = filepath.Dir(workFile), workFile, used
+			t.addReplacements(t.Root, work.Replace)
 		}
 	}
 	for _, dir := range dirs {
-		m, err := readModule(dir)
-		if err != nil {
+		if err := t.addModule(dir); err != nil {
 			return nil, err
 		}
-		t.modules = append(t.modules, m)
 	}
 	return t, nil
 }
@@ -55,22 +66,23 @@ func findWorkFile(dir string) string {
 	}
 }
 
-func usedModules(workFile string) ([]string, error) {
-	text, err := os.ReadFile(workFile)
+func readWorkFile(name string) (*modfile.WorkFile, error) {
+	text, err := os.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
-	work, err := modfile.ParseWork(workFile, text, nil)
+	work, err := modfile.ParseWork(name, text, nil)
 	if err != nil {
 		return nil, fmt.Errorf("%w; correct the file, or set GOWORK=off", err)
 	}
+	return work, nil
+}
+
+func usedModules(workFile string, work *modfile.WorkFile) ([]string, error) {
 	var dirs []string
 	for _, use := range work.Use {
-		dir := use.Path
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(filepath.Dir(workFile), dir)
-		}
-		if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		dir, err := filepath.EvalSymlinks(absolute(filepath.Dir(workFile), use.Path))
+		if err != nil {
 			return nil, fmt.Errorf("%s uses a module that is not there: %w", workFile, err)
 		}
 		dirs = append(dirs, dir)
@@ -78,26 +90,52 @@ func usedModules(workFile string) ([]string, error) {
 	return dirs, nil
 }
 
-func readModule(dir string) (module, error) {
+func (t *Target) addModule(dir string) error {
 	name := filepath.Join(dir, "go.mod")
 	text, err := os.ReadFile(name)
 	if err != nil {
-		return module{}, err
+		return err
 	}
-	file, err := modfile.ParseLax(name, text, nil)
+	file, err := modfile.Parse(name, text, keepVersion)
 	if err != nil {
-		return module{}, fmt.Errorf("%w; correct the file and run again", err)
+		// The go command may know directives that this parser does not.
+		file, err = modfile.ParseLax(name, text, keepVersion)
 	}
-	m := module{dir: dir}
+	if err != nil {
+		return fmt.Errorf("%w; correct the file and run again", err)
+	}
+	m := module{dir: dir, requires: map[string]requirement{}}
 	if file.Module != nil {
 		m.path = file.Module.Mod.Path
 	}
 	for _, require := range file.Require {
-		if !require.Indirect {
-			m.direct = append(m.direct, require.Mod.Path)
+		if m.requires[require.Mod.Path] = requiredDirectly; require.Indirect {
+			m.requires[require.Mod.Path] = requiredIndirectly
 		}
 	}
-	return m, nil
+	t.modules = append(t.modules, m)
+	t.addReplacements(dir, file.Replace)
+	return nil
+}
+
+// keepVersion leaves it to the go command to judge a version in go.mod.
+func keepVersion(_, version string) (string, error) { return version, nil }
+
+func (t *Target) addReplacements(dir string, directives []*modfile.Replace) {
+	for _, directive := range directives {
+		r := *directive
+		if r.New.Version == "" {
+			r.New.Path = absolute(dir, r.New.Path)
+		}
+		t.replacements = append(t.replacements, r)
+	}
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
 
 // findUpward returns the nearest folder at or above dir that holds the named file, or "".
@@ -116,7 +154,7 @@ func findUpward(dir, name string) string {
 
 func within(dir, path string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
+	return ok && dir != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
 }
 
 func isHidden(name string) bool {

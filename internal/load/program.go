@@ -1,7 +1,7 @@
 package load
 
 import (
-	"bytes"
+	"cmp"
 	"go/token"
 	"go/types"
 	"maps"
@@ -31,8 +31,8 @@ func (s *Snapshot) FileAt(pos token.Pos) *source.File {
 func (s *Snapshot) Search(query source.Search) source.Matches {
 	var matches source.Matches
 	var paths []string
-	for _, path := range s.filesWith(query.Name) {
-		if isTestFile(path) && !query.Tests || query.Home != nil && !s.canSee(path, query) {
+	for _, path := range s.mayReferTo(query) {
+		if isTestFile(path) && !query.Tests {
 			continue
 		}
 		if query.Keep != nil {
@@ -50,58 +50,38 @@ func (s *Snapshot) Search(query source.Search) source.Matches {
 	return matches
 }
 
-// canSee reports whether a file can refer to the name that query.Home declares.
-func (s *Snapshot) canSee(path string, query source.Search) bool {
-	home := s.nodes[query.Home.Path()]
-	if home == nil {
-		home = s.nodes[strings.TrimSuffix(query.Home.Path(), "_test")]
+// mayReferTo lists the files that hold the query's name and can see its declaration.
+func (s *Snapshot) mayReferTo(query source.Search) []string {
+	if query.Home == nil {
+		return s.filesWith(query.Name)
 	}
+	home := s.nodeOf(query.Home)
 	switch {
 	case home == nil:
-		return false
-	case filepath.Dir(path) == home.Dir:
-		return true
+		return nil
 	case !token.IsExported(query.Name):
-		return false
+		return s.holding(query.Name, s.inDir[home.Dir])
 	}
 	dependents := s.transitiveImporters(home)
-	return dependents[s.owners[path]] || s.importsAny(path, dependents)
+	return slices.DeleteFunc(s.filesWith(query.Name), func(path string) bool {
+		return filepath.Dir(path) != home.Dir && !dependents[s.owners[path]] && !s.importsAny(path, dependents)
+	})
 }
 
-// filesWith lists the files that hold name as a word.
-func (s *Snapshot) filesWith(name string) []string {
-	var paths []string
-	for _, path := range s.paths {
-		if containsWord(s.text(path).bytes, name) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
-func containsWord(text []byte, word string) bool {
-	for from := 0; ; {
-		i := bytes.Index(text[from:], []byte(word))
-		if i < 0 {
-			return false
-		}
-		start, end := from+i, from+i+len(word)
-		if (start == 0 || !isWordByte(text[start-1])) && (end == len(text) || !isWordByte(text[end])) {
-			return true
-		}
-		from = end
-	}
+// nodeOf returns the node of a package, or of the one that an external test package tests.
+func (b *build) nodeOf(pkg *types.Package) *node {
+	return cmp.Or(b.nodes[pkg.Path()], b.nodes[strings.TrimSuffix(pkg.Path(), "_test")])
 }
 
 // Import implements source.Program.
 func (s *Snapshot) Import(from *source.Package, path string) *types.Package {
-	u, importer := s.units[path], s.owners[from.Files[0].Path]
+	u, importer := s.units[path], s.nodeOf(from.Types)
 	if u == nil || len(u.Errors) > 0 || s.transitiveImporters(importer)[u.node] {
 		return nil
 	}
-	i := slices.IndexFunc(s.modules, func(m module) bool { return m.path == importer.Module })
-	alreadyUsed := slices.ContainsFunc(s.importers[path], func(n *node) bool { return n.Module == importer.Module })
-	if u.Module != "" && u.Module != importer.Module && !alreadyUsed && (i < 0 || !slices.Contains(s.modules[i].direct, u.Module)) {
+	direct := func(m module) bool { return m.path == importer.Module && m.requires[u.Module] == requiredDirectly }
+	sameModule := func(n *node) bool { return n.Module == importer.Module }
+	if u.Module != "" && !sameModule(u.node) && !slices.ContainsFunc(s.modules, direct) && !slices.ContainsFunc(s.importers[path], sameModule) {
 		return nil
 	}
 	if s.checkAll([]*unit{u}); u.unsound {

@@ -11,10 +11,18 @@ import (
 // names do not lead to, and then the imports that nothing left uses. Most of a
 // dependency's own imports go this way, and so are never read.
 func prune(files []*ast.File, packageName func(importPath string) string) {
+	selected := selectedNames(files)
 	declaring := map[string][]ast.Node{}
 	for _, f := range files {
 		for _, decl := range f.Decls {
+			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv != nil && !fn.Name.IsExported() && !selected[fn.Name.Name] {
+				continue
+			}
 			for _, part := range parts(decl) {
+				// A variable's value matters only where it gives the type.
+				if spec, ok := part.(*ast.ValueSpec); ok && spec.Type != nil {
+					spec.Values = nil
+				}
 				for _, name := range owners(part) {
 					declaring[name] = append(declaring[name], part)
 				}
@@ -67,6 +75,49 @@ func prune(files []*ast.File, packageName func(importPath string) string) {
 			return ok && len(gen.Specs) == 0
 		})
 	}
+}
+
+// selectedNames returns the unexported names that an interface declares or a value's expression
+// selects. No other unexported method has a bearing on an importer.
+func selectedNames(files []*ast.File) map[string]bool {
+	names := map[string]bool{}
+	for _, f := range files {
+		ast.Inspect(f, func(n ast.Node) bool {
+			switch n := n.(type) {
+			case *ast.SelectorExpr:
+				if !n.Sel.IsExported() {
+					names[n.Sel.Name] = true
+				}
+			case *ast.InterfaceType:
+				for _, method := range n.Methods.List {
+					for _, name := range method.Names {
+						names[name.Name] = true
+					}
+				}
+			}
+			return true
+		})
+	}
+	return names
+}
+
+// prunedText returns the source of what prune left of a file that was parsed from src.
+func prunedText(f *ast.File, src []byte) []byte {
+	text := []byte("package " + f.Name.Name + "\n")
+	add := func(prefix string, n ast.Node) {
+		text = append(append(append(text, prefix...), src[n.Pos()-f.FileStart:n.End()-f.FileStart]...), '\n')
+	}
+	for _, decl := range f.Decls {
+		gen, ok := decl.(*ast.GenDecl)
+		if !ok || gen.Tok == token.CONST {
+			add("", decl)
+			continue
+		}
+		for _, spec := range gen.Specs {
+			add(gen.Tok.String()+" ", spec)
+		}
+	}
+	return text
 }
 
 func isAlias(part ast.Node) bool {

@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/modfile"
 )
 
 // A Target is a workspace, with the part of it that the user asked about.
@@ -23,7 +26,9 @@ type Target struct {
 	modules  []module
 	trees    []string
 	dirs     []string
-	files    []string
+	files    map[string]bool
+	// replacements holds the replace directives of go.work and each go.mod, with folders made absolute.
+	replacements []modfile.Replace
 }
 
 // Resolve groups arguments (folders, patterns ending in "...", import paths and
@@ -113,7 +118,7 @@ func (r *resolver) addFile(arg, path string) error {
 	}
 	target, err := r.targetOf(arg, dir)
 	if err == nil {
-		target.files = append(target.files, filepath.Join(dir, filepath.Base(path)))
+		target.files[filepath.Join(dir, filepath.Base(path))] = true
 	}
 	return err
 }
@@ -169,7 +174,7 @@ func noModuleError(arg, dir string) error {
 
 // selects reports whether the user asked about the file at path.
 func (t *Target) selects(path string) bool {
-	return t.selectsPackage(filepath.Dir(path)) || slices.Contains(t.files, path)
+	return t.selectsPackage(filepath.Dir(path)) || t.files[path]
 }
 
 // selectsPackage reports whether the user asked about the whole folder.
@@ -182,5 +187,5 @@ func (t *Target) Files() []string {
 	if len(t.trees)+len(t.dirs) > 0 {
 		return nil
 	}
-	return t.files
+	return slices.Sorted(maps.Keys(t.files))
 }

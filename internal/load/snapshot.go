@@ -19,6 +19,7 @@ type build struct {
 	ctx   context.Context
 	fset  *token.FileSet
 	slots chan struct{}
+	graph *graph
 	nodes map[string]*node
 	// owners maps each Go file in the build to its package.
 	owners    map[string]*node
@@ -26,6 +27,10 @@ type build struct {
 	importers map[string][]*node
 	// dependents memoises transitiveImporters.
 	dependents map[*node]map[*node]bool
+	// inDir lists the Go files of each folder.
+	inDir    map[string][]string
+	words    wordIndex
+	outlines outlines
 }
 
 // A Snapshot is a workspace with some files edited in memory. It implements
@@ -34,21 +39,23 @@ type Snapshot struct {
 	*build
 
 	edited map[string]*text
-	units  map[string]*unit
+	// editedWords indexes edited by word, once that is needed.
+	editedWords map[string][]string
+	units       map[string]*unit
 }
 
-func newSnapshot(ctx context.Context, w *Workspace, nodes []*node) *Snapshot {
+func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 	s := &Snapshot{
 		build: &build{
-			Workspace: w, ctx: ctx, fset: token.NewFileSet(), slots: make(chan struct{}, runtime.GOMAXPROCS(0)),
+			Workspace: w, graph: g, ctx: ctx, fset: token.NewFileSet(), slots: make(chan struct{}, runtime.GOMAXPROCS(0)),
 			nodes: map[string]*node{}, owners: map[string]*node{}, testPaths: map[string][]string{},
-			importers: map[string][]*node{}, dependents: map[*node]map[*node]bool{},
+			importers: map[string][]*node{}, dependents: map[*node]map[*node]bool{}, inDir: map[string][]string{},
 		},
 		edited: map[string]*text{},
 		units:  map[string]*unit{},
 	}
 	byDir := map[string]*node{}
-	for _, n := range nodes {
+	for _, n := range g.Nodes {
 		s.nodes[n.Path], s.units[n.Path] = n, &unit{node: n}
 		for _, imported := range n.Imports {
 			s.importers[imported] = append(s.importers[imported], n)
@@ -57,15 +64,18 @@ func newSnapshot(ctx context.Context, w *Workspace, nodes []*node) *Snapshot {
 			continue
 		}
 		byDir[n.Dir] = n
-		for _, path := range s.units[n.Path].paths() {
+		for _, path := range n.paths() {
 			s.owners[path] = n
 			// An imported package may lie in a folder that "./..." skips.
 			if w.texts[path] == nil {
-				w.texts[path] = readText(path)
+				w.texts[path], w.paths = readText(path), append(w.paths, path)
+				w.texts[path].skipped = true
 			}
 		}
 	}
+	slices.Sort(w.paths)
 	for _, path := range w.paths {
+		s.inDir[filepath.Dir(path)] = append(s.inDir[filepath.Dir(path)], path)
 		if n := byDir[filepath.Dir(path)]; n != nil && isTestFile(path) && !slices.Contains(n.Ignored, filepath.Base(path)) {
 			s.owners[path], s.testPaths[n.Path] = n, append(s.testPaths[n.Path], path)
 		}
@@ -103,7 +113,7 @@ func (b *build) testsImportAny(n *node, targets map[*node]bool) bool {
 }
 
 func (b *build) importsAny(path string, targets map[*node]bool) bool {
-	return slices.ContainsFunc(b.texts[path].imports(), func(imported string) bool { return targets[b.nodes[imported]] })
+	return slices.ContainsFunc(b.texts[path].header().imports, func(imported string) bool { return targets[b.nodes[imported]] })
 }
 
 // transitiveImporters returns n and every package that depends on it.
@@ -147,7 +157,7 @@ func (s *Snapshot) Edited() []string { return slices.Sorted(maps.Keys(s.edited))
 func (s *Snapshot) Selected() (built, leftOut []string) {
 	for _, path := range s.paths {
 		switch {
-		case !s.selects(path) || s.isNested(path):
+		case !s.selects(path) || s.isNested(path) || s.texts[path].skipped:
 		case s.owners[path] != nil:
 			built = append(built, path)
 		default:
@@ -176,9 +186,10 @@ func (s *Snapshot) Files(paths []string) []*source.File {
 	return files
 }
 
-// file returns a file of a package that has been checked.
+// file returns a file of the build, or nil if it does not parse.
 func (s *Snapshot) file(path string) *source.File {
 	u := s.units[s.owners[path].Path]
+	s.checkAll([]*unit{u})
 	files := u.pkg.Files
 	if isTestFile(path) {
 		files = s.checkTests(u).files

@@ -1,8 +1,6 @@
 package load
 
 import (
-	"go/parser"
-	"go/token"
 	"go/types"
 	"slices"
 
@@ -25,8 +23,7 @@ func (s *Snapshot) checkTests(u *unit) *testUnit {
 	}
 	var internal, external []string
 	for _, path := range s.testPaths[u.Path] {
-		header, _ := parser.ParseFile(token.NewFileSet(), "", s.text(path).bytes, parser.PackageClauseOnly)
-		if header.Name.Name == u.Name+"_test" {
+		if s.text(path).header().name == u.Name+"_test" {
 			external = append(external, path)
 		} else {
 			internal = append(internal, path)

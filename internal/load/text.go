@@ -7,6 +7,7 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"io/fs"
 	"os"
 	"strconv"
 	"sync"
@@ -24,19 +25,28 @@ const (
 type text struct {
 	path    string
 	bytes   []byte
+	mode    fs.FileMode // of a symbolic link itself
 	readErr error
+	// skipped marks a file in a folder such as testdata, which is never reported.
+	skipped bool
 
 	once   sync.Once
 	syntax *ast.File
 	errors []source.Error
 
-	importsOnce sync.Once
-	importPaths []string
+	headerOnce   sync.Once
+	parsedHeader header
 }
 
 func readText(path string) *text {
 	t := &text{path: path}
-	switch info, err := os.Stat(path); {
+	info, err := os.Lstat(path)
+	if err == nil {
+		if t.mode = info.Mode(); t.mode&fs.ModeSymlink != 0 {
+			info, err = os.Stat(path)
+		}
+	}
+	switch {
 	case err != nil:
 		t.readErr = err
 	case !info.Mode().IsRegular():
@@ -69,17 +79,28 @@ func (t *text) parse(fset *token.FileSet) (*ast.File, []source.Error) {
 	return t.syntax, t.errors
 }
 
-// imports returns the paths that the file imports, reading no further than those.
-func (t *text) imports() []string {
-	t.importsOnce.Do(func() {
-		header, _ := parser.ParseFile(token.NewFileSet(), "", t.bytes, parser.ImportsOnly|parser.SkipObjectResolution)
-		for _, spec := range header.Imports {
+// A header is the start of a file, as far as the go command reads it to list a package.
+type header struct {
+	bytes   []byte
+	name    string
+	imports []string
+}
+
+func (t *text) header() header {
+	t.headerOnce.Do(func() {
+		f, err := parser.ParseFile(token.NewFileSet(), "", t.bytes, parser.ImportsOnly|parser.SkipObjectResolution)
+		h := header{bytes: t.bytes, name: f.Name.Name}
+		if err == nil {
+			h.bytes = t.bytes[:f.End()-f.FileStart]
+		}
+		for _, spec := range f.Imports {
 			if path, err := strconv.Unquote(spec.Path.Value); err == nil {
-				t.importPaths = append(t.importPaths, path)
+				h.imports = append(h.imports, path)
 			}
 		}
+		t.parsedHeader = h
 	})
-	return t.importPaths
+	return t.parsedHeader
 }
 
 // ReadFile returns a file's text, and whether it is within the limits and parses.

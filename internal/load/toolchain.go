@@ -10,22 +10,27 @@ import (
 	"go/version"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 )
 
-// goEnv is the part of "go env" that decides what a build contains.
-type goEnv struct {
-	Version    string `json:"GOVERSION"`
-	Root       string `json:"GOROOT"`
-	ModCache   string `json:"GOMODCACHE"`
-	OS         string `json:"GOOS"`
-	Arch       string `json:"GOARCH"`
-	Flags      string `json:"GOFLAGS"`
-	Cgo        string `json:"CGO_ENABLED"`
-	Experiment string `json:"GOEXPERIMENT"`
+// goSettings names the part of "go env" that decides what a build contains.
+var goSettings = []string{
+	"GOVERSION", "GOROOT", "GOMODCACHE", "GOFLAGS", "GOOS", "GOARCH", "CGO_ENABLED", "GOEXPERIMENT", "GOFIPS140",
+	"GO386", "GOAMD64", "GOARM", "GOARM64", "GOMIPS", "GOMIPS64", "GOPPC64", "GORISCV64", "GOWASM",
+}
+
+// goEnv holds the values of goSettings.
+type goEnv map[string]string
+
+// flag returns the value that GOFLAGS gives a flag, or "".
+func (e goEnv) flag(name string) (value string) {
+	for field := range strings.FieldsSeq(e["GOFLAGS"]) {
+		if rest, ok := strings.CutPrefix(strings.TrimLeft(strings.Trim(field, `'"`), "-"), name+"="); ok {
+			value = rest
+		}
+	}
+	return value
 }
 
 // RequireGo fails unless the go command is on PATH.
@@ -36,28 +41,24 @@ func RequireGo() error {
 	return nil
 }
 
-// environment is what the go command runs with for this target.
-func (t *Target) environment() []string {
-	work := t.workFile
-	if work == "" {
-		work = "off"
-	}
-	return append(os.Environ(), "GOWORK="+work, "GO111MODULE=on", "GOPACKAGESDRIVER=off", "PWD="+t.Root)
+// goEnvironment is what the go command runs with, in dir and under a go.work file or none.
+func goEnvironment(dir, workFile string) []string {
+	return append(os.Environ(), "GOWORK="+cmp.Or(workFile, "off"), "GO111MODULE=on", "GOPACKAGESDRIVER=off", "PWD="+dir)
 }
 
 func (t *Target) readGoEnv(ctx context.Context) (goEnv, error) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "go", "env", "-json", "GOVERSION", "GOROOT", "GOMODCACHE", "GOOS", "GOARCH", "GOFLAGS", "CGO_ENABLED", "GOEXPERIMENT")
-	cmd.Dir, cmd.Env, cmd.Stderr = t.Root, t.environment(), &stderr
+	cmd := exec.CommandContext(ctx, "go", append([]string{"env", "-json"}, goSettings...)...)
+	cmd.Dir, cmd.Env, cmd.Stderr = t.Root, goEnvironment(t.Root, t.workFile), &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return goEnv{}, fmt.Errorf("go env failed (%w): %s", err, strings.TrimSpace(stderr.String()))
+		return nil, fmt.Errorf("go env failed (%w): %s", err, strings.TrimSpace(stderr.String()))
 	}
 	var env goEnv
 	if err := json.Unmarshal(out, &env); err != nil {
-		return goEnv{}, fmt.Errorf("go env printed something unexpected: %w", err)
+		return nil, fmt.Errorf("go env printed something unexpected: %w", err)
 	}
-	return env, checkToolchain(env.Version, runtime.Version())
+	return env, checkToolchain(env["GOVERSION"], runtime.Version())
 }
 
 // checkToolchain fails when the standard library is newer than this binary's type checker.
@@ -71,28 +72,4 @@ func checkToolchain(installed, builtWith string) error {
 		return fmt.Errorf("this fixlife was built with %s and cannot read %s code; rebuild it with %s", ours, theirs, theirs)
 	}
 	return nil
-}
-
-// buildFlags overrides -mod=mod in GOFLAGS, under which go list would edit go.mod.
-func (t *Target) buildFlags(env goEnv, tags []string) []string {
-	var flags []string
-	if len(tags) > 0 {
-		flags = append(flags, "-tags="+strings.Join(tags, ","))
-	}
-	if strings.Contains(env.Flags, "-mod=mod") {
-		mode := "readonly"
-		if _, err := os.Stat(filepath.Join(t.Root, "vendor", "modules.txt")); err == nil {
-			mode = "vendor"
-		}
-		flags = append(flags, "-mod="+mode)
-	}
-	return flags
-}
-
-// whyListFails recovers the go command's complaint, which go/packages can drop.
-func whyListFails(ctx context.Context, t *Target, flags, patterns []string) error {
-	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"list", "-e", "-deps", "-f={{if false}}{{end}}"}, flags, patterns)...)
-	cmd.Dir, cmd.Env = t.Root, t.environment()
-	out, _ := cmd.CombinedOutput()
-	return errors.New(cmp.Or(strings.TrimSpace(string(out)), "go list found nothing"))
 }

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 )
@@ -17,76 +17,88 @@ import (
 const maxStandIns = 8
 
 // unfetchable finds the module version that the go command says it cannot read.
-var unfetchable = regexp.MustCompile(`([^\s@]+)@(v[^\s:/]+)(?:/go\.mod)?: `)
+var unfetchable = regexp.MustCompile(`([^\s@]+)@v[^\s:/]+(?:/go\.mod)?: `)
 
-// unavailableModules lets go list carry on when it cannot fetch a module's
-// go.mod, which otherwise stops it listing any package. An overlay replaces
-// each such module with an empty one, so only its importers have errors.
-type unavailableModules struct {
-	target *Target
-	dir    string
-	flags  []string
-	// causes maps the path of each replaced module to the go command's complaint.
-	causes map[string]string
-}
-
-// standIn replaces the module that the complaint names, and reports whether another attempt is worthwhile.
-func (u *unavailableModules) standIn(complaint string) bool {
+// standIn lets go list carry on when it cannot fetch a module's go.mod, which otherwise stops it
+// listing any package. An overlay replaces the module that the complaint names with an empty one,
+// so only its importers have errors. It reports whether another attempt is worthwhile.
+func (l *lister) standIn(complaint string) bool {
 	match := unfetchable.FindStringSubmatch(complaint)
-	if match == nil || u.causes[match[1]] != "" || len(u.causes) == maxStandIns {
+	if match == nil || len(l.unavailable) == maxStandIns {
 		return false
 	}
-	if u.causes == nil {
-		dir, err := os.MkdirTemp("", "fixlife-modules")
-		if err != nil {
-			return false
+	path := match[1]
+	for _, r := range l.replacements {
+		if r.New.Path == match[1] {
+			path = r.Old.Path
 		}
-		u.dir, u.causes = dir, map[string]string{}
 	}
-	u.causes[match[1]] = complaint
-	return u.writeOverlay() == nil
+	if l.unavailable[path] != "" {
+		return false
+	}
+	l.unavailable[path] = complaint
+	return l.writeOverlay() == nil
 }
 
-func (u *unavailableModules) writeOverlay() error {
-	original := cmp.Or(u.target.workFile, filepath.Join(u.target.Root, "go.mod"))
-	text, err := os.ReadFile(original)
+// A replacer is a parsed go.mod or go.work file.
+type replacer interface {
+	AddReplace(oldPath, oldVersion, newPath, newVersion string) error
+	Cleanup()
+}
+
+func (l *lister) openReplacer() (name string, file replacer, syntax *modfile.FileSyntax, err error) {
+	if l.listedWork != "" {
+		work, err := readWorkFile(l.listedWork)
+		if err != nil {
+			return "", nil, nil, err
+		}
+		return l.listedWork, work, work.Syntax, nil
+	}
+	name = filepath.Join(l.Root, "go.mod")
+	text, err := os.ReadFile(name)
+	if err != nil {
+		return "", nil, nil, err
+	}
+	mod, err := modfile.Parse(name, text, keepVersion)
+	if err != nil {
+		return "", nil, nil, err
+	}
+	return name, mod, mod.Syntax, nil
+}
+
+func (l *lister) writeOverlay() error {
+	original, file, syntax, err := l.openReplacer()
 	if err != nil {
 		return err
 	}
-	for i, path := range slices.Sorted(maps.Keys(u.causes)) {
-		empty := filepath.Join(u.dir, strconv.Itoa(i))
-		if err := os.MkdirAll(empty, 0o700); err != nil {
+	for i, path := range slices.Sorted(maps.Keys(l.unavailable)) {
+		empty, err := l.writeScratch(filepath.Join(strconv.Itoa(i), "go.mod"), []byte("module "+modfile.AutoQuote(path)+"\n"))
+		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(empty, "go.mod"), []byte("module "+modfile.AutoQuote(path)+"\n"), 0o600); err != nil {
+		if err := file.AddReplace(path, "", filepath.Dir(empty), ""); err != nil {
 			return err
 		}
-		text = append(text, "\nreplace "+modfile.AutoQuote(path)+" => "+modfile.AutoQuote(empty)+"\n"...)
 	}
-	edited, overlay := filepath.Join(u.dir, "edited"), filepath.Join(u.dir, "overlay.json")
+	file.Cleanup()
+	edited, err := l.writeScratch("edited", modfile.Format(syntax))
+	if err != nil {
+		return err
+	}
 	index, err := json.Marshal(map[string]map[string]string{"Replace": {original: edited}})
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(edited, text, 0o600); err != nil {
-		return err
-	}
-	u.flags = []string{"-overlay=" + overlay}
-	return os.WriteFile(overlay, index, 0o600)
+	l.overlay, err = l.writeScratch("overlay.json", index)
+	return err
 }
 
-// explain gives a package of a replaced module the real reason for its absence.
-func (u *unavailableModules) explain(n *node) *node {
-	for _, path := range slices.Sorted(maps.Keys(u.causes)) {
-		if len(n.Files) == 0 && within(path, n.Path) {
-			n.Errors = []string{u.causes[path]}
+// whyUnavailable returns the real reason for the absence of a package of a replaced module, or "".
+func (l *lister) whyUnavailable(importPath string) (cause string) {
+	for _, path := range slices.Sorted(maps.Keys(l.unavailable)) {
+		if strings.HasPrefix(importPath+"/", path+"/") {
+			cause = l.unavailable[path]
 		}
 	}
-	return n
-}
-
-func (u *unavailableModules) cleanUp() {
-	if u.dir != "" {
-		_ = os.RemoveAll(u.dir) // a leftover temporary folder harms nothing
-	}
+	return cause
 }

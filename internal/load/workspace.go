@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	gomodule "golang.org/x/mod/module"
+	"github.com/fixlife/fixlife/internal/cache"
 )
 
 // Options says how to load a target.
@@ -15,6 +15,10 @@ type Options struct {
 	Tags []string
 	// Progress, if set, is called from any goroutine with each package that has been checked.
 	Progress func(importPath string)
+	// Cache, if set, keeps the import graph and the outlines of dependencies between runs.
+	Cache *cache.Cache
+	// Reference takes the types of dependencies from a full packages.LoadAllSyntax load, for tests to compare with.
+	Reference bool
 }
 
 // A Workspace is a target whose Go files have been read. It is what is on
@@ -71,30 +75,15 @@ func (w *Workspace) isNested(path string) bool {
 
 // Load lists the workspace's packages and returns its first snapshot.
 func (w *Workspace) Load(ctx context.Context) (*Snapshot, error) {
-	nodes, _, err := listPackages(ctx, w.Target, w.buildFlags(w.env, w.options.Tags), w.extraImports())
+	g, err := w.loadGraph(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return newSnapshot(ctx, w, nodes), nil
-}
-
-// extraImports lists what tests and fixes import. Naming these costs far less
-// than having go list build a test variant of every package.
-func (w *Workspace) extraImports() []string {
-	imports := slices.Clone(fixImports)
-	for _, path := range w.paths {
-		if !isTestFile(path) || w.isNested(path) {
-			continue
-		}
-		for _, imported := range w.texts[path].imports() {
-			// A word such as "all" would be read as a pattern.
-			if gomodule.CheckImportPath(imported) == nil && !slices.Contains([]string{"C", "all", "std", "cmd", "tool", "work"}, imported) {
-				imports = append(imports, imported)
-			}
-		}
+	s := newSnapshot(ctx, w, g)
+	if w.options.Reference {
+		err = s.adoptFullDependencies()
 	}
-	slices.Sort(imports)
-	return slices.Compact(imports)
+	return s, err
 }
 
 // Unwritable returns why a file cannot be replaced, or "".

@@ -1,0 +1,159 @@
+package load
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+)
+
+// A lister runs go list on a workspace in such a way that it writes nothing there.
+type lister struct {
+	*Workspace
+
+	// scratch is a temporary folder, made on first use.
+	scratch string
+	// listedWork is the go.work file that go list reads, or "".
+	listedWork string
+	// goSource is set when the workspace is a copy of Go's own source. It is the folder
+	// that go list must take for GOROOT/src, and listedSource is the name under which it does.
+	goSource, listedSource string
+
+	// unavailable maps the path of each module that has a stand-in to the go command's complaint.
+	unavailable map[string]string
+	overlay     string
+}
+
+func newLister(w *Workspace) (*lister, error) {
+	l := &lister{Workspace: w, listedWork: w.workFile, unavailable: map[string]string{}}
+	if err := errors.Join(l.copyWorkFile(), l.findGoSource()); err != nil {
+		l.close()
+		return nil, fmt.Errorf("cannot prepare for go list; make sure that the temporary folder is writable: %w", err)
+	}
+	return l, nil
+}
+
+func (l *lister) close() {
+	if l.scratch != "" {
+		_ = os.RemoveAll(l.scratch) // a leftover temporary folder harms nothing
+	}
+}
+
+// scratchPath returns a name in the temporary folder, and makes the folders above it.
+func (l *lister) scratchPath(name string) (path string, err error) {
+	if l.scratch == "" {
+		if l.scratch, err = os.MkdirTemp("", "fixlife-list"); err != nil {
+			return "", err
+		}
+	}
+	path = filepath.Join(l.scratch, name)
+	return path, os.MkdirAll(filepath.Dir(path), 0o700)
+}
+
+func (l *lister) writeScratch(name string, text []byte) (path string, err error) {
+	if path, err = l.scratchPath(name); err != nil {
+		return "", err
+	}
+	return path, os.WriteFile(path, text, 0o600)
+}
+
+// copyWorkFile points go list at a copy of go.work, because it adds to the go.work.sum
+// beside that file even under -mod=readonly. It does not when there is a vendor folder.
+func (l *lister) copyWorkFile() error {
+	if l.workFile == "" || l.vendored() {
+		return nil
+	}
+	work, err := readWorkFile(l.workFile)
+	if err != nil {
+		return err
+	}
+	var uses []*modfile.Use
+	for _, m := range l.modules {
+		uses = append(uses, &modfile.Use{Path: m.dir})
+	}
+	work.SetUse(uses)
+	for _, r := range slices.Clone(work.Replace) {
+		if r.New.Version == "" {
+			err = errors.Join(err, work.AddReplace(r.Old.Path, r.Old.Version, absolute(l.Root, r.New.Path), ""))
+		}
+	}
+	work.Cleanup()
+	sums, readErr := os.ReadFile(l.workFile + ".sum")
+	if err != nil || readErr != nil && !errors.Is(readErr, fs.ErrNotExist) {
+		return errors.Join(err, readErr)
+	}
+	if _, err := l.writeScratch("go.work.sum", sums); err != nil {
+		return err
+	}
+	l.listedWork, err = l.writeScratch("go.work", modfile.Format(work.Syntax))
+	return err
+}
+
+// findGoSource makes a copy of the std or cmd module the GOROOT. Otherwise
+// its packages would import the installed library and not each other.
+func (l *lister) findGoSource() (err error) {
+	source := map[string]string{"std": l.Root, "cmd": filepath.Dir(l.Root)}[l.modules[0].path]
+	if source == "" || !exists(filepath.Join(source, "runtime")) {
+		return nil
+	}
+	if l.goSource, l.listedSource = source, source; filepath.Base(source) == "src" {
+		return nil
+	}
+	if l.listedSource, err = l.scratchPath("src"); err != nil {
+		return err
+	}
+	return os.Symlink(source, l.listedSource)
+}
+
+func (l *lister) toListed(path string) string   { return rebase(path, l.goSource, l.listedSource) }
+func (l *lister) fromListed(path string) string { return rebase(path, l.listedSource, l.goSource) }
+
+func rebase(path, from, to string) string {
+	if from == "" || !within(from, path) {
+		return path
+	}
+	return to + path[len(from):]
+}
+
+func (l *lister) environment() []string {
+	env := append(goEnvironment(l.toListed(l.Root), l.listedWork),
+		// The go command's index covers whole modules. From cold, writing it costs three times the listing itself.
+		"GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",goindex=0", ","),
+		"GOGC="+cmp.Or(os.Getenv("GOGC"), "400"))
+	if l.goSource != "" {
+		env = append(env, "GOROOT="+filepath.Dir(l.listedSource))
+	}
+	return env
+}
+
+func (l *lister) flags() []string {
+	var flags []string
+	if len(l.options.Tags) > 0 {
+		flags = append(flags, "-tags="+strings.Join(l.tags(), ","))
+	}
+	// Under -mod=mod, go list would edit go.mod.
+	if l.env.flag("mod") == "mod" {
+		mode := "readonly"
+		if l.vendored() {
+			mode = "vendor"
+		}
+		flags = append(flags, "-mod="+mode)
+	}
+	if l.overlay != "" {
+		flags = append(flags, "-overlay="+l.overlay)
+	}
+	return flags
+}
+
+func (t *Target) vendored() bool { return exists(filepath.Join(t.Root, "vendor", "modules.txt")) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,141 @@
+package load
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+)
+
+func contents(t *testing.T, dir string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		files[path] = string(text)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
+
+// TestLayouts loads each archive of testdata/layouts. Lines of its header say where to load ("dir: "), with which
+// settings ("env: ", "tags: "), and what to expect: "built: " and "left out: " list files, and "error: " gives
+// a package and part of its first error. No other package may have an error, and no file may change.
+func TestLayouts(t *testing.T) {
+	names, err := filepath.Glob("testdata/layouts/*.txtar")
+	if err != nil || len(names) == 0 {
+		t.Fatal("no layouts", err)
+	}
+	for _, name := range names {
+		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
+			archive, err := txtar.ParseFile(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			root := unpack(t, string(txtar.Format(archive)))
+			header, wantErrors := map[string]string{}, map[string]string{}
+			for line := range strings.Lines(string(archive.Comment)) {
+				switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
+				case "env":
+					setting, value, _ := strings.Cut(value, "=")
+					t.Setenv(setting, value)
+				case "error":
+					pkg, message, _ := strings.Cut(value, " ")
+					wantErrors[pkg] = message
+				default:
+					header[key] = value
+				}
+			}
+			before, dir := contents(t, root), filepath.Join(root, header["dir"])
+			s := load(t, dir, Options{Tags: strings.Fields(header["tags"])})
+
+			built, leftOut := s.Selected()
+			if got := relative(dir, built); got != header["built"] {
+				t.Errorf("built: %s", got)
+			}
+			if got := relative(dir, leftOut); got != header["left out"] {
+				t.Errorf("left out: %s", got)
+			}
+			if got := firstErrors(s); !maps.EqualFunc(got, wantErrors, strings.Contains) {
+				t.Errorf("errors: %q\nwant: %q", got, wantErrors)
+			}
+			if !maps.Equal(before, contents(t, root)) {
+				t.Error("loading changed a file")
+			}
+		})
+	}
+}
+
+func TestLoadingNeverCompiles(t *testing.T) {
+	dir := unpack(t, goMod+"-- a.go --\npackage a\n\nimport \"os\"\n\nvar F = os.Stdout\n")
+	buildCache := t.TempDir()
+	t.Setenv("GOCACHE", buildCache)
+	if errs := firstErrors(load(t, dir, Options{})); len(errs) > 0 {
+		t.Error(errs)
+	}
+	for path, content := range contents(t, buildCache) {
+		if strings.HasPrefix(content, "!<arch>") {
+			t.Errorf("%s is a compiled package", path)
+		}
+	}
+}
+
+func TestNewerToolchainIsRefused(t *testing.T) {
+	for installed, refused := range map[string]bool{
+		"go1.25.3": false, "go1.26.9": false, "go1.26.1 X:nodwarf5": false, "go1.27rc1": true, "devel go1.27-0a1b2c Mon": true,
+	} {
+		if err := checkToolchain(installed, "go1.26.0"); (err != nil) != refused {
+			t.Errorf("%s: %v", installed, err)
+		}
+	}
+}
+
+func TestResolveGroupsArgumentsByWorkspace(t *testing.T) {
+	dir := unpack(t, goMod+`
+-- a/a.go --
+package a
+-- a/testdata/x.go --
+package x
+-- docs/notes.txt --
+-- nested/go.mod --
+module example.com/nested
+-- nested/n.go --
+package nested
+`)
+	for args, want := range map[string]string{
+		"./...":              ". nested",
+		"./a":                ".",
+		"example.com/m/a":    ".",
+		"nested/n.go a/a.go": ". nested",
+		"a/testdata/x.go":    "",
+		"./missing":          "no such file",
+		"docs":               "no Go files",
+		"docs/notes.txt":     "not a Go file",
+	} {
+		targets, err := Resolve(dir, strings.Fields(args))
+		if err != nil {
+			if want == "" || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: %v", args, err)
+			}
+			continue
+		}
+		var roots []string
+		for _, target := range targets {
+			root, _ := filepath.Rel(dir, target.Root)
+			roots = append(roots, root)
+		}
+		if got := strings.Join(roots, " "); got != want {
+			t.Errorf("%s: got %q, want %q", args, got, want)
+		}
+	}
+}
