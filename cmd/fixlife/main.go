@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/fixlife/fixlife/internal/load"
 	"github.com/fixlife/fixlife/internal/report"
 )
 
@@ -35,7 +36,10 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-func main() { os.Exit(runProcess()) }
+func main() {
+	load.TuneCollector()
+	os.Exit(runProcess())
+}
 
 func runProcess() int {
 	p := process{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, dir: "."}

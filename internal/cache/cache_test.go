@@ -1,7 +1,9 @@
 package cache
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -116,5 +118,36 @@ func TestHashKeepsPartsApart(t *testing.T) {
 			t.Errorf("hash %d repeats an earlier one", i)
 		}
 		seen[h.Sum()] = true
+	}
+}
+
+// TestAnotherBinarySeesNoEntries runs itself again, as it is and with one byte added.
+func TestAnotherBinarySeesNoEntries(t *testing.T) {
+	const dirVariable = "FIXLIFE_TEST_CACHE_TO_READ"
+	if dir := os.Getenv(dirVariable); dir != "" {
+		_, ok := Get[string](Open(dir), keyOf("a"))
+		fmt.Printf("hit=%t\n", ok)
+		return
+	}
+	dir := t.TempDir()
+	Put(Open(dir), keyOf("a"), "value")
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	program, err := os.ReadFile(self)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for added, want := range map[string]string{"": "hit=true", "x": "hit=false"} {
+		other := filepath.Join(t.TempDir(), filepath.Base(self))
+		if err := os.WriteFile(other, slices.Concat(program, []byte(added)), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		cmd := exec.CommandContext(t.Context(), other, "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), dirVariable+"="+dir)
+		if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
+			t.Errorf("with %q added: %v: %s", added, err, out)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/cache"
 	"github.com/fixlife/fixlife/internal/load"
 	"github.com/fixlife/fixlife/internal/write"
 )
@@ -63,7 +64,8 @@ func planTarget(ctx context.Context, request *Request, target *load.Target) *out
 	if files := target.Files(); files != nil && !slices.ContainsFunc(files, candidates.needsTypes) {
 		return &outcome{Result: Result{Analysed: len(files)}}
 	}
-	workspace, err := load.Open(ctx, target, load.Options{Tags: request.Tags, Progress: request.Progress})
+	store := cache.Open(request.CacheDir)
+	workspace, err := load.Open(ctx, target, load.Options{Tags: request.Tags, Progress: request.Progress, Cache: store, Reference: request.Reference})
 	if err != nil {
 		return failed(target, err)
 	}
@@ -71,7 +73,7 @@ func planTarget(ctx context.Context, request *Request, target *load.Target) *out
 	if err != nil {
 		return failed(target, err)
 	}
-	return newRun(ctx, request, candidates, snapshot).plan()
+	return planOrRecall(ctx, request, store, snapshot, func() *outcome { return newRun(ctx, request, candidates, snapshot).plan() })
 }
 
 func failed(target *load.Target, err error) *outcome {

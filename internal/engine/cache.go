@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fixlife/fixlife/internal/cache"
+	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/rule"
+)
+
+// planOrRecall returns the outcome of an earlier run on the same input, or else that of plan.
+func planOrRecall(ctx context.Context, request *Request, store *cache.Cache, snapshot *load.Snapshot, plan func() *outcome) *outcome {
+	fingerprint, repeatable := snapshot.Fingerprint()
+	repeatable = repeatable && request.repeatable()
+	key := cache.NewHash().Strings("outcome").Keys(fingerprint, request.key()).Sum()
+	if repeatable {
+		if known, ok := cache.Get[*outcome](store, key); ok {
+			return known
+		}
+	}
+	planned := plan()
+	if ctx.Err() != nil {
+		return planned
+	}
+	if snapshot.Save(); repeatable {
+		cache.Put(store, key, planned)
+	}
+	return planned
+}
+
+// repeatable reports whether key stands for the answers of the request's functions too.
+func (r *Request) repeatable() bool {
+	return r.Approve == nil && (r.FilterKey != "" || r.Exclude == nil && r.Keep == nil)
+}
+
+// key covers every field that is not known to leave a workspace's outcome alone, so a new field cannot be forgotten.
+func (r *Request) key() cache.Key {
+	data := *r
+	data.Dir, data.Args = "", nil // the snapshot's fingerprint has what they select
+	data.Rules, data.Exclude, data.Keep, data.Progress, data.CacheDir = nil, nil, nil, nil, ""
+	return cache.NewHash().Strings(rule.Names(r.Rules)...).Strings(fmt.Sprintf("%#v", data)).Sum()
+}
