@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,7 +16,8 @@ import (
 func main() {
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
+		// Not 1, which from a measured tool means findings.
+		os.Exit(2)
 	}
 }
 
@@ -28,11 +30,21 @@ func run() error {
 	cases := flag.String("cases", "cold,warm", "comma-separated `cases`: cold, warm, hook")
 	edit := flag.String("edit", "", "the `file`, relative to the module, that the hook case edits and then restores")
 	caches := flag.String("caches", "", "keep each tool's caches in this `folder`, so that a later run can skip the cold case")
+	runs := flag.Int("runs", 3, "report the median of this `number` of runs in the warm and hook cases")
+	scaling := flag.Bool("scaling", false, "measure fixlife alone on generated modules of two sizes, and take no folder")
 	flag.Parse()
-	if flag.NArg() != 1 {
-		return errors.New("name one module folder: bench [flags] FOLDER")
+	if *scaling != (flag.NArg() == 0) || flag.NArg() > 1 {
+		return errors.New("name one module folder, or ask for generated ones: bench [flags] FOLDER, or bench -scaling")
 	}
-	tools, err := selectTools(strings.Split(*selected, ","), *binary)
+	// The tools run in the module's folder, where a relative path would mean something else.
+	fixlife, err := exec.LookPath(*binary)
+	if err == nil {
+		fixlife, err = filepath.Abs(fixlife)
+	}
+	if err != nil && (*scaling || strings.Contains(*selected, "fixlife")) {
+		return fmt.Errorf("%w; build fixlife and name it with -fixlife", err)
+	}
+	tools, err := selectTools(strings.Split(*selected, ","), fixlife)
 	if err != nil {
 		return err
 	}
@@ -46,10 +58,13 @@ func run() error {
 	if err != nil {
 		return err
 	}
+	if *scaling {
+		return measureScaling(os.Stdout, fixlife, cacheRoot)
+	}
 
 	var results []result
 	for _, t := range tools {
-		s := session{tool: t, module: flag.Arg(0), caches: filepath.Join(cacheRoot, t.name), edit: *edit}
+		s := session{tool: t, module: flag.Arg(0), caches: filepath.Join(cacheRoot, t.name), edit: *edit, runs: *runs}
 		for name := range strings.SplitSeq(*cases, ",") {
 			if name == "hook" && t.hook == nil {
 				continue

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +18,8 @@ type session struct {
 	module string
 	caches string
 	edit   string
+	runs   int
+	env    []string
 }
 
 func (s session) measure(name string) (result, error) {
@@ -30,14 +33,28 @@ func (s session) measure(name string) (result, error) {
 		if _, err := os.Stat(s.caches); err != nil {
 			return result{}, errors.New("no caches yet; run the cold case first")
 		}
-		return s.run(name, s.tool.command)
+		return s.median(func() (result, error) { return s.run(name, s.tool.command) })
 	case "hook":
-		return s.runAfterEdit(name)
+		return s.runAfterEdits(name)
 	}
 	return result{}, errors.New("unknown case; choose from cold, warm, hook")
 }
 
-func (s session) runAfterEdit(name string) (r result, err error) {
+// median makes one run to settle the caches, and returns the middle one of the rest by wall time.
+func (s session) median(run func() (result, error)) (result, error) {
+	results := make([]result, 1+max(s.runs, 1))
+	for i := range results {
+		var err error
+		if results[i], err = run(); err != nil {
+			return result{}, err
+		}
+	}
+	results = results[1:]
+	slices.SortFunc(results, func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
+	return results[len(results)/2], nil
+}
+
+func (s session) runAfterEdits(name string) (r result, err error) {
 	if s.edit == "" {
 		return result{}, errors.New("name the file to edit with -edit")
 	}
@@ -47,18 +64,14 @@ func (s session) runAfterEdit(name string) (r result, err error) {
 		return result{}, err
 	}
 	defer func() { err = errors.Join(err, os.WriteFile(path, original, 0)) }()
-	// The first edit only warms what the hook alone needs. Each edit is new,
-	// so that no cache holds its result.
-	for range 2 {
+	return s.median(func() (result, error) {
+		// Each edit is new, so that no cache holds its result.
 		edited := fmt.Appendf(slices.Clip(original), "\nconst _ = \"%d\"\n", time.Now().UnixNano())
 		if err := os.WriteFile(path, edited, 0); err != nil {
 			return result{}, err
 		}
-		if r, err = s.run(name, s.tool.hook(s.edit)); err != nil {
-			return result{}, err
-		}
-	}
-	return r, nil
+		return s.run(name, s.tool.hook(s.edit))
+	})
 }
 
 func (s session) run(name string, command []string) (result, error) {
@@ -71,6 +84,7 @@ func (s session) run(name string, command []string) (result, error) {
 		"GOLANGCI_LINT_CACHE="+filepath.Join(s.caches, "golangci-lint"),
 		"FIXLIFE_CACHE="+filepath.Join(s.caches, "fixlife"),
 	)
+	cmd.Env = append(cmd.Env, s.env...)
 	start := time.Now()
 	err := cmd.Run()
 	wall := time.Since(start)

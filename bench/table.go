@@ -17,11 +17,17 @@ type result struct {
 func (r result) row(base *result) string {
 	ratios := ""
 	if base != nil {
-		ratios = fmt.Sprintf("%.1f / %.1f / %.1f", r.cpu.Seconds()/base.cpu.Seconds(),
-			r.wall.Seconds()/base.wall.Seconds(), float64(r.peakBytes)/float64(base.peakBytes))
+		ratios = ratio(r.cpu, base.cpu) + " / " + ratio(r.wall, base.wall) + " / " + ratio(r.peakBytes, base.peakBytes)
 	}
 	return fmt.Sprintf("| %s | %s | %.2f | %.2f | %d | %s |",
 		r.tool, r.scenario, r.cpu.Seconds(), r.wall.Seconds(), r.peakBytes>>20, ratios)
+}
+
+func ratio[T ~int64](figure, base T) string {
+	if base == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f", float64(figure)/float64(base))
 }
 
 func table(results []result) string {
