@@ -104,11 +104,12 @@ func (s *Snapshot) checkMain(u *unit) {
 // addFiles parses files and checks them into a main module's package.
 func (s *Snapshot) addFiles(u *unit, paths []string, tests bool) {
 	var files []*ast.File
+	words := 0
 	s.compute(u, func() {
 		for _, path := range paths {
 			t := s.text(path)
 			syntax, errs := t.parse(s.fset)
-			u.pkg.Errors = append(u.pkg.Errors, errs...)
+			u.pkg.Errors, words = append(u.pkg.Errors, errs...), words+t.words
 			if syntax != nil && syntax.Package.IsValid() {
 				files = append(files, syntax)
 				u.pkg.Files = append(u.pkg.Files, &source.File{
@@ -119,10 +120,23 @@ func (s *Snapshot) addFiles(u *unit, paths []string, tests bool) {
 	})
 	s.checkImports(u, files, tests)
 	known := len(u.pkg.Errors)
-	s.compute(u, func() { _ = u.checker.Files(files) }) // errors go to recordError
+	s.compute(u, func() {
+		reserve(u.pkg.Info, words)
+		_ = u.checker.Files(files) // errors go to recordError
+	})
 	if u.cgo {
 		kept := slices.DeleteFunc(u.pkg.Errors[known:], func(err source.Error) bool { return followsFromCgo(u.pkg, err) })
 		u.pkg.Errors = u.pkg.Errors[:known+len(kept)]
+	}
+}
+
+// reserve sizes the largest tables of an empty Info for so many words of code.
+// Growing them step by step takes a third of the time of checking.
+func reserve(info *types.Info, words int) {
+	if len(info.Defs) == 0 {
+		info.Types = make(map[ast.Expr]types.TypeAndValue, words*8/10)
+		info.Uses = make(map[*ast.Ident]types.Object, words*6/10)
+		info.Defs = make(map[*ast.Ident]types.Object, words/10)
 	}
 }
 

@@ -35,10 +35,22 @@ func skeleton(src []byte) []byte {
 				continue
 			}
 			countedArray = false
+		default:
+			next = skipPlain(src, next)
 		}
 		out, i = append(out, src[i:next]...), next
 	}
 	return out
+}
+
+// significant marks the bytes that skeleton acts on.
+var significant = [256]bool{'"': true, '\'': true, '`': true, '/': true, ']': true, '{': true, '}': true}
+
+func skipPlain(src []byte, i int) int {
+	for i < len(src) && !significant[src[i]] {
+		i++
+	}
+	return i
 }
 
 func endsWithWord(text []byte, word string) bool {
@@ -88,7 +100,10 @@ func skipComment(src []byte, i int) int {
 
 // skipBlock returns the index after the brace that closes the one at i.
 func skipBlock(src []byte, i int) int {
-	for depth := 0; i < len(src); {
+	for depth := 0; ; {
+		if i = skipPlain(src, i); i == len(src) {
+			return i
+		}
 		switch src[i] {
 		case '"', '\'', '`':
 			i = skipLiteral(src, i)
@@ -105,13 +120,13 @@ func skipBlock(src []byte, i int) int {
 		}
 		i++
 	}
-	return len(src)
 }
 
-func deepestNesting(src []byte) int {
-	depth, deepest := 0, 0
+// measure returns how deep the brackets in Go source nest, and how many words its code has.
+func measure(src []byte) (deepest, words int) {
+	depth := 0
 	for i := 0; i < len(src); {
-		switch src[i] {
+		switch b := src[i]; b {
 		case '"', '\'', '`':
 			i = skipLiteral(src, i)
 			continue
@@ -123,8 +138,20 @@ func deepestNesting(src []byte) int {
 			deepest = max(deepest, depth)
 		case '}', ')', ']':
 			depth--
+		default:
+			if isWordByte(b) {
+				words, i = words+1, skipWord(src, i)
+				continue
+			}
 		}
 		i++
 	}
-	return deepest
+	return deepest, words
+}
+
+func skipWord(src []byte, i int) int {
+	for i < len(src) && isWordByte(src[i]) {
+		i++
+	}
+	return i
 }

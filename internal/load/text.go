@@ -33,6 +33,7 @@ type text struct {
 	once   sync.Once
 	syntax *ast.File
 	errors []source.Error
+	words  int
 
 	headerOnce   sync.Once
 	parsedHeader header
@@ -64,7 +65,8 @@ func readText(path string) *text {
 func (t *text) parse(fset *token.FileSet) (*ast.File, []source.Error) {
 	t.once.Do(func() {
 		err := t.readErr
-		if err == nil && deepestNesting(t.bytes) > maxNesting {
+		var nesting int
+		if nesting, t.words = measure(t.bytes); nesting > maxNesting {
 			err = fmt.Errorf("brackets nest deeper than the limit of %d; flatten the code", maxNesting)
 		}
 		if err == nil {

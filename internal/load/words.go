@@ -71,10 +71,7 @@ func (b *build) indexWords() {
 func eachWord(text []byte, visit func(word []byte)) {
 	for i := 0; i < len(text); i++ {
 		start := i
-		for i < len(text) && isWordByte(text[i]) {
-			i++
-		}
-		if i > start {
+		if i = skipWord(text, i); i > start {
 			visit(text[start:i])
 		}
 	}
