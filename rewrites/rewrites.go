@@ -3,9 +3,12 @@ package rewrites
 
 import (
 	"github.com/fixlife/fixlife/internal/rule"
+	"github.com/fixlife/fixlife/rewrites/cacheonsuccess"
 )
 
 // All returns every rule, in the order in which their fixes are tried.
 func All() []*rule.Rule {
-	return []*rule.Rule{}
+	return []*rule.Rule{
+		cacheonsuccess.Rule,
+	}
 }

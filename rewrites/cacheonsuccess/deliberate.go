@@ -1,0 +1,187 @@
+package cacheonsuccess
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/flow"
+)
+
+// deliberate says why keeping the failure is harmless or meant, or returns "".
+func (c checker) deliberate(r replay, ways *routes) string {
+	success := c.successStore(r)
+	switch {
+	case c.gathersFromLoop(r):
+		return "it keeps what a loop could gather"
+	case c.putsBackStale(r):
+		return "it puts back a stale value"
+	case c.sortsOutcome(r, ways):
+		return "the outcome is told apart on its way into the cache"
+	case success == nil:
+		return "the successes are kept elsewhere: this is a cache of failures"
+	case !slices.Equal(c.lifetimes(r.store), c.lifetimes(success)):
+		return "a failure gets a lifetime of its own"
+	case c.isEvicted(r, ways):
+		return "the entry is evicted again"
+	}
+	switch c.readerOf(r.store.cache, r.lookup.call, r.store, maxCallers) {
+	case tellsApart:
+		return "the reader tells a failure from a success"
+	case noReader:
+		if !r.store.certain && !c.isReadThroughElsewhere(r) || r.store.certain && !c.keepsResult(success, r.lookup) {
+			return "no lookup consults it"
+		}
+	case replays:
+	}
+	return ""
+}
+
+// gathersFromLoop reports whether the lookup's error is local to a loop that has ended before the store.
+func (c checker) gathersFromLoop(r replay) bool {
+	loop := c.LoopOf(r.lookup.call)
+	return loop != nil && !flow.Contains(loop, r.store.node) &&
+		(c.rootOf(r.lookup.err) == nil || flow.DeclaredIn(c.rootOf(r.lookup.err), loop))
+}
+
+// successStore returns the store by which the lookup's successes get into the same cache, or nil.
+func (c checker) successStore(r replay) *access {
+	if !r.onlyOnFailure && !c.inErrorBranch(r.store.node, r.lookup) {
+		return r.store
+	}
+	for _, node := range c.follow(r.lookup, succeeded).order {
+		if other := c.accessAt(node, maxWrappers); other != nil && other.kind == stores && other.cache == r.store.cache {
+			if node == r.store.node || !c.isErrorBranch(node) {
+				return other
+			}
+		}
+	}
+	return nil
+}
+
+// isErrorBranch reports whether n runs only when some error is set.
+func (c checker) isErrorBranch(n ast.Node) bool {
+	return slices.ContainsFunc(c.Conditions(n), func(condition flow.Condition) bool {
+		x, isNil := c.NilTest(condition)
+		return x != nil && !isNil && flow.IsError(c.TypeOf(x)) && !c.isMiss(x)
+	})
+}
+
+// isMiss reports whether the error e is that of a read from a cache.
+func (c checker) isMiss(e ast.Expr) bool {
+	return slices.ContainsFunc(c.sources([]ast.Expr{e}), func(source ast.Expr) bool {
+		a := c.accessAt(source, maxWrappers)
+		return a != nil && a.kind == reads
+	})
+}
+
+// keepsResult reports whether a store keeps one of the lookup's results, and not just how it ended.
+func (c checker) keepsResult(store *access, l *lookup) bool {
+	return slices.ContainsFunc(c.sources(store.values), func(source ast.Expr) bool {
+		return slices.ContainsFunc(l.results, func(result ast.Expr) bool {
+			return c.rootOf(result) != nil && c.Mentions(source, c.rootOf(result))
+		})
+	})
+}
+
+func (c checker) putsBackStale(r replay) bool {
+	isRead := func(e ast.Expr) bool {
+		a := c.accessAt(e, maxWrappers)
+		return a != nil && a.kind == reads && a.cache == r.store.cache
+	}
+	// A variable that was read from the cache and then given the lookup's result is fresh.
+	values := slices.DeleteFunc(slices.Clone(r.store.values), func(value ast.Expr) bool {
+		return slices.ContainsFunc(r.lookup.results, func(result ast.Expr) bool { return c.Same(result, value) })
+	})
+	return slices.ContainsFunc(c.sources(values), func(source ast.Expr) bool {
+		return source != r.lookup.call && flow.Some(flow.All[ast.Expr](source), isRead)
+	})
+}
+
+// sortsOutcome reports whether a function that the outcome passes through, or a choice of lifetime, looks at it.
+func (c checker) sortsOutcome(r replay, ways *routes) bool {
+	carries := func(e ast.Expr) bool { return c.IsNil(e) || ways.carries(e, r.arrivals[0].known) }
+	if c.wrapperTests(r.store, carries) {
+		return true
+	}
+	for _, source := range c.sources(r.store.values) {
+		if source == r.lookup.call {
+			continue
+		}
+		if assign, ok := c.Parent(source).(*ast.AssignStmt); ok && isTimeType(c.TypeOf(source)) && !flow.Contains(assign, r.store.node) {
+			if assign.Pos() > r.lookup.call.Pos() && !c.Dominates(assign, r.store.node) {
+				return true
+			}
+		}
+		if flow.Some(flow.All[*ast.CallExpr](source), c.sortsError) {
+			return true
+		}
+	}
+	return false
+}
+
+// wrapperTests reports whether one of the wrappers of a store branches on an argument that satisfies matters.
+func (c checker) wrapperTests(store *access, matters func(ast.Expr) bool) bool {
+	if store.wrapper == nil {
+		return false
+	}
+	passed := slices.DeleteFunc(slices.Collect(store.wrapper.Sig.Params().Variables()), func(v *types.Var) bool {
+		arg := c.argumentFor(v, store.wrapper, store.node.(*ast.CallExpr))
+		return arg == nil || !matters(arg)
+	})
+	mentionsPassed := func(e ast.Expr) bool {
+		return slices.ContainsFunc(passed, func(v *types.Var) bool { return c.Mentions(e, v) })
+	}
+	return slices.ContainsFunc(conditionsIn(store.wrapper.Body), mentionsPassed) || c.wrapperTests(store.inner, mentionsPassed)
+}
+
+// sortsError reports whether call turns an error into an answer that depends on its kind.
+func (c checker) sortsError(call *ast.CallExpr) bool {
+	i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return flow.IsError(c.TypeOf(arg)) })
+	if i < 0 || c.buildsError(call) && !c.namesNotFound(call.Fun) || flow.PackagePath(packageOf(c.Callee(call))) == "fmt" || c.CalleeName(call) == "append" {
+		return false
+	}
+	callee := c.Called(call)
+	if callee == nil || i >= callee.Sig.Params().Len() {
+		return true
+	}
+	_, basic := c.TypeOf(call).Underlying().(*types.Basic)
+	return basic || slices.ContainsFunc(conditionsIn(callee.Body), func(e ast.Expr) bool { return c.Mentions(e, callee.Sig.Params().At(i)) })
+}
+
+// conditionsIn lists all that the ifs and switches under root branch on.
+func conditionsIn(root ast.Node) []ast.Expr {
+	var found []ast.Expr
+	for stmt := range flow.All[ast.Stmt](root) {
+		found = append(found, conditionsOf(stmt)...)
+	}
+	return found
+}
+
+func conditionsOf(stmt ast.Stmt) []ast.Expr {
+	var found []ast.Expr
+	switch stmt := stmt.(type) {
+	case *ast.IfStmt:
+		found = append(found, stmt.Cond)
+	case *ast.SwitchStmt:
+		if stmt.Tag != nil {
+			found = append(found, stmt.Tag)
+		}
+		for _, clause := range stmt.Body.List {
+			found = append(found, clause.(*ast.CaseClause).List...)
+		}
+	case *ast.TypeSwitchStmt:
+		for assertion := range flow.Own[*ast.TypeAssertExpr](stmt.Assign) {
+			found = append(found, assertion)
+		}
+	}
+	return found
+}
+
+// isEvicted reports whether a failure goes on to remove an entry from the cache.
+func (c checker) isEvicted(r replay, ways *routes) bool {
+	return slices.ContainsFunc(c.accessesOf(r.store.cache, evicts, r.lookup.fn), func(eviction *access) bool {
+		deferred := flow.Enclosing[*ast.DeferStmt](c.Graph, eviction.node) != nil
+		return deferred || eviction.node.Pos() > r.store.node.Pos() && len(ways.arrivals[eviction.node]) > 0
+	})
+}

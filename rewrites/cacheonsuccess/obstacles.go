@@ -1,0 +1,218 @@
+package cacheonsuccess
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"regexp"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/flow"
+)
+
+// obstacle says why the store cannot simply be skipped on failure, or returns "".
+func (c checker) obstacle(r replay) string {
+	if r.failure == notFound && r.onlyOnFailure {
+		return "a branch of its own caches not-found, which may be meant; remove the store, or set keep-not-found"
+	}
+	if flow.Contains(r.lookup.stmt, r.store.node) {
+		return "the lookup assigns straight to the cache; assign to a variable, and store that once the error is nil"
+	}
+	if c.storeStatement(r.store) == nil {
+		return "the store is part of a statement that does more, or its result is used; skip only the store when the lookup has failed"
+	}
+	if read := c.readBack(r.store.cache, r.store.node, maxCallers); read != nil {
+		return fmt.Sprintf("the entry is read back at %s, which would find nothing; return the failure directly, and store only successes", c.Where(read))
+	}
+	for a := r.store; a.wrapper != nil; a = a.inner {
+		if effect := c.otherEffect(a.wrapper.Body, a.inner); effect != nil {
+			return fmt.Sprintf("%s does more than store (%s); make it skip only the store when the lookup has failed",
+				c.nameOf(a.node.(*ast.CallExpr)), c.Where(effect))
+		}
+	}
+	return ""
+}
+
+// storeStatement returns the statement that makes the store and does nothing else of note, or nil.
+func (c checker) storeStatement(store *access) ast.Stmt {
+	stmt := c.Statement(store.node)
+	if stmt == nil || flow.Some(flow.All[*ast.UnaryExpr](store.node), func(e *ast.UnaryExpr) bool { return e.Op == token.ARROW }) {
+		return nil
+	}
+	alone := false
+	switch stmt := stmt.(type) {
+	case *ast.ExprStmt, *ast.GoStmt, *ast.DeferStmt:
+		alone = c.Parent(store.node) == stmt
+	case *ast.AssignStmt:
+		alone = len(stmt.Lhs) == 1 && stmt.Lhs[0] == store.node ||
+			len(stmt.Rhs) == 1 && stmt.Rhs[0] == store.node && !slices.ContainsFunc(stmt.Lhs, func(e ast.Expr) bool { return types.ExprString(e) != "_" })
+	case *ast.IfStmt:
+		alone = c.onlyChecksStore(stmt, store)
+	}
+	if !alone {
+		return nil
+	}
+	return stmt
+}
+
+// onlyChecksStore reports whether stmt is "if err := store(); err != nil {…}" or the like, with nothing that a skipped store would miss.
+func (c checker) onlyChecksStore(stmt *ast.IfStmt, store *access) bool {
+	condition := ast.Unparen(stmt.Cond)
+	if not, ok := condition.(*ast.UnaryExpr); ok {
+		condition = ast.Unparen(not.X)
+	}
+	if init, ok := stmt.Init.(*ast.AssignStmt); ok {
+		if init.Tok != token.DEFINE || len(init.Rhs) != 1 || init.Rhs[0] != store.node {
+			return false
+		}
+	} else if tested, _ := c.NilTest(flow.Condition{Expr: condition}); stmt.Init != nil || condition != store.node && tested != store.node {
+		return false
+	}
+	branches := []ast.Stmt{stmt.Body, stmt.Else}
+	// What happens when the store fails goes away with the store.
+	if tested, isNil := c.NilTest(flow.Condition{Expr: stmt.Cond, Holds: true}); tested != nil && c.Resolve(tested) == store.node {
+		if branches = branches[:1]; !isNil {
+			branches = []ast.Stmt{stmt.Else}
+		}
+	}
+	return !slices.ContainsFunc(branches, func(branch ast.Stmt) bool {
+		return branch != nil && (c.otherEffect(branch, store) != nil || flow.Some(flow.Own[ast.Stmt](branch), func(s ast.Stmt) bool {
+			_, assigns := s.(*ast.AssignStmt)
+			return assigns || c.Leaves([]ast.Stmt{s})
+		}))
+	})
+}
+
+// readBack returns a read that counts on the entry that the store at node has just made, or nil.
+func (c checker) readBack(cache place, node ast.Node, depth int) ast.Node {
+	fn := c.FuncOf(node)
+	if fn == nil {
+		return nil
+	}
+	for _, read := range c.accessesOf(cache, reads, fn) {
+		if c.canFollow(node, read.node) {
+			return read.node
+		}
+	}
+	if fn.Decl == nil && c.HowRun(fn.Node.(*ast.FuncLit)) != flow.InGoroutine {
+		if read := c.readBack(cache, fn.Node, depth); read != nil {
+			return read
+		}
+	}
+	// A function that hands back more than an error gives its callers no need to look.
+	if depth == 0 || flow.Some(fn.Sig.Results().Variables(), func(v *types.Var) bool { return !flow.IsError(v.Type()) }) {
+		return nil
+	}
+	for _, call := range c.Callers(fn).Calls {
+		if outer := c.seenByCaller(cache, fn, call); outer.root != nil && !c.stopsOnError(call) {
+			if read := c.readBack(outer, call, depth-1); read != nil {
+				return read
+			}
+		}
+	}
+	return nil
+}
+
+// stopsOnError reports whether the function around call leaves as soon as call has failed.
+func (c checker) stopsOnError(call *ast.CallExpr) bool {
+	l := c.lookupAt(call)
+	return l != nil && l.err != nil && !slices.ContainsFunc(c.accessesIn(l.fn, maxWrappers), func(a *access) bool {
+		stmt := c.Statement(a.node)
+		return a.kind == reads && a.node.Pos() > call.End() && !slices.ContainsFunc(c.Conditions(stmt), func(condition flow.Condition) bool {
+			x, isNil := c.NilTest(condition)
+			return x != nil && isNil && c.Same(x, l.err)
+		})
+	})
+}
+
+// canFollow reports whether later can run after earlier, in the same pass of any loop.
+func (c checker) canFollow(earlier, later ast.Node) bool {
+	if later.Pos() < earlier.End() {
+		return false
+	}
+	for parent, child := range c.Ancestors(earlier) {
+		if flow.Contains(parent, later) {
+			test, isIf := parent.(*ast.IfStmt)
+			_, isClause := child.(*ast.CaseClause)
+			return !isClause && (!isIf || child != test.Body)
+		}
+		if list := flow.Statements(parent); c.Leaves(list) {
+			if _, returns := list[len(list)-1].(*ast.ReturnStmt); returns {
+				return false
+			}
+		}
+	}
+	return false
+}
+
+// signals matches the methods by which one goroutine lets another go on.
+var signals = regexp.MustCompile(`^(close|sync\.(WaitGroup|Cond)\..*|sync/atomic\..*(Store|Swap).*|golang\.org/x/sync/.*|k8s\.io/client-go/util/workqueue\..*)$`)
+
+// otherEffect returns something under root, other than the store and a cache's own bookkeeping, that other code may wait for or see.
+func (c checker) otherEffect(root ast.Node, store *access) ast.Node {
+	locks, unlock := 0, ast.Node(nil)
+	for n := range flow.All[ast.Node](root) {
+		switch n := n.(type) {
+		case *ast.SendStmt:
+			return n
+		case *ast.AssignStmt:
+			if !flow.Contains(n, store.node) && c.changesState(n) {
+				return n
+			}
+		case *ast.IncDecStmt:
+			if n.Tok == token.DEC && c.LocalOf(n.X) == nil {
+				return n
+			}
+		case *ast.CallExpr:
+			switch {
+			case n == store.node:
+			case c.MethodCall(n, "Lock", "RLock") != nil:
+				locks++
+			case c.MethodCall(n, "Unlock", "RUnlock") != nil:
+				unlock = n
+			case c.callHasOtherEffect(n, store):
+				return n
+			}
+		}
+	}
+	if locks == 0 && unlock != nil {
+		return unlock
+	}
+	return nil
+}
+
+func (c checker) callHasOtherEffect(call *ast.CallExpr, store *access) bool {
+	if c.CallTo(call, "delete") != nil {
+		return c.placeOf(call.Args[0]) != store.cache
+	}
+	_, isStatement := c.Parent(call).(ast.Stmt)
+	if signals.MatchString(c.CalleeName(call)) || isStatement && c.VarOf(call.Fun) != nil && len(c.Results(call)) == 0 {
+		return true
+	}
+	callee := c.Called(call)
+	return callee != nil && flow.Memo(c.Graph, "signals", callee, func() bool {
+		return flow.Some(flow.All[ast.Node](callee.Body), func(n ast.Node) bool {
+			inner, isCall := n.(*ast.CallExpr)
+			_, sends := n.(*ast.SendStmt)
+			return sends || isCall && signals.MatchString(c.CalleeName(inner))
+		})
+	})
+}
+
+// changesState reports whether an assignment sets something shared, other than by growing it or making room.
+func (c checker) changesState(assign *ast.AssignStmt) bool {
+	for i, target := range assign.Lhs {
+		root := c.rootOf(target)
+		if root == nil || c.LocalOf(target) != nil || flow.IsLocal(root) && !flow.IsParameter(root) {
+			continue
+		}
+		value := ast.Unparen(assign.Rhs[min(i, len(assign.Rhs)-1)])
+		_, isLiteral := value.(*ast.CompositeLit)
+		_, isSlice := value.(*ast.SliceExpr)
+		if assign.Tok != token.ADD_ASSIGN && !isLiteral && !isSlice && c.CallTo(value, "make", "append") == nil && !isTimeType(c.TypeOf(value)) {
+			return true
+		}
+	}
+	return false
+}

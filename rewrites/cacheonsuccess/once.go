@@ -1,0 +1,105 @@
+package cacheonsuccess
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"regexp"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/rule"
+)
+
+// checkOnce reports a sync.Once that is spent on a lookup whether or not it succeeds.
+func (c checker) checkOnce(call *ast.CallExpr) {
+	if c.CallTo(call, "sync.Once.Do", "sync.OnceValue", "sync.OnceValues") == nil || len(call.Args) != 1 {
+		return
+	}
+	var failing *ast.CallExpr
+	if body := c.FuncValue(call.Args[0]); body != nil {
+		failing = c.memoisedFailure(body)
+	}
+	if failing == nil || !c.isSharedOnce(call) {
+		return
+	}
+	c.Report(rule.Finding{
+		Node:    call,
+		Message: fmt.Sprintf("this runs only once even if %s fails, so one passing fault lasts until the process restarts", c.nameOf(failing)),
+		Reason:  "a sync.Once cannot be retried; use a mutex and a flag that is set only on success",
+		Trace:   []rule.Step{{Node: failing, Text: "the lookup that can fail"}},
+	})
+}
+
+// teardown matches the conventional names of functions that must not be tried twice.
+var teardown = regexp.MustCompile(`(?i)^(close|stop|shutdown|cancel|kill|release|flush|sync$|remove|delete|destroy|unlock|un(register|mount|subscribe)|clean|terminate|disconnect|rollback|commit|wait)`)
+
+// memoisedFailure returns a lookup in body whose failure is all that later callers will get, or nil.
+func (c checker) memoisedFailure(body *flow.Func) *ast.CallExpr {
+	for call := range flow.Own[*ast.CallExpr](body.Body) {
+		if !c.isFallible(call) || teardown.MatchString(c.nameOf(call)) {
+			continue
+		}
+		_, returned := c.Parent(call).(*ast.ReturnStmt)
+		if l := c.lookupAt(call); !returned && (l == nil || !c.follow(l, failed).returns || !c.isKeptOutside(l)) {
+			continue
+		}
+		if c.canRecover(call) {
+			return call
+		}
+	}
+	return nil
+}
+
+// isKeptOutside reports whether the outcome of l is assigned to something that outlives its function.
+func (c checker) isKeptOutside(l *lookup) bool {
+	for _, o := range []outcome{succeeded, failed} {
+		ways := c.follow(l, o)
+		if slices.ContainsFunc(ways.slots, func(s slot) bool { return s.root != nil && !flow.DeclaredIn(s.root, l.fn.Body) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// isSharedOnce reports whether later calls find the same Once, still spent.
+func (c checker) isSharedOnce(call *ast.CallExpr) bool {
+	fn, once := c.FuncOf(call), c.Receiver(call)
+	if once == nil {
+		_, returned := c.Parent(call).(*ast.ReturnStmt)
+		return fn == nil || returned || c.LocalOf(c.AssignedTo(call, 0)) == nil
+	}
+	if fn == nil || !c.outlivesCall(c.placeOf(once), fn) || fn.Obj != nil && teardown.MatchString(fn.Obj.Name()) {
+		return false
+	}
+	v := c.VarOf(once)
+	return v == nil || !slices.ContainsFunc(c.Assignments(v), func(a flow.Assignment) bool {
+		reset, ok := a.Node.(*ast.AssignStmt)
+		return ok && c.Declaration(v).Pos() != reset.Pos()
+	})
+}
+
+// checkPlaceholder reports an entry that is stored first and filled by the lookup afterwards, with no eviction.
+func (c checker) checkPlaceholder(l *lookup) {
+	entry := c.rootOf(l.err)
+	if entry == nil || c.VarOf(l.err) == entry || !flow.IsLocal(entry) || flow.IsParameter(entry) {
+		return
+	}
+	if _, isPointer := entry.Type().(*types.Pointer); !isPointer {
+		return
+	}
+	for _, store := range c.accessesIn(l.fn, maxWrappers) {
+		if store.kind != stores || store.node.Pos() > l.call.Pos() || !slices.ContainsFunc(store.values, func(e ast.Expr) bool { return c.VarOf(e) == entry }) {
+			continue
+		}
+		if c.outlivesCall(store.cache, l.fn) && len(c.accessesOf(store.cache, evicts, l.fn)) == 0 && c.canRecover(l.call) &&
+			c.readerOf(store.cache, l.call, store, 0) == replays {
+			c.Report(rule.Finding{
+				Node:    store.node,
+				Message: fmt.Sprintf("this entry stays in the cache when %s fails, so one passing fault is replayed to later callers", c.nameOf(l.call)),
+				Reason:  "other callers may be waiting on the entry; delete it from the cache once the lookup has failed",
+				Trace:   []rule.Step{{Node: l.call, Text: "the lookup that can fail"}},
+			})
+		}
+	}
+}

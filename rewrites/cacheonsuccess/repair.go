@@ -1,0 +1,155 @@
+package cacheonsuccess
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	edit "github.com/fixlife/fixlife/internal/ast"
+	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/rule"
+)
+
+// repair gives the finding its fix. all lists every lookup whose failure r's store keeps.
+func (c checker) repair(finding *rule.Finding, r replay, all []replay) {
+	fix, stmt := c.NewFix(), c.storeStatement(r.store)
+	var described ast.Node
+	switch guard, success := c.successOrNotFound(stmt, r); {
+	case r.onlyOnFailure && (c.Dominates(r.lookup.stmt, stmt) || c.isErrorBranch(stmt)):
+		finding.Plan, described = "remove the store", c.remove(fix, stmt)
+	case guard != nil && len(all) == 1:
+		fix.Replace(guard.Cond, c.Text(success))
+		finding.Plan, described = "narrow the guard to "+c.Text(success), guard
+	default:
+		condition := c.guard(fix, stmt, all)
+		if finding.Plan = "store only if " + condition; r.failure == notFound {
+			described = stmt
+		}
+	}
+	finding.Fix = fix
+	if comment := c.commentOn(described); comment != nil {
+		finding.Plan += fmt.Sprintf("; reread the comment at %s, which is kept", c.Where(comment))
+		finding.Trace = append(finding.Trace, rule.Step{Node: comment, Text: "this comment is about the old behaviour"})
+	}
+}
+
+// successOrNotFound returns the if around stmt and its first operand, if it reads "err == nil || IsNotFound(err)" and guards nothing else.
+func (c checker) successOrNotFound(stmt ast.Stmt, r replay) (guard *ast.IfStmt, success ast.Expr) {
+	guard, ok := c.Parent(c.Parent(stmt)).(*ast.IfStmt)
+	if !ok || r.failure != notFound || guard.Else != nil || len(c.withOwnLock(stmt)) != len(guard.Body.List) {
+		return nil, nil
+	}
+	for _, operand := range alternatives(guard.Cond) {
+		if x, isNil := c.NilTest(flow.Condition{Expr: operand, Holds: true}); x != nil && isNil && c.Same(x, r.lookup.err) {
+			success = operand
+		} else if !c.namesNotFound(operand) {
+			return nil, nil
+		}
+	}
+	if success == nil {
+		return nil, nil
+	}
+	return guard, success
+}
+
+func alternatives(e ast.Expr) []ast.Expr {
+	if or, ok := ast.Unparen(e).(*ast.BinaryExpr); ok && or.Op == token.LOR {
+		return append(alternatives(or.X), alternatives(or.Y)...)
+	}
+	return []ast.Expr{ast.Unparen(e)}
+}
+
+// guard makes stmt run only when all the lookups have succeeded, and returns the condition.
+func (c checker) guard(fix *rule.Fix, stmt ast.Stmt, all []replay) string {
+	stmt = c.launcher(stmt, all[0].lookup)
+	var tests []string
+	for _, r := range all {
+		if test := c.errorAt(fix, stmt, r) + " == nil"; !slices.Contains(tests, test) {
+			tests = append(tests, test)
+		}
+	}
+	condition := strings.Join(tests, " && ")
+	fix.Replace(stmt, fmt.Sprintf("if %s {\n%s\n}", condition, fix.Move(stmt)))
+	return condition
+}
+
+// launcher returns the go statement whose goroutine does nothing but stmt, and otherwise stmt.
+func (c checker) launcher(stmt ast.Stmt, l *lookup) ast.Stmt {
+	fn := c.FuncOf(stmt)
+	if literal, ok := fn.Node.(*ast.FuncLit); ok && fn != l.fn && c.Parent(stmt) == fn.Body && len(c.withOwnLock(stmt)) == len(fn.Body.List) {
+		if launch, ok := c.Statement(literal).(*ast.GoStmt); ok && launch.Call.Fun == literal {
+			return launch
+		}
+	}
+	return stmt
+}
+
+// errorAt returns the code for a variable that holds the lookup's error at stmt, or refuses the fix.
+func (c checker) errorAt(fix *rule.Fix, stmt ast.Stmt, r replay) string {
+	if r.lookup.err == nil {
+		return c.nameDiscardedError(fix, stmt, r.lookup)
+	}
+	ways := r.arrivals[0].routes
+	holders := ^slotSet(0)
+	for _, a := range r.arrivals {
+		holders &= a.known.errors
+	}
+	for i, s := range ways.slots {
+		if holders&(1<<i) == 0 || edit.Lookup(c.File, stmt.Pos(), s.root.Name()) != s.root {
+			continue
+		}
+		if c.racesWith(stmt, s, r.lookup) {
+			fix.Refuse(fmt.Sprintf("%s may be assigned again before the store runs; test it before the goroutine or callback is started", s.root.Name()))
+		}
+		if s.field != nil {
+			return s.root.Name() + "." + s.field.Name()
+		}
+		return s.root.Name()
+	}
+	fix.Refuse(fmt.Sprintf("the error of %s is overwritten or out of scope at the store; keep it, and store only when it is nil", c.nameOf(r.lookup.call)))
+	return ""
+}
+
+// racesWith reports whether stmt runs at some later time, by when the error's variable may have been assigned again.
+func (c checker) racesWith(stmt ast.Stmt, holder slot, l *lookup) bool {
+	for fn := c.FuncOf(stmt); fn != l.fn && !flow.DeclaredIn(holder.root, fn.Node); fn = c.FuncOf(fn.Node) {
+		if mode := c.HowRun(fn.Node.(*ast.FuncLit)); mode == flow.AtOnce || mode == flow.Deferred {
+			continue
+		}
+		loop := c.LoopOf(fn.Node)
+		return holder.field != nil || holder.root.Kind() == types.ResultVar || !flow.DeclaredIn(holder.root, l.fn.Node) ||
+			loop != nil && !flow.DeclaredIn(holder.root, loop) ||
+			slices.ContainsFunc(c.Assignments(holder.root), func(a flow.Assignment) bool { return a.Node.Pos() > fn.Node.Pos() })
+	}
+	return false
+}
+
+// nameDiscardedError turns "v, _ := lookup()" into "v, err := lookup()".
+func (c checker) nameDiscardedError(fix *rule.Fix, stmt ast.Stmt, l *lookup) string {
+	assign, ok := l.stmt.(*ast.AssignStmt)
+	scope := c.Parent(l.stmt)
+	if !ok || assign.Tok != token.DEFINE || !flow.Contains(scope, stmt) || stmt.Pos() < assign.End() {
+		fix.Refuse(fmt.Sprintf("the error of %s is discarded; keep it, and store only when it is nil", c.nameOf(l.call)))
+		return ""
+	}
+	name := fix.Fresh(scope, "err", "lookupErr")
+	fix.Replace(l.blank, name)
+	return name
+}
+
+// commentOn returns the comment directly above n or at the end of its first line, or nil. n may be nil.
+func (c checker) commentOn(n ast.Node) *ast.CommentGroup {
+	if n == nil {
+		return nil
+	}
+	line := func(pos token.Pos) int { return c.Program.FileSet().PositionFor(pos, false).Line }
+	for _, group := range c.File.Syntax.Comments {
+		if line(group.End()) == line(n.Pos())-1 || group.Pos() > n.Pos() && line(group.Pos()) <= line(n.End()) {
+			return group
+		}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package cacheonsuccess
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/flow"
+)
+
+// sources returns the values, and every expression that reaches them through locals and their fields.
+// It does not look behind a call that can fail.
+func (c checker) sources(values []ast.Expr) []ast.Expr {
+	found, seen := slices.Clone(values), map[ast.Expr]bool{}
+	add := func(a flow.Assignment) {
+		if a.Value != nil && !seen[a.Value] {
+			found, seen[a.Value] = append(found, a.Value), true
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		if c.isFallible(found[i]) && !c.isPureCall(found[i]) {
+			continue
+		}
+		for id := range flow.All[*ast.Ident](found[i]) {
+			v := c.LocalOf(id)
+			if v == nil || v.Kind() == types.RecvVar {
+				continue
+			}
+			reaching, _ := c.Reaching(v, id)
+			for _, a := range slices.Concat(reaching, c.fieldAssignments(v, id)) {
+				add(a)
+			}
+		}
+	}
+	return found
+}
+
+// fieldAssignments lists the assignments to fields of the local v that come before a node.
+func (c checker) fieldAssignments(v *types.Var, before ast.Node) []flow.Assignment {
+	var found []flow.Assignment
+	for _, use := range c.Uses(v) {
+		if selector, ok := c.Parent(use).(*ast.SelectorExpr); ok && use.Pos() < before.Pos() && !flow.IsParameter(v) {
+			if a, ok := c.AssignmentAt(selector.Sel); ok {
+				found = append(found, a)
+			}
+		}
+	}
+	return found
+}
+
+func (c checker) isFallible(e ast.Expr) bool {
+	call, ok := ast.Unparen(e).(*ast.CallExpr)
+	return ok && slices.ContainsFunc(c.Results(call), flow.IsError) && !c.buildsError(call)
+}
+
+func (c checker) isPureCall(e ast.Expr) bool {
+	callee := c.Callee(ast.Unparen(e).(*ast.CallExpr))
+	return callee != nil && isPure(callee)
+}
+
+// isLookedUp reports whether the values come from a lookup, and not just from what their function was given.
+func (c checker) isLookedUp(values []ast.Expr) bool {
+	return slices.ContainsFunc(c.sources(values), func(e ast.Expr) bool { return c.isFallible(e) && !c.isPureCall(e) })
+}
+
+// parametersIn lists fn's parameters that the values are made of.
+func (c checker) parametersIn(values []ast.Expr, fn *flow.Func) []*types.Var {
+	sources := c.sources(values)
+	return slices.DeleteFunc(slices.Collect(fn.Sig.Params().Variables()), func(v *types.Var) bool {
+		return !slices.ContainsFunc(sources, func(e ast.Expr) bool { return c.Mentions(e, v) })
+	})
+}
+
+func isTimeType(t types.Type) bool {
+	return flow.TypeName(t) == "time.Time" || flow.TypeName(t) == "time.Duration"
+}
+
+// allConstant reports whether the values are the same on every call, apart from their times.
+func (c checker) allConstant(values []ast.Expr) bool {
+	return !slices.ContainsFunc(values, func(e ast.Expr) bool { return !c.isConstant(e) }) &&
+		(len(values) == 0 || slices.ContainsFunc(values, func(e ast.Expr) bool { return !isTimeType(c.TypeOf(e)) }))
+}
+
+func (c checker) isConstant(e ast.Expr) bool {
+	if c.Constant(e) != nil || c.IsNil(e) || isTimeType(c.TypeOf(e)) {
+		return true
+	}
+	switch e := flow.Unaddress(c.Resolve(e)).(type) {
+	case *ast.CompositeLit:
+		return !slices.ContainsFunc(e.Elts, func(element ast.Expr) bool { return !c.isConstant(element) })
+	case *ast.KeyValueExpr:
+		return c.isConstant(e.Value)
+	case *ast.CallExpr:
+		converts := c.Info(e).Types[e.Fun].IsType() && c.allConstant(e.Args)
+		return converts || c.buildsError(e) || c.CallTo(e, "new", "make") != nil
+	default:
+		v := c.VarOf(e)
+		if v == nil {
+			return c.Constant(e) != nil
+		}
+		if !flow.IsLocal(v) {
+			return !v.IsField()
+		}
+		return !flow.IsParameter(v) && len(c.Assignments(v)) == 1 && isSpec(c.Assignments(v)[0].Node) && c.Assignments(v)[0].Value == nil
+	}
+}
+
+func isSpec(n ast.Node) bool {
+	_, ok := n.(*ast.ValueSpec)
+	return ok
+}
+
+// keepsError reports whether the store keeps l's error itself.
+func (c checker) keepsError(store *access, l *lookup) bool {
+	return c.rootOf(l.err) != nil && slices.ContainsFunc(c.sources(store.values), func(source ast.Expr) bool {
+		return flow.Some(flow.All[*ast.Ident](source), func(id *ast.Ident) bool {
+			_, compared := c.Parent(id).(*ast.BinaryExpr)
+			return !compared && c.VarOf(id) == c.rootOf(l.err)
+		})
+	})
+}
+
+// lifetimes lists the durations that go into a store, at every level of wrapping.
+func (c checker) lifetimes(store *access) []string {
+	var found []string
+	for a := store; a != nil; a = a.inner {
+		for _, source := range c.sources(a.values) {
+			if c.isFallible(source) {
+				continue
+			}
+			ast.Inspect(source, func(n ast.Node) bool {
+				e, ok := n.(ast.Expr)
+				if !ok || c.isKey(e) || flow.TypeName(c.TypeOf(e)) != "time.Duration" {
+					return true
+				}
+				if value := c.Constant(e); value != nil {
+					found = append(found, value.ExactString())
+				} else if v := c.LocalOf(e); v == nil {
+					found = append(found, types.ExprString(e))
+				}
+				return false
+			})
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+func (c checker) isKey(e ast.Expr) bool {
+	pair, ok := c.Parent(e).(*ast.KeyValueExpr)
+	return ok && pair.Key == e
+}
+
+// rootOf returns the variable at the base of x.f[i].g, or nil. e may be nil.
+func (c checker) rootOf(e ast.Expr) *types.Var {
+	if id := c.Root(e); id != nil {
+		return c.VarOf(id)
+	}
+	return nil
+}
