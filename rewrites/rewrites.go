@@ -4,11 +4,15 @@ package rewrites
 import (
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/rewrites/cacheonsuccess"
+	"github.com/fixlife/fixlife/rewrites/constructorgoroutine"
+	"github.com/fixlife/fixlife/rewrites/watchcontext"
 )
 
 // All returns every rule, in the order in which their fixes are tried.
 func All() []*rule.Rule {
 	return []*rule.Rule{
+		watchcontext.Rule,
+		constructorgoroutine.Rule,
 		cacheonsuccess.Rule,
 	}
 }

@@ -57,8 +57,7 @@ func (g *Graph) IsStopSignal(channel ast.Expr) bool {
 // Lasts reports whether fn runs for as long as the component that it starts:
 // it is main or a command's action, or it blocks and hands nothing back.
 func (g *Graph) Lasts(fn *Func) bool {
-	isCommand := func(v *types.Var) bool { return slices.Contains(commandTypes, TypeName(v.Type())) }
-	if fn.IsMain() || Some(fn.Sig.Params().Variables(), isCommand) && g.isAction(fn) {
+	if fn.IsMain() || g.isAction(fn) {
 		return true
 	}
 	if literal, ok := fn.Node.(*ast.FuncLit); ok && g.HowRun(literal) == AtOnce && g.DeclOf(literal) != nil && g.FuncOf(literal).IsMain() && g.endsFunction(literal) {
@@ -71,10 +70,23 @@ func (g *Graph) Lasts(fn *Func) bool {
 	return !handsBack && (g.Blocks(fn) || g.isMainBody(fn))
 }
 
+// IsProcessRoot reports whether n lies in main or in a command's action, where work may well be meant to last for ever.
+func (g *Graph) IsProcessRoot(n ast.Node) bool {
+	for fn := g.FuncOf(n); fn != nil; fn = g.FuncOf(fn.Node) {
+		if fn.IsMain() || g.isAction(fn) {
+			return true
+		}
+	}
+	return false
+}
+
 var commandTypes = []string{"github.com/spf13/cobra.Command", "github.com/urfave/cli.Context", "github.com/urfave/cli.Command"}
 
 // isAction reports whether fn is only ever installed as what a command runs, and not as one of its hooks.
 func (g *Graph) isAction(fn *Func) bool {
+	if !Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return slices.Contains(commandTypes, TypeName(v.Type())) }) {
+		return false
+	}
 	callers := g.Callers(fn)
 	return len(callers.Calls) == 0 && len(callers.Values) > 0 && !slices.ContainsFunc(callers.Values, func(value ast.Expr) bool {
 		if id, ok := value.(*ast.Ident); ok {

@@ -3,6 +3,7 @@ package flow
 import (
 	"go/ast"
 	"go/types"
+	"slices"
 
 	"github.com/fixlife/fixlife/internal/source"
 )
@@ -14,6 +15,12 @@ func (g *Graph) Uses(obj types.Object) []*ast.Ident {
 		return home.built().uses[obj]
 	}
 	return Memo(g, "uses", obj, func() []*ast.Ident { return g.usesIn(g.search(obj, false).Files, obj) })
+}
+
+// TestUses lists the references to obj in the build's test files.
+func (g *Graph) TestUses(obj types.Object) []*ast.Ident {
+	tests := slices.DeleteFunc(g.search(obj, true).Files, func(f *source.File) bool { return !f.Test })
+	return g.usesIn(tests, obj)
 }
 
 func (g *Graph) search(obj types.Object, tests bool) source.Matches {

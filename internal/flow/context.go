@@ -163,10 +163,38 @@ func (g *Graph) judge(c candidate, site ast.Node, need Need) (Verdict, string) {
 		return Unfit, g.sharedReason(cmp.Or(life.sharedOutlived, life.shared))
 	case life.deadline != nil && g.DeclOf(life.deadline) == g.DeclOf(site) && !g.servesOnly(c.Var, site, need):
 		return Unfit, fmt.Sprintf("%s has a timeout meant for another step (%s)%s", c.Code, g.Where(life.deadline), advice)
+	case g.rivalField(c, site, need) != nil:
+		return Unfit, fmt.Sprintf("%s may be meant for this call only, as the receiver has a context of its own in %s; use the one that this work belongs to", c.Code, g.rivalField(c, site, need).Name())
 	case !life.cancellable:
 		return Dead, fmt.Sprintf("nothing ever cancels %s: every caller passes a background context (%s); pass one that ends at shutdown, such as signal.NotifyContext's", c.Code, g.Where(cmp.Or(life.root, site)))
 	}
 	return Usable, ""
+}
+
+// rivalField returns a context that the receiver holds, when an exported method's own is wanted for work that outlives the method.
+func (g *Graph) rivalField(c candidate, site ast.Node, need Need) *types.Var {
+	fn := g.DeclOf(site)
+	if fn == nil || !fn.Obj.Exported() || !c.life.fromCaller || !need.Outlives && !g.Detached(site, fn.Decl.Name) {
+		return nil
+	}
+	return g.heldField(fn, func(field *types.Var) bool {
+		return IsContext(field.Type()) && !g.Lasts(fn) && !slices.ContainsFunc(g.Assignments(field), func(a Assignment) bool { return Contains(fn.Node, a.Node) })
+	})
+}
+
+// heldField returns the first field of fn's receiver that passes test, or nil.
+func (g *Graph) heldField(fn *Func, test func(*types.Var) bool) *types.Var {
+	if fn.Sig.Recv() == nil || Named(fn.Sig.Recv().Type()) == nil {
+		return nil
+	}
+	if fields, ok := Named(fn.Sig.Recv().Type()).Origin().Underlying().(*types.Struct); ok {
+		for field := range fields.Fields() {
+			if test(field) {
+				return field
+			}
+		}
+	}
+	return nil
 }
 
 func (g *Graph) sharedReason(at ast.Node) string {

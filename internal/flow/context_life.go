@@ -28,6 +28,8 @@ type life struct {
 	deadline, ended, unset, root ast.Node
 	// twins are the variables that it derives from and ends together with.
 	twins []*types.Var
+	// parted says that something other than its sources can end it early.
+	parted bool
 }
 
 // A path is how a trace got to where it is.
@@ -63,6 +65,8 @@ type tracer struct {
 
 	life
 	seen map[visit]bool
+	// goal, if set, ends the trace.
+	goal *types.Var
 }
 
 func (g *Graph) lifeAt(v *types.Var, site ast.Node) life {
@@ -76,6 +80,16 @@ func (g *Graph) Cancellable(e ast.Expr) bool {
 	t := tracer{Graph: g, seen: map[visit]bool{}}
 	t.expression(e, 0, path{})
 	return t.cancellable
+}
+
+// EndsWith reports whether the context or stop channel e ends when v does, and no sooner. e may be nil.
+func (g *Graph) EndsWith(e ast.Expr, v *types.Var) bool {
+	if e == nil || !IsContext(g.TypeOf(e)) && !IsSignalChannel(g.TypeOf(e)) {
+		return false
+	}
+	t := tracer{Graph: g, seen: map[visit]bool{}, goal: v}
+	t.expression(e, 0, path{})
+	return slices.Contains(t.twins, v) && !t.parted
 }
 
 func (g *Graph) requestLife(request *types.Var, site ast.Node) life {
@@ -133,6 +147,9 @@ func (t *tracer) variable(v *types.Var, at ast.Node, p path) {
 	if !p.parted {
 		t.twins = append(t.twins, v)
 	}
+	if v == t.goal && !IsParameter(v) {
+		return
+	}
 	p.outlived = p.outlived || t.Detached(at, declaration)
 	reaching, fromEntry := t.Reaching(v, at)
 	for _, a := range reaching {
@@ -146,7 +163,7 @@ func (t *tracer) variable(v *types.Var, at ast.Node, p path) {
 			t.cancellable = true
 		}
 	}
-	if !fromEntry || !IsParameter(v) {
+	if !fromEntry || !IsParameter(v) || t.goal != nil && p.frame == nil {
 		return
 	}
 	if at := t.firstUse(at, declaration); at != nil && p.frame == nil {
@@ -282,12 +299,12 @@ func (t *tracer) call(call *ast.CallExpr, result int, p path) {
 		return
 	case strings.HasPrefix(name, "context.WithTimeout"), strings.HasPrefix(name, "context.WithDeadline"):
 		t.shortLived(call, "has a timeout", p)
-		t.deadline, p.parted = cmp.Or(t.deadline, ast.Node(call)), true
+		t.deadline, t.parted, p.parted = cmp.Or(t.deadline, ast.Node(call)), t.parted || !p.parted, true
 	case t.MethodCall(call, "Context") != nil && carriesRequest(t.TypeOf(t.Receiver(call))):
 		t.shortLived(call, "belongs to one request", p)
 		return
-	default:
-		p.parted = t.canceller(call, p) || p.parted
+	case t.canceller(call, p):
+		t.parted, p.parted = t.parted || !p.parted, true
 	}
 	if callee := t.Called(call); callee != nil && !p.frame.entered(callee) {
 		t.results(&frame{call, callee, p.frame}, result, p)

@@ -77,7 +77,7 @@ func (t *tracer) canceller(call *ast.CallExpr, p path) (endsEarly bool) {
 		if _, assigns := t.AssignmentAt(use); assigns {
 			continue
 		}
-		if ending == nil || !t.endsWith(owner, call, ending) {
+		if ending == nil || !t.runsBeforeReturn(owner, call, ending) {
 			endsEarly = true
 		} else if !t.fromSignal(call, 0) && !t.Lasts(owner) {
 			t.shortLived(ending, "is cancelled when "+cmp.Or(t.FuncName(call), "its function")+" returns", p)
@@ -92,8 +92,8 @@ func isCanceller(t types.Type) bool {
 		TypeName(t) == "golang.org/x/sync/errgroup.Group"
 }
 
-// endsWith reports whether ending has run by the time that owner, which made a context at start, returns normally.
-func (g *Graph) endsWith(owner *Func, start, ending *ast.CallExpr) bool {
+// runsBeforeReturn reports whether ending has run by the time that owner, which made a context at start, returns normally.
+func (g *Graph) runsBeforeReturn(owner *Func, start, ending *ast.CallExpr) bool {
 	if g.isDeferred(ending) {
 		// A deferred closure that tests something first usually cancels on failure only.
 		return g.FuncOf(ending) == owner || g.FuncOf(g.FuncOf(ending).Node) == owner && len(g.Conditions(ending)) == 0

@@ -2,9 +2,11 @@
 package rule
 
 import (
+	"bytes"
 	"fmt"
 	"go/ast"
 	"regexp"
+	"slices"
 	"time"
 
 	edit "github.com/fixlife/fixlife/internal/ast"
@@ -41,6 +43,11 @@ func Mentions(patterns ...string) func([]byte, Options) bool {
 		}
 		return true
 	}
+}
+
+// Contains reports whether text holds any of the words. It is far cheaper than a regular expression.
+func Contains(text []byte, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
 }
 
 // Options are the user's choices that rules read.

@@ -1,0 +1,255 @@
+package flow
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	edit "github.com/fixlife/fixlife/internal/ast"
+)
+
+// A link is a function that gains a context parameter.
+type link struct {
+	fn *Func
+	// points are the places in it that will use the parameter.
+	points []ast.Node
+	// outlives says that the work goes on after the function returns.
+	outlives bool
+	name     string
+}
+
+// A handover is a call that gains an argument: code, or else the parameter of from.
+type handover struct {
+	call *ast.CallExpr
+	code string
+	from *link
+}
+
+// A Threading asks for a context where there is none.
+type Threading struct {
+	// Points are the places, all in one function, that will use it.
+	Points []ast.Node
+	// Outlives says that the work goes on after that function returns.
+	Outlives       bool
+	AllowAPIChange bool
+	// Rewritten, if set, is a call of that function which the rule rewrites itself.
+	Rewritten *ast.CallExpr
+}
+
+type threader struct {
+	*Graph
+	Threading
+
+	fix       *edit.Change
+	links     []*link
+	byFunc    map[*Func]*link
+	handovers []handover
+	// sources names the contexts that the chain ends at.
+	sources []string
+	// held is a context or stop channel that a receiver on the way has of its own.
+	held *types.Var
+}
+
+// Thread adds to fix a leading context parameter on the function around the points, and on
+// its callers up to those that have a usable context. It returns the parameter's name and a
+// phrase that says what it did. If any part cannot be done, it refuses the fix.
+func (g *Graph) Thread(fix *edit.Change, request Threading) (name, plan string) {
+	t := &threader{Graph: g, Threading: request, fix: fix, byFunc: map[*Func]*link{}}
+	if !g.Program.Whole() {
+		fix.Refuse("no context is in scope, and adding a parameter changes callers in other packages; run fixlife apply")
+	}
+	for _, point := range t.Points {
+		t.require(point, t.Outlives)
+	}
+	if fix.Err() != nil {
+		return "ctx", ""
+	}
+	// The flag comes last, so that nobody passes it only to meet another obstacle.
+	if i := slices.IndexFunc(t.links, func(l *link) bool { return g.IsAPI(l.fn.Obj) }); i >= 0 && !t.AllowAPIChange {
+		t.refuse(fmt.Sprintf("other modules can call %s; pass --allow-api-change to add the parameter anyway", g.FuncName(t.links[i].fn.Node)))
+	}
+	var names []string
+	for _, l := range t.links {
+		l.name = g.AddContextParameter(fix, l.fn, l.points)
+		names = append(names, g.FuncName(l.fn.Node))
+	}
+	for _, h := range t.handovers {
+		t.pass(h)
+	}
+	plan = "adds a context parameter to " + list(names)
+	if len(t.sources) > 0 {
+		plan += ", fed by " + list(t.sources)
+	}
+	return t.links[0].name, plan
+}
+
+func list(items []string) string {
+	const shown = 4
+	if len(items) > shown+1 {
+		items = append(items[:shown:shown], fmt.Sprintf("%d more", len(items)-shown))
+	}
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}
+
+func (t *threader) refuse(obstacle string) { t.fix.Refuse("no context is in scope, and " + obstacle) }
+
+// require makes the function around point take a context, and returns its link, or nil after a refusal.
+func (t *threader) require(point ast.Node, outlives bool) *link {
+	fn := t.DeclOf(point)
+	switch {
+	case t.fix.Err() != nil:
+	case fn == nil || fn.IsInit():
+		t.refuse(fmt.Sprintf("a package initialiser (%s) has none to pass; start the work from main instead", t.Where(point)))
+	case fn.IsMain():
+		t.refuse(fmt.Sprintf("main (%s) has none to pass; make one there with signal.NotifyContext and run fixlife again", t.Where(point)))
+	case t.isDeferred(point):
+		t.refuse(fmt.Sprintf("one from a caller may be cancelled before the deferred code at %s runs; bound that with a timeout of its own", t.Where(point)))
+	}
+	if t.fix.Err() != nil {
+		return nil
+	}
+	outlives = outlives || t.Detached(point, fn.Decl.Name)
+	if at := t.FirstUse(point); at != nil && outlives {
+		t.fix.Refuse(t.sharedReason(at))
+		return nil
+	}
+	l := t.byFunc[fn]
+	isNew := l == nil
+	if isNew {
+		l = &link{fn: fn}
+		t.byFunc[fn], t.links = l, append(t.links, l)
+	}
+	l.points = append(l.points, point)
+	if isNew || outlives && !l.outlives {
+		l.outlives = outlives
+		t.visitCallers(l)
+	}
+	return l
+}
+
+func (t *threader) visitCallers(l *link) {
+	name := t.FuncName(l.fn.Node)
+	matches := t.search(l.fn.Obj, true)
+	if t.held == nil && l.outlives && t.Rewritten == nil {
+		t.held = t.heldField(l.fn, func(field *types.Var) bool {
+			return IsContext(field.Type()) || IsSignalChannel(field.Type()) && stopName.MatchString(field.Name())
+		})
+	}
+	if directive := linkDirective(l.fn.Decl); directive != "" {
+		t.refuse(fmt.Sprintf("%s cannot gain one because of its %s directive; give its work a context some other way", name, directive))
+	} else if len(matches.Outside) > 0 {
+		t.refuse(fmt.Sprintf("%s cannot gain one, as %s refers to it and this build leaves that file out; add the parameter by hand", name, filepath.Base(matches.Outside[0])))
+	} else if iface := t.Satisfies(l.fn.Obj); iface != "" {
+		t.refuse(fmt.Sprintf("%s cannot gain one, as it implements %s; keep a context in the struct, or change the interface", name, iface))
+	}
+	for _, file := range matches.Files {
+		for id := range All[*ast.Ident](file.Syntax) {
+			if id.Name == l.fn.Obj.Name() && file.Pkg.Info.ObjectOf(id) == nil && id != file.Syntax.Name {
+				t.refuse(fmt.Sprintf("errors hide whether %s calls %s; correct them first", t.Where(id), name))
+			}
+		}
+	}
+	called := false
+	for _, use := range t.usesIn(matches.Files, l.fn.Obj) {
+		switch call := t.CallOf(use); {
+		case call == nil:
+			t.refuse(fmt.Sprintf("%s cannot gain one, as it is used as a value at %s; wrap it there in a closure that passes a context", name, t.Where(use)))
+		case len(call.Args) == 1 && t.Argument(call, 0) == nil && l.fn.Sig.Params().Len() > 0:
+			t.refuse(fmt.Sprintf("the call at %s takes all its arguments from another call; split it in two", t.Where(call)))
+		case call == t.Rewritten:
+		case t.FileOf(call).Test:
+			t.hand(handover{call: call, code: t.testContext(call)})
+		default:
+			called = true
+			t.supply(call, l)
+		}
+	}
+	if !called && t.held != nil {
+		t.refuseForHeld()
+	}
+	if !called && l != t.links[0] && !t.IsAPI(l.fn.Obj) {
+		t.refuse(fmt.Sprintf("nothing but tests calls %s, so there is none to pass; add the parameter by hand", name))
+	}
+}
+
+func (t *threader) supply(call *ast.CallExpr, callee *link) {
+	if t.fix.Err() != nil {
+		return
+	}
+	outlives := callee.outlives || t.HowRun(call) == InGoroutine && !t.joined(call)
+	switch choice := t.ContextAt(call, Need{Outlives: outlives}); choice.Verdict {
+	case Usable:
+		if t.held != nil && !t.Lasts(t.FuncOf(t.Declaration(choice.Var))) {
+			t.refuseForHeld()
+		}
+		t.hand(handover{call: call, code: choice.Code})
+		if source := choice.Code + " at " + t.Where(call); !slices.Contains(t.sources, source) {
+			t.sources = append(t.sources, source)
+		}
+	case NoContext:
+		if stop := t.ContextAt(call, Need{Channel: true}); stop.IsChannel {
+			t.refuse(fmt.Sprintf("the caller at %s has only the stop channel %s; pass that, or turn it into a context", t.Where(call), stop.Code))
+		}
+		t.hand(handover{call: call, from: t.require(call, outlives)})
+	default:
+		t.refuse(fmt.Sprintf("the caller at %s has none to pass: %s", t.Where(call), choice.Reason))
+	}
+}
+
+func (t *threader) refuseForHeld() {
+	t.refuse("a caller's may end before the field " + t.held.Name() + " does; end the work on that field, or pass a context by hand")
+}
+
+func (t *threader) hand(h handover) {
+	if !slices.Contains(t.handovers, h) {
+		t.handovers = append(t.handovers, h)
+	}
+}
+
+func (t *threader) pass(h handover) {
+	if h.from != nil {
+		h.code = h.from.name
+	}
+	if selector, ok := ast.Unparen(h.call.Fun).(*ast.SelectorExpr); ok {
+		if selection := t.Info(h.call).Selections[selector]; selection != nil && selection.Kind() == types.MethodExpr {
+			t.fix.InsertAfter(h.call.Args[0], h.code)
+			return
+		}
+	}
+	t.fix.Prepend(h.call, h.code)
+}
+
+// testContext returns the context that a call in a test file passes.
+func (t *threader) testContext(call *ast.CallExpr) string {
+	// A test's context has ended by the time of its cleanup, and would end a fixture that tests share.
+	bound := t.FirstUse(call) == nil && !t.isDeferred(call) && t.FileOf(call).GoAtLeast("go1.24")
+	for fn := t.FuncOf(call); fn != nil && bound; fn = t.FuncOf(fn.Node) {
+		for v := range fn.Sig.Params().Variables() {
+			if slices.Contains([]string{"testing.T", "testing.B", "testing.F", "testing.TB"}, TypeName(v.Type())) && edit.Lookup(t.FileOf(call), call.Pos(), v.Name()) == v {
+				return v.Name() + ".Context()"
+			}
+		}
+		passedTo, _ := t.Parent(fn.Node).(*ast.CallExpr)
+		bound = passedTo == nil || t.MethodCall(passedTo, "Cleanup") == nil
+	}
+	return t.fix.Qualify(call.Pos(), "context", "Background") + "()"
+}
+
+// linkDirective returns the directive through which code that fixlife cannot see calls a function, or "".
+func linkDirective(decl *ast.FuncDecl) string {
+	if decl.Doc != nil {
+		for _, comment := range decl.Doc.List {
+			if word, _, _ := strings.Cut(comment.Text, " "); slices.Contains([]string{"//export", "//go:linkname", "//go:wasmexport"}, word) {
+				return word
+			}
+		}
+	}
+	return ""
+}
+

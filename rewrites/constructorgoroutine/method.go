@@ -1,0 +1,143 @@
+package constructorgoroutine
+
+import (
+	"fmt"
+	"go/ast"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fixlife/fixlife/internal/flow"
+)
+
+// asPasses returns one pass of the goroutine and its period if wait.UntilWithContext can drive it, and otherwise nil.
+func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool) {
+	if waitPackage := m.Program.Import(m.File.Pkg, flow.WaitPackage); waitPackage == nil || waitPackage.Scope().Lookup("UntilWithContext") == nil {
+		return nil, nil, false
+	}
+	if m.driver == m.call && m.CallTo(m.call, flow.WaitPackage+".Forever", flow.WaitPackage+".Until") != nil {
+		if literal, ok := ast.Unparen(m.call.Args[0]).(*ast.FuncLit); ok && m.isSteady(m.call.Args[1]) {
+			return literal.Body, m.call.Args[1], false
+		}
+	}
+	loop, ok := m.loop.(*ast.ForStmt)
+	if !ok || m.body.Decl != nil || len(m.captures.moved) > 0 || m.body.Body.List[0] != loop || len(m.body.Body.List) > 1 || loop.Init != nil || loop.Post != nil {
+		return nil, nil, false
+	}
+	pauses, list := m.pauses(loop), loop.Body.List
+	if len(pauses) != 1 || len(list) < 2 || m.periodOf(pauses[0]) == nil || !m.isSteady(m.periodOf(pauses[0])) {
+		return nil, nil, false
+	}
+	period, waitsFirst = m.periodOf(pauses[0]), pauses[0] == list[0]
+	switch {
+	case !waitsFirst && (pauses[0] != list[len(list)-1] || len(m.continues(loop)) > 0):
+	case flow.Some(flow.All[*ast.Ident](period), func(id *ast.Ident) bool { return m.ObjectOf(id) != nil && flow.DeclaredIn(m.ObjectOf(id), loop) }):
+	case flow.Some(flow.Own[*ast.DeferStmt](loop), func(*ast.DeferStmt) bool { return true }):
+	default:
+		return loop.Body, period, waitsFirst
+	}
+	return nil, nil, false
+}
+
+func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst bool) {
+	pos, receiver := m.pad.before.Pos(), m.owner.run.Sig.Recv().Name()
+	work, comments := "", ""
+	var pause ast.Stmt
+	if m.loop != nil {
+		pause = m.pauses(m.loop)[0]
+	}
+	statements := slices.DeleteFunc(slices.Clone(pass.List), func(stmt ast.Stmt) bool { return stmt == pause })
+	if len(statements) == 1 && flow.CallStatement(statements[0]) != nil && !strings.Contains(m.Text(statements[0]), "\n") && !m.hasInnerComments() {
+		work, comments = fmt.Sprintf("func(%s) { %s }", m.fix.Qualify(pos, "context", "Context"), m.inRun(statements[0])), m.fix.MoveComments(m.stmt)
+	} else {
+		body := m.fix.MoveBody(pass)
+		if m.loop != nil {
+			m.fix.Remove(pause)
+			for _, branch := range m.continues(m.loop) {
+				m.fix.Replace(branch, "return")
+			}
+			body = m.fix.MoveComments(m.loop) + body
+		}
+		work = receiver + "." + m.addMethod("", "_", body, []ast.Node{pass}, pause)
+	}
+	every := m.inRun(period)
+	m.launch(m.fix, m.owner.run, m.pad, comments, func(ctx string) string {
+		code := fmt.Sprintf("%s(%s, %s, %s)", m.fix.Qualify(pos, flow.WaitPackage, "UntilWithContext"), ctx, work, every)
+		if waitsFirst {
+			code = fmt.Sprintf("select {\ncase <-%s.Done():\nreturn\ncase <-%s(%s):\n}\n%s", ctx, m.fix.Qualify(pos, "time", "After"), every, code)
+		}
+		return code
+	})
+}
+
+func (m mover) hasInnerComments() bool {
+	return slices.ContainsFunc(m.File.Syntax.Comments, func(group *ast.CommentGroup) bool { return flow.Contains(m.stmt, group) })
+}
+
+// moveAsLoop turns the goroutine's literal into a method that keeps its own loop.
+func (m mover) moveAsLoop() {
+	code, body := []ast.Node{m.body.Body}, ""
+	for _, definition := range m.captures.moved {
+		m.fix.Remove(definition)
+		code, body = append(code, definition), body+m.fix.Move(definition)+"\n"
+	}
+	ctx := m.freeName(code, "ctx", "runCtx")
+	m.interrupt(m.fix, m.goroutine, ctx+".Done()")
+	name := m.addMethod("Loop", ctx, body+m.fix.MoveBody(m.body.Body), code, nil)
+	m.launch(m.fix, m.owner.run, m.pad, "", func(ctx string) string {
+		return fmt.Sprintf("%s.%s(%s)", m.owner.run.Sig.Recv().Name(), name, ctx)
+	})
+}
+
+// addMethod declares a method below the constructor, with the go statement's comments, and returns its name.
+// code is what moves into its body, apart from dropped, which may be nil.
+func (m mover) addMethod(suffix, ctx, body string, code []ast.Node, dropped ast.Stmt) string {
+	receiver := m.freeName(code, m.owner.run.Sig.Recv().Name(), "owner")
+	rename := m.captures.through(receiver)
+	for _, n := range code {
+		for id := range flow.All[*ast.Ident](n) {
+			if text, captured := rename[m.ObjectOf(id)]; captured && text != id.Name && (dropped == nil || !flow.Contains(dropped, id)) {
+				m.fix.Replace(id, text)
+			}
+		}
+	}
+	verb := m.verb()
+	name := m.fix.Reserve(func(name string) bool { return !m.hasMember(m.owner, name) }, verb+suffix, "periodic"+strings.ToUpper(verb[:1])+verb[1:]+suffix)
+	m.fix.InsertAfter(m.constructor.Decl, fmt.Sprintf("%sfunc (%s %s) %s(%s %s) {\n%s\n}", m.fix.MoveComments(m.stmt),
+		receiver, m.Text(m.owner.run.Decl.Recv.List[0].Type), name, ctx, m.fix.Qualify(m.constructor.Decl.Pos(), "context", "Context"), body))
+	return name
+}
+
+// freeName returns a name for the method's receiver or parameter that nothing in the moved code has.
+func (m mover) freeName(code []ast.Node, names ...string) string {
+	return m.fix.Reserve(func(name string) bool {
+		return !slices.ContainsFunc(code, func(n ast.Node) bool {
+			return flow.Some(flow.All[*ast.Ident](n), func(id *ast.Ident) bool {
+				obj := m.ObjectOf(id)
+				_, renamed := m.captures.fields[obj]
+				return id.Name == name && !renamed && (obj == nil || obj.Parent() != nil)
+			})
+		})
+	}, names...)
+}
+
+var chores = regexp.MustCompile(`clean|sweep|prune|evict|expire|purge|refresh|reload|renew|flush|resync|report|poll|probe|collect|delete`)
+
+// verb names the goroutine's job, from the words of its comment or else of its code.
+func (m mover) verb() string {
+	text := m.Text(m.stmt)
+	before, _ := m.Siblings(m.stmt)
+	for _, group := range m.File.Syntax.Comments {
+		if group.End() < m.stmt.Pos() && group.Pos() > m.constructor.Body.Pos() && (len(before) == 0 || group.Pos() > before[len(before)-1].End()) {
+			text = group.Text() + text
+		}
+	}
+	switch word := chores.FindString(strings.ToLower(text)); word {
+	case "":
+		return "maintain"
+	case "clean", "delete":
+		return "cleanup"
+	default:
+		return word
+	}
+}

@@ -1,0 +1,194 @@
+package constructorgoroutine
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/rule"
+)
+
+// isPause reports whether stmt does nothing but wait on the clock, or is a select or range that does.
+func (c checker) isPause(stmt ast.Stmt) bool {
+	switch stmt := stmt.(type) {
+	case *ast.ExprStmt:
+		return c.CallTo(stmt.X, "time.Sleep") != nil || flow.Received(stmt) != nil && c.isTimer(flow.Received(stmt))
+	case *ast.SelectStmt:
+		return len(stmt.Body.List) > 0 && !slices.ContainsFunc(stmt.Body.List, func(clause ast.Stmt) bool {
+			channel := flow.Received(clause.(*ast.CommClause).Comm)
+			return channel == nil || !c.isTimer(channel)
+		})
+	case *ast.RangeStmt:
+		return c.isTimer(stmt.X) && stmt.Tok != token.ASSIGN
+	}
+	return false
+}
+
+// periodOf returns d if stmt is time.Sleep(d) or <-time.After(d), and otherwise nil.
+func (c checker) periodOf(stmt ast.Stmt) ast.Expr {
+	if expr, ok := stmt.(*ast.ExprStmt); ok {
+		if call := c.CallTo(expr.X, "time.Sleep"); call != nil {
+			return call.Args[0]
+		}
+		if call := c.CallTo(flow.Received(stmt), "time.After"); call != nil {
+			return call.Args[0]
+		}
+	}
+	return nil
+}
+
+// pauses lists the waits at which a loop can stop without leaving a pass half done.
+func (c checker) pauses(loop ast.Stmt) []ast.Stmt {
+	if _, ranges := loop.(*ast.RangeStmt); ranges {
+		if c.isPause(loop) {
+			return []ast.Stmt{loop}
+		}
+		return nil
+	}
+	var pauses, midway []ast.Stmt
+	body := flow.LoopBody(loop)
+	for stmt := range flow.Own[ast.Stmt](body) {
+		switch _, ranges := stmt.(*ast.RangeStmt); {
+		case ranges || c.Statement(stmt) != stmt || c.LoopOf(stmt) != loop || !c.isPause(stmt):
+		case stmt == body.List[0] || c.endsPass(stmt, loop):
+			pauses = append(pauses, stmt)
+		case c.Parent(stmt) == body:
+			midway = append(midway, stmt)
+		}
+	}
+	if len(midway) == 1 && !slices.ContainsFunc(pauses, func(p ast.Stmt) bool { return c.Parent(p) == body }) && c.onlyPrepares(midway[0]) {
+		pauses = append(pauses, midway[0])
+	}
+	return pauses
+}
+
+// endsPass reports whether the next pass starts right after stmt.
+func (c checker) endsPass(stmt, loop ast.Stmt) bool {
+	if _, after := c.Siblings(stmt); len(after) > 0 {
+		next, ok := after[0].(*ast.BranchStmt)
+		return ok && next.Tok == token.CONTINUE && c.Target(next) == loop
+	}
+	outer := c.Statement(c.Parent(stmt))
+	return c.Parent(stmt) == flow.LoopBody(loop) || outer != nil && c.endsPass(outer, loop)
+}
+
+// onlyPrepares reports whether what comes before a wait leaves nothing for the code after it to undo:
+// no object has a method called on both sides, as with Lock and Unlock, and no result is closed or cancelled later.
+func (c checker) onlyPrepares(wait ast.Stmt) bool {
+	before, after := c.Siblings(wait)
+	begun := map[string]bool{}
+	for _, stmt := range before {
+		for inner := range flow.Own[ast.Stmt](stmt) {
+			if call := flow.CallStatement(inner); call != nil && c.Receiver(call) != nil && !c.logs(call) {
+				begun[c.Text(c.Receiver(call))] = true
+			}
+		}
+	}
+	return !slices.ContainsFunc(after, func(stmt ast.Stmt) bool {
+		return flow.Some(flow.All[*ast.CallExpr](stmt), func(call *ast.CallExpr) bool {
+			subject := call.Fun
+			if receiver := c.Receiver(call); receiver != nil {
+				if subject = receiver; begun[c.Text(receiver)] {
+					return true
+				}
+			}
+			v := c.LocalOf(subject)
+			return v != nil && flow.DeclaredIn(v, c.Parent(wait)) && v.Pos() < wait.Pos() && !strings.HasPrefix(flow.TypeName(v.Type()), "time.")
+		})
+	})
+}
+
+func (c checker) logs(call *ast.CallExpr) bool {
+	fn := c.Callee(call)
+	return fn != nil && slices.ContainsFunc([]string{"Debug", "Info", "Warn", "Error", "Print"}, func(level string) bool { return strings.HasPrefix(fn.Name(), level) })
+}
+
+// continues lists the statements that start a loop's next pass.
+func (c checker) continues(loop ast.Stmt) []*ast.BranchStmt {
+	return slices.DeleteFunc(slices.Collect(flow.Own[*ast.BranchStmt](loop)), func(branch *ast.BranchStmt) bool {
+		return branch.Tok != token.CONTINUE || c.Target(branch) != loop
+	})
+}
+
+// alwaysPauses reports whether every pass goes through one of the pauses.
+func (c checker) alwaysPauses(loop ast.Stmt, pauses []ast.Stmt) bool {
+	body := flow.LoopBody(loop)
+	return pauses[0] == loop || slices.ContainsFunc(pauses, func(p ast.Stmt) bool { return c.Parent(p) == body }) &&
+		!slices.ContainsFunc(c.continues(loop), func(branch *ast.BranchStmt) bool {
+			return !slices.ContainsFunc(pauses, func(p ast.Stmt) bool { return c.Dominates(p, branch) })
+		})
+}
+
+// interrupt makes the goroutine's loop end when done closes.
+func (c checker) interrupt(fix *rule.Fix, g *goroutine, done string) {
+	var zeros []string
+	for result := range g.body.Sig.Results().Variables() {
+		zeros = append(zeros, fix.Zero(g.loop.Pos(), result.Type()))
+	}
+	stop := fmt.Sprintf("case <-%s:\nreturn %s\n", done, strings.Join(zeros, ", "))
+	pauses := c.pauses(g.loop)
+	for _, pause := range pauses {
+		switch pause := pause.(type) {
+		case *ast.SelectStmt:
+			fix.Prepend(pause.Body, stop)
+		case *ast.RangeStmt:
+			c.interruptRange(fix, pause, stop)
+		case *ast.ExprStmt:
+			tick := ""
+			if sleep := c.CallTo(pause.X, "time.Sleep"); sleep != nil {
+				tick = fmt.Sprintf("%s(%s)", fix.Qualify(pause.Pos(), "time", "After"), fix.Move(sleep.Args[0]))
+			} else {
+				tick = fix.Move(flow.Received(pause))
+			}
+			fix.Replace(pause, fmt.Sprintf("select {\n%scase <-%s:\n}", stop, tick))
+		}
+	}
+	if !c.alwaysPauses(g.loop, pauses) {
+		fix.Prepend(flow.LoopBody(g.loop), fmt.Sprintf("select {\n%sdefault:\n}", stop))
+	}
+	for _, ticker := range c.ownTickers(g) {
+		if definition := c.SoleDefinition(ticker); c.FuncOf(definition) == g.body {
+			fix.InsertAfter(definition, "defer "+ticker.Name()+".Stop()")
+		} else {
+			fix.Prepend(g.body.Body, "defer "+ticker.Name()+".Stop()")
+		}
+	}
+}
+
+func (c checker) interruptRange(fix *rule.Fix, loop *ast.RangeStmt, stop string) {
+	// A range evaluates its channel once, and a select each time round.
+	prelude, channel := "", fix.Move(loop.X)
+	if flow.Some(flow.All[*ast.CallExpr](loop.X), func(*ast.CallExpr) bool { return true }) {
+		name := fix.Fresh(c.FuncOf(loop).Node, "ticker")
+		if tick := c.CallTo(loop.X, "time.Tick"); tick != nil && c.Constant(tick.Args[0]) != nil {
+			prelude = fmt.Sprintf("%s := %s(%s)\ndefer %[1]s.Stop()\n", name, fix.Qualify(loop.Pos(), "time", "NewTicker"), fix.Move(tick.Args[0]))
+			channel = name + ".C"
+		} else {
+			prelude, channel = fmt.Sprintf("%s := %s\n", name, channel), name
+		}
+	}
+	received := ""
+	if key, ok := loop.Key.(*ast.Ident); ok && key.Name != "_" {
+		received = key.Name + " := "
+	}
+	fix.Replace(loop, fmt.Sprintf("%sfor {\nselect {\n%scase %s<-%s:\n%s\n}\n}", prelude, stop, received, channel, fix.MoveBody(loop.Body)))
+}
+
+// ownTickers lists the tickers that only the loop reads and that nothing stops.
+func (c checker) ownTickers(g *goroutine) []*types.Var {
+	var tickers []*types.Var
+	for id := range flow.Own[*ast.Ident](g.loop) {
+		v := c.LocalOf(id)
+		if v == nil || slices.Contains(tickers, v) || flow.DeclaredIn(v, g.loop) || c.CallTo(c.Resolve(id), "time.NewTicker") == nil || c.SoleDefinition(v) == nil {
+			continue
+		}
+		if !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !flow.Contains(g.loop, use) || c.Selects(use, "Stop") }) && c.LoopOf(g.stmt) == nil {
+			tickers = append(tickers, v)
+		}
+	}
+	return tickers
+}

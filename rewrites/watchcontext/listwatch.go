@@ -1,0 +1,164 @@
+package watchcontext
+
+import (
+	"go/ast"
+	"slices"
+	"strings"
+
+	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/rule"
+)
+
+// contextAware maps a ListWatch's plain fields to those that pass a context.
+var contextAware = map[string]string{"ListFunc": "ListWithContextFunc", "WatchFunc": "WatchFuncWithContext"}
+
+// listWatchOf returns the cache.ListWatch literal that e is known to be, or nil.
+func (c checker) listWatchOf(e ast.Expr) *ast.CompositeLit {
+	e = c.Resolve(flow.Unaddress(c.Resolve(e)))
+	if call, ok := e.(*ast.CallExpr); ok && len(call.Args) > 0 && strings.HasPrefix(c.CalleeName(call), flow.CachePackage+".To") {
+		return c.listWatchOf(call.Args[0])
+	}
+	if literal, ok := e.(*ast.CompositeLit); ok && flow.TypeName(c.TypeOf(literal)) == flow.CachePackage+".ListWatch" {
+		return literal
+	}
+	return nil
+}
+
+// fieldOf returns the element of a ListWatch literal whose value is the function literal fn, or nil.
+func (c checker) fieldOf(fn *flow.Func) *ast.KeyValueExpr {
+	if fn == nil || fn.Decl != nil {
+		return nil
+	}
+	for _, value := range c.Callers(fn).Values {
+		if pair, ok := c.Parent(value).(*ast.KeyValueExpr); ok && c.listWatchOf(c.Parent(pair).(ast.Expr)) != nil {
+			return pair
+		}
+	}
+	return nil
+}
+
+// listWatchAround returns the ListWatch literal in one of whose closures call stands, or nil.
+func (c checker) listWatchAround(call *ast.CallExpr) *ast.CompositeLit {
+	if pair := c.fieldOf(c.FuncOf(call)); pair != nil {
+		return c.Parent(pair).(*ast.CompositeLit)
+	}
+	return nil
+}
+
+func (c checker) closuresOf(listWatch *ast.CompositeLit) []*flow.Func {
+	var closures []*flow.Func
+	for _, element := range listWatch.Elts {
+		if pair, ok := element.(*ast.KeyValueExpr); ok {
+			if fn := c.FuncValue(pair.Value); fn != nil && fn.Decl == nil {
+				closures = append(closures, fn)
+			}
+		}
+	}
+	return closures
+}
+
+func keyName(pair *ast.KeyValueExpr) string { return pair.Key.(*ast.Ident).Name }
+
+// isLegacyFallback reports whether call is in a plain closure whose context-aware twin is set too, and so is preferred.
+func (c checker) isLegacyFallback(call *ast.CallExpr, listWatch *ast.CompositeLit) bool {
+	own := c.fieldOf(c.FuncOf(call))
+	return own != nil && slices.ContainsFunc(listWatch.Elts, func(element ast.Expr) bool {
+		pair, ok := element.(*ast.KeyValueExpr)
+		return ok && keyName(pair) == contextAware[keyName(own)]
+	})
+}
+
+// watchFunctionContext returns the cancellable context that a ListWatch's closure captures for its watch, or nil.
+func (c checker) watchFunctionContext(listWatch *ast.CompositeLit) ast.Expr {
+	if listWatch == nil {
+		return nil
+	}
+	for _, closure := range c.closuresOf(listWatch) {
+		for call := range flow.Own[*ast.CallExpr](closure.Body) {
+			arg := c.stopArgument(call)
+			if arg == nil || c.kindOf(call) != watch || c.Root(arg) == nil || c.ObjectOf(c.Root(arg)) == nil {
+				continue
+			}
+			if !flow.DeclaredIn(c.ObjectOf(c.Root(arg)), closure.Node) && c.Cancellable(arg) {
+				return arg
+			}
+		}
+	}
+	return nil
+}
+
+// consumersOf lists the calls, and the literals of library types, that a ListWatch goes into.
+// complete is false if it may go anywhere else.
+func (c checker) consumersOf(listWatch ast.Expr) (consumers []ast.Expr, complete bool) {
+	journey := c.Follow(listWatch, 0)
+	complete = !journey.Lost && len(journey.Ends) > 0
+	for _, end := range journey.Ends {
+		switch parent := c.Parent(end).(type) {
+		case *ast.CallExpr:
+			if !strings.HasPrefix(c.CalleeName(parent), flow.CachePackage+".To") {
+				consumers = append(consumers, parent)
+				continue
+			}
+			further, all := c.consumersOf(parent)
+			consumers, complete = append(consumers, further...), complete && all
+		case *ast.KeyValueExpr:
+			consumers = append(consumers, c.Parent(parent).(ast.Expr))
+		default:
+			complete = false
+		}
+	}
+	return consumers, complete
+}
+
+// retriesOf lists the calls that make a retry watcher from a ListWatch.
+func (c checker) retriesOf(listWatch *ast.CompositeLit) []*ast.CallExpr {
+	var retries []*ast.CallExpr
+	for _, call := range c.Follow(listWatch, 0).Calls {
+		if c.retrySource(call) != nil {
+			retries = append(retries, call)
+		}
+	}
+	return retries
+}
+
+// canSwitchFields reports whether a unit's sites all stand in plain closures of
+// a ListWatch whose every consumer passes a context that can end.
+func (c checker) canSwitchFields(u *unit) bool {
+	return !slices.ContainsFunc(u.sites, func(s *site) bool {
+		closure := c.FuncOf(s.call)
+		pair := c.fieldOf(closure)
+		if pair == nil || contextAware[keyName(pair)] == "" || len(c.Callers(closure).Values)+len(c.Callers(closure).Calls) != 1 {
+			return true
+		}
+		if s.origin.decorated && !flow.Contains(closure.Body, s.origin.root) || flow.Method(c.TypeOf(s.listWatch), "WatchWithContext") == nil {
+			return true
+		}
+		consumers, complete := c.consumersOf(s.listWatch)
+		return !complete || slices.ContainsFunc(consumers, func(consumer ast.Expr) bool { return !c.passesContext(consumer) })
+	})
+}
+
+func (c checker) passesContext(consumer ast.Expr) bool {
+	call, isCall := consumer.(*ast.CallExpr)
+	if !isCall {
+		return strings.HasPrefix(flow.TypeName(c.TypeOf(consumer)), flow.CachePackage+".")
+	}
+	if arg := c.stopArgument(call); arg != nil && strings.HasPrefix(c.CalleeName(call), watchTools+".") {
+		return c.Cancellable(arg)
+	}
+	return strings.HasPrefix(c.CalleeName(call), flow.CachePackage+".New")
+}
+
+func (c checker) switchFields(fix *rule.Fix, u *unit) {
+	names := map[*flow.Func]string{}
+	for _, s := range u.sites {
+		closure := c.FuncOf(s.call)
+		if names[closure] == "" {
+			points := slices.DeleteFunc(u.points(), func(point ast.Node) bool { return !flow.Contains(closure.Body, point) })
+			names[closure] = c.AddContextParameter(fix, closure, points)
+			pair := c.fieldOf(closure)
+			fix.Replace(pair.Key, contextAware[keyName(pair)])
+		}
+		c.rewriteSite(fix, u, s, flow.Choice{Code: names[closure]})
+	}
+}
