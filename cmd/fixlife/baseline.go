@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 
@@ -19,6 +20,9 @@ import (
 
 // keepNewFindings narrows a request by --baseline and --new-from-rev, and returns what to tell the user of that.
 func keepNewFindings(ctx context.Context, o *options, request *engine.Request) (remarks []string, err error) {
+	if strings.HasSuffix(o.writeBaseline, "...") {
+		return nil, fmt.Errorf("--write-baseline takes the name of a file, and %s is a package pattern", o.writeBaseline)
+	}
 	if o.baseline == "" && o.newFromRev == "" {
 		return nil, nil
 	}
