@@ -1,0 +1,238 @@
+package flow
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+)
+
+// receiver stands for a call's receiver among the indexes of its arguments.
+const receiver = -1
+
+// A libraryUse is what a function outside the main modules does with its arguments.
+type libraryUse int
+
+const (
+	runsLater libraryUse = iota + 1
+	keptByReceiver
+	keptForGood
+	keptInResult
+)
+
+// libraryUses is keyed by Name, or by a package's path and a method's name where
+// the method has several receivers. spawners run their argument later too.
+var libraryUses = map[string]libraryUse{
+	"time.AfterFunc":                                 runsLater,
+	"context.AfterFunc":                              runsLater,
+	"github.com/sourcegraph/conc.Go":                 runsLater,
+	"github.com/sourcegraph/conc/pool.Go":            runsLater,
+	"github.com/hashicorp/go-multierror.Go":          runsLater,
+	"github.com/gammazero/workerpool.Submit":         runsLater,
+	"github.com/panjf2000/ants.Submit":               runsLater,
+	"gopkg.in/tomb.v2.Go":                            runsLater,
+	"sync.Map.Store":                                 keptByReceiver,
+	"sync.Map.LoadOrStore":                           keptByReceiver,
+	"sync.Map.Swap":                                  keptByReceiver,
+	"sync.Pool.Put":                                  keptByReceiver,
+	"sync/atomic.Store":                              keptByReceiver,
+	"container/list.PushBack":                        keptByReceiver,
+	"container/list.PushFront":                       keptByReceiver,
+	"container/list.InsertBefore":                    keptByReceiver,
+	"container/list.InsertAfter":                     keptByReceiver,
+	"net/http.ServeMux.Handle":                       keptByReceiver,
+	"net/http.ServeMux.HandleFunc":                   keptByReceiver,
+	"testing.Cleanup":                                keptByReceiver,
+	"github.com/oklog/run.Add":                       keptByReceiver,
+	"github.com/robfig/cron.AddFunc":                 keptByReceiver,
+	"github.com/robfig/cron.AddJob":                  keptByReceiver,
+	"github.com/gorilla/mux.HandleFunc":              keptByReceiver,
+	"github.com/hashicorp/golang-lru.Add":            keptByReceiver,
+	"github.com/patrickmn/go-cache.Set":              keptByReceiver,
+	"k8s.io/utils/lru.Add":                           keptByReceiver,
+	CachePackage + ".Add":                            keptByReceiver,
+	CachePackage + ".Update":                         keptByReceiver,
+	CachePackage + ".AddEventHandler":                keptByReceiver,
+	queuePackage + ".Add":                            keptByReceiver,
+	queuePackage + ".AddAfter":                       keptByReceiver,
+	queuePackage + ".AddRateLimited":                 keptByReceiver,
+	"sigs.k8s.io/controller-runtime/pkg/manager.Add": keptByReceiver,
+	"container/heap.Push":                            keptForGood,
+	"net/http.Handle":                                keptForGood,
+	"net/http.HandleFunc":                            keptForGood,
+	"github.com/onsi/ginkgo.It":                      keptForGood,
+	"context.WithValue":                              keptInResult,
+	"sync.OnceFunc":                                  keptInResult,
+	"sync.OnceValue":                                 keptInResult,
+}
+
+const queuePackage = "k8s.io/client-go/util/workqueue"
+
+func (g *Graph) libraryUseOf(call *ast.CallExpr) libraryUse {
+	fn := g.Callee(call)
+	if fn == nil {
+		return 0
+	}
+	switch name := Name(fn); {
+	case slices.Contains(spawners, name), name == "testing.T.Run" && g.goesParallel(call):
+		return runsLater
+	case libraryUses[name] != 0:
+		return libraryUses[name]
+	}
+	return libraryUses[PackagePath(fn.Pkg())+"."+fn.Name()]
+}
+
+func (g *Graph) goesParallel(subtest *ast.CallExpr) bool {
+	return Some(All[*ast.CallExpr](subtest), func(call *ast.CallExpr) bool { return g.CalleeName(call) == "testing.T.Parallel" })
+}
+
+// argument follows the i'th argument of a call, a conversion or a builtin.
+func (t *tracker) argument(call *ast.CallExpr, i int, f flowing) {
+	switch callee := t.g.Info(call).Types[call.Fun]; {
+	case callee.IsType():
+		if _, copies := t.g.TypeOf(call).Underlying().(*types.Basic); !copies {
+			t.follow(call, f)
+		}
+	case !callee.IsBuiltin():
+		if selector, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
+			if selection := t.g.Info(call).Selections[selector]; selection != nil && selection.Kind() == types.MethodExpr {
+				i--
+			}
+		}
+		t.passed(call, i, f)
+	case t.g.CalleeName(call) == "append" && i > 0 && !call.Ellipsis.IsValid():
+		t.follow(call, f.at(f.route.behind(element)))
+	case f.route == variable.behind(element) && i > 0:
+		// append and copy take the elements of a slice of the variable, which copies them.
+	case t.g.CalleeName(call) == "append":
+		t.follow(call, f)
+	case t.g.CalleeName(call) == "copy" && i == 1:
+		t.store(call.Args[0], call, store{flowing: f, piles: true, derefs: 1})
+	}
+}
+
+// detached reports whether a go or defer statement puts off a call that has the reference.
+func (t *tracker) detached(call *ast.CallExpr, f flowing) bool {
+	switch stmt := t.g.Parent(call).(type) {
+	case *ast.GoStmt:
+		t.escapes(stmt, escape{"reaches a goroutine", f.via(stmt, "a goroutine starts with it").trail, true})
+		return true
+	case *ast.DeferStmt:
+		if t.loop != nil && t.g.FuncOf(stmt) == t.fn {
+			t.escapes(stmt, escape{"reaches a deferred call", f.via(stmt, "the deferred call runs after the loop").trail, false})
+			return true
+		}
+	}
+	return false
+}
+
+// passed follows the receiver or the i'th parameter into a call.
+func (t *tracker) passed(call *ast.CallExpr, i int, f flowing) {
+	name := t.g.calleeText(call)
+	if t.detached(call, f) {
+		if callee := t.g.Called(call); callee != nil && t.change == nil {
+			t.change = t.summariseAt(call, callee, i, f.route).change
+		}
+		return
+	}
+	if use := t.g.libraryUseOf(call); use != 0 && i != receiver {
+		t.passedToLibrary(call, use, f)
+		return
+	}
+	callees := t.g.Targets(call)
+	if len(callees) == 0 {
+		if f.route == pointer && t.change == nil {
+			t.change = call
+		}
+		t.excuse("%s is not known to keep it", name)
+		return
+	}
+	// Behind an interface, the reference escapes only if it does so whichever method runs.
+	var chosen summary
+	for _, callee := range slices.Backward(callees) {
+		chosen = t.summariseAt(call, callee, i, f.route)
+		if t.change == nil && chosen.change != nil {
+			t.change = call
+		}
+		if chosen.escape == nil && len(chosen.results) == 0 && len(chosen.stores) == 0 {
+			t.excuse("%s does not keep it", name)
+			return
+		}
+	}
+	t.apply(call, callees[0], chosen, f.via(call, "it is passed to "+name))
+}
+
+func (t *tracker) summariseAt(call *ast.CallExpr, callee *Func, i int, r route) summary {
+	params := callee.Sig.Params()
+	switch last := params.Len() - 1; {
+	case i == receiver && callee.Sig.Recv() != nil:
+		return t.g.summarise(callee, callee.Sig.Recv(), r)
+	case i < 0 || last < 0 || i > last && !callee.Sig.Variadic():
+		return summary{}
+	case i >= last && callee.Sig.Variadic() && !call.Ellipsis.IsValid():
+		return t.g.summarise(callee, params.At(last), r.behind(element))
+	}
+	return t.g.summarise(callee, params.At(min(i, params.Len()-1)), r)
+}
+
+// apply carries out a callee's summary at one of its calls.
+func (t *tracker) apply(call *ast.CallExpr, callee *Func, s summary, f flowing) {
+	if s.escape != nil {
+		t.escapes(call, escape{s.escape.fate, f.along(s.escape.trail).trail, s.escape.joinable})
+	}
+	for _, r := range s.results {
+		t.resulted(call, r.index, f.along(r.trail).via(call, t.g.calleeText(call)+" returns it").at(r.route))
+	}
+	for _, stored := range s.stores {
+		stored.flowing = f.along(stored.trail).at(stored.route)
+		switch i := callee.ParamIndex(stored.target); {
+		case stored.target == callee.Sig.Recv():
+			if x := t.g.Receiver(call); x != nil {
+				t.store(x, call, t.intoReceiver(call, stored))
+			}
+		case i < 0:
+			t.storeIn(stored.target, nil, call, stored)
+		case t.g.Argument(call, i) != nil:
+			t.store(t.g.Argument(call, i), call, stored)
+		}
+	}
+}
+
+// intoReceiver restates a store into a method's receiver as one into the operand of its call.
+func (t *tracker) intoReceiver(call *ast.CallExpr, s store) store {
+	selection := t.g.Info(call).Selections[ast.Unparen(call.Fun).(*ast.SelectorExpr)]
+	embedded := selection.Index()[:len(selection.Index())-1]
+	held := selection.Recv()
+	for _, i := range embedded {
+		held = deref(held).Underlying().(*types.Struct).Field(i).Type()
+	}
+	if rest, ok := s.route.after(pointee); ok && !isPointer(held) && !types.IsInterface(held) {
+		s.route, s.derefs = rest, s.derefs-1
+	}
+	return s.inFields(selection.Recv(), embedded)
+}
+
+func (t *tracker) passedToLibrary(call *ast.CallExpr, use libraryUse, f flowing) {
+	name := t.g.calleeText(call)
+	switch holder := t.g.Receiver(call); {
+	case use == runsLater:
+		t.escapes(call, escape{"reaches a goroutine", f.via(call, name+" runs it in a goroutine").trail, true})
+	case use == keptInResult:
+		t.resulted(call, 0, f.at(opaque))
+	case use == keptByReceiver && holder != nil:
+		t.store(holder, call, store{flowing: f.via(call, name+" keeps it").at(opaque), piles: true, derefs: 1, told: true})
+	default:
+		t.escapes(call, escape{"is kept by " + name, f.via(call, name+" keeps it").trail, false})
+	}
+}
+
+// calleeText names what call runs, briefly and on one line.
+func (g *Graph) calleeText(call *ast.CallExpr) string {
+	if text := g.Text(call.Fun); !strings.ContainsAny(text, "(\n") {
+		return text
+	}
+	if fn := g.Callee(call); fn != nil {
+		return fn.Name()
+	}
+	return "a function value"
+}
