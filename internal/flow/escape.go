@@ -55,6 +55,8 @@ type summary struct {
 	results []result
 	stores  []store
 	change  ast.Node
+	// deeds is what the function does to something started, if that is what is followed.
+	deeds deed
 }
 
 type escape struct {
@@ -69,7 +71,7 @@ type result struct {
 	flowing
 }
 
-// A tracker follows one reference through a loop's body or a function.
+// A tracker follows one reference, or one started value, through a loop's body or a function.
 type tracker struct {
 	summary
 
@@ -81,6 +83,8 @@ type tracker struct {
 	seen     map[sighting]bool
 	first    ast.Node
 	harmless []string
+	events   []event
+	holders  []holder
 }
 
 type sighting struct {
@@ -133,7 +137,7 @@ func (t *tracker) take(n ast.Node, f flowing, r route, text string) flowing {
 
 // use follows one mention of a variable that holds the reference, and the closures that this puts it in.
 func (t *tracker) use(id *ast.Ident, v *types.Var, f flowing) {
-	if field, ok := t.g.Parent(id).(*ast.SelectorExpr); ok && f.route != variable && f.route != pointer {
+	if field, ok := t.g.Parent(id).(*ast.SelectorExpr); ok && !f.route.arrived() {
 		if selection := t.g.Info(id).Selections[field]; selection != nil && selection.Kind() == types.FieldVal {
 			if _, _, touches := f.route.through(selection.Recv(), selection.Index()); !touches {
 				return
@@ -156,7 +160,7 @@ func (t *tracker) use(id *ast.Ident, v *types.Var, f flowing) {
 
 // follow goes on from an expression whose value holds the reference, to what is done with that value.
 func (t *tracker) follow(e ast.Expr, f flowing) {
-	if !t.fresh(e, f.route) {
+	if !t.fresh(e, f.route) || t.observe(e, f) {
 		return
 	}
 	switch parent := t.g.Parent(e).(type) {
@@ -288,6 +292,7 @@ func (t *tracker) handed(parent ast.Node, e ast.Expr, f flowing) {
 		}
 	case *ast.SendStmt:
 		if parent.Value == e {
+			t.recordOwner(parent, f.route, kept)
 			t.escapes(parent, escape{"is sent on a channel", f.via(parent, "it is sent on "+t.g.Text(parent.Chan)).trail, true})
 		}
 	case *ast.ValueSpec, *ast.ReturnStmt:
@@ -330,6 +335,7 @@ func (t *tracker) yielded(e ast.Expr, i int, f flowing) {
 	if target := t.g.AssignedTo(e, i); target != nil {
 		t.store(target, t.g.Parent(e), store{flowing: f, piles: t.appendsTo(target, e)})
 	} else if stmt, ok := t.g.Parent(e).(*ast.ReturnStmt); ok {
+		t.recordOwner(stmt, f.route, returned)
 		t.returned(t.g.FuncOf(stmt), slices.Index(stmt.Results, e)+i, f)
 	}
 }

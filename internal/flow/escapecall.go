@@ -115,6 +115,7 @@ func (t *tracker) argument(call *ast.CallExpr, i int, f flowing) {
 func (t *tracker) detached(call *ast.CallExpr, f flowing) bool {
 	switch stmt := t.g.Parent(call).(type) {
 	case *ast.GoStmt:
+		t.record(stmt, spawned)
 		t.escapes(stmt, escape{"reaches a goroutine", f.via(stmt, "a goroutine starts with it").trail, true})
 		return true
 	case *ast.DeferStmt:
@@ -129,37 +130,47 @@ func (t *tracker) detached(call *ast.CallExpr, f flowing) bool {
 // passed follows the receiver or the i'th parameter into a call.
 func (t *tracker) passed(call *ast.CallExpr, i int, f flowing) {
 	name := t.g.calleeText(call)
-	if t.detached(call, f) {
-		if callee := t.g.Called(call); callee != nil && t.change == nil {
-			t.change = t.summariseAt(call, callee, i, f.route).change
-		}
-		return
-	}
+	detached := t.detached(call, f)
 	if use := t.g.libraryUseOf(call); use != 0 && i != receiver {
 		t.passedToLibrary(call, use, f)
 		return
 	}
 	callees := t.g.Targets(call)
 	if len(callees) == 0 {
-		if f.route == pointer && t.change == nil {
+		if f.route == pointer && t.change == nil && !detached {
 			t.change = call
+		}
+		if i != receiver && PackagePath(packageOf(t.g.Callee(call))) != "fmt" {
+			t.recordOwner(call, f.route, lent)
 		}
 		t.excuse("%s is not known to keep it", name)
 		return
 	}
 	// Behind an interface, the reference escapes only if it does so whichever method runs.
-	var chosen summary
-	for _, callee := range slices.Backward(callees) {
-		chosen = t.summariseAt(call, callee, i, f.route)
-		if t.change == nil && chosen.change != nil {
+	escapes := !detached
+	for _, callee := range callees {
+		s := t.summariseAt(call, callee, i, f.route)
+		if t.change == nil && s.change != nil {
 			t.change = call
 		}
-		if chosen.escape == nil && len(chosen.results) == 0 && len(chosen.stores) == 0 {
-			t.excuse("%s does not keep it", name)
-			return
+		t.record(call, s.deeds&^(returned|stored))
+		escapes = escapes && (s.escape != nil || len(s.results) > 0 || len(s.stores) > 0)
+		if len(callees) > 1 && len(s.stores) > 0 {
+			t.recordOwner(call, f.route, lent)
 		}
 	}
-	t.apply(call, callees[0], chosen, f.via(call, "it is passed to "+name))
+	if !escapes {
+		t.excuse("%s does not keep it", name)
+		return
+	}
+	t.apply(call, callees[0], t.summariseAt(call, callees[0], i, f.route), f.via(call, "it is passed to "+name))
+}
+
+func packageOf(fn *types.Func) *types.Package {
+	if fn == nil {
+		return nil
+	}
+	return fn.Pkg()
 }
 
 func (t *tracker) summariseAt(call *ast.CallExpr, callee *Func, i int, r route) summary {
@@ -183,17 +194,17 @@ func (t *tracker) apply(call *ast.CallExpr, callee *Func, s summary, f flowing) 
 	for _, r := range s.results {
 		t.resulted(call, r.index, f.along(r.trail).via(call, t.g.calleeText(call)+" returns it").at(r.route))
 	}
-	for _, stored := range s.stores {
-		stored.flowing = f.along(stored.trail).at(stored.route)
-		switch i := callee.ParamIndex(stored.target); {
-		case stored.target == callee.Sig.Recv():
+	for _, made := range s.stores {
+		made.flowing = f.along(made.trail).at(made.route)
+		switch i := callee.ParamIndex(made.target); {
+		case made.target == callee.Sig.Recv():
 			if x := t.g.Receiver(call); x != nil {
-				t.store(x, call, t.intoReceiver(call, stored))
+				t.store(x, call, t.intoReceiver(call, made))
 			}
 		case i < 0:
-			t.storeIn(stored.target, nil, call, stored)
+			t.storeIn(made.target, nil, call, made)
 		case t.g.Argument(call, i) != nil:
-			t.store(t.g.Argument(call, i), call, stored)
+			t.store(t.g.Argument(call, i), call, made)
 		}
 	}
 }
@@ -214,8 +225,10 @@ func (t *tracker) intoReceiver(call *ast.CallExpr, s store) store {
 
 func (t *tracker) passedToLibrary(call *ast.CallExpr, use libraryUse, f flowing) {
 	name := t.g.calleeText(call)
+	t.recordOwner(call, f.route, lent)
 	switch holder := t.g.Receiver(call); {
 	case use == runsLater:
+		t.record(call, spawned)
 		t.escapes(call, escape{"reaches a goroutine", f.via(call, name+" runs it in a goroutine").trail, true})
 	case use == keptInResult:
 		t.resulted(call, 0, f.at(opaque))

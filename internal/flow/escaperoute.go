@@ -17,6 +17,10 @@ const (
 	pointer route = "*/@"
 	// opaque holds the reference somewhere inside, as a closure does.
 	opaque route = "?"
+	// started is a value that runs until it is stopped, or the function or channel that ends one.
+	started route = "!"
+	// feed is a channel on which a started value delivers.
+	feed route = "<-"
 )
 
 type step string
@@ -37,6 +41,9 @@ func (r route) after(s step) (route, bool) {
 	rest, ok := strings.CutPrefix(string(r), string(s)+"/")
 	return route(rest), ok
 }
+
+// arrived reports whether every field of the value leads into what is followed.
+func (r route) arrived() bool { return r == variable || r == pointer || r == started }
 
 // tooLong ends the growth of a route in recursive data.
 func (r route) tooLong() bool { return strings.Count(string(r), "/") > 8 }

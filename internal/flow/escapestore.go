@@ -56,6 +56,7 @@ func (t *tracker) store(place ast.Expr, at ast.Node, s store) {
 			e, s.route, s.derefs = inner.X, s.route.behind(pointee), s.derefs+1
 		case *ast.UnaryExpr:
 			if inner.Op != token.AND {
+				t.recordOwner(at, s.route, lent)
 				return
 			}
 			if rest, ok := s.route.after(pointee); ok {
@@ -66,6 +67,11 @@ func (t *tracker) store(place ast.Expr, at ast.Node, s store) {
 			e = inner.X
 		case *ast.TypeAssertExpr:
 			e = inner.X
+		case *ast.CallExpr:
+			if !t.g.IsNew(inner) {
+				t.recordOwner(at, s.route, lent)
+			}
+			return
 		default:
 			return
 		}
@@ -98,11 +104,13 @@ func (t *tracker) storeIn(v *types.Var, place ast.Expr, at ast.Node, s store) {
 	}
 	own := DeclaredIn(v, t.scope) || t.loop != nil && DeclaredIn(v, t.loop) && shared
 	if own && (t.loop != nil || t.fn.ParamIndex(v) < 0 && v != t.fn.Sig.Recv() || !shared) {
+		t.holders = append(t.holders, holder{v, at, s.route})
 		if shared {
 			t.storeInOrigins(v, at, s)
 		}
 		return
 	}
+	t.recordOwner(at, s.route, stored)
 	if !s.told {
 		s.flowing, s.told = s.via(at, "it is stored in "+name), true
 	}

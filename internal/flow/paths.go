@@ -36,7 +36,7 @@ func Walk[S comparable](g *Graph, from ast.Node, start S, step func(S, Move) (S,
 		place
 		state S
 	}
-	origin, ok := g.placeAfter(from)
+	_, origin, ok := g.placeAfter(from)
 	if !ok {
 		return
 	}
@@ -89,10 +89,11 @@ type place struct {
 	index int
 }
 
-func (g *Graph) placeAfter(n ast.Node) (place, bool) {
+// placeAfter returns the node around n that Walk visits, and the place that follows it.
+func (g *Graph) placeAfter(n ast.Node) (ast.Node, place, bool) {
 	fn := g.FuncOf(n)
 	if fn == nil {
-		return place{}, false
+		return nil, place{}, false
 	}
 	places := Memo(g, "places", fn, func() map[ast.Node]place {
 		places := map[ast.Node]place{}
@@ -110,10 +111,10 @@ func (g *Graph) placeAfter(n ast.Node) (place, bool) {
 	})
 	for ; n != fn.Node; n = g.Parent(n) {
 		if found, ok := places[n]; ok {
-			return found, true
+			return n, found, true
 		}
 	}
-	return place{}, false
+	return nil, place{}, false
 }
 
 // isStandIn reports whether go/cfg lists n in a place where it does not run.

@@ -1,0 +1,172 @@
+package flow
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+)
+
+// A deed is a set of things that code does with a started value.
+type deed uint16
+
+const (
+	// stopped calls its Stop, or the function that cancels it.
+	stopped deed = 1 << iota
+	// signalled does to one of its fields what a Stop method would.
+	signalled
+	// stored puts it in a variable that outlives the function.
+	stored
+	// kept sends it on a channel.
+	kept
+	// lent hands it to code that cannot be seen.
+	lent
+	returned
+	// spawned starts a goroutine that uses it.
+	spawned
+	// readBlindly receives from its channel, and does not end quietly when that is closed.
+	readBlindly
+	// read receives from its channel.
+	read
+
+	ended     = stopped | signalled
+	handedOff = stored | kept | lent
+)
+
+type event struct {
+	node ast.Node
+	deed deed
+}
+
+// A holder is a local of the tracked function that was given what is followed, at a node.
+type holder struct {
+	local *types.Var
+	at    ast.Node
+	route route
+}
+
+// stopNames are the methods that end a started value, in order of preference.
+var stopNames = []string{"Stop", "ShutDown", "Shutdown", "Close", "stop", "shutdown", "close", "ShutDownWithDrain"}
+
+func (t *tracker) record(n ast.Node, d deed) {
+	if d != 0 {
+		t.deeds, t.events = t.deeds|d, append(t.events, event{n, d})
+	}
+}
+
+// recordOwner records a deed if the value lets its new holder stop what is followed. A closure over it does not.
+func (t *tracker) recordOwner(n ast.Node, r route, d deed) {
+	if strings.HasSuffix(string(r), string(started)) {
+		t.record(n, d)
+	}
+}
+
+// observe records what is done with a started value or its channel. It reports whether there is no more to follow.
+func (t *tracker) observe(e ast.Expr, f flowing) bool {
+	switch parent := t.g.Parent(e); f.route {
+	case feed:
+		return t.observeRead(parent, e)
+	case started:
+		if selector, ok := parent.(*ast.SelectorExpr); ok {
+			return t.observeSelected(selector, f)
+		}
+		if call, ok := parent.(*ast.CallExpr); ok && (call.Fun == e || t.g.CalleeName(call) == "close") {
+			t.record(call, stopped)
+			return true
+		}
+	}
+	return false
+}
+
+func (t *tracker) observeSelected(selector *ast.SelectorExpr, f flowing) bool {
+	call := t.g.CallOf(selector)
+	if field := t.g.VarOf(selector); field != nil {
+		if t.g.signals(selector) {
+			t.record(selector, signalled)
+		} else if isEventChannel(field.Type()) {
+			t.follow(selector, f.at(feed))
+		}
+		return true
+	}
+	switch {
+	case slices.Contains(stopNames, selector.Sel.Name):
+		t.record(selector, stopped)
+	case call == nil:
+		t.follow(selector, f.at(opaque))
+	case len(t.g.Results(call)) == 1 && isEventChannel(t.g.TypeOf(call)):
+		t.follow(call, f.at(feed))
+	default:
+		t.passed(call, receiver, f)
+	}
+	return true
+}
+
+func isEventChannel(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Chan)
+	return ok && !isFlagChannel(t)
+}
+
+// isFlagChannel reports whether t is a channel whose elements say nothing.
+func isFlagChannel(t types.Type) bool {
+	channel, ok := t.Underlying().(*types.Chan)
+	return ok && (isBool(channel.Elem()) || types.Identical(channel.Elem(), types.NewStruct(nil, nil)))
+}
+
+func isBool(t types.Type) bool { return types.Identical(t.Underlying(), types.Typ[types.Bool]) }
+
+// signals reports whether a field is used here as a Stop method uses one: closed, cancelled, raised or stopped.
+func (g *Graph) signals(field *ast.SelectorExpr) bool {
+	t := g.TypeOf(field)
+	switch parent := g.Parent(field).(type) {
+	case *ast.CallExpr:
+		if sig, ok := t.Underlying().(*types.Signature); ok && parent.Fun == field {
+			return TypeName(t) == "context.CancelCauseFunc" || sig.Params().Len() == 0 && sig.Results().Len() == 0
+		}
+		return g.CalleeName(parent) == "close"
+	case *ast.SendStmt:
+		return parent.Chan == field && isFlagChannel(t)
+	case *ast.AssignStmt:
+		return isBool(t) && slices.Contains(parent.Lhs, ast.Expr(field))
+	case *ast.SelectorExpr:
+		name := parent.Sel.Name
+		return slices.Contains(stopNames, name) || TypeName(t) == "sync/atomic.Bool" && name != "Load"
+	}
+	return false
+}
+
+func (t *tracker) observeRead(parent ast.Node, channel ast.Expr) bool {
+	var heeded bool
+	switch parent := parent.(type) {
+	case *ast.RangeStmt:
+		if parent.X != channel {
+			return false
+		}
+		heeded = t.g.endsQuietly(channel, func(m Move) bool { return m.Enter == parent })
+	case *ast.UnaryExpr:
+		if parent.Op != token.ARROW {
+			return false
+		}
+		open := t.g.LocalOf(t.g.AssignedTo(parent, 1))
+		heeded = open != nil && t.g.endsQuietly(parent, func(m Move) bool { return t.g.says(m.Taken, open, true) })
+	default:
+		return false
+	}
+	if t.record(channel, read); !heeded {
+		t.record(channel, readBlindly)
+	}
+	return true
+}
+
+// says reports whether a condition implies that a boolean variable has the value.
+func (g *Graph) says(c Condition, v *types.Var, value bool) bool {
+	return slices.ContainsFunc(c.Parts(), func(part Condition) bool { return part.Holds == value && g.LocalOf(part.Expr) == v })
+}
+
+// endsQuietly reports whether, once a channel is closed, its reader neither reads it again nor exits the process.
+func (g *Graph) endsQuietly(reading ast.Node, stillOpen func(Move) bool) bool {
+	return !g.Reaches(reading, func(m Move) bool {
+		stmt, _ := m.Node.(ast.Stmt)
+		return m.Node != nil && Contains(m.Node, reading) || CallStatement(stmt) != nil && g.Exits(CallStatement(stmt))
+	}, stillOpen)
+}

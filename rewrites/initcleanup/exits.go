@@ -1,0 +1,60 @@
+package initcleanup
+
+import (
+	"go/ast"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/flow"
+)
+
+// commands are the types whose functions are a program's main in all but name.
+var commands = []string{"github.com/spf13/cobra.Command", "github.com/urfave/cli.App", "github.com/urfave/cli.Command"}
+
+// fatalOnError are library functions that exit if their argument is an error.
+var fatalOnError = []string{"github.com/spf13/cobra.CheckErr", "k8s.io/apimachinery/pkg/util/runtime.Must"}
+
+// failureEndsProcess reports whether fn is called, and every caller in the module exits when it fails.
+func failureEndsProcess(g *flow.Graph, fn *flow.Func) bool {
+	return fn.IsMain() || flow.Memo(g, "failure ends process", fn, func() bool {
+		callers := g.Callers(fn)
+		return len(callers.Calls)+len(callers.Values) > 0 &&
+			!slices.ContainsFunc(callers.Values, func(value ast.Expr) bool { return !isCommand(g, value) }) &&
+			!slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool { return !exitsOnFailure(g, call) })
+	})
+}
+
+// isCommand reports whether a function value is put in a field of a command.
+func isCommand(g *flow.Graph, value ast.Expr) bool {
+	if id, ok := value.(*ast.Ident); ok {
+		value = g.Whole(id)
+	}
+	var command ast.Expr
+	if pair, ok := g.Parent(value).(*ast.KeyValueExpr); ok {
+		command = g.Parent(pair).(ast.Expr)
+	} else if field, ok := g.AssignedTo(value, 0).(*ast.SelectorExpr); ok {
+		command = field.X
+	}
+	return command != nil && slices.Contains(commands, flow.TypeName(g.TypeOf(command)))
+}
+
+func exitsOnFailure(g *flow.Graph, call *ast.CallExpr) bool {
+	caller := g.FuncOf(call)
+	if caller == nil || g.HowRun(call) != flow.AtOnce {
+		return false
+	}
+	if outer, ok := g.Parent(call).(*ast.CallExpr); ok {
+		return g.Exits(outer) || slices.Contains(fatalOnError, g.CalleeName(outer))
+	}
+	last := g.Statement(call)
+	if branch := g.FailureBranch(call); branch != nil && len(branch.List) > 0 {
+		last = branch.List[len(branch.List)-1]
+		if exit := flow.CallStatement(last); exit != nil && g.Exits(exit) {
+			return true
+		}
+	}
+	if stmt, returns := last.(*ast.ReturnStmt); returns {
+		passesOn := caller.ReturnsError() && (flow.Contains(stmt, call) || g.IsFailure(stmt))
+		return caller.IsMain() || passesOn && failureEndsProcess(g, caller)
+	}
+	return caller.IsMain() && g.Statement(call) == caller.Body.List[len(caller.Body.List)-1] && g.LoopOf(call) == nil
+}
