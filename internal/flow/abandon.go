@@ -134,7 +134,7 @@ func (g *Graph) leakOf(fn *Func, call *ast.CallExpr) *Leak {
 		return nil
 	}
 	Walk(g, call, w.first(), w.step)
-	if leak.Failures = w.failures(); len(leak.Failures) == 0 {
+	if leak.Failures = w.failures(); len(leak.Failures) == 0 || slices.ContainsFunc(w.enders, g.endsWithCall) {
 		return nil
 	}
 	return leak

@@ -114,9 +114,6 @@ func (w *leakWalk) followEnder(t *tracker, ender ast.Expr) {
 		}
 		return
 	}
-	if w.g.endsWithCall(ender) {
-		w.settledFromTheStart = true
-	}
 	if v == nil {
 		return
 	}
@@ -363,5 +360,11 @@ func (g *Graph) FailureBranch(call *ast.CallExpr) *ast.BlockStmt {
 
 // endsWithCall reports whether a context ends by itself soon after the function that uses it here returns.
 func (g *Graph) endsWithCall(ctx ast.Expr) bool {
-	return g.CallTo(g.Resolve(ctx), "context.WithTimeout", "context.WithDeadline") != nil
+	if !IsContext(g.TypeOf(ctx)) {
+		return false
+	}
+	t := tracer{Graph: g, seen: map[visit]bool{}}
+	t.expression(ctx, 0, path{})
+	// The context of a Reconcile or a start hook must not be kept, but nothing promises to cancel it.
+	return t.short != nil && !strings.Contains(t.short.what, "Reconcile") && !strings.Contains(t.short.what, "start-up")
 }

@@ -63,3 +63,6 @@ func (g *Graph) Implementations(iface types.Type, name string) []*Func {
 		return found
 	})
 }
+
+// Spawns reports whether call, such as errgroup's Go, runs its argument in a goroutine that its receiver can wait for.
+func (g *Graph) Spawns(call *ast.CallExpr) bool { return slices.Contains(spawners, g.CalleeName(call)) }

@@ -100,6 +100,7 @@ func (t *tracker) argument(call *ast.CallExpr, i int, f flowing) {
 			}
 		}
 		t.passed(call, i, f)
+	case t.detached(call, f):
 	case t.g.CalleeName(call) == "append" && i > 0 && !call.Ellipsis.IsValid():
 		t.follow(call, f.at(f.route.behind(element)))
 	case f.route == variable.behind(element) && i > 0:

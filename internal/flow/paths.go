@@ -14,6 +14,8 @@ type Move struct {
 	Node ast.Node
 	// Taken is the outcome of the test that has just run. Condition.Parts splits it.
 	Taken Condition
+	// Select is about to choose one of its cases.
+	Select *ast.SelectStmt
 	// Enter is a loop that begins a pass.
 	Enter ast.Stmt
 	// Exhausted is a range statement that has run out of elements.
@@ -133,7 +135,13 @@ func (g *Graph) isStandIn(n ast.Node) bool {
 func (g *Graph) movesIn(p place) func(func(Move) bool) {
 	return func(yield func(Move) bool) {
 		for _, n := range p.block.Nodes[p.index:] {
-			if !g.isStandIn(n) && !yield(Move{Node: n}) {
+			m := Move{Node: n}
+			if clause, ok := g.Parent(n).(*ast.CommClause); ok && clause.Comm == n {
+				m = Move{Select: Enclosing[*ast.SelectStmt](g, clause)}
+			} else if g.isStandIn(n) {
+				continue
+			}
+			if !yield(m) {
 				return
 			}
 		}

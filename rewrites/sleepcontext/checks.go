@@ -1,0 +1,174 @@
+package sleepcontext
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/rule"
+)
+
+// A check is a place where a loop already looks for cancellation, and leaves.
+type check struct {
+	// node is a select's clause, an if, or the loop's condition.
+	node ast.Node
+	// test is the part of node that runs on every pass.
+	test ast.Node
+	loop ast.Stmt
+	// signal is a context or a stop channel.
+	signal ast.Expr
+	// branch is what runs on cancellation. It is empty for the loop's condition.
+	branch []ast.Stmt
+	// err is a variable that holds the context's error in the branch, or nil.
+	err *types.Var
+}
+
+// checks returns the check of the sleep's own loop, and that of the nearest loop around it that has one.
+func (s *site) checks() (own, outer *check) {
+	loop, _ := s.loop.(ast.Stmt)
+	if loop != nil {
+		own = s.checkOf(loop)
+	}
+	for loop != nil && outer == nil {
+		if loop = s.LoopOf(loop); loop != nil {
+			outer = s.checkOf(loop)
+		}
+	}
+	return own, outer
+}
+
+// checkOf prefers a check on a context to one on a stop channel, and an earlier one to a later.
+func (s *site) checkOf(loop ast.Stmt) *check {
+	return flow.Memo(s.Graph, "cancellation check", loop, func() (best *check) {
+		for n := range flow.Own[ast.Node](loop) {
+			c := s.checkAt(n, loop)
+			if c == nil || s.Root(c.signal) != nil && flow.DeclaredIn(s.ObjectOf(s.Root(c.signal)), flow.LoopBody(loop)) {
+				continue
+			}
+			if best == nil || !flow.IsContext(s.TypeOf(best.signal)) && flow.IsContext(s.TypeOf(c.signal)) {
+				best = c
+			}
+		}
+		return best
+	})
+}
+
+func (s *site) checkAt(n ast.Node, loop ast.Stmt) *check {
+	switch n := n.(type) {
+	case *ast.CommClause:
+		_, plain := n.Comm.(*ast.ExprStmt)
+		if signal := s.signalOf(flow.Received(n.Comm)); plain && signal != nil && s.leaves(n.Body, loop) {
+			return &check{node: n, test: flow.Enclosing[*ast.SelectStmt](s.Graph, n), loop: loop, signal: signal, branch: n.Body}
+		}
+	case *ast.IfStmt:
+		if ctx, err := s.testedContext(flow.Condition{Expr: n.Cond}); ctx != nil && s.leaves(n.Body.List, loop) {
+			return &check{node: n, test: n.Cond, loop: loop, signal: ctx, branch: n.Body.List, err: err}
+		}
+	case *ast.ForStmt:
+		if ctx, _ := s.testedContext(flow.Condition{Expr: n.Cond, Holds: true}); ctx != nil && n == loop {
+			return &check{node: n.Cond, test: n.Cond, loop: loop, signal: ctx}
+		}
+	}
+	return nil
+}
+
+// signalOf returns the context or stop channel that a receive from channel waits for, or nil.
+func (s *site) signalOf(channel ast.Expr) ast.Expr {
+	if ctx := s.DoneOf(channel); ctx != nil {
+		return ctx
+	}
+	if v := s.VarOf(channel); v != nil && flow.IsSignalChannel(v.Type()) && (!flow.IsLocal(v) || s.IsStopChannel(v)) {
+		return channel
+	}
+	return nil
+}
+
+// testedContext returns the context that a condition says is still alive, and the variable, if any, that holds its Err.
+func (s *site) testedContext(c flow.Condition) (ast.Expr, *types.Var) {
+	for _, part := range c.Parts() {
+		x, isNil := s.NilTest(part)
+		if call := s.CallTo(s.Resolve(x), "context.Context.Err"); isNil && call != nil {
+			return s.Receiver(call), s.LocalOf(x)
+		}
+	}
+	return nil, nil
+}
+
+// exits reports whether the check ends the process, so that a late check only delays its report.
+func (s *site) exits(c *check) bool {
+	if len(c.branch) == 0 {
+		return false
+	}
+	last := flow.CallStatement(c.branch[len(c.branch)-1])
+	return last != nil && s.Exits(last)
+}
+
+// repeat returns the channel to wait on, and the code that does what a check does.
+func (s *site) repeat(fix *rule.Fix, c *check) (done, action string) {
+	at := s.sleep.Pos()
+	signal := fix.Copy(c.signal, at, nil)
+	if done = signal; flow.IsContext(s.TypeOf(c.signal)) {
+		done += ".Done()"
+	}
+	if !s.canCopy(c) {
+		if s.comesNext(c) {
+			return done, ""
+		}
+		return done, "continue"
+	}
+	rename := map[types.Object]string{}
+	if c.err != nil {
+		rename[c.err] = signal + ".Err()"
+	}
+	var lines []string
+	for _, stmt := range c.branch {
+		for id := range flow.All[*ast.Ident](stmt) {
+			// Names that the branch declares, and labels, are copied as they are.
+			if obj := s.ObjectOf(id); obj != nil && obj.Pos() > c.branch[0].Pos() && flow.DeclaredIn(obj, c.node) {
+				rename[obj] = id.Name
+			}
+		}
+		lines = append(lines, fix.Copy(stmt, at, rename))
+	}
+	return done, strings.Join(lines, "\n")
+}
+
+// canCopy reports whether the check's branch means the same inside the new select, where a plain break does not.
+func (s *site) canCopy(c *check) bool {
+	return len(c.branch) > 0 && !slices.ContainsFunc(c.branch, func(stmt ast.Stmt) bool {
+		return flow.Some(flow.Own[*ast.BranchStmt](stmt), func(jump *ast.BranchStmt) bool {
+			return jump.Label == nil && !flow.Contains(stmt, s.Target(jump)) ||
+				jump.Label != nil && s.Target(jump) != nil && !flow.Contains(s.Target(jump), s.sleep)
+		})
+	})
+}
+
+// comesNext reports whether nothing runs between the sleep and the check.
+func (s *site) comesNext(c *check) bool {
+	loop, _ := c.loop.(*ast.ForStmt)
+	return !s.Reaches(s.sleep, func(m flow.Move) bool {
+		return m.Select != nil || m.Node != nil && (loop == nil || m.Node != loop.Post && m.Node != loop.Cond)
+	}, func(m flow.Move) bool { return m.Node != nil && flow.Contains(c.node, m.Node) })
+}
+
+// cannotRepeat says why the new select cannot do what a check does, or returns "".
+func (s *site) cannotRepeat(c *check) string {
+	opensPass := c.loop == s.loop && (len(c.branch) == 0 || c.node == s.body.List[0])
+	if !s.canCopy(c) && !s.comesNext(c) && !opensPass {
+		return fmt.Sprintf("the loop leaves on cancellation at %s in a way that a select here cannot repeat; label the loop, and break out of it", s.Where(c.node))
+	}
+	if !s.canCopy(c) {
+		return ""
+	}
+	for _, stmt := range c.branch {
+		for id := range flow.All[*ast.Ident](stmt) {
+			if v := s.LocalOf(id); v != nil && v != c.err && !flow.DeclaredIn(v, c.node) && flow.DeclaredIn(v, flow.LoopBody(c.loop)) && v.Pos() > s.sleep.Pos() {
+				return fmt.Sprintf("the loop's own branch for cancellation (%s) uses %s, which is not set yet here; write a select that does without it", s.Where(c.node), v.Name())
+			}
+		}
+	}
+	return ""
+}

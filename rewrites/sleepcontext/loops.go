@@ -1,0 +1,255 @@
+package sleepcontext
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/rule"
+)
+
+const (
+	// brief is the longest that a bounded retry may take in all and still be left alone.
+	brief = 10 * time.Second
+	// usualAttempts stands in for a number of attempts that is not a constant.
+	usualAttempts = 10
+)
+
+// iterators are the methods by which a loop steps through a finite list.
+var iterators = []string{"Next", "Scan", "More", "HasNext", "HasMorePages", "NotDone"}
+
+// siteOf returns the sleep with the loop that repeats it, or nil if nothing does.
+func siteOf(p *rule.Pass, sleep *ast.CallExpr) *site {
+	s := &site{Pass: p, sleep: sleep, fn: p.FuncOf(sleep)}
+	if s.fn == nil {
+		return nil
+	}
+	for loop := p.LoopOf(sleep); loop != nil; loop = p.LoopOf(loop) {
+		if p.Reaches(sleep, func(m flow.Move) bool { return m.Enter == loop }, func(m flow.Move) bool { return m.Outside(loop) }) {
+			s.loop, s.body = loop, flow.LoopBody(loop)
+			return s
+		}
+	}
+	if literal, ok := s.fn.Node.(*ast.FuncLit); ok && s.repeatedBy(literal) != nil {
+		s.loop, s.body = literal, literal.Body
+		return s
+	}
+	return nil
+}
+
+// repeatedBy returns the call of wait.Until, or one of its kin, that runs a function value until it is told to stop; or nil.
+func (s *site) repeatedBy(value ast.Expr) *ast.CallExpr {
+	call, ok := s.Parent(value).(*ast.CallExpr)
+	if !ok || s.Callee(call) == nil {
+		return nil
+	}
+	if fn := s.Callee(call); flow.PackagePath(fn.Pkg()) == flow.WaitPackage && strings.Contains(fn.Name(), "Until") {
+		return call
+	}
+	return nil
+}
+
+// mayLastLong reports whether the loop is endless, or is a retry that is not over in a moment.
+func (s *site) mayLastLong() bool {
+	if s.walksList() {
+		return false
+	}
+	if limit, known := s.timeLimit(); known {
+		return limit > brief
+	}
+	attempts, counted := s.attempts()
+	if !counted {
+		return true
+	}
+	if !s.endsOnSuccess() {
+		return false
+	}
+	total, known := s.totalSleep(attempts)
+	return !known || total > brief
+}
+
+// walksList reports whether the loop takes one element after another.
+func (s *site) walksList() bool {
+	switch loop := s.loop.(type) {
+	case *ast.RangeStmt:
+		return !isInteger(s.TypeOf(loop.X))
+	case *ast.ForStmt:
+		return slices.ContainsFunc(flow.Condition{Expr: loop.Cond, Holds: true}.Parts(), func(c flow.Condition) bool {
+			if x, isNil := s.NilTest(c); x != nil {
+				return !isNil && !flow.IsError(s.TypeOf(x)) && loop.Post != nil && s.LocalOf(x) != nil && s.Mentions(loop.Post, s.LocalOf(x))
+			}
+			if comparison, ok := c.Expr.(*ast.BinaryExpr); ok {
+				return s.measuresList(comparison)
+			}
+			return c.Holds && s.MethodCall(c.Expr, iterators...) != nil
+		})
+	}
+	return false
+}
+
+// measuresList recognises i < len(list), and len(rest) > 0 where the loop shortens rest.
+func (s *site) measuresList(comparison *ast.BinaryExpr) bool {
+	for _, sides := range [][2]ast.Expr{{comparison.X, comparison.Y}, {comparison.Y, comparison.X}} {
+		for e := range flow.All[ast.Expr](s.Resolve(sides[0])) {
+			length := s.CallTo(e, "len")
+			if length == nil {
+				continue
+			}
+			list := s.LocalOf(length.Args[0])
+			shortened := list != nil && slices.ContainsFunc(s.Assignments(list), func(a flow.Assignment) bool {
+				_, slices := a.Value.(*ast.SliceExpr)
+				return slices && flow.Contains(s.loop, a.Node)
+			})
+			if shortened || s.counterIn(sides[1]) != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isInteger(t types.Type) bool {
+	basic, ok := t.Underlying().(*types.Basic)
+	return ok && basic.Info()&types.IsInteger != 0
+}
+
+// bounds lists the tests of which any one ends the loop, each with the outcome that keeps it going.
+func (s *site) bounds() (tests []flow.Condition) {
+	loop, ok := s.loop.(*ast.ForStmt)
+	if !ok {
+		return nil
+	}
+	tests = flow.Condition{Expr: loop.Cond, Holds: true}.Parts()
+	for branch := range flow.Own[*ast.IfStmt](loop.Body) {
+		if s.leaves(branch.Body.List, loop) && !s.canSkip(branch.Cond) {
+			tests = append(tests, flow.Condition{Expr: branch.Cond}.Parts()...)
+		}
+	}
+	return tests
+}
+
+// canSkip reports whether the loop can get from the sleep back to it without running n.
+func (s *site) canSkip(n ast.Node) bool {
+	return s.Reaches(s.sleep, s.isSleep, func(m flow.Move) bool { return m.Node == n || m.Outside(s.loop) })
+}
+
+func (s *site) isSleep(m flow.Move) bool { return m.Node != nil && flow.Contains(m.Node, s.sleep) }
+
+// leaves reports whether the statements always end by leaving the loop.
+func (s *site) leaves(list []ast.Stmt, loop ast.Node) bool {
+	stays := func(stmt ast.Stmt) bool {
+		return flow.Some(flow.Own[*ast.BranchStmt](stmt), func(jump *ast.BranchStmt) bool {
+			target := s.Target(jump)
+			return target != nil && !flow.Contains(stmt, target) && flow.Contains(loop, target) && (target != loop || jump.Tok == token.CONTINUE)
+		})
+	}
+	return s.Leaves(list) && !slices.ContainsFunc(list, stays)
+}
+
+// attempts returns how many passes a counted loop makes at most.
+func (s *site) attempts() (n float64, counted bool) {
+	orUsual := func(e ast.Expr) float64 {
+		if limit, known := s.atMost(e, 0); known {
+			return limit
+		}
+		return usualAttempts
+	}
+	if loop, ok := s.loop.(*ast.RangeStmt); ok {
+		return orUsual(loop.X), true
+	}
+	for _, test := range s.bounds() {
+		comparison, ok := test.Expr.(*ast.BinaryExpr)
+		if !ok {
+			continue
+		}
+		counter, limit := s.counterIn(comparison.X), comparison.Y
+		if counter == nil {
+			counter, limit = s.counterIn(comparison.Y), comparison.X
+		}
+		if counter == nil {
+			continue
+		}
+		first := 0.0
+		if value := s.Assignments(counter)[0].Value; value != nil {
+			first = orUsual(value)
+		} else if flow.IsParameter(counter) {
+			first = usualAttempts
+		}
+		n = max(orUsual(limit)-first, first-orUsual(limit))
+		if inclusive := comparison.Op == token.LEQ || comparison.Op == token.GEQ; inclusive == test.Holds && comparison.Op != token.EQL {
+			n++
+		}
+		return n, true
+	}
+	return 0, false
+}
+
+// counterIn returns the local that e is, if the loop steps it and never resets it; or nil.
+func (s *site) counterIn(e ast.Expr) *types.Var {
+	v := s.LocalOf(e)
+	if v == nil || !isInteger(v.Type()) || flow.DeclaredIn(v, s.body) {
+		return nil
+	}
+	steps := false
+	for _, a := range s.Assignments(v) {
+		if !flow.Contains(s.loop, a.Node) || a.Node.Pos() == v.Pos() || a.Node.Pos() < v.Pos() {
+			continue
+		}
+		if a.Value != nil && !s.Mentions(a.Value, v) {
+			return nil
+		}
+		steps = true
+	}
+	if !steps {
+		return nil
+	}
+	return v
+}
+
+// endsOnSuccess reports whether a counted loop can end early and well, which tells a retry from paced work.
+func (s *site) endsOnSuccess() bool {
+	if loop, ok := s.loop.(*ast.ForStmt); ok && len(flow.Condition{Expr: loop.Cond, Holds: true}.Parts()) > 1 {
+		return true
+	}
+	own, _ := s.checks()
+	return slices.ContainsFunc(s.WaysOut(s.loop.(ast.Stmt), s.body), func(way ast.Stmt) bool {
+		stmt, returns := way.(*ast.ReturnStmt)
+		return (!returns || !s.IsFailure(stmt)) && (own == nil || !flow.Contains(own.node, way))
+	})
+}
+
+// timeLimit returns the time after which the loop gives up by the clock, if that is known.
+func (s *site) timeLimit() (time.Duration, bool) {
+	var clocks []ast.Expr
+	for _, test := range s.bounds() {
+		if comparison, ok := test.Expr.(*ast.BinaryExpr); ok && s.CallTo(comparison.X, "time.Since", "time.Time.Sub") != nil {
+			clocks = append(clocks, comparison.Y)
+		} else if call := s.CallTo(test.Expr, "time.Time.Before", "time.Time.After"); call != nil {
+			for _, side := range []ast.Expr{s.Receiver(call), call.Args[0]} {
+				if deadline := s.CallTo(s.Resolve(side), "time.Time.Add"); deadline != nil {
+					clocks = append(clocks, deadline.Args[0])
+				}
+			}
+		}
+	}
+	for clause := range flow.Own[*ast.CommClause](s.body) {
+		channel := flow.Received(clause.Comm)
+		if field, ok := channel.(*ast.SelectorExpr); ok {
+			channel = field.X
+		}
+		timer := s.CallTo(s.Resolve(channel), "time.After", "time.NewTimer")
+		if timer != nil && !flow.Contains(s.body, timer) && s.leaves(clause.Body, s.loop) {
+			clocks = append(clocks, timer.Args[0])
+		}
+	}
+	for _, clock := range clocks {
+		if limit, known := s.atMost(clock, 0); known {
+			return toDuration(limit), true
+		}
+	}
+	return 0, false
+}
