@@ -143,6 +143,8 @@ func (t *tracker) passed(call *ast.CallExpr, i int, f flowing) {
 		}
 		if i != receiver && PackagePath(packageOf(t.g.Callee(call))) != "fmt" {
 			t.recordOwner(call, f.route, lent)
+		} else if t.g.MethodCall(call, stopNames...) != nil {
+			t.recordOwner(call, f.route, stopped)
 		}
 		t.excuse("%s is not known to keep it", name)
 		return

@@ -74,7 +74,7 @@ func (g *Graph) startedBy(call *ast.CallExpr) *running {
 	var found *running
 	for _, callee := range g.Targets(call) {
 		r := g.startedIn(callee)
-		if r == nil && !g.returnsNothingShared(callee, nil) {
+		if r == nil && !g.returnsNothingShared(callee) {
 			return nil
 		}
 		if found == nil {
@@ -139,8 +139,6 @@ func (g *Graph) startedIn(fn *Func) *running {
 		if r := g.ownGoroutine(fn); r != nil {
 			return r
 		}
-		var found *running
-		handedOut := map[ast.Node]bool{}
 		for call := range Own[*ast.CallExpr](fn.Body) {
 			inner := g.startedBy(call)
 			if inner == nil {
@@ -152,17 +150,12 @@ func (g *Graph) startedIn(fn *Func) *running {
 			if i < 0 || t.hasAnotherOwner() {
 				continue
 			}
-			for _, e := range t.events {
-				handedOut[e.node] = handedOut[e.node] || e.deed&returned != 0
+			if !g.returnsNothingShared(fn) {
+				break
 			}
-			if found == nil {
-				found = g.wrapped(fn, call, *inner, t.results[i].route)
-			}
+			return g.wrapped(fn, call, *inner, t.results[i].route)
 		}
-		if found == nil || !g.returnsNothingShared(fn, handedOut) {
-			return nil
-		}
-		return found
+		return nil
 	})
 }
 
@@ -229,7 +222,7 @@ func (t *tracker) hasAnotherOwner() bool {
 			return false
 		}
 		owner := Named(s.target.Type())
-		return !IsParameter(s.target) || owner == nil || Some(owner.Origin().Methods(), func(m *types.Func) bool {
+		return !s.piles || !IsParameter(s.target) || owner == nil || Some(owner.Origin().Methods(), func(m *types.Func) bool {
 			method := t.g.Source(m)
 			return method != nil && t.g.deedsOfMethod(method, s.route)&ended != 0
 		})
@@ -254,14 +247,27 @@ func (g *Graph) runsLater(fn *Func, n ast.Node) bool {
 	return false
 }
 
-// returnsNothingShared reports whether each first result of fn, outside the given returns, is nil or new.
-func (g *Graph) returnsNothingShared(fn *Func, except map[ast.Node]bool) bool {
+// returnsNothingShared reports whether each first result of fn is nil or made for the caller.
+func (g *Graph) returnsNothingShared(fn *Func) bool {
 	return !Some(Own[*ast.ReturnStmt](fn.Body), func(stmt *ast.ReturnStmt) bool {
 		value := g.returnedAt(fn, stmt, 0)
-		if except[stmt] || value == nil || len(stmt.Results) == 0 && except != nil || g.IsNil(value) || g.IsNew(value) {
-			return false
-		}
-		call, ok := g.Resolve(value).(*ast.CallExpr)
-		return !ok || g.Callee(call) == nil || g.Receiver(call) != nil && g.startedBy(call) == nil || g.Called(call) != nil && g.startedBy(call) == nil
+		return value != nil && g.mayBeShared(value, 0)
+	})
+}
+
+// mayBeShared reports whether e may be something that others hold too, and not a value made for the occasion.
+func (g *Graph) mayBeShared(e ast.Expr, depth int) bool {
+	const maxDepth = 4
+	if g.IsNil(e) || g.IsNew(e) {
+		return false
+	}
+	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok {
+		isLibraryFunction := g.Callee(call) != nil && g.Called(call) == nil && g.Receiver(call) == nil
+		return !isLibraryFunction && g.startedBy(call) == nil
+	}
+	v := g.LocalOf(Unaddress(e))
+	return v == nil || IsParameter(v) || depth == maxDepth || slices.ContainsFunc(g.Assignments(v), func(a Assignment) bool {
+		_, ranges := a.Node.(*ast.RangeStmt)
+		return ranges || a.Value != nil && g.mayBeShared(a.Value, depth+1)
 	})
 }

@@ -21,11 +21,11 @@ func (g *Graph) ownGoroutine(fn *Func) *running {
 		if v := g.LocalOf(Unaddress(value)); v != nil {
 			t.hold(v, fn.Type, flowing{route: started}, true)
 		}
-		spawns := t.deeds&spawned != 0 || Some(Own[*ast.GoStmt](fn.Body), func(*ast.GoStmt) bool { return true })
+		spawns := t.deeds&spawned != 0 || g.hasGo(fn)
 		if !spawns || !g.heeds(fn, stopper) {
 			continue
 		}
-		if t.hasAnotherOwner() || !g.returnsNothingShared(fn, nil) {
+		if t.hasAnotherOwner() || !g.returnsNothingShared(fn) {
 			return nil
 		}
 		return &running{what: "goroutine", route: started, stop: stopper.Obj.Name(), stopper: stopper, maker: fn, cancellable: true}
@@ -45,7 +45,7 @@ func (g *Graph) launchedBy(call *ast.CallExpr) *running {
 		return nil
 	}
 	deeds := g.deedsOfMethod(method, started)
-	spawns := deeds&spawned != 0 || g.HowRun(call) == InGoroutine || Some(Own[*ast.GoStmt](method.Body), func(*ast.GoStmt) bool { return true })
+	spawns := deeds&spawned != 0 || g.HowRun(call) == InGoroutine || g.hasGo(method)
 	if !spawns || deeds&stopped != 0 || !g.heeds(method, stopper) {
 		return nil
 	}
@@ -57,6 +57,11 @@ func (g *Graph) launchedBy(call *ast.CallExpr) *running {
 		r.maker = g.Called(made)
 	}
 	return r
+}
+
+// hasGo reports whether fn's own body starts a goroutine.
+func (g *Graph) hasGo(fn *Func) bool {
+	return Some(Own[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool { return g.HowRun(call) == InGoroutine || g.Spawns(call) })
 }
 
 // stopperOf returns the method of e that signals a goroutine to end, or nil.

@@ -80,7 +80,7 @@ func (s *site) signalOf(channel ast.Expr) ast.Expr {
 	if ctx := s.DoneOf(channel); ctx != nil {
 		return ctx
 	}
-	if v := s.VarOf(channel); v != nil && flow.IsSignalChannel(v.Type()) && (!flow.IsLocal(v) || s.IsStopChannel(v)) {
+	if s.IsStopSignal(channel) {
 		return channel
 	}
 	return nil
@@ -127,7 +127,8 @@ func (s *site) repeat(fix *rule.Fix, c *check) (done, action string) {
 	for _, stmt := range c.branch {
 		for id := range flow.All[*ast.Ident](stmt) {
 			// Names that the branch declares, and labels, are copied as they are.
-			if obj := s.ObjectOf(id); obj != nil && obj.Pos() > c.branch[0].Pos() && flow.DeclaredIn(obj, c.node) {
+			obj := s.ObjectOf(id)
+			if _, isLabel := obj.(*types.Label); isLabel || obj != nil && obj.Pos() >= c.branch[0].Pos() && flow.DeclaredIn(obj, c.node) {
 				rename[obj] = id.Name
 			}
 		}

@@ -136,7 +136,8 @@ func (s *site) operation(call *ast.CallExpr) (name string, subject ast.Expr) {
 
 // isCleanupValue recognises a cancel function, and a func() that a call handed out.
 func (s *site) isCleanupValue(fn ast.Expr, sig *types.Signature) bool {
-	_, fromCall := s.Resolve(fn).(*ast.CallExpr)
+	definition, _ := s.Definition(s.LocalOf(fn))
+	_, fromCall := definition.Value.(*ast.CallExpr)
 	return strings.HasPrefix(flow.TypeName(s.TypeOf(fn)), "context.Cancel") || fromCall && sig.Params().Len() == 0 && sig.Results().Len() == 0
 }
 
