@@ -5,6 +5,9 @@ import (
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/rewrites/cacheonsuccess"
 	"github.com/fixlife/fixlife/rewrites/constructorgoroutine"
+	"github.com/fixlife/fixlife/rewrites/initcleanup"
+	"github.com/fixlife/fixlife/rewrites/loopvarescape"
+	"github.com/fixlife/fixlife/rewrites/sleepcontext"
 	"github.com/fixlife/fixlife/rewrites/watchcontext"
 )
 
@@ -14,5 +17,8 @@ func All() []*rule.Rule {
 		watchcontext.Rule,
 		constructorgoroutine.Rule,
 		cacheonsuccess.Rule,
+		sleepcontext.Rule,
+		initcleanup.Rule,
+		loopvarescape.Rule,
 	}
 }
