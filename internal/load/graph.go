@@ -80,8 +80,9 @@ func (l *lister) load(ctx context.Context, config packages.Config, extra []strin
 		patterns = append(patterns, filepath.Join(l.toListed(m.dir), "..."))
 	}
 	patterns = append(patterns, extra...)
+	config.Context, config.Dir, config.Env = ctx, l.toListed(l.Root), l.environment()
 	for {
-		config.Context, config.Dir, config.Env, config.BuildFlags = ctx, l.toListed(l.Root), l.environment(), l.flags()
+		config.BuildFlags = l.flags()
 		roots, err := packages.Load(&config, patterns...)
 		// The patterns always include "context", so its absence means that go list gave up.
 		if err == nil && !slices.ContainsFunc(roots, func(p *packages.Package) bool { return p.ID == "context" }) {
