@@ -5,6 +5,7 @@ import (
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/rewrites/cacheonsuccess"
 	"github.com/fixlife/fixlife/rewrites/constructorgoroutine"
+	"github.com/fixlife/fixlife/rewrites/exitoncounter"
 	"github.com/fixlife/fixlife/rewrites/initcleanup"
 	"github.com/fixlife/fixlife/rewrites/loopvarescape"
 	"github.com/fixlife/fixlife/rewrites/sleepcontext"
@@ -16,6 +17,7 @@ func All() []*rule.Rule {
 	return []*rule.Rule{
 		watchcontext.Rule,
 		constructorgoroutine.Rule,
+		exitoncounter.Rule,
 		cacheonsuccess.Rule,
 		sleepcontext.Rule,
 		initcleanup.Rule,
