@@ -8,6 +8,7 @@ import (
 	"github.com/fixlife/fixlife/rewrites/exitoncounter"
 	"github.com/fixlife/fixlife/rewrites/initcleanup"
 	"github.com/fixlife/fixlife/rewrites/loopvarescape"
+	"github.com/fixlife/fixlife/rewrites/nilmap"
 	"github.com/fixlife/fixlife/rewrites/sleepcontext"
 	"github.com/fixlife/fixlife/rewrites/watchcontext"
 )
@@ -22,5 +23,6 @@ func All() []*rule.Rule {
 		sleepcontext.Rule,
 		initcleanup.Rule,
 		loopvarescape.Rule,
+		nilmap.Rule,
 	}
 }
