@@ -12,7 +12,7 @@ import (
 // For a local, or anything declared in a test, it lists those in its own file.
 func (g *Graph) Uses(obj types.Object) []*ast.Ident {
 	if home := g.indexAt(obj.Pos()); home.file != nil && (IsLocal(obj) || home.file.Test) {
-		return home.built().uses[obj]
+		return home.usesOf(obj)
 	}
 	return Memo(g, "uses", obj, func() []*ast.Ident { return g.usesIn(g.search(obj, false).Files, obj) })
 }
@@ -34,7 +34,7 @@ func (g *Graph) search(obj types.Object, tests bool) source.Matches {
 func (g *Graph) usesIn(files []*source.File, obj types.Object) []*ast.Ident {
 	var uses []*ast.Ident
 	for _, f := range files {
-		uses = append(uses, g.indexAt(f.Syntax.Package).built().uses[obj]...)
+		uses = append(uses, g.indexAt(f.Syntax.Package).usesOf(obj)...)
 	}
 	return uses
 }

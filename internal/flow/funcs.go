@@ -78,7 +78,7 @@ func (g *Graph) Declaration(obj types.Object) *ast.Ident {
 	if obj == nil || !obj.Pos().IsValid() {
 		return nil
 	}
-	return g.indexAt(obj.Pos()).built().defs[obj.Pos()]
+	return g.indexAt(obj.Pos()).declaration(obj.Pos())
 }
 
 // Source returns the declaration of fn, or nil if it has no body in the main modules. fn may be nil.

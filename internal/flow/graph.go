@@ -11,8 +11,6 @@ import (
 	"iter"
 	"path/filepath"
 
-	"golang.org/x/tools/go/ast/inspector"
-
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -31,52 +29,6 @@ type Graph struct {
 // New returns an empty graph. fatal names a project's own functions that never return.
 func New(prog source.Program, fatal []string) *Graph {
 	return &Graph{Program: prog, fatal: fatal, indexes: map[*token.File]*index{}, memos: map[memoKey]any{}}
-}
-
-// An index holds what is known of one file; its tables are built on first use.
-type index struct {
-	file    *source.File
-	cursors map[ast.Node]inspector.Cursor
-	uses    map[types.Object][]*ast.Ident
-	defs    map[token.Pos]*ast.Ident
-}
-
-func (g *Graph) indexAt(pos token.Pos) *index {
-	key := g.Program.FileSet().File(pos)
-	if g.indexes[key] == nil {
-		g.indexes[key] = &index{file: g.Program.FileAt(pos)}
-	}
-	return g.indexes[key]
-}
-
-func (x *index) built() *index {
-	if x.cursors != nil || x.file == nil {
-		return x
-	}
-	x.cursors, x.uses, x.defs = map[ast.Node]inspector.Cursor{}, map[types.Object][]*ast.Ident{}, map[token.Pos]*ast.Ident{}
-	for cursor := range inspector.New([]*ast.File{x.file.Syntax}).Root().Preorder() {
-		x.cursors[cursor.Node()] = cursor
-		if id, ok := cursor.Node().(*ast.Ident); ok {
-			if obj := origin(x.file.Pkg.Info.Uses[id]); obj != nil {
-				x.uses[obj] = append(x.uses[obj], id)
-			}
-			if _, declares := x.file.Pkg.Info.Defs[id]; declares {
-				x.defs[id.Pos()] = id
-			}
-		}
-	}
-	return x
-}
-
-// origin maps a member of an instantiated generic to its declaration.
-func origin(obj types.Object) types.Object {
-	switch obj := obj.(type) {
-	case *types.Func:
-		return obj.Origin()
-	case *types.Var:
-		return obj.Origin()
-	}
-	return obj
 }
 
 type memoKey struct{ question, subject any }
@@ -117,11 +69,7 @@ func (g *Graph) Where(n ast.Node) string {
 
 // Parent returns the node directly above n, or nil for a file.
 func (g *Graph) Parent(n ast.Node) ast.Node {
-	cursor, ok := g.indexAt(n.Pos()).built().cursors[n]
-	if !ok {
-		return nil
-	}
-	return cursor.Parent().Node()
+	return g.indexAt(n.Pos()).parent(n)
 }
 
 // Ancestors yields each node above n, nearest first, with the child that leads down to n.
