@@ -105,8 +105,8 @@ func (r *routes) evaluate(e ast.Expr, known knowledge) verdict {
 			return r.isOfKind(e)
 		}
 	case *ast.Ident:
-		if definition, ok := r.Definition(r.LocalOf(e)); ok && definition.Value.Pos() > r.lookup.call.End() && definition.Result == 0 {
-			if v := r.evaluate(definition.Value, known); v != unrelated {
+		if value, result := r.initialiser(e); value != nil && value.Pos() > r.lookup.call.End() && result == 0 {
+			if v := r.evaluate(value, known); v != unrelated {
 				return v
 			}
 		}

@@ -243,8 +243,8 @@ func (c consultation) inspects(e ast.Expr) bool {
 		}
 		return c.comparesContent(e.X, e.Y) || c.comparesContent(e.Y, e.X)
 	case *ast.Ident:
-		definition, ok := c.Definition(c.LocalOf(e))
-		return ok && c.inspects(definition.Value)
+		value, _ := c.initialiser(e)
+		return value != nil && c.inspects(value)
 	case *ast.SelectorExpr:
 		return c.isFromRead(e)
 	case *ast.TypeAssertExpr:

@@ -48,6 +48,16 @@ func (c checker) fieldAssignments(v *types.Var, before ast.Node) []flow.Assignme
 	return found
 }
 
+// initialiser returns the value in the declaration of the local e, if it never gets another. Unlike
+// a later assignment, that value cannot mention e, so following it always ends.
+func (c checker) initialiser(e ast.Expr) (value ast.Expr, result int) {
+	v := c.LocalOf(e)
+	if definition, ok := c.Definition(v); ok && flow.DeclaredIn(v, definition.Node) {
+		return definition.Value, definition.Result
+	}
+	return nil, 0
+}
+
 func (c checker) isFallible(e ast.Expr) bool {
 	call, ok := ast.Unparen(e).(*ast.CallExpr)
 	return ok && slices.ContainsFunc(c.Results(call), flow.IsError) && !c.buildsError(call)
@@ -85,7 +95,10 @@ func (c checker) isConstant(e ast.Expr) bool {
 	if c.Constant(e) != nil || c.IsNil(e) || isTimeType(c.TypeOf(e)) {
 		return true
 	}
-	switch e := flow.Unaddress(c.Resolve(e)).(type) {
+	if value, result := c.initialiser(e); value != nil {
+		return result == 0 && c.isConstant(value)
+	}
+	switch e := flow.Unaddress(e).(type) {
 	case *ast.CompositeLit:
 		return !slices.ContainsFunc(e.Elts, func(element ast.Expr) bool { return !c.isConstant(element) })
 	case *ast.KeyValueExpr:
@@ -96,7 +109,7 @@ func (c checker) isConstant(e ast.Expr) bool {
 	default:
 		v := c.VarOf(e)
 		if v == nil {
-			return c.Constant(e) != nil
+			return false
 		}
 		if !flow.IsLocal(v) {
 			return !v.IsField()

@@ -54,6 +54,19 @@ var (
 type gauge struct {
 	checker
 	start *start
+	// followed holds the uses of locals that have been looked at.
+	followed map[ast.Expr]bool
+}
+
+// usesAfter lists the uses of v that come after a place and have not been followed yet.
+func (g gauge) usesAfter(v *types.Var, after token.Pos) []*ast.Ident {
+	var uses []*ast.Ident
+	for _, use := range g.Uses(v) {
+		if use.Pos() > after && !g.followed[use] {
+			uses, g.followed[use] = append(uses, use), true
+		}
+	}
+	return uses
 }
 
 // A count is a number that comes from the counter.
@@ -124,7 +137,7 @@ func (g gauge) ofHelper(call *ast.CallExpr, inner reading) reading {
 // ofCount follows a count through arithmetic, locals and helpers.
 func (g gauge) ofCount(n count, depth int) (r reading) {
 	if local := g.LocalOf(g.AssignedTo(n.expr, 0)); local != nil {
-		return g.ofVariable(local, n, depth)
+		return g.ofUses(g.usesAfter(local, n.expr.End()), n, depth)
 	}
 	e := n.expr
 	switch parent := g.Parent(e).(type) {
@@ -132,7 +145,7 @@ func (g gauge) ofCount(n count, depth int) (r reading) {
 		n.expr = parent
 	case *ast.CallExpr:
 		if helper, parameter := g.passedTo(e); helper != nil && depth > 0 {
-			return g.ofHelper(parent, g.ofVariable(parameter, n, depth-1))
+			return g.ofHelper(parent, g.ofUses(g.Uses(parameter), n, depth-1))
 		}
 		if !g.Info(parent).Types[parent.Fun].IsType() && g.CalleeName(parent) != "len" {
 			return r
@@ -150,12 +163,10 @@ func (g gauge) ofCount(n count, depth int) (r reading) {
 	return g.ofCount(n, depth)
 }
 
-func (g gauge) ofVariable(v *types.Var, n count, depth int) (r reading) {
-	from := n.expr
-	for _, use := range g.Uses(v) {
-		if n.expr = use; flow.IsParameter(v) || use.Pos() > from.End() {
-			r.add(g.ofCount(n, depth))
-		}
+func (g gauge) ofUses(uses []*ast.Ident, n count, depth int) (r reading) {
+	for _, use := range uses {
+		n.expr = use
+		r.add(g.ofCount(n, depth))
 	}
 	return r
 }
@@ -218,10 +229,8 @@ func (g gauge) answers(e ast.Expr, value bool) []bool {
 		if local.Kind() == types.ResultVar {
 			all = append(all, value)
 		}
-		for _, use := range g.Uses(local) {
-			if use.Pos() > e.End() {
-				all = append(all, g.answers(use, value)...)
-			}
+		for _, use := range g.usesAfter(local, e.End()) {
+			all = append(all, g.answers(use, value)...)
 		}
 		return all
 	}

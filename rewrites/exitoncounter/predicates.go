@@ -48,7 +48,7 @@ func (c checker) predicatesOf(s *start) []*predicate {
 		if call, built := p.node.(*ast.CallExpr); built {
 			counter = p.builder.Sig.Params().At(slices.Index(call.Args, c.Whole(p.uses[0])))
 		}
-		if p.reading = (gauge{c, s}).ofCounter(p.fn, counter, maxHelpers); len(p.comparisons) == 0 {
+		if p.reading = (gauge{c, s, map[ast.Expr]bool{}}).ofCounter(p.fn, counter, maxHelpers); len(p.comparisons) == 0 {
 			return nil
 		}
 	}
@@ -134,8 +134,7 @@ func (c checker) isHandedOn(e ast.Expr) bool {
 	}
 	target := c.VarOf(c.AssignedTo(e, 0))
 	return target != nil && (target.IsField() || flow.IsLocal(target) && slices.ContainsFunc(c.Uses(target), func(use *ast.Ident) bool {
-		_, passed := c.Parent(use).(*ast.AssignStmt)
-		return (!passed || c.LocalOf(c.AssignedTo(use, 0)) == nil) && c.isHandedOn(use)
+		return use.Pos() > e.End() && c.isHandedOn(use)
 	}))
 }
 
