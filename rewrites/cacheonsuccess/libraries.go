@@ -41,12 +41,15 @@ var purePackages = []string{
 	"github.com/Masterminds/semver", "github.com/blang/semver", "github.com/hashicorp/go-version",
 	"k8s.io/apimachinery/pkg/labels", "k8s.io/apimachinery/pkg/fields", "k8s.io/apimachinery/pkg/runtime",
 	"k8s.io/apimachinery/pkg/apis/meta", "k8s.io/apimachinery/pkg/api/resource", "k8s.io/client-go/util/jsonpath",
+	// These build clients from configuration, and make no request without a context.
+	"k8s.io/client-go/rest", "k8s.io/client-go/tools/clientcmd", "k8s.io/apiserver/pkg/util/webhook",
 }
 
 var (
-	// pureName matches the conventional names of pure functions, and touchesDisk the exceptions.
-	pureName    = regexp.MustCompile(`^(Parse|Compile|Marshal|Unmarshal|Decode|Encode|Convert|Split)([A-Z0-9]|$)|^NewForConfig|KeyFunc$`)
-	touchesDisk = regexp.MustCompile(`Files?$|Dir$|Glob$|^EvalSymlinks$|^SystemCertPool$`)
+	// pureName matches the conventional names of pure functions, and reachesOut the exceptions.
+	pureName = regexp.MustCompile(`^(Parse|Compile|Marshal|Unmarshal|Decode|Encode|Convert|Split)([A-Z0-9]|$)|KeyFunc$|` +
+		`^New(ForConfig|Writer|Reader|Encoder|Decoder|Cipher|Request)`)
+	reachesOut = regexp.MustCompile(`Files?$|Dir$|Glob$|^(EvalSymlinks|SystemCertPool|Into|Raw|Get)$`)
 	// notFoundName matches the names of errors, and of tests for them, that mean "there is no such thing".
 	notFoundName = regexp.MustCompile(`NotFound|NotExist|NoRows|NoMatch|NoSuch`)
 )
@@ -59,5 +62,5 @@ func inAny(pkg *types.Package, roots []string) bool {
 // isPure reports whether a function with no source would fail again in the same way.
 func isPure(fn *types.Func) bool {
 	return inAny(fn.Pkg(), cacheLibraries) ||
-		(inAny(fn.Pkg(), purePackages) || pureName.MatchString(fn.Name())) && !touchesDisk.MatchString(fn.Name())
+		(inAny(fn.Pkg(), purePackages) || pureName.MatchString(fn.Name())) && !reachesOut.MatchString(fn.Name())
 }

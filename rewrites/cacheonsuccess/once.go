@@ -37,11 +37,11 @@ var teardown = regexp.MustCompile(`(?i)^(close|stop|shutdown|cancel|kill|release
 // memoisedFailure returns a lookup in body whose failure is all that later callers will get, or nil.
 func (c checker) memoisedFailure(body *flow.Func) *ast.CallExpr {
 	for call := range flow.Own[*ast.CallExpr](body.Body) {
-		if !c.isFallible(call) || teardown.MatchString(c.nameOf(call)) {
+		if !c.isFallible(call) || c.isProbe(call) || teardown.MatchString(c.nameOf(call)) {
 			continue
 		}
 		_, returned := c.Parent(call).(*ast.ReturnStmt)
-		if l := c.lookupAt(call); !returned && (l == nil || !c.follow(l, failed).returns || !c.isKeptOutside(l)) {
+		if l := c.lookupAt(call); !returned && (l == nil || c.isAction(l) || !c.follow(l, failed).returns || !c.isKeptOutside(l)) {
 			continue
 		}
 		if c.canRecover(call) {
@@ -49,6 +49,12 @@ func (c checker) memoisedFailure(body *flow.Func) *ast.CallExpr {
 		}
 	}
 	return nil
+}
+
+// isAction reports whether l asks a library to do something, and nothing of it is kept: it has no result, and its error goes to a local.
+func (c checker) isAction(l *lookup) bool {
+	callee := c.Callee(l.call)
+	return len(l.results) == 0 && c.LocalOf(l.err) != nil && callee != nil && c.Declaration(callee) == nil
 }
 
 // isKeptOutside reports whether the outcome of l is assigned to something that outlives its function.

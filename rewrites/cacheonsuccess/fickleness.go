@@ -1,0 +1,155 @@
+package cacheonsuccess
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/fixlife/fixlife/internal/flow"
+)
+
+// A fickleness says why a function may fail once and succeed the next time.
+type fickleness struct {
+	// outside is set if it depends on the world or on a package's variables, and receiver if on its receiver's fields.
+	outside, receiver bool
+}
+
+// canRecover reports whether a call that has failed may succeed later with the same arguments.
+func (c checker) canRecover(call *ast.CallExpr) bool {
+	f := c.ficklenessOfCall(call)
+	return f.outside || f.receiver
+}
+
+// ficklenessOfCall judges a call from the point of view of the function that makes it.
+func (c checker) ficklenessOfCall(call *ast.CallExpr) fickleness {
+	if callee := c.Called(call); callee != nil {
+		f := c.ficklenessOf(callee)
+		if receiver := c.Receiver(call); f.receiver && receiver != nil {
+			state := c.stateIn(receiver)
+			return fickleness{f.outside || state.outside, state.receiver}
+		}
+		return fickleness{outside: f.outside || f.receiver}
+	}
+	if c.Info(call).Types[call.Fun].IsType() {
+		return fickleness{}
+	}
+	callee := c.Callee(call)
+	if callee == nil || slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return flow.IsContext(c.TypeOf(arg)) }) {
+		return fickleness{outside: true}
+	}
+	readsStream := slices.ContainsFunc(call.Args, c.isStream)
+	if receiver := c.Receiver(call); receiver != nil {
+		if decoder, ok := c.Resolve(receiver).(*ast.CallExpr); ok {
+			readsStream = readsStream || slices.ContainsFunc(decoder.Args, c.isStream)
+		}
+	}
+	return fickleness{outside: readsStream || !isPure(callee)}
+}
+
+// isStream reports whether e is a reader of something other than memory.
+func (c checker) isStream(e ast.Expr) bool {
+	t := c.TypeOf(e)
+	return flow.Method(t, "Read") != nil && flow.Method(t, "Len") == nil
+}
+
+func (c checker) ficklenessOf(fn *flow.Func) fickleness {
+	return flow.Memo(c.Graph, "fickleness", fn, func() (f fickleness) {
+		if flow.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return flow.IsContext(v.Type()) }) {
+			return fickleness{outside: true}
+		}
+		runsOnce := flow.Some(flow.Own[ast.Expr](fn.Body), func(e ast.Expr) bool { return c.CallTo(e, "sync.Once.Do") != nil })
+		for n := range flow.All[ast.Node](fn.Body) {
+			var part fickleness
+			switch n := n.(type) {
+			case *ast.CallExpr:
+				if slices.ContainsFunc(c.Results(n), flow.IsError) && !c.buildsError(n) && !c.isProbe(n) {
+					part = c.ficklenessOfCall(n)
+				}
+			case *ast.UnaryExpr:
+				part.outside = n.Op == token.ARROW
+			case *ast.IfStmt:
+				part = c.stateIn(n.Cond)
+			case *ast.ReturnStmt:
+				// What a sync.Once has kept is as fickle as the calls that it ran, which are judged too.
+				if !runsOnce && len(n.Results) > 0 && flow.IsError(c.TypeOf(n.Results[len(n.Results)-1])) {
+					if last := c.Resolve(n.Results[len(n.Results)-1]); !isCall(last) {
+						part = c.stateIn(last)
+					}
+				}
+			}
+			if f.receiver = f.receiver || part.receiver; part.outside {
+				return part
+			}
+		}
+		return f
+	})
+}
+
+// isProbe reports whether call is tried in "if _, err := call(); err == nil {…}", where its failure is no fault.
+func (c checker) isProbe(call *ast.CallExpr) bool {
+	stmt, ok := c.Statement(call).(*ast.IfStmt)
+	if !ok || stmt.Init != c.Parent(call) || stmt.Else != nil || c.Leaves(stmt.Body.List) {
+		return false
+	}
+	x, isNil := c.NilTest(flow.Condition{Expr: stmt.Cond, Holds: true})
+	return x != nil && isNil
+}
+
+func isCall(e ast.Expr) bool {
+	_, ok := ast.Unparen(e).(*ast.CallExpr)
+	return ok
+}
+
+// stateIn says what e reads that may change between calls.
+func (c checker) stateIn(e ast.Expr) (f fickleness) {
+	fn := c.FuncOf(e)
+	for _, source := range c.sources([]ast.Expr{e}) {
+		for id := range flow.All[*ast.Ident](source) {
+			switch v := c.VarOf(id); {
+			case v == nil || v.IsField():
+			case v.Kind() == types.RecvVar:
+				f.receiver = true
+			case flow.IsLocal(v):
+				_, isPointer := v.Type().(*types.Pointer)
+				f.outside = f.outside || !flow.DeclaredIn(v, fn.Node) || isPointer && flow.IsParameter(v) && c.isMutated(v)
+			default:
+				f.outside = f.outside || c.isMutable(v)
+			}
+		}
+	}
+	return f
+}
+
+// isMutated reports whether a field is assigned through the pointer v.
+func (c checker) isMutated(v *types.Var) bool {
+	return slices.ContainsFunc(c.Uses(v), func(id *ast.Ident) bool {
+		selector, ok := c.Parent(id).(*ast.SelectorExpr)
+		if ok {
+			_, ok = c.AssignmentAt(selector.Sel)
+		}
+		return ok
+	})
+}
+
+// isMutable reports whether a package's variable may be more than a constant that Go cannot declare as one.
+func (c checker) isMutable(v *types.Var) bool {
+	id := c.Declaration(v)
+	if id == nil {
+		return false
+	}
+	declaration, _ := c.AssignmentAt(id)
+	if declaration.Value == nil || c.Constant(declaration.Value) != nil || c.CallTo(declaration.Value, "make") != nil {
+		return true
+	}
+	literal, ok := flow.Unaddress(declaration.Value).(*ast.CompositeLit)
+	return ok && len(literal.Elts) == 0
+}
+
+// buildsError reports whether call only makes or wraps an error.
+func (c checker) buildsError(call *ast.CallExpr) bool {
+	callee := c.Callee(call)
+	return callee != nil && flow.Method(c.TypeOf(call), "Error") != nil && callee.Signature().Recv() == nil &&
+		(strings.HasSuffix(callee.Name(), "Errorf") || strings.HasSuffix(flow.PackagePath(callee.Pkg()), "errors"))
+}
