@@ -13,7 +13,8 @@ import (
 // Plan finds the bugs and works out the fixes. It writes nothing.
 func Plan(ctx context.Context, request Request) (*Result, error) { return execute(ctx, request, false) }
 
-// Apply is Plan, and then writes the fixes.
+// Apply is Plan, and then writes the fixes. When ctx ends, its error comes
+// with the result for the workspaces that were already written.
 func Apply(ctx context.Context, request Request) (*Result, error) { return execute(ctx, request, true) }
 
 func execute(ctx context.Context, request Request, writing bool) (*Result, error) {
@@ -38,7 +39,8 @@ func execute(ctx context.Context, request Request, writing bool) (*Result, error
 		}
 		planned := planTarget(ctx, &request, target)
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			result.sort()
+			return result, ctx.Err()
 		}
 		if writing {
 			planned.commit(ctx, target.Root)
