@@ -41,7 +41,10 @@ func (r *reviewer) ask(ctx context.Context) bool {
 	for {
 		fmt.Fprint(r.out, question)
 		answer, ok := r.readLine(ctx)
-		if !ok {
+		if ctx.Err() != nil {
+			fmt.Fprintln(r.out)
+			answer = "q"
+		} else if !ok {
 			fmt.Fprintln(r.out, "\nNo answer: this fix and the rest are skipped.")
 			answer = "q"
 		}

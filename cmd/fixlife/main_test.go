@@ -23,21 +23,28 @@ func (r interruptingReader) Read([]byte) (int, error) {
 	return 0, io.EOF
 }
 
-func TestInterruptAtPromptWritesNothing(t *testing.T) {
+func TestInterruptSparesTheModuleInHandAndReportsTheOneWritten(t *testing.T) {
 	dir := t.TempDir()
-	if err := unpackProject(checkoutDir(t), dir); err != nil {
-		t.Fatal(err)
+	for _, module := range []string{"a", "b"} {
+		if err := unpackProject(checkoutDir(t), filepath.Join(dir, module)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	var stderr strings.Builder
-	p := process{stdin: interruptingReader{interrupt, t.Context().Done()}, stdout: io.Discard, stderr: &stderr, getenv: os.Getenv, dir: dir}
+	answers := io.MultiReader(strings.NewReader("y\n"), interruptingReader{interrupt, t.Context().Done()})
+	p := process{stdin: answers, stdout: io.Discard, stderr: &stderr, getenv: os.Getenv, dir: dir}
 
-	if code := p.run(ctx, []string{"apply", "--interactive", "--no-cache"}); code != exitFailure || !strings.Contains(stderr.String(), "interrupted") {
-		t.Errorf("exit status %d, with:\n%s", code, stderr.String())
+	code := p.run(ctx, []string{"apply", "--interactive", "--no-cache"})
+	if log := stderr.String(); code != exitFailure || !strings.Contains(log, "interrupted") || !strings.Contains(log, "Changed 1 file.") {
+		t.Errorf("exit status %d, with:\n%s", code, log)
 	}
-	if text, err := os.ReadFile(filepath.Join(dir, "poll", "poll.go")); err != nil || !strings.Contains(string(text), "time.Sleep") {
-		t.Errorf("poll.go was written (%v):\n%s", err, text)
+	for module, wantFixed := range map[string]bool{"a": true, "b": false} {
+		text, err := os.ReadFile(filepath.Join(dir, module, "poll", "poll.go"))
+		if err != nil || strings.Contains(string(text), "ctx.Done()") != wantFixed {
+			t.Errorf("module %s (%v):\n%s", module, err, text)
+		}
 	}
 }
 

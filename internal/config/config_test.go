@@ -123,6 +123,8 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"fatal-functions: [Die]":          "not a function's full name",
 		"exclude:\n\t- a":                 "indent with spaces",
 		"exclude:\n- *.pb.go":             "in quotes",
+		"a:\u00a0b\nc: d":                 "no-break space",
+		"```yaml\ntests: true\n```":       "Markdown fence",
 		"exclude: [“a”]":                  "curly quotes",
 		"exclude: ['']":                   "an empty pattern",
 		`exclude: [pkg\old]`:              "forward slashes",

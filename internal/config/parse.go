@@ -68,6 +68,10 @@ func (p *parser) parse(text []byte) error {
 // syntaxHint names the usual causes, which the YAML library's own message does not.
 func syntaxHint(text []byte) string {
 	switch {
+	case bytes.Contains(text, []byte("\u00a0")):
+		return "; it has a no-break space, as text copied from a web page may, so type the spaces again"
+	case bytes.Contains(text, []byte("```")):
+		return "; remove the Markdown fence (```)"
 	case bytes.Contains(text, []byte("\n\t")):
 		return "; indent with spaces, not tabs"
 	case bytes.Contains(text, []byte(" *")), bytes.Contains(text, []byte("[*")):

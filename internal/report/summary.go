@@ -24,7 +24,7 @@ func (r *Report) writeSummary(p *page) {
 	}
 	p.line(p.paint(bold, r.tally()))
 	if r.Failed() {
-		p.line("The run is incomplete: see the ", plural(len(r.Problems), "error"), " above.")
+		p.line("The run is incomplete: see the errors above.")
 	}
 	for _, remark := range r.Remarks {
 		p.line(oneLine(remark))
