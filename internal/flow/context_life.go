@@ -157,7 +157,7 @@ func (t *tracer) variable(v *types.Var, at ast.Node, p path) {
 		switch {
 		case a.Value != nil:
 			t.expression(a.Value, a.Result, p)
-		case declares && len(t.twins) == 1 && !p.parted && !t.alwaysSet(v, at):
+		case declares && !p.parted && t.twins[0] == v && !t.alwaysSet(v, at):
 			t.cancellable, t.unset = true, a.Node
 		case !declares:
 			t.cancellable = true

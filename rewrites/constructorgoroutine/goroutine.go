@@ -85,9 +85,7 @@ func (c checker) isNever(e ast.Expr) bool {
 	if done := c.CallTo(e, "context.Context.Done"); done != nil {
 		e = c.Receiver(done)
 	}
-	if v := c.LocalOf(e); v != nil && len(c.Uses(v)) > 1 {
-		e = c.Resolve(e)
-	}
+	e = c.Resolve(e)
 	return c.IsBackground(e) || flow.Name(c.ObjectOf(e)) == flow.WaitPackage+".NeverStop"
 }
 

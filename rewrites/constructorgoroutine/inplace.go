@@ -1,7 +1,6 @@
 package constructorgoroutine
 
 import (
-	"fmt"
 	"go/ast"
 	"slices"
 
@@ -61,9 +60,13 @@ func (c checker) canTakeChannel(g *goroutine, points []ast.Node) bool {
 
 // connect makes the goroutine end with a context or stop channel that is in scope at its points.
 func (c checker) connect(fix *rule.Fix, g *goroutine, choice flow.Choice) {
+	if v := c.LocalOf(g.never); v != nil && len(c.Uses(v)) == 1 && c.SoleDefinition(v) != nil {
+		fix.Remove(c.SoleDefinition(v))
+	}
 	switch {
 	case g.driver == nil:
 		c.interrupt(fix, g, choice.Done())
+		c.stopTickers(fix, g, nil)
 	case g.never == nil:
 		until := fix.Qualify(g.driver.Pos(), flow.WaitPackage, "Until")
 		fix.Replace(g.driver.Fun, until)
@@ -72,7 +75,5 @@ func (c checker) connect(fix *rule.Fix, g *goroutine, choice flow.Choice) {
 		fix.Replace(g.never, choice.Done())
 	case c.Text(g.never) != choice.Code:
 		fix.Replace(g.never, choice.Code)
-	case choice.Var != nil:
-		fix.Refuse(fmt.Sprintf("a background context hides %s here; remove it", choice.Code))
 	}
 }

@@ -80,9 +80,15 @@ func (m mover) moveAsLoop() {
 	for _, definition := range m.captures.moved {
 		m.fix.Remove(definition)
 		code, body = append(code, definition), body+m.fix.Move(definition)+"\n"
+		for _, ticker := range m.ownTickers(m.goroutine) {
+			if flow.DeclaredIn(ticker, definition) {
+				body += "defer " + ticker.Name() + ".Stop()\n"
+			}
+		}
 	}
 	ctx := m.freeName(code, "ctx", "runCtx")
 	m.interrupt(m.fix, m.goroutine, ctx+".Done()")
+	m.stopTickers(m.fix, m.goroutine, m.captures.moved)
 	name := m.addMethod("Loop", ctx, body+m.fix.MoveBody(m.body.Body), code, nil)
 	m.launch(m.fix, m.owner.run, m.pad, "", func(ctx string) string {
 		return fmt.Sprintf("%s.%s(%s)", m.owner.run.Sig.Recv().Name(), name, ctx)

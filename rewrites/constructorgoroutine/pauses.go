@@ -134,7 +134,7 @@ func (c checker) interrupt(fix *rule.Fix, g *goroutine, done string) {
 	for _, pause := range pauses {
 		switch pause := pause.(type) {
 		case *ast.SelectStmt:
-			fix.Prepend(pause.Body, stop)
+			fix.Prepend(pause.Body, strings.TrimSpace(stop))
 		case *ast.RangeStmt:
 			c.interruptRange(fix, pause, stop)
 		case *ast.ExprStmt:
@@ -150,10 +150,15 @@ func (c checker) interrupt(fix *rule.Fix, g *goroutine, done string) {
 	if !c.alwaysPauses(g.loop, pauses) {
 		fix.Prepend(flow.LoopBody(g.loop), fmt.Sprintf("select {\n%sdefault:\n}", stop))
 	}
+}
+
+// stopTickers stops the loop's own tickers when it ends, apart from those whose declarations move.
+func (c checker) stopTickers(fix *rule.Fix, g *goroutine, moved []ast.Stmt) {
 	for _, ticker := range c.ownTickers(g) {
-		if definition := c.SoleDefinition(ticker); c.FuncOf(definition) == g.body {
+		switch definition := c.SoleDefinition(ticker); {
+		case c.FuncOf(definition) == g.body:
 			fix.InsertAfter(definition, "defer "+ticker.Name()+".Stop()")
-		} else {
+		case !slices.Contains(moved, definition):
 			fix.Prepend(g.body.Body, "defer "+ticker.Name()+".Stop()")
 		}
 	}
@@ -163,11 +168,13 @@ func (c checker) interruptRange(fix *rule.Fix, loop *ast.RangeStmt, stop string)
 	// A range evaluates its channel once, and a select each time round.
 	prelude, channel := "", fix.Move(loop.X)
 	if flow.Some(flow.All[*ast.CallExpr](loop.X), func(*ast.CallExpr) bool { return true }) {
-		name := fix.Fresh(c.FuncOf(loop).Node, "ticker")
-		if tick := c.CallTo(loop.X, "time.Tick"); tick != nil && c.Constant(tick.Args[0]) != nil {
+		// NewTicker panics on a period at which Tick only blocks, so the period must be known.
+		if tick := c.CallTo(loop.X, "time.Tick"); tick != nil && c.isPositive(tick.Args[0]) {
+			name := fix.Fresh(c.FuncOf(loop).Node, "ticker")
 			prelude = fmt.Sprintf("%s := %s(%s)\ndefer %[1]s.Stop()\n", name, fix.Qualify(loop.Pos(), "time", "NewTicker"), fix.Move(tick.Args[0]))
 			channel = name + ".C"
 		} else {
+			name := fix.Fresh(c.FuncOf(loop).Node, "tick")
 			prelude, channel = fmt.Sprintf("%s := %s\n", name, channel), name
 		}
 	}
@@ -176,6 +183,11 @@ func (c checker) interruptRange(fix *rule.Fix, loop *ast.RangeStmt, stop string)
 		received = key.Name + " := "
 	}
 	fix.Replace(loop, fmt.Sprintf("%sfor {\nselect {\n%scase %s<-%s:\n%s\n}\n}", prelude, stop, received, channel, fix.MoveBody(loop.Body)))
+}
+
+func (c checker) isPositive(period ast.Expr) bool {
+	d, known := c.Duration(period)
+	return known && d > 0
 }
 
 // ownTickers lists the tickers that only the loop reads and that nothing stops.

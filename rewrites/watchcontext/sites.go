@@ -18,6 +18,8 @@ const (
 	noSink kind = iota
 	// watch returns a watcher or a channel of events.
 	watch
+	// configured is a project's own watch function, whose work may go on after it returns.
+	configured
 	// until watches until a condition holds, and then returns.
 	until
 	informer
@@ -98,7 +100,10 @@ func (c checker) kindOf(call *ast.CallExpr) kind {
 	case fn == nil:
 		return noSink
 	case slices.Contains(c.Options.WatchFunctions, name):
-		return watch
+		if len(results) > 0 && flow.IsWatcher(results[0]) {
+			return watch
+		}
+		return configured
 	case len(results) > 0 && flow.IsWatcher(results[0]) && strings.Contains(strings.ToLower(fn.Name()), "watch"):
 		return watch
 	case fn.Name() == "Watch" && len(results) == 1 && etcdEvents.MatchString(flow.TypeName(results[0])):

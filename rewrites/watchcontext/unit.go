@@ -62,6 +62,8 @@ func (c checker) study(u *unit) {
 			u.outlives = u.outlives || len(retries) == 0
 		case s.kind == watch || s.kind == plainRetry:
 			u.watches = append(u.watches, s.call)
+		case s.kind == configured:
+			u.outlives, onlyWatches = true, false
 		default:
 			// Code that ignores a failed sync would go on with a partial cache after a mere timeout.
 			_, unchecked := c.Parent(s.call).(*ast.ExprStmt)

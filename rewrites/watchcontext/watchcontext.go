@@ -58,6 +58,13 @@ func (c checker) check(u *unit) {
 	if slices.ContainsFunc(u.sites, func(s *site) bool { return c.IsCleanup(s.call) }) {
 		return
 	}
+	if len(u.sites) > 1 {
+		// The closures are what can change; the retry watcher is judged as their consumer.
+		u.sites = slices.DeleteFunc(u.sites, func(s *site) bool { return s.kind == plainRetry && !c.canConvert(s.call) && s.watchContext == nil })
+	}
+	if len(u.sites) == 0 {
+		return
+	}
 	c.study(u)
 	choice := c.choose(u)
 	if c.isHarmless(u, choice) {
