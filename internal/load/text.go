@@ -19,6 +19,10 @@ import (
 const (
 	maxFileBytes = 64 << 20
 	maxNesting   = 1000
+	// go/types takes quadratic time over chains that need no brackets, such as "a + b + …".
+	maxDepth = 10_000
+	// Generated tables join many string literals, so several of those count as one level.
+	literalsPerLevel = 5
 )
 
 // A text is one version of a file. Snapshots share it, and its syntax, until the file is edited.
@@ -72,6 +76,9 @@ func (t *text) parse(fset *token.FileSet) (*ast.File, []source.Error) {
 		if err == nil {
 			t.syntax, err = parser.ParseFile(fset, t.path, t.bytes, parser.ParseComments|parser.SkipObjectResolution)
 		}
+		if t.syntax != nil && len(t.bytes) > maxDepth && isTooDeep(t.syntax) {
+			t.syntax, err = nil, fmt.Errorf("an expression or a chain of else-ifs goes deeper than the limit of %d; split it", maxDepth)
+		}
 		if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 			t.errors = []source.Error{{Position: list[0].Pos, Message: "syntax error: " + list[0].Msg}}
 		} else if err != nil {
@@ -79,6 +86,27 @@ func (t *text) parse(fset *token.FileSet) (*ast.File, []source.Error) {
 		}
 	})
 	return t.syntax, t.errors
+}
+
+func isTooDeep(file *ast.File) bool {
+	depths, tooDeep := []int{0}, false
+	ast.Inspect(file, func(n ast.Node) bool {
+		if n == nil {
+			depths = depths[:len(depths)-1]
+			return false
+		}
+		depth := depths[len(depths)-1] + literalsPerLevel
+		if sum, ok := n.(*ast.BinaryExpr); ok {
+			if literal, ok := sum.Y.(*ast.BasicLit); ok && literal.Kind == token.STRING {
+				depth -= literalsPerLevel - 1
+			}
+		}
+		if tooDeep = tooDeep || depth > maxDepth*literalsPerLevel; !tooDeep {
+			depths = append(depths, depth)
+		}
+		return !tooDeep
+	})
+	return tooDeep
 }
 
 // A header is the start of a file, as far as the go command reads it to list a package.
