@@ -127,6 +127,10 @@ func (p *Pass) NewFix() *Fix { return edit.NewChange(p.Program) }
 
 // Report records a finding. One whose fix was refused becomes manual, for that reason.
 func (p *Pass) Report(f Finding) {
+	// Here a rule's mistake is the rule's crash; in the engine it would end the run.
+	if p.Program.FileAt(f.Node.Pos()) == nil || f.Fix != nil && f.Fix.Err() == nil && slices.Contains(f.Fix.Files(), nil) {
+		panic("it reported or edited code outside the module")
+	}
 	if f.Fix != nil && f.Fix.Err() != nil {
 		f.Reason = f.Fix.Err().Error()
 	}
