@@ -28,7 +28,7 @@ func (p process) analyse(ctx context.Context, o *options, args []string) error {
 	if err := r.Write(o.format, p.stream(p.stdout), p.stream(p.stderr)); err != nil {
 		return fmt.Errorf("cannot print the report: %w", err)
 	}
-	return exitStatus(exitCode(r, o.exitZero || o.writeBaseline != ""))
+	return exitError(exitCode(r, o.exitZero || o.writeBaseline != ""))
 }
 
 // fill runs the engine, and records in r what it was asked and what it answered.

@@ -27,7 +27,7 @@ func (p process) newApp() *cli.App {
 		},
 		Action: func(c *cli.Context) error {
 			cli.HelpPrinter(p.stderr, cli.AppHelpTemplate, c.App)
-			return exitStatus(exitFailure)
+			return exitError(exitFailure)
 		},
 		Writer:          p.stdout,
 		ErrWriter:       p.stderr,

@@ -31,10 +31,10 @@ type process struct {
 	dir string
 }
 
-// An exitStatus ends a run that has already said all it has to say.
-type exitStatus int
+// An exitError ends a run that has already said all it has to say.
+type exitError int
 
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+func (s exitError) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
 	load.TuneCollector()
@@ -62,7 +62,7 @@ func (p process) run(ctx context.Context, args []string) int {
 	if err == nil {
 		err = app.RunContext(ctx, append([]string{app.Name}, args...))
 	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
+	if status, ok := errors.AsType[exitError](err); ok {
 		return int(status)
 	}
 	if err == nil {
