@@ -84,6 +84,24 @@ a.go:4:2: sleep-context: it never ends
 	expect(t, summary, "Checked 1 file: 5 findings (5 manual).\n")
 }
 
+func TestTextGroupsFindingsThatDifferInFunctionAndCitedPlace(t *testing.T) {
+	var findings []engine.Finding
+	for i, function := range []string{"pods", "jobs", "Store.nodes"} {
+		f := sampleFinding()
+		f.Line, f.Source, f.Function, f.Status = i+1, "", function, engine.Manual
+		f.Reason = fmt.Sprintf("%s is used as a value at svc/b.go:%d; wrap it", function, 10+i)
+		findings = append(findings, f)
+	}
+	out, _ := render(t, reportOf(findings...), Text)
+	expect(t, out, `a.go:1:2: sleep-context: it never ends
+  manual: pods is used as a value at svc/b.go:10; wrap it
+  the same in 2 more places:
+    a.go:2:2 jobs (see svc/b.go:11)
+    a.go:3:2 Store.nodes (see svc/b.go:12)
+
+`)
+}
+
 func TestNoFormatPassesControlCharacters(t *testing.T) {
 	const nasty = "x\x1b[2J\r\a\x7f\u009b\u202e\xff"
 	f := sampleFinding()

@@ -8,12 +8,8 @@ import (
 	"github.com/fixlife/fixlife/internal/engine"
 )
 
-const (
-	// minGroup is how many like findings it takes to print them as one.
-	minGroup = 3
-	// maxSourceRunes keeps a very long line from flooding the screen.
-	maxSourceRunes = 160
-)
+// maxSourceRunes keeps a very long line from flooding the screen.
+const maxSourceRunes = 160
 
 func (r *Report) writeFindings(p *page) {
 	for _, group := range groupAlike(r.Findings) {
@@ -23,29 +19,6 @@ func (r *Report) writeFindings(p *page) {
 	for _, note := range r.Notes {
 		p.line(p.paint(bold, r.position(note.Place)+":"), " ", p.paint(faint, "note ("+note.Rule+"):"), " ", oneLine(note.Text))
 	}
-}
-
-// groupAlike gathers findings that read the same at the place of the first.
-func groupAlike(findings []engine.Finding) [][]engine.Finding {
-	keyOf := func(f engine.Finding) [4]string {
-		label, text := advice(f)
-		return [...]string{f.Rule, f.Message, label, text}
-	}
-	alike := map[[4]string][]engine.Finding{}
-	for _, f := range findings {
-		alike[keyOf(f)] = append(alike[keyOf(f)], f)
-	}
-	var groups [][]engine.Finding
-	for _, f := range findings {
-		switch group, pending := alike[keyOf(f)]; {
-		case len(group) >= minGroup:
-			groups = append(groups, group)
-			delete(alike, keyOf(f))
-		case pending:
-			groups = append(groups, []engine.Finding{f})
-		}
-	}
-	return groups
 }
 
 // writeGroup prints the first finding in full, and the places of the others.
@@ -70,7 +43,11 @@ func (r *Report) writeGroup(p *page, group []engine.Finding) {
 	if len(group) > 1 {
 		p.line("  ", p.paint(faint, fmt.Sprintf("the same in %d more places:", len(group)-1)))
 		for _, other := range group[1:] {
-			p.line("    ", oneLine(strings.TrimSpace(r.position(other.Place)+" "+other.Function)))
+			entry := strings.TrimSpace(r.position(other.Place) + " " + other.Function)
+			if cited := r.citedPlaces(other); len(cited) > 0 {
+				entry += " (see " + strings.Join(cited, ", ") + ")"
+			}
+			p.line("    ", oneLine(entry))
 		}
 	}
 }
