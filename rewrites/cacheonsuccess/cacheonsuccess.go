@@ -21,6 +21,7 @@
 package cacheonsuccess
 
 import (
+	"bytes"
 	_ "embed"
 	"fmt"
 	"go/ast"
@@ -40,6 +41,14 @@ var Rule = &rule.Rule{
 	Doc:       doc,
 	Candidate: candidate,
 	Run:       run,
+}
+
+// candidate holds for a file that runs a sync.Once, or that assigns something and shows a sign of an error, if only a discarded one.
+func candidate(text []byte, _ rule.Options) bool {
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+	}
+	return has(".Do(", "OnceValue") || has("func") && has("=", "defer") && has("err", "Err", "nil", "_ :=", "_ =", "_:=", "_=")
 }
 
 // A checker adds this rule's questions to a pass.

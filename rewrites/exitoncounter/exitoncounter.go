@@ -87,6 +87,11 @@ func run(pass *rule.Pass) {
 				c.nameOf(call), s.counter.Name()),
 			Trace: []rule.Step{{Node: call, Text: "starts the counter"}, {Node: predicates[0].node, Text: "the breaker's predicate"}},
 		}
+		if leak := c.AbandonsOnFailure(call); leak != nil {
+			finding.Message += fmt.Sprintf("; a failed attempt can leave the %s at %s running, and each retry would leak another, so fix that too (init-cleanup)",
+				leak.What, c.Where(leak.Start))
+			finding.Trace = append(finding.Trace, rule.Step{Node: leak.Start, Text: "what a failed attempt leaks"})
+		}
 		c.repair(&finding, s, predicates)
 		c.Report(finding)
 	}

@@ -52,9 +52,25 @@ func (r *rewrite) guard(p *predicate) {
 	if r.guardOperand(p) {
 		return
 	}
-	// What the predicate decides before it turns to the counter still counts.
-	first := slices.IndexFunc(p.fn.Body.List, func(stmt ast.Stmt) bool { return flow.Contains(stmt, p.uses[0]) })
-	r.fix.InsertBefore(p.fn.Body.List[first], early)
+	// What the predicate decides before it turns to the counter still counts. Only where
+	// it can already return is a return sure to leave nothing undone, such as an unlock.
+	next := 0
+	for i, stmt := range p.fn.Body.List {
+		if flow.Contains(stmt, p.uses[0]) {
+			break
+		}
+		if r.onlyDecides(stmt) {
+			next = i + 1
+		}
+	}
+	r.fix.InsertBefore(p.fn.Body.List[next], early)
+}
+
+// onlyDecides reports whether stmt is an if that returns, and at most logs first.
+func (c checker) onlyDecides(stmt ast.Stmt) bool {
+	check, ok := stmt.(*ast.IfStmt)
+	return ok && check.Else == nil && c.Leaves(check.Body.List) &&
+		!slices.ContainsFunc(check.Body.List, func(s ast.Stmt) bool { return !isJump(s) && !c.logs(s) })
 }
 
 // guardOperand guards just the comparison, where it is one of several conditions that the predicate joins.
@@ -82,7 +98,7 @@ func (r *rewrite) wrapBuilder(p *predicate, call *ast.CallExpr, early string) {
 	changes := slices.ContainsFunc(append([]ast.Expr{call.Fun}, call.Args...), func(e ast.Expr) bool {
 		return !flow.Contains(e, p.uses[0]) && (!r.isPlain(e) || len(r.changesAfter(e, call)) > 0)
 	})
-	if len(p.builder.Body.List) != 1 || keepsState || changes || p.fn.Sig.Variadic() {
+	if !isPredicate(r.TypeOf(call)) || len(p.builder.Body.List) != 1 || keepsState || changes || p.fn.Sig.Variadic() {
 		r.fix.Refuse(fmt.Sprintf("%s takes the counter once, and cannot be called again when it is up; have it read the counter through an atomic%s", r.nameOf(call), byHand))
 		return
 	}

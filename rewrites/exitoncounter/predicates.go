@@ -67,18 +67,8 @@ func mayCount(t types.Type) bool {
 }
 
 func (c checker) predicateAround(use *ast.Ident, s *start) *predicate {
-	if call, ok := c.Parent(c.Whole(use)).(*ast.CallExpr); ok && isPredicate(c.TypeOf(call)) {
-		builder, i := c.Called(call), slices.Index(call.Args, c.Whole(use))
-		if builder == nil || i < 0 || i >= builder.Sig.Params().Len() || !c.isHandedOn(call) {
-			return nil
-		}
-		for literal := range flow.Own[*ast.FuncLit](builder.Body) {
-			inside := func(id *ast.Ident) bool { return flow.Contains(literal, id) }
-			if isPredicate(c.TypeOf(literal)) && !slices.ContainsFunc(c.Uses(builder.Sig.Params().At(i)), func(id *ast.Ident) bool { return !inside(id) }) {
-				return &predicate{node: call, fn: c.FuncAt(literal), builder: builder}
-			}
-		}
-		return nil
+	if p := c.builtPredicate(c.Whole(use)); p != nil {
+		return p
 	}
 	// The outermost one: a predicate may hold other funcs that return bool.
 	var outermost *flow.Func
@@ -91,6 +81,28 @@ func (c checker) predicateAround(use *ast.Ident, s *start) *predicate {
 		return nil
 	}
 	return &predicate{node: outermost.Node, fn: outermost}
+}
+
+// builtPredicate returns the predicate of a helper that is given the counter and builds a predicate, or a whole breaker.
+func (c checker) builtPredicate(counter ast.Expr) *predicate {
+	call, ok := c.Parent(counter).(*ast.CallExpr)
+	if !ok {
+		return nil
+	}
+	builder, i := c.Called(call), slices.Index(call.Args, counter)
+	if builder == nil || i < 0 || i >= builder.Sig.Params().Len() {
+		return nil
+	}
+	uses := c.Uses(builder.Sig.Params().At(i))
+	for literal := range flow.Own[*ast.FuncLit](builder.Body) {
+		if !isPredicate(c.TypeOf(literal)) || slices.ContainsFunc(uses, func(id *ast.Ident) bool { return !flow.Contains(literal, id) }) {
+			continue
+		}
+		if isPredicate(c.TypeOf(call)) && c.isHandedOn(call) || c.isHandedOn(literal) {
+			return &predicate{node: call, fn: c.FuncAt(literal), builder: builder}
+		}
+	}
+	return nil
 }
 
 func isPredicate(t types.Type) bool {

@@ -25,7 +25,6 @@
 package nilmap
 
 import (
-	"bytes"
 	_ "embed"
 	"fmt"
 	"go/ast"
@@ -45,8 +44,6 @@ var Rule = &rule.Rule{
 	Candidate: candidate,
 	Run:       run,
 }
-
-func candidate(text []byte, _ rule.Options) bool { return bytes.Contains(text, []byte("func")) }
 
 // A checker adds this rule's questions to a pass.
 type checker struct{ *rule.Pass }

@@ -70,6 +70,9 @@ func (t tracer) trace(e ast.Expr, path []*types.Var) *rule.Step {
 		if !isMap(t.TypeOf(e.X)) {
 			return t.trace(e.X, path)
 		}
+		if len(path) == 0 && isMap(t.TypeOf(e)) && t.AssignedTo(e, 1) == nil {
+			return t.step(e, "the key may be missing")
+		}
 	case *ast.TypeAssertExpr:
 		if ok := t.AssignedTo(e, 1); ok != nil && types.ExprString(ok) == "_" && len(path) == 0 {
 			return t.step(e, "the assertion can fail")
@@ -128,6 +131,9 @@ func (t tracer) result(call *ast.CallExpr, index int, path []*types.Var) *rule.S
 	}
 	callee := t.Called(call)
 	if callee == nil {
+		if len(path) > 0 && allExported(path) {
+			return t.step(call, path[len(path)-1].Name()+" may be unset in the result")
+		}
 		return nil
 	}
 	for ret := range flow.Own[*ast.ReturnStmt](callee.Body) {
@@ -150,7 +156,10 @@ func (t tracer) result(call *ast.CallExpr, index int, path []*types.Var) *rule.S
 }
 
 func (t tracer) variable(id *ast.Ident, path []*types.Var) *rule.Step {
-	v := t.LocalOf(id)
+	v := t.VarOf(id)
+	if v != nil && !flow.IsLocal(v) {
+		return t.global(v, path)
+	}
 	if v == nil || t.isLookedAfter(v, id, path) {
 		return nil
 	}
@@ -196,6 +205,18 @@ func (t tracer) variable(id *ast.Ident, path []*types.Var) *rule.Step {
 		}
 	}
 	return nil
+}
+
+// global follows a package's variable that has only the value of its declaration.
+func (t tracer) global(v *types.Var, path []*types.Var) *rule.Step {
+	if t.Declaration(v) == nil || len(t.Assignments(v)) != 1 || len(path) > 0 || !isMap(v.Type()) {
+		return nil
+	}
+	declaration := t.Assignments(v)[0]
+	if declaration.Value == nil {
+		return t.step(declaration.Node, v.Name()+" is declared with no map")
+	}
+	return t.trace(declaration.Value, nil)
 }
 
 func (t tracer) addressTaken(v *types.Var) bool {
@@ -245,12 +266,8 @@ func (t tracer) touches(e ast.Expr, path []*types.Var, depth int) bool {
 		}
 	case *ast.CallExpr:
 		i := slices.Index(parent.Args, e)
-		if callee = t.Called(parent); callee == nil {
-			// A decoder, or other code that we cannot see, may fill it in. An option is the caller's choice.
-			_, byPointer := t.TypeOf(e).(*types.Pointer)
-			return byPointer && i >= 0 && flow.Unaddress(e) != e && !t.takesOptions(t.localAtRoot(e))
-		}
-		if i >= 0 && i < callee.Sig.Params().Len() {
+		// A decoder or an option, which have no source here, may well leave a map unset.
+		if callee = t.Called(parent); callee != nil && i >= 0 && i < callee.Sig.Params().Len() {
 			parameter = callee.Sig.Params().At(i)
 		}
 	}
@@ -288,8 +305,9 @@ func (t tracer) parameter(v *types.Var, path []*types.Var) *rule.Step {
 
 // isOpen reports whether fn has callers that cannot be seen, and that are free to pass nil.
 func (t tracer) isOpen(fn *flow.Func, path []*types.Var) bool {
-	if slices.ContainsFunc(path, func(field *types.Var) bool { return !field.Exported() }) {
-		return false
-	}
-	return t.IsAPI(fn.Obj) || len(t.Callers(fn).Calls) == 0 || t.Program.Whole() && !t.AllCallersSeen(fn)
+	return allExported(path) && (t.IsAPI(fn.Obj) || len(t.Callers(fn).Calls) == 0 || t.Program.Whole() && !t.AllCallersSeen(fn))
+}
+
+func allExported(path []*types.Var) bool {
+	return !slices.ContainsFunc(path, func(field *types.Var) bool { return !field.Exported() })
 }
