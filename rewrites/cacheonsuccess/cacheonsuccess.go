@@ -128,7 +128,7 @@ func (c checker) replayAt(node ast.Expr, l *lookup, ways *routes) (replay, bool)
 	if !ways.unavoidable(r.arrivals) || r.failure == notFound && !c.keepsError(store, l) {
 		return replay{}, false
 	}
-	if own := c.accessAt(l.call, maxWrappers); own != nil && own.cache == store.cache || !c.canRecover(l.call) {
+	if own := c.accessAt(l.call, maxWrappers); own != nil && own.cache == store.cache || !c.canRecover(l.call, l.err == nil) {
 		return replay{}, false
 	}
 	if why := c.deliberate(r, ways); why != "" {

@@ -14,6 +14,8 @@ func (c checker) deliberate(r replay, ways *routes) string {
 	switch {
 	case c.gathersFromLoop(r):
 		return "it keeps what a loop could gather"
+	case c.isOptionalPart(r, ways):
+		return "the lookup adds an optional part to the entry"
 	case c.putsBackStale(r):
 		return "it puts back a stale value"
 	case c.sortsOutcome(r, ways):
@@ -42,6 +44,23 @@ func (c checker) gathersFromLoop(r replay) bool {
 	loop := c.LoopOf(r.lookup.call)
 	return loop != nil && !flow.Contains(loop, r.store.node) &&
 		(c.rootOf(r.lookup.err) == nil || flow.DeclaredIn(c.rootOf(r.lookup.err), loop))
+}
+
+// isOptionalPart reports whether the function carries on without the lookup's result, and other lookups fill the entry too.
+// Not caching such an entry would repeat all of them for as long as the one keeps failing.
+func (c checker) isOptionalPart(r replay, ways *routes) bool {
+	if ways.reports || r.onlyOnFailure {
+		return false
+	}
+	return slices.ContainsFunc(c.sources(r.store.values), func(source ast.Expr) bool {
+		call, ok := ast.Unparen(source).(*ast.CallExpr)
+		if !ok || call == r.lookup.call || !c.isFallible(call) || c.isPureCall(call) || c.accessAt(call, maxWrappers) != nil {
+			return false
+		}
+		// One that assigns the same variable is another way to the same value.
+		other := c.lookupAt(call)
+		return other != nil && !slices.EqualFunc(other.results, r.lookup.results, c.Same)
+	})
 }
 
 // successStore returns the store by which the lookup's successes get into the same cache, or nil.

@@ -14,12 +14,15 @@ import (
 type fickleness struct {
 	// outside is set if it depends on the world or on a package's variables, and receiver if on its receiver's fields.
 	outside, receiver bool
+	// perhaps is set if it calls a library of which nothing is known.
+	perhaps bool
 }
 
 // canRecover reports whether a call that has failed may succeed later with the same arguments.
-func (c checker) canRecover(call *ast.CallExpr) bool {
+// Where the author has chosen to ignore or keep the error, an unknown library is not enough.
+func (c checker) canRecover(call *ast.CallExpr, chosen bool) bool {
 	f := c.ficklenessOfCall(call)
-	return f.outside || f.receiver
+	return f.outside || f.receiver || f.perhaps && !chosen
 }
 
 // ficklenessOfCall judges a call from the point of view of the function that makes it.
@@ -28,9 +31,9 @@ func (c checker) ficklenessOfCall(call *ast.CallExpr) fickleness {
 		f := c.ficklenessOf(callee)
 		if receiver := c.Receiver(call); f.receiver && receiver != nil {
 			state := c.stateIn(receiver)
-			return fickleness{f.outside || state.outside, state.receiver}
+			return fickleness{f.outside || state.outside, state.receiver, f.perhaps}
 		}
-		return fickleness{outside: f.outside || f.receiver}
+		return fickleness{outside: f.outside || f.receiver, perhaps: f.perhaps}
 	}
 	if c.Info(call).Types[call.Fun].IsType() {
 		return fickleness{}
@@ -45,7 +48,10 @@ func (c checker) ficklenessOfCall(call *ast.CallExpr) fickleness {
 			readsStream = readsStream || slices.ContainsFunc(decoder.Args, c.isStream)
 		}
 	}
-	return fickleness{outside: readsStream || !isPure(callee)}
+	if readsStream || isPure(callee) {
+		return fickleness{outside: readsStream}
+	}
+	return fickleness{outside: doesIO(callee), perhaps: true}
 }
 
 // isStream reports whether e is a reader of something other than memory.
@@ -79,7 +85,7 @@ func (c checker) ficklenessOf(fn *flow.Func) fickleness {
 					}
 				}
 			}
-			if f.receiver = f.receiver || part.receiver; part.outside {
+			if f.receiver, f.perhaps = f.receiver || part.receiver, f.perhaps || part.perhaps; part.outside {
 				return part
 			}
 		}

@@ -50,6 +50,8 @@ var (
 	pureName = regexp.MustCompile(`^(Parse|Compile|Marshal|Unmarshal|Decode|Encode|Convert|Split)([A-Z0-9]|$)|KeyFunc$|` +
 		`^New(ForConfig|Writer|Reader|Encoder|Decoder|Cipher|Request)`)
 	reachesOut = regexp.MustCompile(`Files?$|Dir$|Glob$|^(EvalSymlinks|SystemCertPool|Into|Raw|Get)$`)
+	// requestName matches the conventional names of functions that ask something of the outside world.
+	requestName = regexp.MustCompile(`^(Dial|Connect|Open|Get|Fetch|List|Ping|Read|Query|Load|Resolve|Lookup|Describe|Do|Request|Call|Discover|Server|Login|Auth)`)
 	// notFoundName matches the names of errors, and of tests for them, that mean "there is no such thing".
 	notFoundName = regexp.MustCompile(`NotFound|NotExist|NoRows|NoMatch|NoSuch`)
 )
@@ -63,4 +65,11 @@ func inAny(pkg *types.Package, roots []string) bool {
 func isPure(fn *types.Func) bool {
 	return inAny(fn.Pkg(), cacheLibraries) ||
 		(inAny(fn.Pkg(), purePackages) || pureName.MatchString(fn.Name())) && !reachesOut.MatchString(fn.Name())
+}
+
+// doesIO reports whether a function with no source, and not known to be pure, shows a sign of input or output.
+func doesIO(fn *types.Func) bool {
+	host, _, _ := strings.Cut(flow.PackagePath(fn.Pkg()), "/")
+	recv := fn.Signature().Recv()
+	return !strings.Contains(host, ".") || recv != nil && types.IsInterface(recv.Type()) || requestName.MatchString(fn.Name())
 }

@@ -44,7 +44,7 @@ func (c checker) memoisedFailure(body *flow.Func) *ast.CallExpr {
 		if l := c.lookupAt(call); !returned && (l == nil || c.isAction(l) || !c.follow(l, failed).returns || !c.isKeptOutside(l)) {
 			continue
 		}
-		if c.canRecover(call) {
+		if c.canRecover(call, true) {
 			return call
 		}
 	}
@@ -73,7 +73,7 @@ func (c checker) isSharedOnce(call *ast.CallExpr) bool {
 	fn, once := c.FuncOf(call), c.Receiver(call)
 	if once == nil {
 		_, returned := c.Parent(call).(*ast.ReturnStmt)
-		return fn == nil || returned || c.LocalOf(c.AssignedTo(call, 0)) == nil
+		return fn == nil || (returned || c.LocalOf(c.AssignedTo(call, 0)) == nil) && !c.runsPerItem(fn)
 	}
 	if fn == nil || !c.outlivesCall(c.placeOf(once), fn) || fn.Obj != nil && teardown.MatchString(fn.Obj.Name()) {
 		return false
@@ -83,6 +83,12 @@ func (c checker) isSharedOnce(call *ast.CallExpr) bool {
 		reset, ok := a.Node.(*ast.AssignStmt)
 		return ok && c.Declaration(v).Pos() != reset.Pos()
 	})
+}
+
+// runsPerItem reports whether fn is called only in loops, so that what it builds is one of many passing values.
+func (c checker) runsPerItem(fn *flow.Func) bool {
+	calls := c.Callers(fn).Calls
+	return len(calls) > 0 && !slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return c.LoopOf(call) == nil })
 }
 
 // checkPlaceholder reports an entry that is stored first and filled by the lookup afterwards, with no eviction.
@@ -98,7 +104,7 @@ func (c checker) checkPlaceholder(l *lookup) {
 		if store.kind != stores || store.node.Pos() > l.call.Pos() || !slices.ContainsFunc(store.values, func(e ast.Expr) bool { return c.VarOf(e) == entry }) {
 			continue
 		}
-		if c.outlivesCall(store.cache, l.fn) && len(c.accessesOf(store.cache, evicts, l.fn)) == 0 && c.canRecover(l.call) &&
+		if c.outlivesCall(store.cache, l.fn) && len(c.accessesOf(store.cache, evicts, l.fn)) == 0 && c.canRecover(l.call, false) &&
 			c.readerOf(store.cache, l.call, store, 0) == replays {
 			c.Report(rule.Finding{
 				Node:    store.node,

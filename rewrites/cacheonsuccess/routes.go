@@ -36,7 +36,8 @@ type routes struct {
 	order    []ast.Expr
 	// forked says that the outcome decided a branch, and returns that the function can return.
 	forked, returns bool
-	testsNotFound   bool
+	// reports says that the function can pass the failure on, and testsNotFound that it asks whether the error is that kind.
+	reports, testsNotFound bool
 }
 
 // A step is a basic block, entered with certain knowledge.
@@ -119,7 +120,8 @@ func (r *routes) walk(s *step, fn *flow.Func, block *cfg.Block, from int, known 
 		known = r.after(n, fn, known)
 	}
 	if block.Return() != nil && fn == r.lookup.fn {
-		r.returns = true
+		results := block.Return().Results
+		r.returns, r.reports = true, r.reports || fn.ReturnsError() && (len(results) == 0 || r.carries(results[len(results)-1], known))
 		for _, deferred := range r.deferredLiterals(fn) {
 			if deferred.Pos() < r.lookup.call.Pos() || known.deferred&r.bit(slot{deferred: deferred}) != 0 {
 				r.runLiteral(s, deferred.Call.Fun.(*ast.FuncLit), known)

@@ -298,7 +298,7 @@ func (t tracer) parameter(v *types.Var, path []*types.Var) *rule.Step {
 		}
 	}
 	if fn.Obj != nil && t.isOpen(fn, path) {
-		return &rule.Step{Node: t.Declaration(v), Text: "nothing stops a caller of " + fn.Obj.Name() + " from leaving it so"}
+		return &rule.Step{Node: t.Declaration(v), Text: "the callers of " + fn.Obj.Name() + " cannot all be seen"}
 	}
 	return nil
 }
