@@ -120,7 +120,7 @@ func (w *leakWalk) followEnder(t *tracker, ender ast.Expr) {
 	reaching, _ := w.g.Reaching(v, ender)
 	for _, a := range reaching {
 		derived, ok := a.Value.(*ast.CallExpr)
-		if !ok || a.Node.Pos() > ender.Pos() {
+		if !ok || a.Node.End() > ender.Pos() {
 			continue
 		}
 		if cancel := w.g.LocalOf(w.g.AssignedTo(derived, 1)); cancel != nil && strings.HasPrefix(TypeName(cancel.Type()), "context.Cancel") {
@@ -356,15 +356,4 @@ func (g *Graph) FailureBranch(call *ast.CallExpr) *ast.BlockStmt {
 		return check.Body
 	}
 	return nil
-}
-
-// endsWithCall reports whether a context ends by itself soon after the function that uses it here returns.
-func (g *Graph) endsWithCall(ctx ast.Expr) bool {
-	if !IsContext(g.TypeOf(ctx)) {
-		return false
-	}
-	t := tracer{Graph: g, seen: map[visit]bool{}}
-	t.expression(ctx, 0, path{})
-	// The context of a Reconcile or a start hook must not be kept, but nothing promises to cancel it.
-	return t.short != nil && !strings.Contains(t.short.what, "Reconcile") && !strings.Contains(t.short.what, "start-up")
 }

@@ -28,7 +28,11 @@ func (g *Graph) ownGoroutine(fn *Func) *running {
 		if t.hasAnotherOwner() || !g.returnsNothingShared(fn) {
 			return nil
 		}
-		return &running{what: "goroutine", route: started, stop: stopper.Obj.Name(), stopper: stopper, maker: fn, cancellable: true}
+		what := "goroutine"
+		if IsWatcher(g.TypeOf(value)) {
+			what = "watch"
+		}
+		return &running{what: what, route: started, stop: stopper.Obj.Name(), stopper: stopper, maker: fn, cancellable: true}
 	}
 	return nil
 }

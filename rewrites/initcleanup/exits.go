@@ -2,6 +2,8 @@ package initcleanup
 
 import (
 	"go/ast"
+	"go/types"
+	"regexp"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/flow"
@@ -18,7 +20,7 @@ func failureEndsProcess(g *flow.Graph, fn *flow.Func) bool {
 	return fn.IsMain() || flow.Memo(g, "failure ends process", fn, func() bool {
 		callers := g.Callers(fn)
 		return len(callers.Calls)+len(callers.Values) > 0 &&
-			!slices.ContainsFunc(callers.Values, func(value ast.Expr) bool { return !isCommand(g, value) }) &&
+			!slices.ContainsFunc(callers.Values, func(value ast.Expr) bool { return !isCommand(g, value) && !isPartOfMain(g, value) }) &&
 			!slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool { return !exitsOnFailure(g, call) })
 	})
 }
@@ -35,6 +37,29 @@ func isCommand(g *flow.Graph, value ast.Expr) bool {
 		command = field.X
 	}
 	return command != nil && slices.Contains(commands, flow.TypeName(g.TypeOf(command)))
+}
+
+var retries = regexp.MustCompile(`(?i)retry|backoff`)
+
+// isPartOfMain reports whether main, or set-up that only main calls, hands a function literal to a framework,
+// such as a run group or a command-line parser, whose errors it then exits on. Handlers and retries are not that.
+func isPartOfMain(g *flow.Graph, value ast.Expr) bool {
+	literal, isLiteral := value.(*ast.FuncLit)
+	call, passed := g.Parent(value).(*ast.CallExpr)
+	if !isLiteral || !passed || g.Called(call) != nil || g.Callee(call) == nil || retries.MatchString(g.CalleeName(call)) || g.LoopOf(call) != nil {
+		return false
+	}
+	sig := g.FuncAt(literal).Sig
+	serves := flow.Some(sig.Params().Variables(), func(v *types.Var) bool {
+		return flow.IsContext(v.Type()) || flow.Method(v.Type(), "Request") != nil || flow.Method(v.Type(), "Context") != nil
+	})
+	owner := g.FuncOf(call)
+	if serves || sig.Results().Len() != 1 || owner == nil || g.FileOf(call).Pkg.Types.Name() != "main" {
+		return false
+	}
+	return failureEndsProcess(g, owner) || len(g.Callers(owner).Calls) > 0 && !slices.ContainsFunc(g.Callers(owner).Calls, func(setUp *ast.CallExpr) bool {
+		return g.FuncOf(setUp) == nil || !g.FuncOf(setUp).IsMain()
+	})
 }
 
 func exitsOnFailure(g *flow.Graph, call *ast.CallExpr) bool {

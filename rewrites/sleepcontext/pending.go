@@ -33,9 +33,6 @@ type release struct {
 
 // pendingCleanup says what leaving at the sleep would skip or repeat, or returns "".
 func (s *site) pendingCleanup(existing *check) string {
-	if existing != nil && !s.canCopy(existing) && s.comesNext(existing) {
-		return "" // waking early changes nothing else
-	}
 	all := s.releases()
 	for _, r := range all {
 		switch {

@@ -18,15 +18,21 @@ func (s *site) isCleanupFunction() bool {
 	return s.fn.Obj != nil && cleanupName.MatchString(s.fn.Obj.Name())
 }
 
-// cannotReturn says why returning on cancellation would mislead someone, or returns "".
-func (s *site) cannotReturn(choice flow.Choice) string {
+// looksLikeSuccess says why the function has no way to report cancellation, or returns "".
+func (s *site) looksLikeSuccess(choice flow.Choice) string {
 	switch {
 	case s.fn.ReturnsError() && choice.IsChannel:
 		return fmt.Sprintf("%s gives no error to return, and nil would look like success; select on it and return an error of your choice", choice.Code)
-	case s.fn.ReturnsError():
-		return s.errorGoesUnheeded()
-	case s.fn.Sig.Results().Len() > 0 || !s.nobodyGoesOn(s.fn):
+	case !s.fn.ReturnsError() && (s.fn.Sig.Results().Len() > 0 || !s.nobodyGoesOn(s.fn)):
 		return "the function has no error result, so returning on cancellation would look like success; give it one, and return the context's error"
+	}
+	return ""
+}
+
+// misleadsOthers says what other code would go wrong if the function returned on cancellation, or returns "".
+func (s *site) misleadsOthers() string {
+	if s.fn.ReturnsError() {
+		return s.errorGoesUnheeded()
 	}
 	if waiter := s.awaited(); waiter != nil {
 		return fmt.Sprintf("other code waits for this goroutine (%s), and would hang or take its return for success; tell that code about the cancellation too", s.Where(waiter))

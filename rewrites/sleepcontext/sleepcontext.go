@@ -24,6 +24,7 @@
 package sleepcontext
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"go/ast"
@@ -132,18 +133,20 @@ func (s *site) obstacle(existing *check, choice flow.Choice) string {
 	if stmt == nil || s.Statement(stmt) != stmt {
 		return "the sleep is in the loop's header, where a select cannot go; move it into the body"
 	}
-	if reason := s.pendingCleanup(existing); reason != "" {
-		return reason
+	if existing == nil {
+		return cmp.Or(s.cannotUse(choice), s.looksLikeSuccess(choice), s.pendingCleanup(nil), s.halfDoneWork(), s.misleadsOthers())
 	}
-	if reason := s.halfDoneWork(); reason != "" {
-		return reason
+	if choice.Verdict == flow.Dead && choice.Var == s.VarOf(existing.signal) {
+		return choice.Reason
 	}
-	if existing != nil {
-		if choice.Verdict == flow.Dead && choice.Var == s.VarOf(existing.signal) {
-			return choice.Reason
-		}
-		return s.cannotRepeat(existing)
+	if !s.canCopy(existing) && s.comesNext(existing) {
+		return "" // waking early changes nothing else
 	}
+	return cmp.Or(s.pendingCleanup(existing), s.halfDoneWork(), s.cannotRepeat(existing))
+}
+
+// cannotUse says why the chosen context must not end the loop, or returns "".
+func (s *site) cannotUse(choice flow.Choice) string {
 	if choice.Verdict == flow.Cleanup || s.isCleanupFunction() {
 		return "the loop is itself cleanup, which must go on after cancellation; bound it with a timeout or a number of attempts"
 	}
@@ -154,7 +157,7 @@ func (s *site) obstacle(existing *check, choice flow.Choice) string {
 	if edit.Lookup(s.File, s.sleep.Pos(), choice.Var.Name()) != choice.Var || reassigned && s.loop != s.fn.Node {
 		return fmt.Sprintf("inside the loop, %s is the context of one pass; give that a name of its own, and select on the outer one", choice.Var.Name())
 	}
-	return s.cannotReturn(choice)
+	return ""
 }
 
 // rewrite replaces the sleep with a select, and says what that does.
