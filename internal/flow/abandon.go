@@ -129,6 +129,10 @@ func (g *Graph) leakOf(fn *Func, call *ast.CallExpr) *Leak {
 	if leak.running.stop != "" {
 		leak.Stop = Method(leak.Type, leak.running.stop)
 	}
+	// Nearly every controller holds a queue that only its Run shuts down. Until then it is idle.
+	if leak.Stop == nil && leak.What == workQueue {
+		return nil
+	}
 	w := newLeakWalk(g, fn, leak, t)
 	if w.settledFromTheStart {
 		return nil

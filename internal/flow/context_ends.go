@@ -20,7 +20,10 @@ func (g *Graph) endsWithCall(ctx ast.Expr) bool {
 			return slices.Contains(requestContexts, TypeName(g.TypeOf(ctx)))
 		}
 		reaching, fromEntry := g.Reaching(v, ctx)
-		if slices.ContainsFunc(reaching, func(a Assignment) bool { return !g.endsWithCall(a.Value) && !g.isCancelledOnReturn(a.Value, ctx) }) {
+		if slices.ContainsFunc(reaching, func(a Assignment) bool {
+			derivesFromItself := a.Node.End() > ctx.Pos() && a.Value != nil && g.Mentions(a.Value, v)
+			return !derivesFromItself && !g.endsWithCall(a.Value) && !g.isCancelledOnReturn(a.Value, ctx)
+		}) {
 			return false
 		}
 		if !fromEntry || !IsParameter(v) {

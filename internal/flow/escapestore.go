@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -217,8 +218,33 @@ func (t *tracker) escapes(at ast.Node, e escape) {
 }
 
 // repeats reports whether the loop can begin another pass after a node without a join.
-func (t *tracker) repeats(from ast.Node, joins func(ast.Node) bool) bool {
-	return t.g.Reaches(from, func(m Move) bool { return m.Enter == t.loop }, func(m Move) bool { return m.Outside(t.loop) || t.joinsAt(m, joins) })
+func (t *tracker) repeats(from ast.Node, joins func(ast.Node) bool) (again bool) {
+	// The state is a local that says "found": a flag that was raised, or the pointer that was set.
+	Walk(t.g, from, t.foundMark(from), func(mark *types.Var, m Move) (*types.Var, bool) {
+		if again || m.Outside(t.loop) || t.joinsAt(m, joins) || t.g.Implies(m.Taken, mark, true) || mark != nil && t.g.says(m.Taken, mark, false) {
+			return nil, false
+		}
+		if t.g.isAssigned(m.Node, mark) {
+			mark = nil
+		}
+		again = m.Enter == t.loop
+		return cmp.Or(t.foundMark(m.Node), mark), true
+	})
+	return again
+}
+
+// foundMark returns the local that n sets to true or to an address, or nil.
+func (t *tracker) foundMark(n ast.Node) *types.Var {
+	assign, ok := n.(*ast.AssignStmt)
+	if !ok || len(assign.Lhs) != len(assign.Rhs) {
+		return nil
+	}
+	for i, value := range slices.Backward(assign.Rhs) {
+		if Name(t.g.ObjectOf(value)) == "true" || Unaddress(value) != ast.Unparen(value) {
+			return t.g.LocalOf(assign.Lhs[i])
+		}
+	}
+	return nil
 }
 
 // joinedIn reports whether fn waits, on its ways from a node to its end.

@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+const workQueue = "work queue"
+
 // A running value is the first result of a call, and goes on until it is stopped.
 type running struct {
 	// what names it for people, as "watch".
@@ -126,7 +128,7 @@ func (g *Graph) startedByLibrary(call *ast.CallExpr, result types.Type) *running
 	case IsWatcher(result) && strings.HasPrefix(name, "Watch") && fn.Signature().Recv() != nil:
 		return &running{what: "watch", route: started, stop: "Stop", cancellable: true}
 	case path == queuePackage && strings.HasPrefix(name, "New") && Method(result, "ShutDown") != nil:
-		return &running{what: "work queue", route: started, stop: "ShutDown"}
+		return &running{what: workQueue, route: started, stop: "ShutDown"}
 	case strings.Contains(path, "fsnotify") && strings.HasSuffix(name, "Watcher") && Method(result, "Close") != nil:
 		return &running{what: "file watcher", route: started, stop: "Close"}
 	}

@@ -28,13 +28,20 @@ func (g *Graph) ownGoroutine(fn *Func) *running {
 		if t.hasAnotherOwner() || !g.returnsNothingShared(fn) {
 			return nil
 		}
-		what := "goroutine"
-		if IsWatcher(g.TypeOf(value)) {
-			what = "watch"
-		}
-		return &running{what: what, route: started, stop: stopper.Obj.Name(), stopper: stopper, maker: fn, cancellable: true}
+		return &running{what: kindOf(stopper.Sig.Recv().Type()), route: started, stop: stopper.Obj.Name(), stopper: stopper, maker: fn, cancellable: true}
 	}
 	return nil
+}
+
+// kindOf names what a project's own value runs.
+func kindOf(t types.Type) string {
+	switch {
+	case IsWatcher(t):
+		return "watch"
+	case Method(t, "ShutDown") != nil && Method(t, "Get") != nil && Method(t, "Done") != nil:
+		return workQueue
+	}
+	return "goroutine"
 }
 
 // launchedBy recognises x.Start() and go x.Run(), where x is a new value whose Stop method ends what they start.
@@ -128,6 +135,14 @@ func (g *Graph) fieldsIn(n ast.Node) (assigned map[*types.Var]ast.Expr, used map
 		}
 	}
 	for _, node := range nodes {
+		for literal := range All[*ast.CompositeLit](node) {
+			fields, ok := deref(g.TypeOf(literal)).Underlying().(*types.Struct)
+			for i, value := range literal.Elts {
+				if _, keyed := value.(*ast.KeyValueExpr); ok && !keyed && i < fields.NumFields() {
+					assigned[fields.Field(i).Origin()] = value
+				}
+			}
+		}
 		for id := range All[*ast.Ident](node) {
 			field := g.VarOf(id)
 			if field == nil || !field.IsField() {

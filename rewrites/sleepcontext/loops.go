@@ -34,12 +34,19 @@ func siteOf(p *rule.Pass, sleep *ast.CallExpr) *site {
 			return s
 		}
 	}
-	if literal, ok := s.fn.Node.(*ast.FuncLit); ok && s.repeatedBy(literal) != nil {
+	if literal, ok := s.fn.Node.(*ast.FuncLit); ok && s.repeatedBy(literal) != nil && p.Reaches(sleep, returns, never) {
 		s.loop, s.body = literal, literal.Body
 		return s
 	}
 	return nil
 }
+
+func returns(m flow.Move) bool {
+	_, ok := m.Node.(*ast.ReturnStmt)
+	return ok
+}
+
+func never(flow.Move) bool { return false }
 
 // repeatedBy returns the call of wait.Until, or one of its kin, that runs a function value until it is told to stop; or nil.
 func (s *site) repeatedBy(value ast.Expr) *ast.CallExpr {
@@ -101,8 +108,8 @@ func (s *site) measuresList(comparison *ast.BinaryExpr) bool {
 			}
 			list := s.LocalOf(length.Args[0])
 			shortened := list != nil && slices.ContainsFunc(s.Assignments(list), func(a flow.Assignment) bool {
-				_, slices := a.Value.(*ast.SliceExpr)
-				return slices && flow.Contains(s.loop, a.Node)
+				_, cuts := a.Value.(*ast.SliceExpr)
+				return cuts && flow.Contains(s.loop, a.Node)
 			})
 			if shortened || s.counterIn(sides[1]) != nil {
 				return true
@@ -217,8 +224,8 @@ func (s *site) endsOnSuccess() bool {
 	}
 	own, _ := s.checks()
 	return slices.ContainsFunc(s.WaysOut(s.loop.(ast.Stmt), s.body), func(way ast.Stmt) bool {
-		stmt, returns := way.(*ast.ReturnStmt)
-		return (!returns || !s.IsFailure(stmt)) && (own == nil || !flow.Contains(own.node, way))
+		stmt, isReturn := way.(*ast.ReturnStmt)
+		return (!isReturn || !s.IsFailure(stmt)) && (own == nil || !flow.Contains(own.node, way))
 	})
 }
 

@@ -14,7 +14,7 @@ func (s *site) noticesCancellation() bool {
 	if s.loop == s.fn.Node {
 		return true
 	}
-	return !s.recursWhenCancelled(s.sleep, nil, s.loop.(ast.Stmt), func(flow.Move) bool { return false })
+	return !s.recursWhenCancelled(s.sleep, nil, s.loop.(ast.Stmt), never)
 }
 
 // recursWhenCancelled reports whether a loop gets from a call back to it, short of a

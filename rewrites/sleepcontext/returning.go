@@ -129,7 +129,8 @@ func (s *site) awaited() ast.Node {
 		return nil
 	}
 	for n := range flow.Own[ast.Node](s.fn.Body) {
-		if s.exchangesData(n) && s.Reaches(s.sleep, func(m flow.Move) bool { return m.Node != nil && flow.Contains(m.Node, n) || m.Enter == n }, func(flow.Move) bool { return false }) {
+		runs := func(m flow.Move) bool { return m.Node != nil && flow.Contains(m.Node, n) || m.Enter == n }
+		if s.exchangesData(n) && s.Reaches(s.sleep, runs, never) {
 			return n
 		}
 	}
