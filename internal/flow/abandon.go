@@ -226,6 +226,18 @@ func (g *Graph) inErrorBranch(n ast.Node) bool {
 		})
 }
 
+// isOnErrorEvent reports whether n handles a watch's error event.
+func (g *Graph) isOnErrorEvent(n ast.Node) bool {
+	isErrorEvent := func(e ast.Expr) bool { return Name(g.ObjectOf(e)) == WatchPackage+".Error" }
+	if clause := Enclosing[*ast.CaseClause](g, n); clause != nil && len(clause.List) == 1 && isErrorEvent(clause.List[0]) {
+		return true
+	}
+	return slices.ContainsFunc(g.Conditions(n), func(c Condition) bool {
+		test, ok := c.Expr.(*ast.BinaryExpr)
+		return ok && (test.Op == token.EQL) == c.Holds && isErrorEvent(test.Y)
+	})
+}
+
 // makesError reports whether e, which a return gives as its error, is never nil there.
 func (g *Graph) makesError(e ast.Expr, stmt *ast.ReturnStmt) bool {
 	call, ok := ast.Unparen(e).(*ast.CallExpr)
@@ -248,7 +260,7 @@ func (g *Graph) makesError(e ast.Expr, stmt *ast.ReturnStmt) bool {
 	case strings.HasPrefix(name, "Ignore"), name == "NewAggregate":
 		return false
 	case wrapsError:
-		return g.inErrorBranch(stmt)
+		return g.inErrorBranch(stmt) || g.isOnErrorEvent(stmt)
 	default:
 		return !types.IsInterface(g.TypeOf(call)) || strings.HasSuffix(path, "errors") && (strings.HasPrefix(name, "New") || name == "FromObject")
 	}

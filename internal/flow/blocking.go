@@ -185,6 +185,9 @@ func (g *Graph) loopsUntilEnd(loop ast.Stmt) bool {
 		if clause := Enclosing[*ast.CommClause](g, way); clause != nil && g.IsStopSignal(Received(clause.Comm)) {
 			return false
 		}
+		if stmt, returns := way.(*ast.ReturnStmt); returns && g.IsFailure(stmt) {
+			return false
+		}
 		return !slices.ContainsFunc(g.Conditions(way), func(c Condition) bool {
 			x, isNil := g.NilTest(c)
 			failed := x != nil && !isNil && IsError(g.TypeOf(x))
