@@ -70,36 +70,6 @@ func (g *Graph) Lasts(fn *Func) bool {
 	return !handsBack && (g.Blocks(fn) || g.isMainBody(fn))
 }
 
-// IsProcessRoot reports whether n lies in main or in a command's action, where work may well be meant to last for ever.
-func (g *Graph) IsProcessRoot(n ast.Node) bool {
-	for fn := g.FuncOf(n); fn != nil; fn = g.FuncOf(fn.Node) {
-		if fn.IsMain() || g.isAction(fn) {
-			return true
-		}
-	}
-	return false
-}
-
-var commandTypes = []string{"github.com/spf13/cobra.Command", "github.com/urfave/cli.Context", "github.com/urfave/cli.Command"}
-
-// isAction reports whether fn is only ever installed as what a command runs, and not as one of its hooks.
-func (g *Graph) isAction(fn *Func) bool {
-	if !Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return slices.Contains(commandTypes, TypeName(v.Type())) }) {
-		return false
-	}
-	callers := g.Callers(fn)
-	return len(callers.Calls) == 0 && len(callers.Values) > 0 && !slices.ContainsFunc(callers.Values, func(value ast.Expr) bool {
-		if id, ok := value.(*ast.Ident); ok {
-			value = g.Whole(id)
-		}
-		field := g.AssignedTo(value, 0)
-		if pair, ok := g.Parent(value).(*ast.KeyValueExpr); ok {
-			field = pair.Key
-		}
-		return g.VarOf(field) == nil || !slices.Contains([]string{"Run", "RunE", "Action"}, g.VarOf(field).Name())
-	})
-}
-
 // isMainBody reports whether fn is all that main does, as in "if err := run(); err != nil { … }".
 func (g *Graph) isMainBody(fn *Func) bool {
 	if fn.Obj == nil || fn.Obj.Pkg().Name() != "main" {

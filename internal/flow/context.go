@@ -82,6 +82,9 @@ func (g *Graph) ContextAt(site ast.Node, need Need) Choice {
 	case discarded != nil:
 		return Choice{Verdict: Unfit, Reason: fmt.Sprintf("the function at %s discards or hides its context; if that context lasts as long as this work, name it and use it", g.Where(discarded))}
 	}
+	if g.actionAround(site) != nil && g.commandsHaveContext() && g.commandAt(site) != nil && !g.isDeferred(site) {
+		return Choice{Verdict: Usable, Code: g.commandAt(site).Name() + ".Context()", Var: g.commandAt(site)}
+	}
 	return Choice{}
 }
 

@@ -51,13 +51,16 @@ type threader struct {
 	sources []string
 	// held is a context or stop channel that a receiver on the way has of its own.
 	held *types.Var
+	// idleCommand is a call in a command that has no context to speak of; roots names those made for such commands.
+	idleCommand *ast.CallExpr
+	roots       map[*Func]string
 }
 
 // Thread adds to fix a leading context parameter on the function around the points, and on
 // its callers up to those that have a usable context. It returns the parameter's name and a
 // phrase that says what it did. If any part cannot be done, it refuses the fix.
 func (g *Graph) Thread(fix *edit.Change, request Threading) (name, plan string) {
-	t := &threader{Graph: g, Threading: request, fix: fix, byFunc: map[*Func]*link{}}
+	t := &threader{Graph: g, Threading: request, fix: fix, byFunc: map[*Func]*link{}, roots: map[*Func]string{}}
 	if !g.Program.Whole() {
 		fix.Refuse("no context is in scope, and adding a parameter changes callers in other packages; run fixlife apply")
 	}
@@ -68,6 +71,9 @@ func (g *Graph) Thread(fix *edit.Change, request Threading) (name, plan string) 
 		return "ctx", ""
 	}
 	// The flag comes last, so that nobody passes it only to meet another obstacle.
+	if t.idleCommand != nil && !t.AllowAPIChange {
+		t.refuse(fmt.Sprintf("nothing cancels the command at %s; run it with ExecuteContext and a signal context, or pass --allow-api-change to add the parameters anyway", g.Where(t.idleCommand)))
+	}
 	if i := slices.IndexFunc(t.links, func(l *link) bool { return g.IsAPI(l.fn.Obj) }); i >= 0 && !t.AllowAPIChange {
 		t.refuse(fmt.Sprintf("other modules can call %s; pass --allow-api-change to add the parameter anyway", g.FuncName(t.links[i].fn.Node)))
 	}
@@ -188,18 +194,43 @@ func (t *threader) supply(call *ast.CallExpr, callee *link) {
 		if t.held != nil && !t.Lasts(t.FuncOf(t.Declaration(choice.Var))) {
 			t.refuseForHeld()
 		}
-		t.hand(handover{call: call, code: choice.Code})
-		if source := choice.Code + " at " + t.Where(call); !slices.Contains(t.sources, source) {
-			t.sources = append(t.sources, source)
-		}
+		t.feed(call, choice.Code)
 	case NoContext:
 		if stop := t.ContextAt(call, Need{Channel: true}); stop.IsChannel {
 			t.refuse(fmt.Sprintf("the caller at %s has only the stop channel %s; pass that, or turn it into a context", t.Where(call), stop.Code))
 		}
-		t.hand(handover{call: call, from: t.require(call, outlives)})
+		if action := t.actionAround(call); action != nil {
+			t.feedFromCommand(call, action)
+		} else {
+			t.hand(handover{call: call, from: t.require(call, outlives)})
+		}
 	default:
 		t.refuse(fmt.Sprintf("the caller at %s has none to pass: %s", t.Where(call), choice.Reason))
 	}
+}
+
+func (t *threader) feed(call *ast.CallExpr, code string) {
+	t.hand(handover{call: call, code: code})
+	if source := code + " at " + t.Where(call); !slices.Contains(t.sources, source) {
+		t.sources = append(t.sources, source)
+	}
+}
+
+// feedFromCommand ends the chain in a command that nothing cancels yet. That
+// changes little until something does, so it takes the user's explicit wish.
+func (t *threader) feedFromCommand(call *ast.CallExpr, action *Func) {
+	t.idleCommand = call
+	if command := t.commandAt(call); command != nil {
+		t.feed(call, command.Name()+".Context()")
+		return
+	}
+	if t.roots[action] == "" {
+		t.roots[action] = t.fix.Fresh(action.Node, "ctx", "runCtx")
+		pos := action.Body.Lbrace + 1
+		t.fix.Prepend(action.Body, fmt.Sprintf("%s, %s := %s(%s())\ndefer %[2]s()\n\n", t.roots[action], t.fix.Fresh(action.Node, "cancel", "stop"),
+			t.fix.Qualify(pos, "context", "WithCancel"), t.fix.Qualify(pos, "context", "Background")))
+	}
+	t.feed(call, t.roots[action])
 }
 
 func (t *threader) refuseForHeld() {
