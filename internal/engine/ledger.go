@@ -11,7 +11,8 @@ type entry struct {
 	reported, latest Finding
 	// hidden and declined record a no from Request.Keep and from Request.Approve.
 	hidden, declined bool
-	mended           bool
+	// late says that it first showed in text that fixes had made.
+	late, mended bool
 }
 
 // A ledger holds a run's entries, and by path those that no fix has mended yet.
@@ -39,6 +40,8 @@ func (r *run) record(paths []string, sites []*site) {
 		unmatched = pair(unmatched, sites, func(f Finding) [3]string { return [3]string{f.Path, f.Rule, likeness(f)} })
 	}
 	for _, e := range unmatched {
+		// One that came and went between two fixes was never the user's.
+		e.hidden = e.hidden || e.late
 		if e.mended, e.declined = true, false; e.reported.Status == Manual {
 			e.reported.Status, e.reported.Reason, e.reported.Plan = Fixable, "", "another fix of this run mends it"
 		}
@@ -47,7 +50,7 @@ func (r *run) record(paths []string, sites []*site) {
 	r.ledger.open = map[string][]*entry{}
 	for _, s := range sites {
 		if s.entry == nil {
-			s.entry = &entry{reported: s.Finding}
+			s.entry = &entry{reported: s.Finding, late: r.round > 0}
 			s.entry.reported.Place = s.inOriginal(r.snapshot.Original(s.Path), r.snapshot.Text(s.Path))
 			s.entry.hidden = r.Keep != nil && !r.Keep(s.entry.reported)
 			r.ledger.entries = append(r.ledger.entries, s.entry)

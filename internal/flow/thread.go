@@ -283,4 +283,3 @@ func linkDirective(decl *ast.FuncDecl) string {
 	}
 	return ""
 }
-
