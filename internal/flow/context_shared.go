@@ -83,7 +83,7 @@ func (g *Graph) isKeyed(e ast.Expr) bool {
 func (g *Graph) handsOut(fn *Func, value, lookup ast.Expr) bool {
 	for ret := range Own[*ast.ReturnStmt](fn.Body) {
 		for e := range Own[ast.Expr](ret) {
-			if !g.Same(e, value) && g.Text(e) != g.Text(lookup) {
+			if !g.Same(e, value) && g.Spelling(e) != g.Spelling(lookup) {
 				continue
 			}
 			v := g.LocalOf(e)

@@ -317,7 +317,7 @@ func (t *tracker) composed(literal *ast.CompositeLit, item ast.Expr, asKey bool,
 	r := f.route.behind(element)
 	if fields, ok := deref(built).Underlying().(*types.Struct); ok {
 		if pair, keyed := item.(*ast.KeyValueExpr); keyed {
-			r = f.route.behind(fieldStep(t.g.Text(pair.Key)))
+			r = f.route.behind(fieldStep(t.g.Spelling(pair.Key)))
 		} else if i := slices.Index(literal.Elts, item); i < fields.NumFields() {
 			r = f.route.behind(fieldStep(fields.Field(i).Name()))
 		}

@@ -168,7 +168,7 @@ func (t *tracker) hold(v *types.Var, at ast.Node, f flowing, shared bool) {
 // appendsTo reports whether value is built on what target held before, as in x = append(x, …).
 func (t *tracker) appendsTo(target, value ast.Expr) bool {
 	call, ok := ast.Unparen(value).(*ast.CallExpr)
-	return ok && Some(All[ast.Expr](call), func(e ast.Expr) bool { return t.g.Text(e) == t.g.Text(target) })
+	return ok && Some(All[ast.Expr](call), func(e ast.Expr) bool { return t.g.Spelling(e) == t.g.Spelling(target) })
 }
 
 // replacedUnread reports whether nothing reads what a store left in v once its iteration is over.

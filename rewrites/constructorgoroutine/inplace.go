@@ -73,7 +73,7 @@ func (c checker) connect(fix *rule.Fix, g *goroutine, choice flow.Choice) {
 		fix.Append(g.driver, choice.Done())
 	case !flow.IsContext(c.TypeOf(g.never)):
 		fix.Replace(g.never, choice.Done())
-	case c.Text(g.never) != choice.Code:
+	case c.Spelling(g.never) != choice.Code:
 		fix.Replace(g.never, choice.Code)
 	}
 }

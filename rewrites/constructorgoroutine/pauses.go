@@ -84,7 +84,7 @@ func (c checker) onlyPrepares(wait ast.Stmt) bool {
 	for _, stmt := range before {
 		for inner := range flow.Own[ast.Stmt](stmt) {
 			if call := flow.CallStatement(inner); call != nil && c.Receiver(call) != nil && !c.logs(call) {
-				begun[c.Text(c.Receiver(call))] = true
+				begun[c.Spelling(c.Receiver(call))] = true
 			}
 		}
 	}
@@ -92,7 +92,7 @@ func (c checker) onlyPrepares(wait ast.Stmt) bool {
 		return flow.Some(flow.All[*ast.CallExpr](stmt), func(call *ast.CallExpr) bool {
 			subject := call.Fun
 			if receiver := c.Receiver(call); receiver != nil {
-				if subject = receiver; begun[c.Text(receiver)] {
+				if subject = receiver; begun[c.Spelling(receiver)] {
 					return true
 				}
 			}

@@ -69,9 +69,9 @@ func (s *site) acts(call *ast.CallExpr) bool {
 // arePaired reports whether two statements are calls made for their effect, on one receiver or on none.
 func (s *site) arePaired(first, second ast.Stmt) bool {
 	a, b := flow.CallStatement(first), flow.CallStatement(second)
-	if a == nil || b == nil || !s.acts(a) || !s.acts(b) || s.Text(a) == s.Text(b) {
+	if a == nil || b == nil || !s.acts(a) || !s.acts(b) || s.Spelling(a) == s.Spelling(b) {
 		return false
 	}
 	x, y := s.Receiver(a), s.Receiver(b)
-	return x == nil && y == nil || x != nil && y != nil && s.Text(x) == s.Text(y)
+	return x == nil && y == nil || x != nil && y != nil && s.Spelling(x) == s.Spelling(y)
 }

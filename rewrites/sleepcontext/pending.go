@@ -158,10 +158,10 @@ func (s *site) isTouchedBefore(subject ast.Expr, n ast.Node) bool {
 // takes reports whether n itself locks, starts or sets the subject.
 func (s *site) takes(n ast.Node, subject ast.Expr) bool {
 	same := func(e ast.Expr) bool {
-		if index, ok := e.(*ast.IndexExpr); ok && s.Text(index.X) == s.Text(subject) {
+		if index, ok := e.(*ast.IndexExpr); ok && s.Spelling(index.X) == s.Spelling(subject) {
 			return true
 		}
-		return s.Text(e) == s.Text(subject)
+		return s.Spelling(e) == s.Spelling(subject)
 	}
 	switch n := n.(type) {
 	case *ast.CallExpr:
@@ -197,7 +197,7 @@ func (s *site) isAcquiredIn(loop ast.Stmt, r release) bool {
 // isPending reports whether r, or its like elsewhere, can run after a node with nothing renewing it in between.
 func (s *site) isPending(after ast.Node, r release, all []release) bool {
 	return slices.ContainsFunc(all, func(like release) bool {
-		return s.Text(like.node) == s.Text(r.node) && !s.isDeferred(like.node) && s.follows(after, like)
+		return s.Spelling(like.node) == s.Spelling(r.node) && !s.isDeferred(like.node) && s.follows(after, like)
 	})
 }
 
@@ -215,7 +215,7 @@ func (s *site) isSkipped(r release, existing *check, all []release) bool {
 	if existing != nil {
 		// The loop's own branch either does it too, or shows that it can be skipped.
 		repeated := slices.ContainsFunc(all, func(like release) bool {
-			return flow.Contains(existing.node, like.node) && s.Text(like.node) == s.Text(r.node)
+			return flow.Contains(existing.node, like.node) && s.Spelling(like.node) == s.Spelling(r.node)
 		})
 		return !repeated && flow.Contains(existing.loop, r.node) && !r.isOutcome && s.isAcquiredIn(existing.loop, r)
 	}
@@ -264,8 +264,8 @@ func (s *site) isLetGoForSleep(r release, all []release) bool {
 	if s.isDeferred(r.node) || !s.Reaches(r.node, s.isSleep, func(m flow.Move) bool { return s.renews(m.Node, r) }) {
 		return false
 	}
-	first := all[slices.IndexFunc(all, func(other release) bool { return other.isLock && s.Text(other.subject) == s.Text(r.subject) })]
+	first := all[slices.IndexFunc(all, func(other release) bool { return other.isLock && s.Spelling(other.subject) == s.Spelling(r.subject) })]
 	return !s.isTouchedBefore(r.subject, first.node) || slices.ContainsFunc(all, func(other release) bool {
-		return other.isLock && s.Text(other.subject) == s.Text(r.subject) && s.isDeferred(other.node) && other.node.Pos() < s.sleep.Pos()
+		return other.isLock && s.Spelling(other.subject) == s.Spelling(r.subject) && s.isDeferred(other.node) && other.node.Pos() < s.sleep.Pos()
 	})
 }

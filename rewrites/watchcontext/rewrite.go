@@ -42,7 +42,7 @@ func (c checker) rewriteSite(fix *rule.Fix, u *unit, s *site, choice flow.Choice
 		}
 		return
 	}
-	if c.Text(s.arg) != code(s.arg) {
+	if c.Spelling(s.arg) != code(s.arg) {
 		fix.Replace(s.arg, code(s.arg))
 	}
 	if !private {
