@@ -17,6 +17,8 @@ type Leak struct {
 	// Local and Fields name the value, as in c.queue. Local is nil if it has no name.
 	Local  *types.Var
 	Fields []string
+	// Launched says that Start does not make the value, but starts its goroutine.
+	Launched bool
 	// Type is the value's type, and Stop its method that ends it, or nil.
 	Type types.Type
 	Stop *types.Func
@@ -80,7 +82,9 @@ func (g *Graph) Leaks(fn *Func) []*Leak {
 			if !g.precedesFailure(call, failures) {
 				continue
 			}
-			if leak := g.leakOf(fn, call); leak != nil {
+			leak := g.leakOf(fn, call)
+			// One Stop ends all the goroutines of a value.
+			if leak != nil && !slices.ContainsFunc(leaks, func(first *Leak) bool { return leak.Launched && first.Launched && first.Local == leak.Local }) {
 				leaks = append(leaks, leak)
 			}
 		}
@@ -114,9 +118,8 @@ func (g *Graph) leakOf(fn *Func, call *ast.CallExpr) *Leak {
 		if len(t.holders) == 0 {
 			return nil
 		}
-	} else if leak.running = g.launchedBy(call); leak.running != nil {
-		leak.Local = g.LocalOf(g.Receiver(call))
-		leak.Type = leak.Local.Type()
+	} else if leak.Local, leak.running = g.launchedBy(call); leak.running != nil {
+		leak.Type, leak.Launched = leak.Local.Type(), true
 		t.holders = []holder{{leak.Local, call, started}}
 	} else {
 		return nil
@@ -207,13 +210,19 @@ func (g *Graph) IsFailure(stmt *ast.ReturnStmt) bool {
 		return false
 	}
 	if v := g.LocalOf(value); v != nil {
-		if slices.ContainsFunc(g.Conditions(stmt), func(c Condition) bool { return g.Implies(c, v, false) }) {
+		if slices.ContainsFunc(g.Conditions(stmt), func(c Condition) bool { return g.Implies(c, v, false) || g.classifies(c, v) }) {
 			return true
 		}
 		reaching, fromEntry := g.Reaching(v, stmt)
 		return !fromEntry && len(reaching) == 1 && reaching[0].Value != nil && g.makesError(reaching[0].Value, stmt)
 	}
 	return g.makesError(value, stmt)
+}
+
+// classifies reports whether a condition has found an error to be of some kind, as errors.Is does.
+func (g *Graph) classifies(c Condition, err *types.Var) bool {
+	call, ok := c.Expr.(*ast.CallExpr)
+	return ok && c.Holds && len(call.Args) > 0 && g.LocalOf(call.Args[0]) == err && strings.HasSuffix(PackagePath(packageOf(g.Callee(call))), "errors")
 }
 
 // inErrorBranch reports whether the nearest if around n has found an error.

@@ -44,6 +44,8 @@ type leakWalk struct {
 	deeds    map[ast.Node]deed
 	settles  map[ast.Node]bool
 	collects map[ast.Node]bool
+	// rewraps assign the value's variable something that still stands for it.
+	rewraps []ast.Node
 	// closed holds the ok variables of receives from the value, and the channels ranged over.
 	closed []ast.Expr
 	// enders are the contexts and stop channels whose end is the value's end.
@@ -88,6 +90,9 @@ func (w *leakWalk) noteHolder(h holder) {
 		return
 	}
 	w.namedResult = w.namedResult || h.local.Kind() == types.ResultVar
+	if h.local == w.leak.Local && h.route == w.leak.running.route {
+		w.rewraps = append(w.rewraps, h.at)
+	}
 	loop := w.g.LoopOf(w.leak.Start)
 	if loop == nil || DeclaredIn(h.local, loop) || !Contains(loop, h.at) || !strings.Contains(string(h.route), string(element)) {
 		return
@@ -150,6 +155,8 @@ func (w *leakWalk) noteEvent(e event) {
 	}
 	if e.node == ast.Node(w.leak.Start) {
 		e.deed &= spawned | stored
+	} else if Contains(w.leak.Start, e.node) {
+		e.deed &^= signalled // its own goroutine, saying that it is done
 	}
 	for _, n := range w.placesOf(e.node) {
 		at := w.visited(n)
@@ -266,7 +273,7 @@ func (w *leakWalk) step(s leakState, m Move) (leakState, bool) {
 		s.phase = isStopped
 	case w.collects[m.Node] && s.phase == live:
 		s.phase = collected
-	case s.phase != collected && w.g.isAssigned(m.Node, w.leak.Local):
+	case s.phase != collected && w.g.isAssigned(m.Node, w.leak.Local) && !slices.Contains(w.rewraps, m.Node):
 		s.phase = settled
 	}
 	s.errorKept = s.errorKept && !w.g.isAssigned(m.Node, w.err)

@@ -50,7 +50,8 @@ func (g *Graph) makesShortContext(call *ast.CallExpr) bool {
 	}
 }
 
-// isCancelledOnReturn reports whether the function that derives a context defers its cancel, and makes a use of it only once.
+// isCancelledOnReturn reports whether the function that derives a context defers its
+// cancel, makes a use of it only once, and does not stay on afterwards.
 func (g *Graph) isCancelledOnReturn(derivation, use ast.Expr) bool {
 	if derivation == nil || g.LoopOf(use) != nil || g.FuncOf(use) != g.FuncOf(derivation) {
 		return false
@@ -58,5 +59,5 @@ func (g *Graph) isCancelledOnReturn(derivation, use ast.Expr) bool {
 	cancel := g.LocalOf(g.AssignedTo(derivation, 1))
 	return cancel != nil && slices.ContainsFunc(g.Uses(cancel), func(id *ast.Ident) bool {
 		return g.CallOf(id) != nil && g.HowRun(g.CallOf(id)) == Deferred
-	}) && !g.Lasts(g.FuncOf(derivation))
+	}) && !Some(Own[ast.Node](g.FuncOf(use).Body), func(n ast.Node) bool { return n.Pos() > use.End() && g.WaitsForEnd(n) })
 }

@@ -16,6 +16,8 @@ const (
 	stopped deed = 1 << iota
 	// signalled does to one of its fields what a Stop method would.
 	signalled
+	// raised sets one of its flags, which may or may not be the one that ends it.
+	raised
 	// stored puts it in a variable that outlives the function.
 	stored
 	// kept sends it on a channel.
@@ -82,7 +84,9 @@ func (t *tracker) observe(e ast.Expr, f flowing) bool {
 func (t *tracker) observeSelected(selector *ast.SelectorExpr, f flowing) bool {
 	call := t.g.CallOf(selector)
 	if field := t.g.VarOf(selector); field != nil {
-		if t.g.signals(selector) {
+		if signals := t.g.signals(selector); signals && (isBool(field.Type()) || TypeName(field.Type()) == "sync/atomic.Bool") {
+			t.record(selector, raised)
+		} else if signals {
 			t.record(selector, signalled)
 		} else if isEventChannel(field.Type()) {
 			t.follow(selector, f.at(feed))

@@ -335,7 +335,7 @@ func (t *tracker) yielded(e ast.Expr, i int, f flowing) {
 	if target := t.g.AssignedTo(e, i); target != nil {
 		t.store(target, t.g.Parent(e), store{flowing: f, piles: t.appendsTo(target, e)})
 	} else if stmt, ok := t.g.Parent(e).(*ast.ReturnStmt); ok {
-		t.recordOwner(stmt, f.route, returned)
+		t.record(stmt, returned)
 		t.returned(t.g.FuncOf(stmt), slices.Index(stmt.Results, e)+i, f)
 	}
 }

@@ -18,6 +18,8 @@ const (
 	keptByReceiver
 	keptForGood
 	keptInResult
+	// passedThrough makes a result that stands for the argument.
+	passedThrough
 )
 
 // libraryUses is keyed by Name, or by a package's path and a method's name where
@@ -63,6 +65,7 @@ var libraryUses = map[string]libraryUse{
 	"github.com/onsi/ginkgo.It":                      keptForGood,
 	"context.WithValue":                              keptInResult,
 	"sync.OnceFunc":                                  keptInResult,
+	WatchPackage + ".Filter":                         passedThrough,
 	"sync.OnceValue":                                 keptInResult,
 }
 
@@ -227,6 +230,10 @@ func (t *tracker) intoReceiver(call *ast.CallExpr, s store) store {
 }
 
 func (t *tracker) passedToLibrary(call *ast.CallExpr, use libraryUse, f flowing) {
+	if use == passedThrough {
+		t.resulted(call, 0, f)
+		return
+	}
 	name := t.g.calleeText(call)
 	t.recordOwner(call, f.route, lent)
 	switch holder := t.g.Receiver(call); {

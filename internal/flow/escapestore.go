@@ -113,6 +113,7 @@ func (t *tracker) storeIn(v *types.Var, place ast.Expr, at ast.Node, s store) {
 	}
 	t.recordOwner(at, s.route, stored)
 	if !s.told {
+		t.record(at, stored)
 		s.flowing, s.told = s.via(at, "it is stored in "+name), true
 	}
 	switch s.target = v; {
@@ -180,10 +181,12 @@ func (t *tracker) replacedUnread(v *types.Var, place ast.Expr, at ast.Node) bool
 	if readEarlier {
 		return false
 	}
-	if v.Kind() == types.LocalVar && DeclaredIn(v, t.fn.Node) {
-		if uses := t.g.Uses(v); len(uses) > 0 && Contains(t.loop, uses[len(uses)-1]) {
+	if IsLocal(v) && !IsParameter(v) {
+		if uses := t.g.Uses(v); v.Kind() == types.LocalVar && DeclaredIn(v, t.fn.Node) && len(uses) > 0 && Contains(t.loop, uses[len(uses)-1]) {
 			return true
 		}
+	} else if _, rest := t.g.Siblings(t.g.Statement(at)); !slices.ContainsFunc(rest, func(stmt ast.Stmt) bool { return t.g.Mentions(stmt, v) }) {
+		return false // it was not put there for this pass, but for others to read
 	}
 	// If every pass stores, the last store holds the last element, as was meant.
 	_, ranges := t.loop.(*ast.RangeStmt)
@@ -296,16 +299,23 @@ func (t *tracker) joiner(at ast.Node, came *trail) func(ast.Node) bool {
 		_, ok := t.g.TypeOf(e).Underlying().(*types.Chan)
 		return ok
 	}
-	return func(n ast.Node) bool {
+	waits := func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.CallExpr:
 			group := t.g.MethodCall(n, "Wait")
-			return group != nil && t.g.Root(group) != nil && named(t.g.ObjectOf(t.g.Root(group)))
+			return group != nil && t.g.Root(group) != nil && (named(t.g.ObjectOf(group)) || named(t.g.ObjectOf(t.g.Root(group))))
 		case *ast.UnaryExpr:
 			return n.Op == token.ARROW && named(t.g.ObjectOf(n.X))
 		case *ast.RangeStmt:
 			return isChannel(n.X) && named(t.g.ObjectOf(n.X))
 		}
 		return false
+	}
+	return func(n ast.Node) bool {
+		call, isCall := n.(*ast.CallExpr)
+		if isCall && len(call.Args) == 0 && t.g.Receiver(call) != nil && t.g.Called(call) != nil {
+			return waits(n) || Some(Own[ast.Node](t.g.Called(call).Body), waits)
+		}
+		return waits(n)
 	}
 }

@@ -3,6 +3,7 @@ package flow
 import (
 	"go/ast"
 	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -73,6 +74,9 @@ func (g *Graph) startedBy(call *ast.CallExpr) *running {
 		return nil
 	}
 	// Behind an interface, one implementation that starts something will do, but none may share what it returns.
+	if len(g.Targets(call)) == 0 {
+		return g.startedUnseen(call, results)
+	}
 	var found *running
 	for _, callee := range g.Targets(call) {
 		r := g.startedIn(callee)
@@ -134,6 +138,21 @@ func (g *Graph) startedByLibrary(call *ast.CallExpr, result types.Type) *running
 	}
 	return nil
 }
+
+// startedUnseen judges a function value, or a method with no implementation in sight, by its shape: a getter returns no error.
+func (g *Graph) startedUnseen(call *ast.CallExpr, results []types.Type) *running {
+	stop := stopMethodOf(results[0])
+	wraps := slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return IsWatcher(g.TypeOf(arg)) })
+	if len(results) != 2 || !IsError(results[1]) || stop == nil || wraps {
+		return nil
+	}
+	if obj := g.ObjectOf(call.Fun); IsWatcher(results[0]) || obj != nil && watchName.MatchString(obj.Name()) {
+		return &running{what: "watch", route: started, stop: stop.Name(), cancellable: true}
+	}
+	return nil
+}
+
+var watchName = regexp.MustCompile(`^(?i:watch|subscribe)`)
 
 // startedIn says what fn starts and returns as its first result, or returns nil.
 func (g *Graph) startedIn(fn *Func) *running {

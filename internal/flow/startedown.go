@@ -22,7 +22,7 @@ func (g *Graph) ownGoroutine(fn *Func) *running {
 			t.hold(v, fn.Type, flowing{route: started}, true)
 		}
 		spawns := t.deeds&spawned != 0 || g.hasGo(fn)
-		if !spawns || !g.heeds(fn, stopper) {
+		if !spawns || !g.heeds(fn.Node, stopper) {
 			continue
 		}
 		if t.hasAnotherOwner() || !g.returnsNothingShared(fn) {
@@ -44,20 +44,41 @@ func kindOf(t types.Type) string {
 	return "goroutine"
 }
 
-// launchedBy recognises x.Start() and go x.Run(), where x is a new value whose Stop method ends what they start.
-func (g *Graph) launchedBy(call *ast.CallExpr) *running {
-	x := g.LocalOf(g.Receiver(call))
-	definition, ok := g.Definition(x)
-	if !ok || stopMethodOf(x.Type()) == nil || slices.Contains(stopNames, g.Callee(call).Name()) || g.HowRun(call) == Deferred {
+// launchedBy recognises x.Start(), go x.Run() and any other goroutine that
+// uses x, where x is a new value whose Stop method ends what they start.
+func (g *Graph) launchedBy(call *ast.CallExpr) (*types.Var, *running) {
+	if g.HowRun(call) == InGoroutine || g.Spawns(call) {
+		for id := range All[*ast.Ident](call) {
+			if r := g.launches(call, id, false); r != nil {
+				return g.LocalOf(id), r
+			}
+		}
+	} else if x := g.Receiver(call); g.HowRun(call) == AtOnce {
+		return g.LocalOf(x), g.launches(call, x, true)
+	}
+	return nil, nil
+}
+
+func (g *Graph) launches(call *ast.CallExpr, x ast.Expr, mustSpawn bool) *running {
+	v := g.LocalOf(x)
+	if v == nil || stopMethodOf(v.Type()) == nil {
 		return nil
 	}
-	stopper, method := g.stopperOf(g.Receiver(call)), g.Called(call)
-	if stopper == nil || method == nil || g.FuncOf(definition.Node) != g.FuncOf(call) || !g.IsNew(definition.Value) {
+	definition, ok := g.Definition(v)
+	if !ok || g.FuncOf(definition.Node) != g.FuncOf(call) || !g.IsNew(definition.Value) {
 		return nil
 	}
-	deeds := g.deedsOfMethod(method, started)
-	spawns := deeds&spawned != 0 || g.HowRun(call) == InGoroutine || g.hasGo(method)
-	if !spawns || deeds&stopped != 0 || !g.heeds(method, stopper) {
+	stopper, method := g.stopperOf(x), g.Called(call)
+	if stopper == nil || method == stopper || mustSpawn && method == nil {
+		return nil
+	}
+	if method != nil && g.LocalOf(g.Receiver(call)) == v {
+		deeds := g.deedsOfMethod(method, started)
+		if deeds&stopped != 0 || mustSpawn && deeds&spawned == 0 && !g.hasGo(method) {
+			return nil
+		}
+	}
+	if !g.heeds(call, stopper) {
 		return nil
 	}
 	r := &running{what: "goroutine", route: started, stop: stopper.Obj.Name(), stopper: stopper, cancellable: true}
@@ -78,7 +99,7 @@ func (g *Graph) hasGo(fn *Func) bool {
 // stopperOf returns the method of e that signals a goroutine to end, or nil.
 func (g *Graph) stopperOf(e ast.Expr) *Func {
 	for _, name := range stopNames {
-		if method := g.methodOf(g.Resolve(e), name); method != nil && g.deedsOfMethod(method, started)&ended != 0 {
+		if method := g.methodOf(g.Resolve(e), name); method != nil && g.deedsOfMethod(method, started)&(ended|raised) != 0 {
 			return method
 		}
 	}
@@ -86,8 +107,8 @@ func (g *Graph) stopperOf(e ast.Expr) *Func {
 }
 
 // heeds reports whether the code that starter runs depends on something that stopper signals.
-func (g *Graph) heeds(starter, stopper *Func) bool {
-	assigned, used := g.fieldsIn(starter.Node)
+func (g *Graph) heeds(starter ast.Node, stopper *Func) bool {
+	assigned, used := g.fieldsIn(starter)
 	for _, fn := range g.near(stopper) {
 		for field := range All[*ast.SelectorExpr](fn.Body) {
 			v := g.VarOf(field)
@@ -110,12 +131,8 @@ func (g *Graph) near(fn *Func) []*Func {
 	return Memo(g, "near", fn, func() []*Func {
 		found := []*Func{fn}
 		for i := 0; i < len(found) && len(found) < most; i++ {
-			for id := range All[*ast.Ident](found[i].Body) {
-				obj, ok := g.ObjectOf(id).(*types.Func)
-				if !ok || obj.Pkg() != g.FileOf(fn.Node).Pkg.Types {
-					continue
-				}
-				if callee := g.Source(obj); callee != nil && !slices.Contains(found, callee) {
+			for _, callee := range g.referredToBy(found[i].Body) {
+				if g.FileOf(callee.Node).Pkg == g.FileOf(fn.Node).Pkg && !slices.Contains(found, callee) {
 					found = append(found, callee)
 				}
 			}
@@ -124,14 +141,32 @@ func (g *Graph) near(fn *Func) []*Func {
 	})
 }
 
+// referredToBy lists the functions of its own package that n names, and the methods of its stoppable locals.
+func (g *Graph) referredToBy(n ast.Node) (found []*Func) {
+	for id := range All[*ast.Ident](n) {
+		obj, ok := g.Info(id).Uses[id].(*types.Func)
+		if ok && (obj.Pkg() == g.FileOf(n).Pkg.Types || g.isMethodOfLocal(id)) && g.Source(obj.Origin()) != nil {
+			found = append(found, g.Source(obj.Origin()))
+		}
+	}
+	return found
+}
+
+func (g *Graph) isMethodOfLocal(name *ast.Ident) bool {
+	selector, ok := g.Parent(name).(*ast.SelectorExpr)
+	return ok && g.LocalOf(selector.X) != nil && stopMethodOf(g.TypeOf(selector.X)) != nil
+}
+
 // fieldsIn says which fields are given a value, and which are otherwise used, under n.
-// For a function, that includes those near it.
+// That includes the functions that n refers to, and those near them.
 func (g *Graph) fieldsIn(n ast.Node) (assigned map[*types.Var]ast.Expr, used map[*types.Var]bool) {
 	assigned, used = map[*types.Var]ast.Expr{}, map[*types.Var]bool{}
 	nodes := []ast.Node{n}
-	if fn := g.FuncAt(n); fn != nil {
-		for _, other := range g.near(fn)[1:] {
-			nodes = append(nodes, other.Node)
+	for _, fn := range g.referredToBy(n) {
+		for _, other := range g.near(fn) {
+			if !slices.Contains(nodes, other.Node) {
+				nodes = append(nodes, other.Node)
+			}
 		}
 	}
 	for _, node := range nodes {

@@ -27,8 +27,11 @@ func (g *Graph) Unready(leak *Leak) *ast.SelectorExpr {
 	} else if definition, ok := g.Definition(leak.Local); ok {
 		include(definition.Node, true)
 	}
-	if start := g.Called(leak.Start); start != nil {
-		include(start.Node, g.HowRun(leak.Start) == AtOnce)
+	include(leak.Start, g.HowRun(leak.Start) == AtOnce && !g.Spawns(leak.Start))
+	for stmt := range Own[*ast.AssignStmt](g.FuncOf(leak.Start).Body) {
+		if g.Dominates(stmt, leak.Start) {
+			include(stmt, true)
+		}
 	}
 	owner := Named(r.stopper.Sig.Recv().Type())
 	for _, fn := range g.near(r.stopper) {

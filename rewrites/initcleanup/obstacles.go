@@ -73,7 +73,7 @@ func isNilUntilStarted(p *rule.Pass, leak *flow.Leak) bool {
 	default:
 		return false
 	}
-	if len(leak.Fields) > 0 || flow.IsParameter(leak.Local) || p.Receiver(leak.Start) != nil && p.LocalOf(p.Receiver(leak.Start)) == leak.Local {
+	if len(leak.Fields) > 0 || flow.IsParameter(leak.Local) || leak.Launched {
 		return false
 	}
 	leaks := p.Leaks(p.FuncOf(leak.Start))

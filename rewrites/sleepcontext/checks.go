@@ -164,12 +164,36 @@ func (s *site) cannotRepeat(c *check) string {
 	if !s.canCopy(c) {
 		return ""
 	}
-	for _, stmt := range c.branch {
-		for id := range flow.All[*ast.Ident](stmt) {
-			if v := s.LocalOf(id); v != nil && v != c.err && !flow.DeclaredIn(v, c.node) && flow.DeclaredIn(v, flow.LoopBody(c.loop)) && v.Pos() > s.sleep.Pos() {
-				return fmt.Sprintf("the loop's own branch for cancellation (%s) uses %s, which is not set yet here; write a select that does without it", s.Where(c.node), v.Name())
-			}
+	for _, v := range s.readBy(c) {
+		if s.isSetOnTheWay(v, c) {
+			return fmt.Sprintf("the loop's own branch for cancellation (%s) uses %s, which the pass sets after the sleep; write a select that does without it", s.Where(c.node), v.Name())
 		}
 	}
 	return ""
+}
+
+// readBy lists the locals from outside a check's branch that it uses, by name or through a bare return.
+func (s *site) readBy(c *check) (read []*types.Var) {
+	for _, stmt := range c.branch {
+		for n := range flow.All[ast.Node](stmt) {
+			if id, ok := n.(*ast.Ident); ok {
+				if v := s.LocalOf(id); v != nil && v != c.err && !flow.DeclaredIn(v, c.node) {
+					read = append(read, v)
+				}
+			} else if bare, ok := n.(*ast.ReturnStmt); ok && len(bare.Results) == 0 {
+				read = slices.AppendSeq(read, s.fn.Sig.Results().Variables())
+			}
+		}
+	}
+	return read
+}
+
+// isSetOnTheWay reports whether v gets a value between the sleep and the check. A loop's own counting does not matter.
+func (s *site) isSetOnTheWay(v *types.Var, c *check) bool {
+	return slices.ContainsFunc(s.Assignments(v), func(a flow.Assignment) bool {
+		sets := func(m flow.Move) bool { return m.Node != nil && flow.Contains(m.Node, a.Node) }
+		checks := func(m flow.Move) bool { return m.Select == c.test || m.Node == c.test || m.Outside(c.loop) }
+		return a.Value != nil && !flow.Contains(c.node, a.Node) && s.Reaches(s.sleep, sets, checks) &&
+			s.Reaches(a.Node, func(m flow.Move) bool { return m.Select == c.test || m.Node == c.test }, s.isSleep)
+	})
 }

@@ -119,18 +119,19 @@ func (x *estimator) ofVariable(v *types.Var) float64 {
 	x.values[v] = 0
 	if !flow.IsLocal(v) {
 		// A package's variable is as good as a constant that tests can shorten.
-		if id := x.Declaration(v); id != nil {
-			if a, ok := x.AssignmentAt(id); ok && a.Value != nil {
-				x.values[v] = x.of(a.Value)
-				return x.values[v]
-			}
+		if value := x.initialValue(v); value != nil {
+			x.values[v] = x.of(value)
+			return x.values[v]
 		}
 		return x.unknown()
 	}
 	var changes []flow.Assignment
 	for _, a := range x.Assignments(v) {
 		_, declares := a.Node.(*ast.ValueSpec)
+		loop, ranges := a.Node.(*ast.RangeStmt)
 		switch {
+		case ranges && x.LocalOf(loop.Value) == v:
+			x.values[v] = x.largest(loop.X)
 		case a.Result != 0:
 			return x.unknown()
 		case a.Value != nil && !x.Mentions(a.Value, v):
@@ -150,6 +151,35 @@ func (x *estimator) ofVariable(v *types.Var) float64 {
 		}
 	}
 	return x.values[v]
+}
+
+func (x *estimator) largest(list ast.Expr) (value float64) {
+	literal := x.literalOf(list)
+	if literal == nil {
+		return x.unknown()
+	}
+	for _, element := range literal.Elts {
+		value = max(value, x.of(element))
+	}
+	return value
+}
+
+// literalOf returns the composite literal that e is, or that it starts as; or nil.
+func (s *site) literalOf(e ast.Expr) *ast.CompositeLit {
+	if v := s.VarOf(e); v != nil && !flow.IsLocal(v) {
+		e = s.initialValue(v)
+	}
+	literal, _ := s.Resolve(e).(*ast.CompositeLit)
+	return literal
+}
+
+// initialValue returns what a package's variable is declared with, or nil.
+func (s *site) initialValue(v *types.Var) ast.Expr {
+	if id := s.Declaration(v); id != nil {
+		a, _ := s.AssignmentAt(id)
+		return a.Value
+	}
+	return nil
 }
 
 func (x *estimator) changed(v *types.Var, a flow.Assignment) float64 {

@@ -83,7 +83,8 @@ func (s *site) mayLastLong() bool {
 func (s *site) walksList() bool {
 	switch loop := s.loop.(type) {
 	case *ast.RangeStmt:
-		return !isInteger(s.TypeOf(loop.X))
+		isSchedule := s.LocalOf(loop.Value) != nil && s.Mentions(s.sleep, s.LocalOf(loop.Value)) && isDurations(s.TypeOf(loop.X))
+		return !isInteger(s.TypeOf(loop.X)) && !ticks(s.TypeOf(loop.X)) && !isSchedule
 	case *ast.ForStmt:
 		return slices.ContainsFunc(flow.Condition{Expr: loop.Cond, Holds: true}.Parts(), func(c flow.Condition) bool {
 			if x, isNil := s.NilTest(c); x != nil {
@@ -119,6 +120,16 @@ func (s *site) measuresList(comparison *ast.BinaryExpr) bool {
 	return false
 }
 
+func ticks(t types.Type) bool {
+	channel, ok := t.Underlying().(*types.Chan)
+	return ok && flow.TypeName(channel.Elem()) == "time.Time"
+}
+
+func isDurations(t types.Type) bool {
+	list, ok := t.Underlying().(interface{ Elem() types.Type })
+	return ok && isInteger(list.Elem())
+}
+
 func isInteger(t types.Type) bool {
 	basic, ok := t.Underlying().(*types.Basic)
 	return ok && basic.Info()&types.IsInteger != 0
@@ -150,6 +161,9 @@ func (s *site) isSleep(m flow.Move) bool { return m.Node != nil && flow.Contains
 func (s *site) leaves(list []ast.Stmt, loop ast.Node) bool {
 	stays := func(stmt ast.Stmt) bool {
 		return flow.Some(flow.Own[*ast.BranchStmt](stmt), func(jump *ast.BranchStmt) bool {
+			if jump.Tok == token.GOTO {
+				return flow.DeclaredIn(s.ObjectOf(jump.Label), loop)
+			}
 			target := s.Target(jump)
 			return target != nil && !flow.Contains(stmt, target) && flow.Contains(loop, target) && (target != loop || jump.Tok == token.CONTINUE)
 		})
@@ -166,7 +180,10 @@ func (s *site) attempts() (n float64, counted bool) {
 		return usualAttempts
 	}
 	if loop, ok := s.loop.(*ast.RangeStmt); ok {
-		return orUsual(loop.X), true
+		if schedule := s.literalOf(loop.X); schedule != nil {
+			return float64(len(schedule.Elts)), true
+		}
+		return orUsual(loop.X), !ticks(s.TypeOf(loop.X))
 	}
 	for _, test := range s.bounds() {
 		comparison, ok := test.Expr.(*ast.BinaryExpr)

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	releases = regexp.MustCompile(`^(?i:r?unlock|release|close|stop|shutdown|cancel|done|end|finish|rollback|commit|flush|kill|clean_?up|disconnect|unsubscribe|unregister|deregister|resign|unmount)($|[A-Z])`)
+	releases = regexp.MustCompile(`^(?i:r?unlock|release|close|stop|shutdown|cancel|done|end|finish|rollback|commit|flush|kill|clean_?up|disconnect|unsubscribe|unregister|deregister|resign|unmount|uncordon|unpause|resume|restore|revoke|destroy|teardown|free)($|[A-Z])`)
 	acquires = regexp.MustCompile(`^(?i:(try)?r?lock|(try)?acquire|add|inc|start|begin|open|store|compareandswap|swap)`)
 	// resets undo something only if the function did it earlier.
 	resets = regexp.MustCompile(`^(Dec|Sub|Store|Swap|Delete|Remove|Put|Wait|delete)`)

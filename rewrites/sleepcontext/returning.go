@@ -157,7 +157,7 @@ func (s *site) exchangesData(n ast.Node) bool {
 		return false
 	}
 	t, ok := s.TypeOf(channel).Underlying().(*types.Chan)
-	return ok && flow.TypeName(t.Elem()) != "time.Time" && !flow.IsSignalChannel(t)
+	return ok && !ticks(t) && !flow.IsSignalChannel(t)
 }
 
 // announcesEnd returns the place where fn, or a goroutine that ends with it, tells others that it is over; or nil.
