@@ -116,7 +116,7 @@ func (c checker) replayAt(node ast.Expr, l *lookup, ways *routes) (replay, bool)
 		return replay{}, false
 	}
 	store := c.accessAt(node, maxWrappers)
-	if store == nil || store.kind != stores || !c.outlivesCall(store.cache, l.fn) {
+	if store == nil || store.kind != stores {
 		return replay{}, false
 	}
 	r := replay{store: store, lookup: l, failure: ways.outcome, onlyOnFailure: onlyOnFailure()}
@@ -129,6 +129,9 @@ func (c checker) replayAt(node ast.Expr, l *lookup, ways *routes) (replay, bool)
 		return replay{}, false
 	}
 	if own := c.accessAt(l.call, maxWrappers); own != nil && own.cache == store.cache || !c.canRecover(l.call, l.err == nil) {
+		return replay{}, false
+	}
+	if !c.outlivesCall(store.cache, l.fn) {
 		return replay{}, false
 	}
 	if why := c.deliberate(r, ways); why != "" {

@@ -16,6 +16,8 @@ func (c checker) deliberate(r replay, ways *routes) string {
 		return "it keeps what a loop could gather"
 	case c.isOptionalPart(r, ways):
 		return "the lookup adds an optional part to the entry"
+	case c.isAnswer(r, ways):
+		return "the answer is worked out from the result, whether or not the call failed"
 	case c.putsBackStale(r):
 		return "it puts back a stale value"
 	case c.sortsOutcome(r, ways):
@@ -60,6 +62,21 @@ func (c checker) isOptionalPart(r replay, ways *routes) bool {
 		// One that assigns the same variable is another way to the same value.
 		other := c.lookupAt(call)
 		return other != nil && !slices.EqualFunc(other.results, r.lookup.results, c.Same)
+	})
+}
+
+// isAnswer reports whether the function takes a failure as one of the answers that it expects, as it
+// does of a command's exit status, or when it discards the error and examines the result anyway.
+func (c checker) isAnswer(r replay, ways *routes) bool {
+	if !ways.reports && flow.PackagePath(packageOf(c.Callee(r.lookup.call))) == "os/exec" {
+		return true
+	}
+	return r.lookup.err == nil && slices.ContainsFunc(c.sources(r.store.values), func(source ast.Expr) bool {
+		return source != r.lookup.call && flow.Some(flow.All[ast.Expr](source), func(e ast.Expr) bool {
+			call, isCall := e.(*ast.CallExpr)
+			examines := isComparison(e) || isCall && isBool(c.TypeOf(call))
+			return examines && ways.carries(e, r.arrivals[0].known)
+		})
 	})
 }
 

@@ -45,6 +45,11 @@ var purePackages = []string{
 	"k8s.io/client-go/rest", "k8s.io/client-go/tools/clientcmd", "k8s.io/apiserver/pkg/util/webhook",
 }
 
+// settings are the functions that read how the process was set up, which does not change.
+var settings = []string{
+	"os.Executable", "os.Getwd", "os.Hostname", "os.UserCacheDir", "os.UserConfigDir", "os.UserHomeDir", "os/exec.LookPath", "os/user.Current",
+}
+
 var (
 	// pureName matches the conventional names of pure functions, and reachesOut the exceptions.
 	pureName = regexp.MustCompile(`^(Parse|Compile|Marshal|Unmarshal|Decode|Encode|Convert|Split)([A-Z0-9]|$)|KeyFunc$|` +
@@ -63,7 +68,7 @@ func inAny(pkg *types.Package, roots []string) bool {
 
 // isPure reports whether a function with no source would fail again in the same way.
 func isPure(fn *types.Func) bool {
-	return inAny(fn.Pkg(), cacheLibraries) ||
+	return inAny(fn.Pkg(), cacheLibraries) || slices.Contains(settings, flow.Name(fn)) ||
 		(inAny(fn.Pkg(), purePackages) || pureName.MatchString(fn.Name())) && !reachesOut.MatchString(fn.Name())
 }
 

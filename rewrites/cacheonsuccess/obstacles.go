@@ -19,6 +19,9 @@ func (c checker) obstacle(r replay) string {
 	if flow.Contains(r.lookup.stmt, r.store.node) {
 		return "the lookup assigns straight to the cache; assign to a variable, and store that once the error is nil"
 	}
+	if c.keepsVerdict(r) {
+		return "the entry says whether the call failed, so failures may be meant as answers; cache only the kinds of error that last"
+	}
 	if c.storeStatement(r.store) == nil {
 		return "the store is part of a statement that does more, or its result is used; skip only the store when the lookup has failed"
 	}
@@ -32,6 +35,16 @@ func (c checker) obstacle(r replay) string {
 		}
 	}
 	return ""
+}
+
+// keepsVerdict reports whether the stored value is "err == nil" or the like, and none of the lookup's results.
+func (c checker) keepsVerdict(r replay) bool {
+	return !c.keepsResult(r.store, r.lookup) && slices.ContainsFunc(c.sources(r.store.values), func(source ast.Expr) bool {
+		return flow.Some(flow.All[*ast.BinaryExpr](source), func(test *ast.BinaryExpr) bool {
+			x, _ := c.NilTest(flow.Condition{Expr: test})
+			return c.Same(x, r.lookup.err)
+		})
+	})
 }
 
 // storeStatement returns the statement that makes the store and does nothing else of note, or nil.

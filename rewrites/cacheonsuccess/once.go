@@ -1,6 +1,7 @@
 package cacheonsuccess
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/types"
@@ -25,7 +26,7 @@ func (c checker) checkOnce(call *ast.CallExpr) {
 	}
 	c.Report(rule.Finding{
 		Node:    call,
-		Message: fmt.Sprintf("this runs only once even if %s fails, so one passing fault lasts until the process restarts", c.nameOf(failing)),
+		Message: fmt.Sprintf("this runs only once even if %s fails, so one passing fault is all that later callers get", c.nameOf(failing)),
 		Reason:  "a sync.Once cannot be retried; use a mutex and a flag that is set only on success",
 		Trace:   []rule.Step{{Node: failing, Text: "the lookup that can fail"}},
 	})
@@ -44,7 +45,7 @@ func (c checker) memoisedFailure(body *flow.Func) *ast.CallExpr {
 		if l := c.lookupAt(call); !returned && (l == nil || c.isAction(l) || !c.follow(l, failed).returns || !c.isKeptOutside(l)) {
 			continue
 		}
-		if c.canRecover(call, true) {
+		if callee := c.Called(call); c.canRecover(call, true) && (callee == nil || !c.Blocks(callee)) {
 			return call
 		}
 	}
@@ -57,15 +58,19 @@ func (c checker) isAction(l *lookup) bool {
 	return len(l.results) == 0 && c.LocalOf(l.err) != nil && callee != nil && c.Declaration(callee) == nil
 }
 
-// isKeptOutside reports whether the outcome of l is assigned to something that outlives its function.
+// isKeptOutside reports whether the error of l is assigned to something that outlives its function,
+// or its result is while the error is reported. With neither, the function has a fallback.
 func (c checker) isKeptOutside(l *lookup) bool {
-	for _, o := range []outcome{succeeded, failed} {
-		ways := c.follow(l, o)
-		if slices.ContainsFunc(ways.slots, func(s slot) bool { return s.root != nil && !flow.DeclaredIn(s.root, l.fn.Body) }) {
-			return true
-		}
+	isOutside := func(s slot) bool { return s.root != nil && !flow.DeclaredIn(s.root, l.fn.Body) }
+	failure := c.follow(l, failed)
+	if failure.reports || slices.ContainsFunc(failure.slots, func(s slot) bool { return isOutside(s) && flow.IsError(cmp.Or(s.field, s.root).Type()) }) {
+		return true
 	}
-	return false
+	logs := slices.ContainsFunc(failure.order, func(node ast.Expr) bool {
+		call, ok := node.(*ast.CallExpr)
+		return ok && flow.CallStatement(c.Statement(call)) != nil && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return c.Same(arg, l.err) })
+	})
+	return logs && slices.ContainsFunc(c.follow(l, succeeded).slots, isOutside)
 }
 
 // isSharedOnce reports whether later calls find the same Once, still spent.

@@ -3,7 +3,6 @@ package cacheonsuccess
 import (
 	"go/ast"
 	"go/types"
-	"slices"
 
 	"github.com/fixlife/fixlife/internal/flow"
 )
@@ -33,14 +32,22 @@ func (c checker) placeOf(e ast.Expr) place {
 		case *ast.TypeAssertExpr:
 			return c.placeOf(e.X)
 		case *ast.CallExpr:
-			if callee := c.Called(e); callee != nil && len(callee.Body.List) > 0 {
-				if last, ok := callee.Body.List[len(callee.Body.List)-1].(*ast.ReturnStmt); ok && len(last.Results) > 0 {
-					return c.seenByCaller(c.placeOf(last.Results[0]), callee, e)
-				}
+			if callee := c.Called(e); callee != nil && lastResult(callee) != nil {
+				return c.seenByCaller(c.placeOf(lastResult(callee)), callee, e)
 			}
 		}
 		return place{}
 	})
+}
+
+// lastResult returns the first value of the return statement that ends fn, or nil.
+func lastResult(fn *flow.Func) ast.Expr {
+	if n := len(fn.Body.List); n > 0 {
+		if last, ok := fn.Body.List[n-1].(*ast.ReturnStmt); ok && len(last.Results) > 0 {
+			return last.Results[0]
+		}
+	}
+	return nil
 }
 
 func (c checker) placeOfVariable(v *types.Var) place {
@@ -80,56 +87,4 @@ func (c checker) argumentFor(v *types.Var, callee *flow.Func, call *ast.CallExpr
 		return c.Receiver(call)
 	}
 	return c.Argument(call, callee.ParamIndex(v))
-}
-
-// outlivesCall reports whether a later call of fn finds the same cache at p.
-func (c checker) outlivesCall(p place, fn *flow.Func) bool {
-	switch {
-	case p.root == nil:
-		return false
-	case !flow.IsLocal(p.root):
-		return true
-	}
-	owner := c.FuncOf(c.Declaration(p.root))
-	for inner := fn; inner != nil && inner != owner; inner = c.FuncOf(inner.Node) {
-		if c.isHandedOut(inner) {
-			return true
-		}
-	}
-	if !flow.IsParameter(p.root) || owner == nil {
-		return false
-	}
-	if p.root.Kind() == types.RecvVar || p.path != "" {
-		return true
-	}
-	type question struct {
-		place
-		fn *flow.Func
-	}
-	return flow.Memo(c.Graph, "cache outlives", question{p, owner}, func() bool {
-		calls := c.Callers(owner).Calls
-		return len(calls) == 0 || !c.AllCallersSeen(owner) || slices.ContainsFunc(calls, func(call *ast.CallExpr) bool {
-			caller := c.FuncOf(call)
-			return caller == nil || caller.IsMain() || c.outlivesCall(c.seenByCaller(p, owner, call), caller)
-		})
-	})
-}
-
-// isHandedOut reports whether a function literal may be called after the function around it has returned.
-func (c checker) isHandedOut(literal *flow.Func) bool {
-	return slices.ContainsFunc(c.Callers(literal).Values, func(value ast.Expr) bool {
-		if _, assigned := c.Parent(value).(*ast.AssignStmt); assigned {
-			return c.AssignedTo(value, 0) != nil
-		}
-		// An argument is mostly a callback for the length of the call; a handler has no one waiting for it.
-		call, passed := c.Parent(value).(*ast.CallExpr)
-		return !passed || c.Info(call).Types[call.Fun].IsType() || flow.PackagePath(packageOf(c.Callee(call))) == "net/http"
-	})
-}
-
-func packageOf(fn *types.Func) *types.Package {
-	if fn == nil {
-		return nil
-	}
-	return fn.Pkg()
 }

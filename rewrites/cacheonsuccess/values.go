@@ -108,19 +108,18 @@ func (c checker) isConstant(e ast.Expr) bool {
 		return converts || c.buildsError(e) || c.CallTo(e, "new", "make") != nil
 	default:
 		v := c.VarOf(e)
-		if v == nil {
-			return false
-		}
-		if !flow.IsLocal(v) {
-			return !v.IsField()
-		}
-		return !flow.IsParameter(v) && len(c.Assignments(v)) == 1 && isSpec(c.Assignments(v)[0].Node) && c.Assignments(v)[0].Value == nil
+		return v != nil && !flow.IsLocal(v) && !v.IsField() || c.isZero(e)
 	}
 }
 
-func isSpec(n ast.Node) bool {
-	_, ok := n.(*ast.ValueSpec)
-	return ok
+// isZero reports whether e is a local that is declared with no value and never given one.
+func (c checker) isZero(e ast.Expr) bool {
+	v := c.LocalOf(e)
+	if v == nil || flow.IsParameter(v) || len(c.Assignments(v)) != 1 {
+		return false
+	}
+	_, declared := c.Assignments(v)[0].Node.(*ast.ValueSpec)
+	return declared && c.Assignments(v)[0].Value == nil
 }
 
 // keepsError reports whether the store keeps l's error itself.

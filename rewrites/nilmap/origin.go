@@ -305,7 +305,7 @@ func (t tracer) parameter(v *types.Var, path []*types.Var) *rule.Step {
 
 // isOpen reports whether fn has callers that cannot be seen, and that are free to pass nil.
 func (t tracer) isOpen(fn *flow.Func, path []*types.Var) bool {
-	return allExported(path) && (t.IsAPI(fn.Obj) || len(t.Callers(fn).Calls) == 0 || t.Program.Whole() && !t.AllCallersSeen(fn))
+	return allExported(path) && (t.IsAPI(fn.Obj) || t.Program.Whole() && !t.AllCallersSeen(fn))
 }
 
 func allExported(path []*types.Var) bool {
