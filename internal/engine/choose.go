@@ -46,7 +46,7 @@ func (r *run) takeFixes(sites []*site) *step {
 	for len(waiting) > 0 && r.ctx.Err() == nil {
 		var batch []*proposal
 		batch, waiting = r.compatible(waiting)
-		taken, next := r.admit(nil, nil, batch)
+		taken, next := r.admitMost(batch)
 		if approved := r.approved(taken); len(approved) < len(taken) {
 			// Those that clashed with a declined fix get their turn.
 			waiting = append(slices.DeleteFunc(batch, func(p *proposal) bool { return slices.Contains(taken, p) || p.sites[0].Status == Manual }), waiting...)
@@ -158,6 +158,34 @@ func (r *run) declarationAt(pos token.Pos) ast.Decl {
 	decls := r.snapshot.FileAt(pos).Syntax.Decls
 	i, _ := slices.BinarySearchFunc(decls, pos, func(d ast.Decl, pos token.Pos) int { return int(d.End() - pos) })
 	return decls[min(i, len(decls)-1)]
+}
+
+// admitMost is admit for a new batch. It first weeds out the proposals that fail
+// on their own, which is cheaper than trying each beside all that were taken.
+func (r *run) admitMost(batch []*proposal) ([]*proposal, *step) {
+	sound, next := r.weed(batch)
+	if next != nil {
+		return sound, next
+	}
+	return r.admit(nil, nil, sound)
+}
+
+// weed refuses the proposals that fail alone and returns the rest, with their step if all verified together.
+func (r *run) weed(list []*proposal) ([]*proposal, *step) {
+	if r.ctx.Err() != nil {
+		return nil, nil
+	}
+	next, err := r.verify(list)
+	switch {
+	case err == nil:
+		return list, next
+	case len(list) == 1:
+		list[0].refuse(err.Error())
+		return nil, nil
+	}
+	first, _ := r.weed(list[:len(list)/2])
+	second, _ := r.weed(list[len(list)/2:])
+	return slices.Concat(first, second), nil
 }
 
 // admit adds to the taken proposals, whose step is so far, all of more that verify with them.
