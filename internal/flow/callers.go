@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/fixlife/fixlife/internal/source"
 )
@@ -28,7 +29,28 @@ func (g *Graph) search(obj types.Object, tests bool) source.Matches {
 	if home := g.indexAt(obj.Pos()).file; home != nil {
 		query.Home = obj.Pkg()
 	}
+	if obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() {
+		query.Keep = func(f *ast.File) bool { return mayName(f, obj) }
+	}
 	return g.Program.Search(query)
+}
+
+// mayName reports whether a file can refer to a package's member. Names such as New are
+// in most files, and one that the build leaves out has no types to tell them apart by.
+func mayName(f *ast.File, member types.Object) bool {
+	if f.Name.Name == member.Pkg().Name() {
+		return true
+	}
+	return slices.ContainsFunc(f.Imports, func(spec *ast.ImportSpec) bool {
+		local := member.Pkg().Name()
+		if spec.Name != nil {
+			local = spec.Name.Name
+		}
+		return strings.Trim(spec.Path.Value, "\"`") == member.Pkg().Path() && (local == "." || Some(All[*ast.SelectorExpr](f), func(e *ast.SelectorExpr) bool {
+			qualifier, ok := e.X.(*ast.Ident)
+			return ok && qualifier.Name == local && e.Sel.Name == member.Name()
+		}))
+	})
 }
 
 func (g *Graph) usesIn(files []*source.File, obj types.Object) []*ast.Ident {

@@ -14,6 +14,8 @@ type Need struct {
 	// Outlives says that the work goes on after the function around the site returns.
 	// ContextAt sees for itself when the site is in a goroutine or a stored closure.
 	Outlives bool
+	// Endless says that the work has no end of its own, so that a caller's timeout may be meant for another step.
+	Endless bool
 	// Channel says that a stop channel serves as well as a context.
 	Channel bool
 	// Near lists other code that belongs to the same work. A context that it
@@ -164,7 +166,7 @@ func (g *Graph) judge(c candidate, site ast.Node, need Need) (Verdict, string) {
 		return Unfit, fmt.Sprintf("%s %s (%s), and this work outlives it%s", c.Code, s.what, g.Where(s.node), advice)
 	case life.sharedOutlived != nil || need.Outlives && life.shared != nil:
 		return Unfit, g.sharedReason(cmp.Or(life.sharedOutlived, life.shared))
-	case life.deadline != nil && g.DeclOf(life.deadline) == g.DeclOf(site) && !g.servesOnly(c.Var, site, need):
+	case life.deadline != nil && (need.Endless || g.DeclOf(life.deadline) == g.DeclOf(site)) && !g.servesOnly(c.Var, site, need):
 		return Unfit, fmt.Sprintf("%s has a timeout meant for another step (%s)%s", c.Code, g.Where(life.deadline), advice)
 	case g.rivalField(c, site, need) != nil:
 		return Unfit, fmt.Sprintf("%s may be meant for this call only, as the receiver has a context of its own in %s; use the one that this work belongs to", c.Code, g.rivalField(c, site, need).Name())

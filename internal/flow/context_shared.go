@@ -31,12 +31,15 @@ func (g *Graph) firstUse(site ast.Node, declaration *ast.Ident) ast.Node {
 func (g *Graph) missedLookup(fn *Func, site ast.Node) ast.Node {
 	for _, c := range g.Conditions(site) {
 		value, lookup := g.missed(c)
-		if lookup == nil {
+		if g.startsLazily(fn, c) {
+			return c.Expr
+		}
+		if value == nil {
 			continue
 		}
-		// An exported method that keeps one thing for each key serves whoever calls it.
-		serves := fn.Obj != nil && fn.Obj.Exported() && fn.Sig.Params().Len() > 1 && g.isKeyed(lookup)
-		if serves || value != nil && g.handsOut(fn, value, lookup) {
+		// An exported method that goes on to use what it found does so on behalf of whoever calls it.
+		serves := fn.Obj != nil && fn.Obj.Exported() && g.isKeyed(lookup) && g.usesHit(value, lookup)
+		if serves || g.handsOut(fn, value, lookup) {
 			return c.Expr
 		}
 	}
@@ -46,7 +49,7 @@ func (g *Graph) missedLookup(fn *Func, site ast.Node) ast.Node {
 // missed returns the lookup that a condition says found nothing, and where its value went.
 func (g *Graph) missed(c Condition) (value, lookup ast.Expr) {
 	tested, isNil := g.NilTest(c)
-	if v := g.VarOf(tested); isNil && v != nil && !IsLocal(v) {
+	if v := g.VarOf(tested); isNil && (v != nil && !IsLocal(v) || g.isKeyed(tested)) {
 		return tested, tested
 	}
 	result := 0
@@ -64,6 +67,33 @@ func (g *Graph) missed(c Condition) (value, lookup ast.Expr) {
 		}
 	}
 	return nil, nil
+}
+
+// startsLazily reports whether c finds a stored flag unset, in a function that sets it and returns something stored.
+func (g *Graph) startsLazily(fn *Func, c Condition) bool {
+	flag := ast.Unparen(c.Expr)
+	if index, ok := flag.(*ast.IndexExpr); ok {
+		flag = index.X
+	}
+	if v := g.VarOf(flag); c.Holds || v == nil || IsLocal(v) || fn.Sig.Results().Len() == 0 || IsError(fn.Sig.Results().At(0).Type()) {
+		return false
+	}
+	_, returnsBasic := fn.Sig.Results().At(0).Type().Underlying().(*types.Basic)
+	return !returnsBasic && Some(Own[*ast.AssignStmt](fn.Body), func(a *ast.AssignStmt) bool { return g.Text(a.Lhs[0]) == g.Text(c.Expr) })
+}
+
+// usesHit reports whether what a lookup found is used for anything but stopping it.
+func (g *Graph) usesHit(value, lookup ast.Expr) bool {
+	v := g.LocalOf(value)
+	return v != nil && slices.ContainsFunc(g.Uses(v), func(use *ast.Ident) bool {
+		_, assigned := g.AssignmentAt(use)
+		selector, selected := g.Parent(use).(*ast.SelectorExpr)
+		if assigned || g.CallOf(use) != nil || selected && stopName.MatchString(selector.Sel.Name) {
+			return false
+		}
+		reaching, _ := g.Reaching(v, use)
+		return slices.ContainsFunc(reaching, func(a Assignment) bool { return a.Value == lookup })
+	})
 }
 
 // isKeyed reports whether e reads from a map, or calls a getter of the form (value, found).

@@ -27,12 +27,21 @@ type launchPad struct {
 	wait  *ast.CallExpr
 	// needsCancel says that Run can end without ctx ending.
 	needsCancel bool
+	// needsGroup says that Run awaits its goroutines, but in a group that the loop cannot join.
+	needsGroup bool
 }
 
 // padIn chooses where and how Run starts the loop, or says why it cannot.
 func (c checker) padIn(run *flow.Func) (pad launchPad, whyNot string) {
-	i := slices.IndexFunc(run.Body.List, func(stmt ast.Stmt) bool { return flow.Some(flow.Own[ast.Node](stmt), c.WaitsForEnd) })
-	pad.before = run.Body.List[i]
+	pad.before = c.BlockingStatement(run)
+	earlier, _ := c.Siblings(pad.before)
+	for _, stmt := range earlier {
+		for ret := range flow.Own[*ast.ReturnStmt](stmt) {
+			if c.optsOut(run, ret) {
+				return pad, fmt.Sprintf("%s can return at %s with nothing wrong, and the object would go without it", run.Obj.Name(), c.Where(ret))
+			}
+		}
+	}
 	pad.group, pad.wait = c.groupOf(run, pad.before)
 	near := []ast.Node{pad.before}
 	if shared := c.groupContext(pad.group); shared != nil {
@@ -44,9 +53,23 @@ func (c checker) padIn(run *flow.Func) (pad launchPad, whyNot string) {
 	pad.needsCancel = !c.holdsUntil(pad.before, pad.ctx.Var, false, calleeDepth)
 	// The loop may not hold up a Wait that could otherwise return.
 	if pad.needsCancel && pad.group != nil && flow.Contains(pad.before, pad.wait) {
-		pad.group = nil
+		pad.group, pad.needsGroup = nil, true
 	}
 	return pad, ""
+}
+
+// optsOut reports whether an early return from Run follows from a setting, and not from a failure or cancellation.
+func (c checker) optsOut(run *flow.Func, ret *ast.ReturnStmt) bool {
+	if run.ReturnsError() && (len(ret.Results) == 0 || !c.IsNil(ret.Results[len(ret.Results)-1])) {
+		return false
+	}
+	guard := flow.Enclosing[*ast.IfStmt](c.Graph, ret)
+	return guard != nil && !flow.Some(flow.Own[ast.Expr](guard.Cond), func(e ast.Expr) bool {
+		call, isCall := c.Resolve(e).(*ast.CallExpr)
+		return flow.IsError(c.TypeOf(e)) || isCall && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+			return flow.IsContext(c.TypeOf(arg)) || flow.IsSignalChannel(c.TypeOf(arg))
+		})
+	})
 }
 
 // groupOf returns a local group that run awaits, in or after the statement or by a defer.
@@ -169,6 +192,14 @@ func (c checker) groupHolds(group *types.Var, wait *ast.CallExpr, ctx *types.Var
 func (c checker) launch(fix *rule.Fix, run *flow.Func, pad launchPad, comments string, work func(ctx string) string) {
 	var code strings.Builder
 	ctx, pos := pad.ctx.Code, pad.before.Pos()
+	group, kind := "", ""
+	switch {
+	case pad.group != nil:
+		group, kind = pad.group.Name(), flow.TypeName(pad.group.Type())
+	case pad.needsGroup:
+		group, kind = fix.Fresh(run.Node, "loop"), syncGroup
+		fmt.Fprintf(&code, "var %s %s\ndefer %[1]s.Wait()\n", group, fix.Qualify(pos, "sync", "WaitGroup"))
+	}
 	if pad.needsCancel {
 		derived, cancel := fix.Fresh(run.Node, "loopCtx"), fix.Fresh(run.Node, "stopLoop")
 		fmt.Fprintf(&code, "%s, %s := %s(%s)\ndefer %[2]s()\n", derived, cancel, fix.Qualify(pos, "context", "WithCancel"), ctx)
@@ -178,18 +209,18 @@ func (c checker) launch(fix *rule.Fix, run *flow.Func, pad launchPad, comments s
 	}
 	body := work(ctx)
 	switch {
-	case pad.group == nil && !strings.Contains(body, "\n"):
+	case group == "" && !strings.Contains(body, "\n"):
 		fmt.Fprintf(&code, "go %s", body)
-	case pad.group == nil:
+	case group == "":
 		fmt.Fprintf(&code, "go func() {\n%s\n}()", body)
-	case flow.TypeName(pad.group.Type()) == waitGroup:
-		fmt.Fprintf(&code, "%s.StartWithContext(%s, func(%[2]s %s) {\n%s\n})", pad.group.Name(), ctx, fix.Qualify(pos, "context", "Context"), body)
-	case flow.TypeName(pad.group.Type()) == errGroup:
-		fmt.Fprintf(&code, "%s.Go(func() error {\n%s\nreturn nil\n})", pad.group.Name(), strings.ReplaceAll(body, "\nreturn\n", "\nreturn nil\n"))
-	case slices.ContainsFunc(c.Uses(pad.group), func(use *ast.Ident) bool { return c.Selects(use, "Go") }):
-		fmt.Fprintf(&code, "%s.Go(func() {\n%s\n})", pad.group.Name(), body)
+	case kind == waitGroup:
+		fmt.Fprintf(&code, "%s.StartWithContext(%s, func(%[2]s %s) {\n%s\n})", group, ctx, fix.Qualify(pos, "context", "Context"), body)
+	case kind == errGroup:
+		fmt.Fprintf(&code, "%s.Go(func() error {\n%s\nreturn nil\n})", group, strings.ReplaceAll(body, "\nreturn\n", "\nreturn nil\n"))
+	case pad.group != nil && slices.ContainsFunc(c.Uses(pad.group), func(use *ast.Ident) bool { return c.Selects(use, "Go") }):
+		fmt.Fprintf(&code, "%s.Go(func() {\n%s\n})", group, body)
 	default:
-		fmt.Fprintf(&code, "%s.Add(1)\ngo func() {\ndefer %[1]s.Done()\n%s\n}()", pad.group.Name(), body)
+		fmt.Fprintf(&code, "%s.Add(1)\ngo func() {\ndefer %[1]s.Done()\n%s\n}()", group, body)
 	}
 	fix.InsertBefore(pad.before, comments+code.String())
 }

@@ -35,7 +35,7 @@ func (c checker) ownerOf(g *goroutine) *owner {
 			if run == nil || flow.Named(run.Sig.Recv().Type()).Obj() != o.named.Obj() || c.FileOf(run.Node).Pkg != c.File.Pkg {
 				continue
 			}
-			if flow.Some(run.Sig.Params().Variables(), func(v *types.Var) bool { return flow.IsContext(v.Type()) }) && c.Blocks(run) {
+			if flow.Some(run.Sig.Params().Variables(), func(v *types.Var) bool { return flow.IsContext(v.Type()) }) && c.BlockingStatement(run) != nil {
 				o.run = run
 				return o
 			}

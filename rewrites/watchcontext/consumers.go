@@ -15,7 +15,7 @@ import (
 type fate struct {
 	flow.Journey
 
-	outlives, stopped bool
+	outlives, endless, stopped bool
 	// reads are the receive expressions on its channel; a range over it is not among them.
 	reads []*ast.UnaryExpr
 	// selects are the select statements that read it in the function that made it.
@@ -46,6 +46,9 @@ func (c checker) fateOf(call *ast.CallExpr) fate {
 
 func (c checker) noteRead(f *fate, start *ast.CallExpr, end ast.Expr) {
 	f.outlives = f.outlives || c.Detached(end, start)
+	if loop := c.LoopOf(end); loop != nil {
+		f.endless = f.endless || len(c.WaysOut(loop, loop)) == 0 || c.WaitsForEnd(loop)
+	}
 	switch parent := c.Parent(end).(type) {
 	case *ast.UnaryExpr:
 		f.reads = append(f.reads, parent)

@@ -17,6 +17,8 @@ type unit struct {
 	near []ast.Node
 	// outlives says that some of the work goes on after its function returns.
 	outlives bool
+	// endless says that some of it has no end of its own.
+	endless bool
 	// stopped says that something stops every watcher.
 	stopped bool
 	// handedToOwner says that every watcher is returned to a caller who stops it, or who cannot be seen.
@@ -69,6 +71,7 @@ func (c checker) study(u *unit) {
 			_, unchecked := c.Parent(s.call).(*ast.ExprStmt)
 			blocks := c.HowRun(s.call) == flow.AtOnce && c.Callee(s.call).Name() != "Start" && c.Callee(s.call).Name() != "StartWithContext"
 			u.outlives, onlyWatches = u.outlives || !blocks || s.kind == cacheSync && unchecked, false
+			u.endless = u.endless || s.kind == informer
 		}
 		if s.listWatch != nil {
 			for _, closure := range c.closuresOf(s.listWatch) {
@@ -79,7 +82,7 @@ func (c checker) study(u *unit) {
 	u.stopped, u.handedToOwner = onlyWatches, onlyWatches
 	for _, call := range u.watches {
 		fate := c.fateOf(call)
-		u.outlives = u.outlives || fate.outlives
+		u.outlives, u.endless = u.outlives || fate.outlives, u.endless || fate.endless
 		u.stopped = u.stopped && fate.stopped
 		u.handedToOwner = u.handedToOwner && fate.Returned && (fate.stopped || fate.Lost)
 		u.near = slices.Concat([]ast.Node{call}, u.near, fate.selects)

@@ -96,7 +96,7 @@ func (c checker) check(u *unit) {
 
 // choose finds the context for a unit. Its sites must agree on it.
 func (c checker) choose(u *unit) flow.Choice {
-	need := flow.Need{Outlives: u.outlives, Near: u.near, Channel: !slices.ContainsFunc(u.sites, func(s *site) bool { return !s.wantsChannel })}
+	need := flow.Need{Outlives: u.outlives, Endless: u.endless, Near: u.near, Channel: !slices.ContainsFunc(u.sites, func(s *site) bool { return !s.wantsChannel })}
 	var first flow.Choice
 	for i, s := range u.sites {
 		choice := c.ContextAt(c.anchor(u, s), need)
