@@ -1,29 +1,27 @@
 package engine
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/fixlife/fixlife/internal/cache"
-	"github.com/fixlife/fixlife/internal/load"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
-// planOrRecall returns the outcome of an earlier run on the same input, or else that of plan.
-func planOrRecall(ctx context.Context, request *Request, store *cache.Cache, snapshot *load.Snapshot, plan func() *outcome) *outcome {
-	fingerprint, repeatable := snapshot.Fingerprint()
-	repeatable = repeatable && request.repeatable()
-	key := cache.NewHash().Strings("outcome").Keys(fingerprint, request.key()).Sum()
+// planOrRecall returns the outcome of an earlier run on the same input, or else plans.
+func (r *run) planOrRecall(store *cache.Cache) *outcome {
+	fingerprint, repeatable := r.snapshot.Fingerprint()
+	repeatable = repeatable && r.repeatable()
+	key := cache.NewHash().Strings("outcome").Keys(fingerprint, r.key()).Sum()
 	if repeatable {
 		if known, ok := cache.Get[*outcome](store, key); ok {
 			return known
 		}
 	}
-	planned := plan()
-	if ctx.Err() != nil {
+	planned := r.plan()
+	if r.ctx.Err() != nil {
 		return planned
 	}
-	if snapshot.Save(); repeatable {
+	if r.snapshot.Save(); repeatable {
 		cache.Put(store, key, planned)
 	}
 	return planned

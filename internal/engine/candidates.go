@@ -21,10 +21,18 @@ type candidates struct {
 	request *Request
 	// versions memoises each folder's language version.
 	versions map[string]string
+	// answers memoises holds, as every round asks again.
+	answers map[candidacy]bool
+}
+
+// A candidacy is a rule with one version of a file, known by where its text lies in memory.
+type candidacy struct {
+	rule *rule.Rule
+	text *byte
 }
 
 func newCandidates(request *Request) *candidates {
-	return &candidates{request: request, versions: map[string]string{}}
+	return &candidates{request: request, versions: map[string]string{}, answers: map[candidacy]bool{}}
 }
 
 // reported says whether the user wants findings in a file.
@@ -50,10 +58,16 @@ func (c *candidates) some(path string, text []byte) bool {
 }
 
 func (c *candidates) holds(r *rule.Rule, path string, text []byte) bool {
-	if r.BelowGo != "" && version.Compare(c.moduleVersion(filepath.Dir(path)), r.BelowGo) >= 0 && !setsOwnVersion(text) {
+	if len(text) == 0 || r.BelowGo != "" && version.Compare(c.moduleVersion(filepath.Dir(path)), r.BelowGo) >= 0 && !setsOwnVersion(text) {
 		return false
 	}
-	return r.Candidate(text, c.request.Options)
+	key := candidacy{r, &text[0]}
+	answer, known := c.answers[key]
+	if !known {
+		answer = r.Candidate(text, c.request.Options)
+		c.answers[key] = answer
+	}
+	return answer
 }
 
 // setsOwnVersion reports whether a build constraint may override the module's language version.

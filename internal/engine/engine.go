@@ -75,7 +75,7 @@ func planTarget(ctx context.Context, request *Request, target *load.Target) *out
 	if err != nil {
 		return failed(target, err)
 	}
-	return planOrRecall(ctx, request, store, snapshot, func() *outcome { return newRun(ctx, request, candidates, snapshot).plan() })
+	return newRun(ctx, request, candidates, snapshot).planOrRecall(store)
 }
 
 func failed(target *load.Target, err error) *outcome {

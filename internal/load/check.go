@@ -28,7 +28,7 @@ type unit struct {
 	unsound bool
 	// cgo says that the package or something that it imports has types from C.
 	cgo bool
-	// pkg and checker are set in main modules.
+	// pkg is set in main modules, and checker where tests may be added to it.
 	pkg     *source.Package
 	checker *types.Checker
 	// imports is what the importer may hand out. It grows when tests are added.
@@ -99,6 +99,9 @@ func (s *Snapshot) checkMain(u *unit) {
 		s.reportUnresolved(u.pkg)
 	}
 	u.unsound = u.unsound || len(u.pkg.Errors) > 0
+	if len(s.testPaths[u.Path]) == 0 {
+		u.checker = nil
+	}
 }
 
 // addFiles parses files and checks them into a main module's package.

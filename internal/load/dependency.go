@@ -24,7 +24,19 @@ func (s *Snapshot) checkDependency(u *unit) {
 		// Errors are expected: an outline lacks code. What matters shows as an invalid type.
 		_ = types.NewChecker(config, s.fset, u.types, nil).Files(files)
 	})
+	for file := range u.types.Scope().Children() {
+		discard(file)
+	}
 	u.imports = nil
+}
+
+// discard empties a scope and those in it. Nothing looks up a name inside a
+// dependency's files, and their tables take a third of the memory of its types.
+func discard(scope *types.Scope) {
+	for child := range scope.Children() {
+		discard(child)
+	}
+	*scope = types.Scope{}
 }
 
 // An outline is the Go source of what a dependency's importers can see of it.
