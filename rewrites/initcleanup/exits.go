@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 
+	"golang.org/x/tools/go/types/typeutil"
+
 	"github.com/fixlife/fixlife/internal/flow"
 )
 
@@ -64,7 +66,7 @@ func isPartOfMain(g *flow.Graph, value ast.Expr) bool {
 
 func exitsOnFailure(g *flow.Graph, call *ast.CallExpr) bool {
 	caller := g.FuncOf(call)
-	if caller == nil || g.HowRun(call) != flow.AtOnce {
+	if caller == nil || g.HowRun(call) != flow.AtOnce || startsCounter(g, call) {
 		return false
 	}
 	if outer, ok := g.Parent(call).(*ast.CallExpr); ok {
@@ -82,4 +84,18 @@ func exitsOnFailure(g *flow.Graph, call *ast.CallExpr) bool {
 		return caller.IsMain() || passesOn && failureEndsProcess(g, caller)
 	}
 	return caller.IsMain() && g.Statement(call) == caller.Body.List[len(caller.Body.List)-1] && g.LoopOf(call) == nil
+}
+
+// startsCounter reports whether a call gives something that counts. Exiting over a counter is a
+// bug of its own, and exit-on-counter turns that exit into a retry, so it excuses no leak.
+func startsCounter(g *flow.Graph, call *ast.CallExpr) bool {
+	results := g.Results(call)
+	return len(results) > 1 && slices.ContainsFunc(typeutil.IntuitiveMethodSet(results[0], nil), func(method *types.Selection) bool {
+		answers := method.Obj().(*types.Func).Signature().Results()
+		if answers.Len() == 0 {
+			return false
+		}
+		count, ok := answers.At(0).Type().Underlying().(*types.Basic)
+		return ok && count.Info()&types.IsNumeric != 0
+	})
 }

@@ -63,7 +63,7 @@ func isWork(t types.Type) bool {
 func (s *site) acts(call *ast.CallExpr) bool {
 	name, _ := s.operation(call)
 	callee := s.Info(call).Types[call.Fun]
-	return !callee.IsType() && !callee.IsBuiltin() && !logs.MatchString(name) && s.CalleeName(call) != "time.Sleep"
+	return !callee.IsType() && !callee.IsBuiltin() && !logName.MatchString(name) && s.CalleeName(call) != "time.Sleep"
 }
 
 // arePaired reports whether two statements are calls made for their effect, on one receiver or on none.
