@@ -33,6 +33,9 @@ func (c checker) deliberate(r replay, ways *routes) string {
 	case tellsApart:
 		return "the reader tells a failure from a success"
 	case noReader:
+		if c.companion(r) != nil {
+			return ""
+		}
 		if !r.store.certain && !c.isReadThroughElsewhere(r) || r.store.certain && !c.keepsResult(success, r.lookup) {
 			return "no lookup consults it"
 		}

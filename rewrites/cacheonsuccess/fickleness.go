@@ -21,6 +21,11 @@ type fickleness struct {
 // canRecover reports whether a call that has failed may succeed later with the same arguments.
 // Where the author has chosen to ignore or keep the error, an unknown library is not enough.
 func (c checker) canRecover(call *ast.CallExpr, chosen bool) bool {
+	if callee, receiver := c.Called(call), c.Receiver(call); callee != nil && receiver != nil && c.ficklenessOf(callee).receiver {
+		if v := c.rootOf(receiver); v != nil && flow.IsParameter(v) {
+			return true
+		}
+	}
 	f := c.ficklenessOfCall(call)
 	return f.outside || f.receiver || f.perhaps && !chosen
 }
@@ -34,9 +39,6 @@ func (c checker) ficklenessOfCall(call *ast.CallExpr) fickleness {
 			return fickleness{f.outside || state.outside, state.receiver, f.perhaps}
 		}
 		return fickleness{outside: f.outside || f.receiver, perhaps: f.perhaps}
-	}
-	if c.Info(call).Types[call.Fun].IsType() {
-		return fickleness{}
 	}
 	callee := c.Callee(call)
 	if callee == nil || slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return flow.IsContext(c.TypeOf(arg)) }) {
@@ -70,7 +72,7 @@ func (c checker) ficklenessOf(fn *flow.Func) fickleness {
 			var part fickleness
 			switch n := n.(type) {
 			case *ast.CallExpr:
-				if slices.ContainsFunc(c.Results(n), flow.IsError) && !c.buildsError(n) && !c.isProbe(n) {
+				if c.isFallible(n) && !c.isProbe(n) {
 					part = c.ficklenessOfCall(n)
 				}
 			case *ast.UnaryExpr:
@@ -118,25 +120,13 @@ func (c checker) stateIn(e ast.Expr) (f fickleness) {
 			case v.Kind() == types.RecvVar:
 				f.receiver = true
 			case flow.IsLocal(v):
-				_, isPointer := v.Type().(*types.Pointer)
-				f.outside = f.outside || !flow.DeclaredIn(v, fn.Node) || isPointer && flow.IsParameter(v) && c.isMutated(v)
+				f.outside = f.outside || !flow.DeclaredIn(v, fn.Node)
 			default:
 				f.outside = f.outside || c.isMutable(v)
 			}
 		}
 	}
 	return f
-}
-
-// isMutated reports whether a field is assigned through the pointer v.
-func (c checker) isMutated(v *types.Var) bool {
-	return slices.ContainsFunc(c.Uses(v), func(id *ast.Ident) bool {
-		selector, ok := c.Parent(id).(*ast.SelectorExpr)
-		if ok {
-			_, ok = c.AssignmentAt(selector.Sel)
-		}
-		return ok
-	})
 }
 
 // isMutable reports whether a package's variable may be more than a constant that Go cannot declare as one.

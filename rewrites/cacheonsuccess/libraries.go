@@ -45,9 +45,10 @@ var purePackages = []string{
 	"k8s.io/client-go/rest", "k8s.io/client-go/tools/clientcmd", "k8s.io/apiserver/pkg/util/webhook",
 }
 
-// settings are the functions that read how the process was set up, which does not change.
+// settings are the functions that read how the process was built or set up, which does not change.
 var settings = []string{
 	"os.Executable", "os.Getwd", "os.Hostname", "os.UserCacheDir", "os.UserConfigDir", "os.UserHomeDir", "os/exec.LookPath", "os/user.Current",
+	"embed.FS.Open", "embed.FS.ReadDir", "embed.FS.ReadFile",
 }
 
 var (

@@ -51,8 +51,24 @@ func (c checker) lookupAt(call *ast.CallExpr) *lookup {
 		if c.isOutParameter(arg) {
 			l.results = append(l.results, flow.Unaddress(arg))
 		}
+		if callback, ok := arg.(*ast.FuncLit); ok {
+			l.results = append(l.results, c.filledBy(callback)...)
+		}
 	}
 	return l
+}
+
+// filledBy lists the outer locals that a callback, as of a retry helper, assigns the results of a fallible call to.
+func (c checker) filledBy(callback *ast.FuncLit) []ast.Expr {
+	var filled []ast.Expr
+	for assign := range flow.Own[*ast.AssignStmt](callback) {
+		for _, target := range assign.Lhs {
+			if v := c.LocalOf(target); v != nil && !flow.DeclaredIn(v, callback) && !flow.IsError(v.Type()) && c.isFallible(assign.Rhs[0]) {
+				filled = append(filled, target)
+			}
+		}
+	}
+	return filled
 }
 
 func namedResult(fn *flow.Func, i int) ast.Expr {

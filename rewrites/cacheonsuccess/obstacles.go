@@ -19,6 +19,9 @@ func (c checker) obstacle(r replay) string {
 	if flow.Contains(r.lookup.stmt, r.store.node) {
 		return "the lookup assigns straight to the cache; assign to a variable, and store that once the error is nil"
 	}
+	if other := c.companion(r); other != nil {
+		return fmt.Sprintf("the entry has a second part in another map (%s); skip both stores when the lookup has failed", c.Where(other.node))
+	}
 	if c.keepsVerdict(r) {
 		return "the entry says whether the call failed, so failures may be meant as answers; cache only the kinds of error that last"
 	}
@@ -113,30 +116,37 @@ func (c checker) readBack(cache place, node ast.Node, depth int) ast.Node {
 			return read
 		}
 	}
-	// A function that hands back more than an error gives its callers no need to look.
-	if depth == 0 || flow.Some(fn.Sig.Results().Variables(), func(v *types.Var) bool { return !flow.IsError(v.Type()) }) {
+	if depth == 0 {
 		return nil
 	}
 	for _, call := range c.Callers(fn).Calls {
-		if outer := c.seenByCaller(cache, fn, call); outer.root != nil && !c.stopsOnError(call) {
-			if read := c.readBack(outer, call, depth-1); read != nil {
-				return read
-			}
+		outer := c.seenByCaller(cache, fn, call)
+		if outer.root == nil || c.takesValue(call) {
+			continue
+		}
+		if read := c.readBack(outer, call, depth-1); read != nil && !c.hasSucceeded(call, read) {
+			return read
 		}
 	}
 	return nil
 }
 
-// stopsOnError reports whether the function around call leaves as soon as call has failed.
-func (c checker) stopsOnError(call *ast.CallExpr) bool {
+// takesValue reports whether the caller uses a result of call other than its error, and so has no need to look in the cache.
+func (c checker) takesValue(call *ast.CallExpr) bool {
+	if l := c.lookupAt(call); l != nil {
+		return len(l.results) > 0
+	}
+	_, discarded := c.Parent(call).(*ast.ExprStmt)
+	return !discarded && slices.ContainsFunc(c.Results(call), func(t types.Type) bool { return !flow.IsError(t) })
+}
+
+// hasSucceeded reports whether a read in call's own function is out of reach once call has failed.
+func (c checker) hasSucceeded(call *ast.CallExpr, read ast.Node) bool {
 	l := c.lookupAt(call)
-	return l != nil && l.err != nil && !slices.ContainsFunc(c.accessesIn(l.fn, maxWrappers), func(a *access) bool {
-		stmt := c.Statement(a.node)
-		return a.kind == reads && a.node.Pos() > call.End() && !slices.ContainsFunc(c.Conditions(stmt), func(condition flow.Condition) bool {
-			x, isNil := c.NilTest(condition)
-			return x != nil && isNil && c.Same(x, l.err)
-		})
-	})
+	if l == nil || !flow.Contains(l.fn.Node, read) {
+		return false
+	}
+	return !slices.ContainsFunc(c.follow(l, failed).reached, func(n ast.Node) bool { return flow.Contains(n, read) })
 }
 
 // canFollow reports whether later can run after earlier, in the same pass of any loop.

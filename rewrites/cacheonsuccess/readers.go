@@ -55,6 +55,27 @@ func (c checker) readerOf(cache place, target ast.Node, store *access, depth int
 	return found
 }
 
+// companion returns a store of the same key into a second map, such as one of timestamps, that decides whether the lookup is skipped.
+func (c checker) companion(r replay) *access {
+	element, ok := r.store.node.(*ast.IndexExpr)
+	if !ok {
+		return nil
+	}
+	ways := r.arrivals[0].routes
+	for _, node := range ways.order {
+		other, ok := node.(*ast.IndexExpr)
+		if !ok || !c.Same(other.Index, element.Index) {
+			continue
+		}
+		store := c.mapAccess(other)
+		if store != nil && store.cache != r.store.cache && len(ways.carrying(other, asNodes(store.values)...)) == 0 &&
+			c.readerOf(store.cache, r.lookup.call, store, 0) != noReader {
+			return store
+		}
+	}
+	return nil
+}
+
 // isReadThroughElsewhere reports whether another caller of the same lookup skips it on a hit in the same cache.
 func (c checker) isReadThroughElsewhere(r replay) bool {
 	callee := c.ObjectOf(r.lookup.call.Fun)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"go/types"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/flow"
@@ -99,11 +100,11 @@ func (c checker) onlyReturnsLocals(stmt ast.Stmt, after []ast.Stmt) bool {
 func (c checker) withOrphans(doomed []ast.Stmt) []ast.Stmt {
 	before, _ := c.Siblings(doomed[0])
 	for _, stmt := range slices.Backward(before) {
-		define, ok := stmt.(*ast.AssignStmt)
-		if !ok || define.Tok != token.DEFINE || len(define.Lhs) != 1 || c.LocalOf(define.Lhs[0]) == nil || !c.hasNoEffect(define.Rhs[0]) {
+		v := c.onlyLocalOf(stmt)
+		if v == nil || !c.hasNoEffect(stmt) {
 			continue
 		}
-		usedElsewhere := slices.ContainsFunc(c.Uses(c.LocalOf(define.Lhs[0])), func(use *ast.Ident) bool {
+		usedElsewhere := slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
 			return !slices.ContainsFunc(doomed, func(s ast.Stmt) bool { return flow.Contains(s, use) })
 		})
 		if !usedElsewhere {
@@ -113,8 +114,23 @@ func (c checker) withOrphans(doomed []ast.Stmt) []ast.Stmt {
 	return doomed
 }
 
-func (c checker) hasNoEffect(e ast.Expr) bool {
-	return !flow.Some(flow.All[ast.Expr](e), func(part ast.Expr) bool {
+// onlyLocalOf returns the variable that stmt declares, if it declares just one, and otherwise nil.
+func (c checker) onlyLocalOf(stmt ast.Stmt) *types.Var {
+	switch stmt := stmt.(type) {
+	case *ast.AssignStmt:
+		if stmt.Tok == token.DEFINE && len(stmt.Lhs) == 1 {
+			return c.LocalOf(stmt.Lhs[0])
+		}
+	case *ast.DeclStmt:
+		if specs := slices.Collect(flow.Own[*ast.ValueSpec](stmt)); len(specs) == 1 && len(specs[0].Names) == 1 {
+			return c.LocalOf(specs[0].Names[0])
+		}
+	}
+	return nil
+}
+
+func (c checker) hasNoEffect(stmt ast.Stmt) bool {
+	return !flow.Some(flow.All[ast.Expr](stmt), func(part ast.Expr) bool {
 		switch part := part.(type) {
 		case *ast.UnaryExpr:
 			return part.Op == token.ARROW

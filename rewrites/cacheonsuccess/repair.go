@@ -97,19 +97,21 @@ func (c checker) errorAt(fix *rule.Fix, stmt ast.Stmt, r replay) string {
 	for _, a := range r.arrivals {
 		holders &= a.known.errors
 	}
+	reason := fmt.Sprintf("the error of %s is overwritten or out of scope at the store; keep it, and store only when it is nil", c.nameOf(r.lookup.call))
 	for i, s := range ways.slots {
 		if holders&(1<<i) == 0 || edit.Lookup(c.File, stmt.Pos(), s.root.Name()) != s.root {
 			continue
 		}
 		if c.racesWith(stmt, s, r.lookup) {
-			fix.Refuse(fmt.Sprintf("%s may be assigned again before the store runs; test it before the goroutine or callback is started", s.root.Name()))
+			reason = fmt.Sprintf("%s may be assigned again before the store runs; test it before the goroutine or callback is started", s.root.Name())
+			continue
 		}
 		if s.field != nil {
 			return s.root.Name() + "." + s.field.Name()
 		}
 		return s.root.Name()
 	}
-	fix.Refuse(fmt.Sprintf("the error of %s is overwritten or out of scope at the store; keep it, and store only when it is nil", c.nameOf(r.lookup.call)))
+	fix.Refuse(reason)
 	return ""
 }
 

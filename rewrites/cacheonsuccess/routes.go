@@ -34,6 +34,8 @@ type routes struct {
 	// arrivals holds the calls and assigned map elements that are reached, and order lists them.
 	arrivals map[ast.Expr][]arrival
 	order    []ast.Expr
+	// reached lists the nodes of the graph that are passed.
+	reached []ast.Node
 	// forked says that the outcome decided a branch, and returns that the function can return.
 	forked, returns bool
 	// reports says that the function can pass the failure on, and testsNotFound that it asks whether the error is that kind.
@@ -113,7 +115,7 @@ func (r *routes) enter(fn *flow.Func, block *cfg.Block, known knowledge) *step {
 
 func (r *routes) walk(s *step, fn *flow.Func, block *cfg.Block, from int, known knowledge) {
 	for _, n := range block.Nodes[from:] {
-		if n == r.lookup.stmt {
+		if n == r.lookup.stmt || r.givesUp(n, known) {
 			return
 		}
 		r.visit(s, n, known)
@@ -145,8 +147,19 @@ func (r *routes) walk(s *step, fn *flow.Func, block *cfg.Block, from int, known 
 	}
 }
 
+// givesUp reports whether n hands the failure to a helper that exits.
+func (r *routes) givesUp(n ast.Node, known knowledge) bool {
+	stmt, ok := n.(*ast.ExprStmt)
+	if !ok || flow.CallStatement(stmt) == nil || r.outcome == succeeded {
+		return false
+	}
+	call := flow.CallStatement(stmt)
+	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return r.isTheError(arg, known) && r.ExitsOnError(call, arg) })
+}
+
 // visit notes the calls and map stores in one node of the graph.
 func (r *routes) visit(s *step, node ast.Node, known knowledge) {
+	r.reached = append(r.reached, node)
 	deferred, _ := node.(*ast.DeferStmt)
 	ast.Inspect(node, func(n ast.Node) bool {
 		switch n := n.(type) {

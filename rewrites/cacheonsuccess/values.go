@@ -60,7 +60,7 @@ func (c checker) initialiser(e ast.Expr) (value ast.Expr, result int) {
 
 func (c checker) isFallible(e ast.Expr) bool {
 	call, ok := ast.Unparen(e).(*ast.CallExpr)
-	return ok && slices.ContainsFunc(c.Results(call), flow.IsError) && !c.buildsError(call)
+	return ok && slices.ContainsFunc(c.Results(call), flow.IsError) && !c.buildsError(call) && !c.Info(call).Types[call.Fun].IsType()
 }
 
 func (c checker) isPureCall(e ast.Expr) bool {

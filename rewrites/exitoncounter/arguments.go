@@ -15,10 +15,13 @@ import (
 // work is evaluated once, by one of the hoisted statements, so that every attempt gets the same value.
 func (r *rewrite) repeatableCall() (hoisted []string, call string) {
 	names := map[ast.Node]string{}
-	r.captured = append(r.captured, r.call)
 	for i, operand := range append([]ast.Expr{r.call.Fun}, r.call.Args...) {
 		if r.isPlain(operand) {
+			r.captured = append(r.captured, operand)
 			continue
+		}
+		for callback := range flow.Own[*ast.FuncLit](operand) {
+			r.captured = append(r.captured, callback)
 		}
 		if _, spread := r.TypeOf(operand).(*types.Tuple); spread {
 			r.fix.Refuse("the call's arguments are the results of another call, so a retry cannot repeat them; put them in variables")
@@ -72,11 +75,11 @@ func (r *rewrite) snapshots(stop *types.Var) string {
 	}
 	for _, code := range r.captured {
 		for _, change := range r.changesAfter(code, r.call) {
-			if v := r.VarOf(r.Root(change.read)); v == r.err {
-				continue
-			} else if change.copyable {
+			switch v := r.VarOf(r.Root(change.read)); {
+			case v == r.err || flow.DeclaredIn(v, r.failure):
+			case change.copyable:
 				add(v)
-			} else {
+			default:
 				r.fix.Refuse(fmt.Sprintf("%s changes later (%s), while a retry may be reading it; give the call a copy of its own", r.Text(change.read), r.Where(change.write)))
 			}
 		}

@@ -46,8 +46,10 @@ func (r *reading) add(other reading) {
 // The words that Go programmers use for a count, for a limit, and for what is left under a limit.
 var (
 	countName    = regexp.MustCompile(`(?i)count|len|size|depth|flight|pending|active|total|^num|^load$|^value$|current|usage|used|backlog`)
-	limitName    = regexp.MustCompile(`(?i)max|limit|threshold|^cap$|capacity|quota|^min`)
-	headroomName = regexp.MustCompile(`(?i)remain|avail|free|left|idle|spare|headroom|tokens|budget|healthy|ready|^min`)
+	limitName    = regexp.MustCompile(`(?i:max|limit|threshold|^cap$|capacity|quota)`)
+	headroomName = regexp.MustCompile(`(?i:remain|avail|free|left|idle|spare|headroom|tokens|budget|healthy|ready)|^[mM]in([A-Z_]|imum|$)`)
+	// startName matches the functions that set something going, as opposed to reading it once.
+	startName = regexp.MustCompile(`(?i)^(start|watch|run|open|connect|dial|track)|counter|gauge|tracker|meter`)
 )
 
 // A gauge follows a start's result to the comparisons of its count.
@@ -97,7 +99,7 @@ func (g gauge) ofCounter(fn *flow.Func, v *types.Var, depth int) (r reading) {
 	return r
 }
 
-// isLive tells a count from a setting. It wants two signs of three: the method's name,
+// isLive tells a count from a setting. It wants two signs of four: the method's name, the start's name,
 // a start that takes a context or stop channel, and a method that is more than a getter.
 func (g gauge) isLive(call *ast.CallExpr) bool {
 	name := g.nameOf(call)
@@ -110,7 +112,8 @@ func (g gauge) isLive(call *ast.CallExpr) bool {
 	})
 	method := g.Called(call)
 	works := method == nil || flow.Some(flow.All[*ast.CallExpr](method.Body), func(inner *ast.CallExpr) bool { return g.Callee(inner) != nil })
-	return named && (runs || works) || runs && works
+	signs := []bool{named, startName.MatchString(g.nameOf(g.start.call)), runs, works}
+	return len(slices.DeleteFunc(signs, func(sign bool) bool { return !sign })) >= 2
 }
 
 // passedTo returns the function returning bool that e is an argument of, and its parameter.
@@ -257,12 +260,17 @@ func (g gauge) answers(e ast.Expr, value bool) []bool {
 	if len(branch) == 0 {
 		return nil
 	}
-	if ret, ok := branch[len(branch)-1].(*ast.ReturnStmt); ok && len(ret.Results) == 1 {
-		if answer := g.Constant(ret.Results[0]); answer != nil && answer.Kind() == constant.Bool {
-			return g.answers(ret.Results[0], constant.BoolVal(answer) == value)
-		}
+	var results []ast.Expr
+	switch last := branch[len(branch)-1].(type) {
+	case *ast.ReturnStmt:
+		results = last.Results
+	case *ast.AssignStmt:
+		results = last.Rhs
 	}
-	return nil
+	if len(results) != 1 || g.Constant(results[0]) == nil || g.Constant(results[0]).Kind() != constant.Bool {
+		return nil
+	}
+	return g.answers(results[0], constant.BoolVal(g.Constant(results[0])) == value)
 }
 
 func (g gauge) isInPredicate(fn *flow.Func) bool {

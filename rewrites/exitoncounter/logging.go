@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/constant"
+	"go/token"
 	"go/types"
 	"regexp"
 	"slices"
@@ -35,6 +36,13 @@ func (c checker) logs(stmt ast.Stmt) bool {
 	call := callIn(stmt)
 	return call != nil && logName.MatchString(c.nameOf(call)) && c.CalleeName(call) != "net/http.Error" &&
 		(c.nameOf(call) != "Send" || strings.Contains(c.CalleeName(call), "zerolog"))
+}
+
+// wordsMessage reports whether stmt only wraps the error, or formats a message into a new local.
+func (c checker) wordsMessage(stmt ast.Stmt, err *types.Var) bool {
+	assign, ok := stmt.(*ast.AssignStmt)
+	return ok && len(assign.Lhs) == 1 && (assign.Tok == token.DEFINE || c.VarOf(assign.Lhs[0]) == err) &&
+		c.CallTo(assign.Rhs[0], "fmt.Errorf", "fmt.Sprintf", "github.com/pkg/errors.Wrap", "github.com/pkg/errors.Wrapf") != nil
 }
 
 func (c checker) flushesLog(stmt ast.Stmt) bool {
@@ -140,9 +148,10 @@ func (r *rewrite) newLog() string {
 		if value := r.Constant(arg); value != nil && value.Kind() == constant.String && !strings.Contains(constant.StringVal(value), "%") {
 			message = strings.TrimRight(constant.StringVal(value), ": ")
 		} else if flow.IsError(r.TypeOf(arg)) {
-			failure = r.source(arg, nil)
+			failure, r.captured = r.source(arg, nil), append(r.captured, arg)
 		} else if call := r.CallTo(arg, "fmt.Sprintf"); call != nil && r.Mentions(call, r.err) {
 			failure = r.source(call, map[ast.Node]string{call.Fun: r.fix.Qualify(call.Pos(), "fmt", "Errorf")})
+			r.captured = append(r.captured, arg)
 		}
 	}
 	style, function := r.ownLogger()

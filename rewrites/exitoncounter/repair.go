@@ -63,7 +63,7 @@ func (c checker) obstacle(s *start, predicates []*predicate) string {
 	}
 	for _, stmt := range s.failure.List {
 		_, returns := stmt.(*ast.ReturnStmt)
-		if flow.CallStatement(stmt) != s.exit && !returns && !c.logs(stmt) && !c.flushesLog(stmt) {
+		if flow.CallStatement(stmt) != s.exit && !returns && !c.logs(stmt) && !c.wordsMessage(stmt, s.err) && !c.flushesLog(stmt) {
 			return fmt.Sprintf("the failure branch does more than log and exit (%s); decide whether that should still happen%s", c.Where(stmt), byHand)
 		}
 	}
@@ -117,7 +117,7 @@ func (r *rewrite) dropExit() (logs []string) {
 	exit := r.Statement(r.exit)
 	before, unreachable := r.Siblings(exit)
 	for _, stmt := range before {
-		if r.logs(stmt) {
+		if r.logs(stmt) || r.wordsMessage(stmt, r.err) {
 			logs, r.captured = append(logs, r.source(stmt, nil)), append(r.captured, stmt)
 		}
 	}
@@ -128,11 +128,11 @@ func (r *rewrite) dropExit() (logs []string) {
 	case name != nil:
 		r.fix.Replace(name, instead)
 		logs, r.captured = append(logs, r.source(exit, map[ast.Node]string{name: instead})), append(r.captured, exit)
-	case len(logs) > 0:
+	case slices.ContainsFunc(before, r.logs):
 		r.fix.Remove(exit)
 	default:
-		logs, r.captured = append(logs, r.newLog()), append(r.captured, exit)
-		r.fix.Replace(exit, logs[0])
+		logs = append(logs, r.newLog())
+		r.fix.Replace(exit, logs[len(logs)-1])
 	}
 	return logs
 }

@@ -68,7 +68,7 @@ func (c checker) findExit(s *start) bool {
 	}
 	if call := flow.CallStatement(next); call != nil {
 		s.exit = call
-		return c.exitsOnError(call, s.err)
+		return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return c.VarOf(arg) == s.err && c.ExitsOnError(call, arg) })
 	}
 	check, ok := next.(*ast.IfStmt)
 	if !ok {
@@ -130,27 +130,4 @@ func (c checker) exits(call *ast.CallExpr) bool {
 		return true
 	}
 	return c.Exits(call)
-}
-
-// checkers are library functions that exit if their argument is an error.
-var checkers = []string{"k8s.io/apimachinery/pkg/util/runtime.Must", "github.com/spf13/cobra.CheckErr", "k8s.io/kubectl/pkg/cmd/util.CheckErr"}
-
-// exitsOnError reports whether call is a helper such as must(err).
-func (c checker) exitsOnError(call *ast.CallExpr, err *types.Var) bool {
-	i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return c.VarOf(arg) == err })
-	if i < 0 || slices.Contains(checkers, c.CalleeName(call)) {
-		return i >= 0
-	}
-	helper := c.Called(call)
-	if helper == nil || len(helper.Body.List) != 1 || i >= helper.Sig.Params().Len() {
-		return false
-	}
-	check, ok := helper.Body.List[0].(*ast.IfStmt)
-	if !ok {
-		return false
-	}
-	failure := c.failureBranch(check, helper.Sig.Params().At(i))
-	return failure != nil && slices.ContainsFunc(failure.List, func(stmt ast.Stmt) bool {
-		return flow.CallStatement(stmt) != nil && c.exits(flow.CallStatement(stmt))
-	})
 }

@@ -140,7 +140,7 @@ func (c checker) isSupplied(e ast.Expr, hops int) bool {
 	case *ast.TypeAssertExpr:
 		return c.isSupplied(e.X, hops)
 	case *ast.IndexExpr:
-		return types.IsInterface(c.TypeOf(e)) && !isMap(c.TypeOf(e.X)) && c.isSupplied(e.X, hops)
+		return (types.IsInterface(c.TypeOf(e)) && !isMap(c.TypeOf(e.X)) || c.isVariadic(e.X)) && c.isSupplied(e.X, hops)
 	case *ast.Ident:
 		v := c.LocalOf(e)
 		if v == nil || v.Kind() == types.RecvVar {
@@ -158,6 +158,22 @@ func (c checker) isSupplied(e ast.Expr, hops int) bool {
 	return false
 }
 
+func (c checker) isVariadic(e ast.Expr) bool {
+	field, ok := c.declarer(c.LocalOf(e)).(*ast.Field)
+	if ok {
+		_, ok = field.Type.(*ast.Ellipsis)
+	}
+	return ok
+}
+
+// declarer returns the node in which v's name is declared, or nil. v may be nil.
+func (c checker) declarer(v *types.Var) ast.Node {
+	if v == nil || c.Declaration(v) == nil {
+		return nil
+	}
+	return c.Parent(c.Declaration(v))
+}
+
 // unconvert strips parentheses and conversions from e.
 func (c checker) unconvert(e ast.Expr) ast.Expr {
 	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && len(call.Args) == 1 && c.Info(call).Types[call.Fun].IsType() && !c.IsNil(call.Args[0]) {
@@ -168,11 +184,7 @@ func (c checker) unconvert(e ast.Expr) ast.Expr {
 
 // drawnFrom returns x if v is the variable of a switch on x.(type), or of a range over a slice x of interfaces.
 func (c checker) drawnFrom(v *types.Var) ast.Expr {
-	id := c.Declaration(v)
-	if id == nil {
-		return nil
-	}
-	switch parent := c.Parent(id).(type) {
+	switch parent := c.declarer(v).(type) {
 	case *ast.AssignStmt:
 		if assertion, ok := parent.Rhs[0].(*ast.TypeAssertExpr); ok && assertion.Type == nil {
 			return assertion.X

@@ -131,7 +131,7 @@ func (t tracer) result(call *ast.CallExpr, index int, path []*types.Var) *rule.S
 	}
 	callee := t.Called(call)
 	if callee == nil {
-		if len(path) > 0 && allExported(path) {
+		if len(path) > 0 && allExported(path) && !t.isMadeByConstructor(path[len(path)-1]) {
 			return t.step(call, path[len(path)-1].Name()+" may be unset in the result")
 		}
 		return nil
@@ -280,6 +280,10 @@ func (t tracer) parameter(v *types.Var, path []*types.Var) *rule.Step {
 		return nil
 	}
 	index, calls := fn.ParamIndex(v), t.Callers(fn).Calls
+	passed := v.Type()
+	if slice, ok := passed.(*types.Slice); ok {
+		passed = slice.Elem()
+	}
 	for _, call := range calls {
 		args := []ast.Expr{t.Argument(call, index)}
 		if index < 0 {
@@ -289,7 +293,7 @@ func (t tracer) parameter(v *types.Var, path []*types.Var) *rule.Step {
 		}
 		for _, arg := range args {
 			// An untyped nil in an interface matches no case for a map.
-			if arg == nil || !isMap(v.Type()) && len(path) == 0 && (t.IsNil(arg) || isMap(t.TypeOf(arg)) && !types.Identical(t.TypeOf(arg), t.mapType)) {
+			if arg == nil || types.IsInterface(passed) && len(path) == 0 && (t.IsNil(arg) || isMap(t.TypeOf(arg)) && !types.Identical(t.TypeOf(arg), t.mapType)) {
 				continue
 			}
 			if origin := t.trace(arg, path); origin != nil {
@@ -305,7 +309,21 @@ func (t tracer) parameter(v *types.Var, path []*types.Var) *rule.Step {
 
 // isOpen reports whether fn has callers that cannot be seen, and that are free to pass nil.
 func (t tracer) isOpen(fn *flow.Func, path []*types.Var) bool {
-	return allExported(path) && (t.IsAPI(fn.Obj) || t.Program.Whole() && !t.AllCallersSeen(fn))
+	if !allExported(path) || len(path) > 0 && t.isMadeByConstructor(path[len(path)-1]) {
+		return false
+	}
+	return t.IsAPI(fn.Obj) || t.Program.Whole() && !t.AllCallersSeen(fn)
+}
+
+// isMadeByConstructor reports whether the field's package has a function that returns its struct with a new map in it.
+// Callers that we cannot see are taken to use that.
+func (t tracer) isMadeByConstructor(field *types.Var) bool {
+	return t.Declaration(field) != nil && slices.ContainsFunc(t.Assignments(field), func(a flow.Assignment) bool {
+		fn := t.DeclOf(a.Node)
+		_, isLiteral := a.Value.(*ast.CompositeLit)
+		return fn != nil && fn.Obj.Pkg() == field.Pkg() && fn.Sig.Recv() == nil && fn.Sig.Results().Len() > 0 &&
+			isOwnField(fn.Sig.Results().At(0), field) && (isLiteral || t.CallTo(a.Value, "make") != nil)
+	})
 }
 
 func allExported(path []*types.Var) bool {

@@ -66,11 +66,7 @@ func (c checker) obstacle(k keep) string {
 
 // encodesNil reports whether the field's JSON tag would show the difference between nil and empty.
 func (c checker) encodesNil(k keep) bool {
-	id := c.Declaration(k.mapField())
-	if id == nil {
-		return false
-	}
-	field, ok := c.Parent(id).(*ast.Field)
+	field, ok := c.declarer(k.mapField()).(*ast.Field)
 	if !ok || field.Tag == nil {
 		return false
 	}

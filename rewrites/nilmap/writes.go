@@ -69,10 +69,10 @@ func (c checker) unguardedWrite(k keep) ast.Node {
 func (c checker) canBeSameStruct(k keep, selector *ast.SelectorExpr) bool {
 	root := c.localAtRoot(selector)
 	if root != nil && root == k.holder {
-		return selector.Pos() > k.value.Pos() && (k.target == nil || k.inner != nil || samePath(k.target, selector))
+		return selector.Pos() > k.value.Pos()
 	}
 	if root != nil && root.Kind() == types.RecvVar {
-		return !k.field.Exported() || c.isOwnField(root, k.field)
+		return !k.field.Exported() || isOwnField(root, k.field)
 	}
 	// An exported field is filled and written in many places that have nothing to do with each other.
 	if k.field.Exported() {
@@ -83,13 +83,9 @@ func (c checker) canBeSameStruct(k keep, selector *ast.SelectorExpr) bool {
 	return !defined || !builtThere
 }
 
-func samePath(a, b ast.Expr) bool {
-	// One may spell out an embedded field that the other leaves out.
-	return strings.Count(types.ExprString(a), "[") == 0 || types.ExprString(a) == types.ExprString(b)
-}
-
-func (c checker) isOwnField(receiver, field *types.Var) bool {
-	fields := structOf(receiver.Type())
+// isOwnField reports whether v is, or points to, the struct that declares field.
+func isOwnField(v, field *types.Var) bool {
+	fields := structOf(v.Type())
 	return fields != nil && flow.Some(fields.Fields(), func(own *types.Var) bool { return own.Origin() == field })
 }
 
