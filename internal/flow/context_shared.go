@@ -49,6 +49,9 @@ func (g *Graph) missedLookup(fn *Func, site ast.Node) ast.Node {
 // missed returns the lookup that a condition says found nothing, and where its value went.
 func (g *Graph) missed(c Condition) (value, lookup ast.Expr) {
 	tested, isNil := g.NilTest(c)
+	if isNil && IsError(g.TypeOf(tested)) {
+		return nil, nil
+	}
 	if v := g.VarOf(tested); isNil && (v != nil && !IsLocal(v) || g.isKeyed(tested)) {
 		return tested, tested
 	}
