@@ -112,12 +112,17 @@ func (g *Graph) precedesFailure(call *ast.CallExpr, failures []*ast.ReturnStmt) 
 // return at n would abandon; or nil. What ends with the context done is left out.
 func (g *Graph) RunningAt(n ast.Node, done *types.Var) *ast.CallExpr {
 	fn := g.FuncOf(n)
-	for call := range Own[*ast.CallExpr](fn.Body) {
-		if call.End() > n.Pos() {
-			break
+	starts := Memo(g, "starts in", fn, func() (starts []*leakWalk) {
+		for call := range Own[*ast.CallExpr](fn.Body) {
+			if w := g.walkFromStart(fn, call); w != nil {
+				starts = append(starts, w)
+			}
 		}
-		w := g.walkFromStart(fn, call)
-		if w == nil || slices.ContainsFunc(w.enders, func(ender ast.Expr) bool { return g.VarOf(ender) == done }) {
+		return starts
+	})
+	for _, w := range starts {
+		call := w.leak.Start
+		if call.End() > n.Pos() || slices.ContainsFunc(w.enders, func(ender ast.Expr) bool { return g.VarOf(ender) == done }) {
 			continue
 		}
 		running := false

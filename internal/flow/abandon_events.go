@@ -11,8 +11,7 @@ func (w *leakWalk) visited(n ast.Node) ast.Node {
 	for w.g.FuncOf(n) != w.fn {
 		n = w.g.FuncOf(n).Node
 	}
-	node, _, _ := w.g.placeAfter(n)
-	return node
+	return w.g.Visited(n)
 }
 
 func (w *leakWalk) noteHolder(h holder) {

@@ -37,6 +37,10 @@ func (g *Graph) IsFailure(stmt *ast.ReturnStmt) bool {
 		return false
 	}
 	if v := g.LocalOf(value); v != nil {
+		// The usual case spares reading all that came before.
+		if branch, ok := g.Parent(g.Parent(stmt)).(*ast.IfStmt); ok && g.Implies(Condition{branch.Cond, g.Parent(stmt) == branch.Body}, v, false) {
+			return true
+		}
 		if slices.ContainsFunc(g.Conditions(stmt), func(c Condition) bool { return g.Implies(c, v, false) || g.classifies(c, v) }) {
 			return true
 		}

@@ -91,6 +91,12 @@ type place struct {
 	index int
 }
 
+// Visited returns the node that Walk visits when n runs, or nil.
+func (g *Graph) Visited(n ast.Node) ast.Node {
+	node, _, _ := g.placeAfter(n)
+	return node
+}
+
 // placeAfter returns the node around n that Walk visits, and the place that follows it.
 func (g *Graph) placeAfter(n ast.Node) (ast.Node, place, bool) {
 	fn := g.FuncOf(n)

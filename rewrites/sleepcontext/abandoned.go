@@ -16,14 +16,17 @@ func (s *site) abandonedOnReturn(choice flow.Choice) string {
 	if start := s.RunningAt(s.sleep, choice.Var); start != nil {
 		return fmt.Sprintf(reason, firstLine(s.Text(start.Fun)), s.Where(start))
 	}
-	for id := range flow.Own[*ast.Ident](s.fn.Body) {
+	handedOn := flow.Memo(s.Graph, "closers handed on", s.fn, func() []*ast.Ident {
+		return slices.DeleteFunc(slices.Collect(flow.Own[*ast.Ident](s.fn.Body)), func(id *ast.Ident) bool {
+			v := s.LocalOf(id)
+			return v == nil || !s.isHandedOn(id) || !needsClosing(v.Type()) || !flow.DeclaredIn(v, s.fn.Body)
+		})
+	})
+	for _, id := range handedOn {
 		v := s.LocalOf(id)
-		if v == nil || id.Pos() < s.sleep.End() || !s.isHandedOn(id) || !needsClosing(v.Type()) || !flow.DeclaredIn(v, s.fn.Body) {
-			continue
-		}
 		definition, _ := s.Definition(v)
 		made, ok := definition.Value.(*ast.CallExpr)
-		if ok && !flow.Contains(s.loop, made) && s.Dominates(made, s.sleep) && !s.isDeferredBefore(v) {
+		if ok && id.Pos() > s.sleep.Pos() && !flow.Contains(s.loop, made) && s.Dominates(made, s.sleep) && !s.isDeferredBefore(v) {
 			return fmt.Sprintf(reason, firstLine(s.Text(made.Fun)), s.Where(made))
 		}
 	}

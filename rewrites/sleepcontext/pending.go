@@ -41,31 +41,55 @@ func (s *site) isDeferred(n ast.Node) bool {
 
 // renews reports whether running n starts the life that r ends, so that r is not yet due before n.
 func (s *site) renews(n ast.Node, r release) bool {
-	return n != nil && !flow.Contains(n, r.node) && flow.Some(flow.Own[ast.Node](n), func(part ast.Node) bool {
-		if id, ok := part.(*ast.Ident); ok && s.LocalOf(id) != nil && !r.isOutcome {
-			_, assigns := s.AssignmentAt(id)
-			_, addressed := s.Parent(id).(*ast.UnaryExpr)
-			return assigns && !addressed && !flow.IsError(s.TypeOf(id)) && s.Mentions(r.node, s.LocalOf(id))
+	return n != nil && !r.isOutcome && flow.Some(flow.Own[ast.Node](n), func(part ast.Node) bool {
+		switch part := part.(type) {
+		case *ast.Ident:
+			_, assigns := s.AssignmentAt(part)
+			_, addressed := s.Parent(part).(*ast.UnaryExpr)
+			return s.LocalOf(part) != nil && assigns && !addressed && s.isAbout(r, s.LocalOf(part))
+		case *ast.CallExpr:
+			if !s.areOpposites(part, r) {
+				return false
+			}
 		}
-		return !r.isOutcome && s.takes(part, r.subject)
+		return s.takes(part, r.subject)
 	})
 }
 
+// isAbout reports whether v is what r releases: its subject or, as in queue.Done(item), its argument.
+func (s *site) isAbout(r release, v *types.Var) bool {
+	call, _ := r.node.(*ast.CallExpr)
+	return s.Mentions(r.subject, v) || call != nil && len(call.Args) == 1 && s.LocalOf(call.Args[0]) == v && isWork(v.Type())
+}
+
 func (s *site) isAcquiredIn(loop ast.Stmt, r release) bool {
-	return flow.Some(flow.Own[ast.Stmt](flow.LoopBody(loop)), func(stmt ast.Stmt) bool { return s.renews(stmt, r) })
+	return flow.Some(flow.Own[ast.Stmt](flow.LoopBody(loop)), func(stmt ast.Stmt) bool { return !flow.Contains(stmt, r.node) && s.renews(stmt, r) })
 }
 
 // isPending reports whether r, or its like elsewhere, can run after a node with nothing renewing it in between.
 func (s *site) isPending(after ast.Node, r release, all []release) bool {
 	return slices.ContainsFunc(all, func(like release) bool {
-		return s.Spelling(like.node) == s.Spelling(r.node) && !s.isDeferred(like.node) && s.follows(after, like)
+		return like.spelling == r.spelling && !s.isDeferred(like.node) && s.follows(after, like)
 	})
 }
 
-func (s *site) follows(after ast.Node, r release) bool {
-	return s.Reaches(after,
-		func(m flow.Move) bool { return m.Node != nil && flow.Contains(m.Node, r.node) },
-		func(m flow.Move) bool { return s.renews(m.Node, r) })
+func (s *site) follows(after ast.Node, r release) bool { return s.comesUnrenewed(after, r.node, r) }
+
+// comesUnrenewed reports whether control can get from one node to another with nothing on the way that renews r.
+func (s *site) comesUnrenewed(from, to ast.Node, r release) bool {
+	type walk struct {
+		from     ast.Node
+		spelling string
+	}
+	reached := flow.Memo(s.Graph, "unrenewed", walk{from, r.spelling}, func() map[ast.Node]bool {
+		reached := map[ast.Node]bool{}
+		s.Reaches(from, never, func(m flow.Move) bool {
+			reached[m.Node] = true
+			return s.renews(m.Node, r)
+		})
+		return reached
+	})
+	return reached[s.Visited(to)]
 }
 
 // isSkipped reports whether r is due at the sleep, and leaving there would do without it.
@@ -76,7 +100,7 @@ func (s *site) isSkipped(r release, existing *check, all []release) bool {
 	if existing != nil {
 		// The loop's own branch either does it too, or shows that it can be skipped.
 		repeated := slices.ContainsFunc(all, func(like release) bool {
-			return flow.Contains(existing.node, like.node) && s.Spelling(like.node) == s.Spelling(r.node)
+			return flow.Contains(existing.node, like.node) && like.spelling == r.spelling
 		})
 		return !repeated && flow.Contains(existing.loop, r.node) && !r.isOutcome && s.isAcquiredIn(existing.loop, r)
 	}
@@ -122,7 +146,7 @@ func (s *site) isInFailureBranch(n ast.Node) bool {
 
 // isLetGoForSleep reports whether r unlocks, for the sleep, what must be locked when the function returns.
 func (s *site) isLetGoForSleep(r release, all []release) bool {
-	if s.isDeferred(r.node) || !s.Reaches(r.node, s.isSleep, func(m flow.Move) bool { return s.renews(m.Node, r) }) {
+	if r.node.Pos() > s.loop.End() || s.isDeferred(r.node) || !s.comesUnrenewed(r.node, s.sleep, r) {
 		return false
 	}
 	first := all[slices.IndexFunc(all, func(other release) bool { return other.isLock && s.Spelling(other.subject) == s.Spelling(r.subject) })]

@@ -22,7 +22,8 @@ var (
 
 // A release is a statement's part that gives something back, or tells other code that the function is over.
 type release struct {
-	node ast.Node
+	node     ast.Node
+	spelling string
 	// subject is what it acts on.
 	subject ast.Expr
 	isLock  bool
@@ -35,7 +36,7 @@ func (s *site) releases() []release {
 	return flow.Memo(s.Graph, "releases", s.fn, func() (all []release) {
 		for n := range flow.All[ast.Node](s.fn.Body) {
 			if r := s.releaseAt(n); r.subject != nil && (s.FuncOf(n) == s.fn || s.isDeferred(n)) {
-				r.node = n
+				r.node, r.spelling = n, s.Spelling(n)
 				all = append(all, r)
 			}
 		}
@@ -123,6 +124,28 @@ func (s *site) isTouchedBefore(subject ast.Expr, n ast.Node) bool {
 		_, sends := n.(*ast.SendStmt)
 		return earlier.End() <= n.Pos() && (!sameKind || !sends) && s.takes(earlier, subject)
 	})
+}
+
+// opposites gives, for the start of a release's name, what the calls that it undoes have in theirs.
+var opposites = map[string][]string{
+	"Unlock": {"Lock"}, "RUnlock": {"RLock"}, "Release": {"Acquire"}, "Done": {"Add"}, "Dec": {"Inc"}, "Add": {"Add"},
+	"Store": {"Store", "Swap"}, "Stop": {"Start"}, "Close": {"Open"}, "Commit": {"Begin"}, "Rollback": {"Begin"},
+}
+
+// areOpposites reports whether r undoes calls of this name. Any other call merely uses its subject.
+func (s *site) areOpposites(call *ast.CallExpr, r release) bool {
+	undoing, ok := r.node.(*ast.CallExpr)
+	if !ok || s.Spelling(call) == r.spelling {
+		return false
+	}
+	name, _ := s.operation(call)
+	undo, _ := s.operation(undoing)
+	for prefix, words := range opposites {
+		if strings.HasPrefix(undo, prefix) && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // takes reports whether n itself locks, starts or sets the subject.
