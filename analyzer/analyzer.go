@@ -103,11 +103,9 @@ func diagnoseFile(prog *program, file *source.File, settings *config.Config, fou
 	return nil
 }
 
+// diagnostic leaves the trace out, because golangci-lint would report each step as an issue of its own.
 func (p *program) diagnostic(name string, file *source.File, f rule.Finding) analysis.Diagnostic {
 	d := analysis.Diagnostic{Pos: f.Node.Pos(), End: f.Node.End(), Category: name}
-	for _, step := range f.Trace {
-		d.Related = append(d.Related, analysis.RelatedInformation{Pos: step.Node.Pos(), End: step.Node.End(), Message: step.Text})
-	}
 	advice := `run "fixlife apply", which sees the whole module, for the fix or the reason why there is none`
 	switch {
 	case p.askedBeyond:
