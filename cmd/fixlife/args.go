@@ -28,10 +28,16 @@ func arrange(commands []*cli.Command, args []string) ([]string, error) {
 	}
 	wantsHelp := slices.ContainsFunc(flags, func(flag string) bool { return flagName(flag) == "help" || flagName(flag) == "h" })
 	if len(words) == 0 {
-		if wantsHelp {
+		switch {
+		case wantsHelp:
 			return []string{"--help"}, nil
+		case len(flags) == 0:
+			return nil, nil
+		case findAnyFlag(commands, flagName(flags[0])) == nil:
+			return nil, fmt.Errorf("unknown flag %s; see \"fixlife --help\"", spell(flagName(flags[0])))
+		default:
+			return nil, fmt.Errorf("%s needs a command, such as apply or check", spell(flagName(flags[0])))
 		}
-		return nil, nil
 	}
 
 	i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.Name == words[0] })
