@@ -183,6 +183,21 @@ var c = one("to 3")
 	wantFindings(t, applyToys(t, request), "3 fixed to 3")
 }
 
+func TestGinkgoSuitesCountAsTests(t *testing.T) {
+	t.Parallel()
+	request := toyRequest(t, `
+-- suite.go --
+package m
+
+import _ "github.com/onsi/ginkgo/v2"
+
+var a = one("manual")
+`)
+	wantFindings(t, applyToys(t, request))
+	request.Tests = true
+	wantFindings(t, applyToys(t, request), "5 manual")
+}
+
 func TestKeepAndApproveAreAskedOnce(t *testing.T) {
 	t.Parallel()
 	request := toyRequest(t, `

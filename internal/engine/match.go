@@ -27,7 +27,7 @@ func (r *run) match(paths []string) []*site {
 	graph := flow.New(r.snapshot, r.Options.FatalFunctions)
 	var sites []*site
 	for _, file := range r.snapshot.Files(paths) {
-		if !file.Generated && r.ctx.Err() == nil {
+		if !file.Generated && (r.Tests || !holdsSpecs(file)) && r.ctx.Err() == nil {
 			sites = append(sites, r.matchFile(graph, file)...)
 		}
 	}
@@ -36,6 +36,13 @@ func (r *run) match(paths []string) []*site {
 	}
 	slices.SortStableFunc(sites, func(a, b *site) int { return order(a) - order(b) })
 	return sites
+}
+
+// holdsSpecs reports whether a file is test code for Ginkgo, whose end-to-end suites often lack the _test.go suffix.
+func holdsSpecs(file *source.File) bool {
+	return slices.ContainsFunc(file.Syntax.Imports, func(spec *ast.ImportSpec) bool {
+		return strings.HasPrefix(spec.Path.Value, `"github.com/onsi/ginkgo`) || strings.HasPrefix(spec.Path.Value, `"github.com/onsi/gomega`)
+	})
 }
 
 func (r *run) matchFile(graph *flow.Graph, file *source.File) []*site {

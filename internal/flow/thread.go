@@ -110,6 +110,8 @@ func (t *threader) require(point ast.Node, outlives bool) *link {
 	fn := t.DeclOf(point)
 	switch {
 	case t.fix.Err() != nil:
+	case fn == nil && t.FuncOf(point) != nil:
+		t.refuse(fmt.Sprintf("the function literal at %s is used as a value, so it cannot gain one; make a context there", t.Where(point)))
 	case fn == nil || fn.IsInit():
 		t.refuse(fmt.Sprintf("a package initialiser (%s) has none to pass; start the work from main instead", t.Where(point)))
 	case fn.IsMain():
