@@ -59,6 +59,16 @@ func (c checker) accessAt(node ast.Expr, depth int) *access {
 	return nil
 }
 
+// mayStore is a cheap test that node is a map element, or calls something that could be a cache or a wrapper of one.
+func (c checker) mayStore(node ast.Expr) bool {
+	call, ok := node.(*ast.CallExpr)
+	if !ok || len(c.Options.CacheFunctions) > 0 {
+		return true
+	}
+	callee := c.Callee(call)
+	return callee == nil && c.VarOf(call.Fun) != nil || callee != nil && (methodKinds[callee.Name()] == stores || c.Declaration(callee) != nil)
+}
+
 // outside is the root of the caches that are known only by a configured function.
 var outside = types.NewVar(token.NoPos, nil, "outside", nil)
 
@@ -177,7 +187,20 @@ func (c checker) accessesIn(fn *flow.Func, depth int) []*access {
 
 // accessesOf lists what fn does to one cache.
 func (c checker) accessesOf(cache place, kind accessKind, fn *flow.Func) []*access {
-	return slices.DeleteFunc(slices.Clone(c.accessesIn(fn, maxWrappers)), func(a *access) bool { return a.cache != cache || a.kind != kind })
+	type question struct {
+		cache place
+		kind  accessKind
+		fn    *flow.Func
+	}
+	return flow.Memo(c.Graph, "accesses of a cache", question{cache, kind, fn}, func() []*access {
+		return slices.DeleteFunc(slices.Clone(c.accessesIn(fn, maxWrappers)), func(a *access) bool { return a.cache != cache || a.kind != kind })
+	})
+}
+
+// splitAt parts accesses, which are in source order, into those that start before pos and the rest.
+func splitAt(accesses []*access, pos token.Pos) (before, after []*access) {
+	i, _ := slices.BinarySearchFunc(accesses, pos, func(a *access, pos token.Pos) int { return int(a.node.Pos() - pos) })
+	return accesses[:i], accesses[i:]
 }
 
 // innermost returns the access to the map or library behind all wrappers.

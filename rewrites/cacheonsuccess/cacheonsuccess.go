@@ -110,9 +110,15 @@ func (c checker) replaysOf(l *lookup) []replay {
 
 // replayAt judges a call or map element that is reached after l has failed.
 func (c checker) replayAt(node ast.Expr, l *lookup, ways *routes) (replay, bool) {
-	onlyOnFailure := func() bool { return len(c.follow(l, succeeded).arrivals[node]) == 0 }
-	dependsOnFailure := len(ways.carrying(node, c.Statement(node))) > 0 || c.inErrorBranch(node, l) || ways.forked && onlyOnFailure()
-	if !dependsOnFailure {
+	if !c.mayStore(node) {
+		return replay{}, false
+	}
+	onlyOnFailure := func() bool { return ways.forked && c.successMisses(node, l) }
+	var operands ast.Node = node
+	if !isCall(node) {
+		operands = c.Parent(node)
+	}
+	if len(ways.carrying(node, operands)) == 0 && !c.inErrorBranch(node, l) && !onlyOnFailure() {
 		return replay{}, false
 	}
 	store := c.accessAt(node, maxWrappers)
@@ -139,6 +145,17 @@ func (c checker) replayAt(node ast.Expr, l *lookup, ways *routes) (replay, bool)
 		return replay{}, false
 	}
 	return r, true
+}
+
+// successMisses reports whether control cannot get to node once l has succeeded.
+func (c checker) successMisses(node ast.Expr, l *lookup) bool {
+	ways := c.follow(l, succeeded)
+	if len(ways.arrivals[node]) > 0 {
+		return false
+	}
+	return !ways.partial || slices.ContainsFunc(c.Conditions(node), func(condition flow.Condition) bool {
+		return c.Implies(condition, c.LocalOf(l.err), false)
+	})
 }
 
 // inErrorBranch reports whether an if around n tests l's error.

@@ -106,7 +106,8 @@ func (c checker) readBack(cache place, node ast.Node, depth int) ast.Node {
 	if fn == nil {
 		return nil
 	}
-	for _, read := range c.accessesOf(cache, reads, fn) {
+	_, later := splitAt(c.accessesOf(cache, reads, fn), node.End())
+	for _, read := range later {
 		if c.canFollow(node, read.node) {
 			return read.node
 		}
@@ -146,7 +147,8 @@ func (c checker) hasSucceeded(call *ast.CallExpr, read ast.Node) bool {
 	if l == nil || !flow.Contains(l.fn.Node, read) {
 		return false
 	}
-	return !slices.ContainsFunc(c.follow(l, failed).reached, func(n ast.Node) bool { return flow.Contains(n, read) })
+	ways := c.follow(l, failed)
+	return !ways.partial && !slices.ContainsFunc(ways.reached, func(n ast.Node) bool { return flow.Contains(n, read) })
 }
 
 // canFollow reports whether later can run after earlier, in the same pass of any loop.

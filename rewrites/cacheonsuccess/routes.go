@@ -20,7 +20,7 @@ const (
 )
 
 // maxSteps bounds the walk after one lookup, which keeps the rule linear in a function's length.
-const maxSteps = 400
+const maxSteps = 200
 
 // routes are the ways that control can take after a lookup has had a given outcome.
 type routes struct {
@@ -34,8 +34,9 @@ type routes struct {
 	// arrivals holds the calls and assigned map elements that are reached, and order lists them.
 	arrivals map[ast.Expr][]arrival
 	order    []ast.Expr
-	// reached lists the nodes of the graph that are passed.
+	// reached lists the nodes of the graph that are passed, and partial says that some route was not followed to its end.
 	reached []ast.Node
+	partial bool
 	// forked says that the outcome decided a branch, and returns that the function can return.
 	forked, returns bool
 	// reports says that the function can pass the failure on, and testsNotFound that it asks whether the error is that kind.
@@ -106,8 +107,11 @@ func (r *routes) enter(fn *flow.Func, block *cfg.Block, known knowledge) *step {
 	key := stepKey{block, known}
 	if r.steps[key] == nil {
 		r.steps[key] = &step{}
-		if len(r.steps) < maxSteps {
+		// Once nothing holds a failure, no store can keep it.
+		if len(r.steps) < maxSteps && (known.carriers != 0 || r.outcome == succeeded) {
 			r.walk(r.steps[key], fn, block, 0, known)
+		} else {
+			r.partial = true
 		}
 	}
 	return r.steps[key]

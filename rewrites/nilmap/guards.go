@@ -52,13 +52,28 @@ func (c checker) isTestedBy(k keep) bool {
 	} else {
 		subjects = append(subjects, c.ObjectOf(c.unconvert(k.value)), c.ObjectOf(c.Resolve(c.unconvert(k.value))))
 	}
-	return flow.Some(flow.All[*ast.Ident](flow.Enclosing[ast.Decl](c.Graph, c.FuncOf(k.value).Body)), func(id *ast.Ident) bool {
-		return c.ObjectOf(id) != nil && slices.Contains(subjects, c.ObjectOf(id)) && c.testOf(c.Whole(id)) != nil
+	decl := flow.Enclosing[ast.Decl](c.Graph, c.FuncOf(k.value).Body)
+	tested := flow.Memo(c.Graph, "tested maps", decl, func() map[types.Object]bool {
+		found := map[types.Object]bool{}
+		for id := range flow.All[*ast.Ident](decl) {
+			if v := c.VarOf(id); v != nil && isMap(v.Type()) && c.testOf(c.Whole(id)) != nil {
+				found[v] = true
+			}
+		}
+		return found
 	})
+	return slices.ContainsFunc(subjects, func(subject types.Object) bool { return tested[subject] })
 }
 
 // nilHasMeaning reports whether code tells a nil field from an empty one, for more than filling it in.
 func (c checker) nilHasMeaning(k keep) bool {
+	return flow.Memo(c.Graph, "nil has meaning", c.subjectOf(k), func() bool {
+		return slices.ContainsFunc(c.readsOf(k), func(e ast.Expr) bool { return c.comparesWithNil(e, maxHelpers) })
+	})
+}
+
+// readsOf lists the places that may read the field that k fills. For a library's field, those are the ones that go through k's holder.
+func (c checker) readsOf(k keep) []ast.Expr {
 	var reads []ast.Expr
 	for _, selector := range c.selectorsOf(k) {
 		if root := c.localAtRoot(selector); c.Declaration(k.field) != nil || root != nil && root == k.holder {
@@ -70,7 +85,7 @@ func (c checker) nilHasMeaning(k keep) bool {
 			reads = append(reads, c.Whole(use))
 		}
 	}
-	return slices.ContainsFunc(reads, func(e ast.Expr) bool { return c.comparesWithNil(e, maxHelpers) })
+	return reads
 }
 
 // comparesWithNil follows the map e through an alias, a helper or a getter to a comparison with nil.
@@ -102,15 +117,8 @@ func (c checker) comparesWithNil(e ast.Expr, depth int) bool {
 // isFilledFirst reports whether the field gets a map between k and the write through selector.
 func (c checker) isFilledFirst(k keep, selector *ast.SelectorExpr) bool {
 	writer, keeper := c.DeclOf(selector), c.DeclOf(k.value)
-	for _, other := range c.selectorsOf(k) {
-		var filling ast.Node
-		if stmt := c.fillsIn(other); stmt != nil {
-			filling = stmt
-		} else if a, assigned := c.AssignmentAt(other.Sel); assigned && other != k.target && c.isMadeFor(other, a) {
-			filling = a.Node
-		} else {
-			continue
-		}
+	for _, f := range c.fillingsOf(k) {
+		other, filling := f.selector, f.node
 		_, conditional := filling.(*ast.IfStmt)
 		switch filler := c.DeclOf(filling); {
 		case filler == nil:
@@ -127,6 +135,35 @@ func (c checker) isFilledFirst(k keep, selector *ast.SelectorExpr) bool {
 		}
 	}
 	return false
+}
+
+// A filling gives a field a map: it is an assignment, or an if that makes one when the field is nil.
+type filling struct {
+	selector *ast.SelectorExpr
+	node     ast.Node
+}
+
+func (c checker) fillingsOf(k keep) []filling {
+	return flow.Memo(c.Graph, "map fillings", c.subjectOf(k), func() (found []filling) {
+		for _, selector := range c.selectorsOf(k) {
+			if stmt := c.fillsIn(selector); stmt != nil {
+				found = append(found, filling{selector, stmt})
+			} else if a, assigned := c.AssignmentAt(selector.Sel); assigned && c.isMadeFor(selector, a) {
+				found = append(found, filling{selector, a.Node})
+			}
+		}
+		return found
+	})
+}
+
+// A subject is all that the questions about a keep's field depend on.
+type subject struct {
+	from                 *types.Package
+	field, inner, holder *types.Var
+}
+
+func (c checker) subjectOf(k keep) subject {
+	return subject{c.File.Pkg.Types, k.field, k.inner, k.holder}
 }
 
 // isMadeFor reports whether an assignment gives a field a map that its function made, as opposed to nil or one from the caller.

@@ -237,14 +237,16 @@ func (t tracer) isSetOnEveryBranch(v *types.Var, reaching []flow.Assignment) boo
 
 // isLookedAfter reports whether the function tests or sets the map that v leads to, before it uses v at a place.
 func (t tracer) isLookedAfter(v *types.Var, at ast.Node, path []*types.Var) bool {
-	return slices.ContainsFunc(t.Uses(v), func(use *ast.Ident) bool {
-		if use.Pos() >= at.Pos() {
-			return false
-		}
-		if len(path) == 0 {
-			return isMap(v.Type()) && (t.testOf(use) != nil || t.Dominates(use, at) && t.writeThrough(use, 0) != nil)
-		}
-		return t.touches(use, path, maxHelpers)
+	if len(path) > 0 {
+		return slices.ContainsFunc(t.Uses(v), func(use *ast.Ident) bool { return use.Pos() < at.Pos() && t.touches(use, path, maxHelpers) })
+	}
+	telling := flow.Memo(t.Graph, "tests and writes of a map", v, func() []*ast.Ident {
+		return slices.DeleteFunc(slices.Clone(t.Uses(v)), func(use *ast.Ident) bool {
+			return !isMap(v.Type()) || t.testOf(use) == nil && t.writeThrough(use, 0) == nil
+		})
+	})
+	return slices.ContainsFunc(telling, func(use *ast.Ident) bool {
+		return use.Pos() < at.Pos() && (t.testOf(use) != nil || t.Dominates(use, at))
 	})
 }
 
