@@ -270,9 +270,11 @@ func (g *Graph) runsLater(fn *Func, n ast.Node) bool {
 
 // returnsNothingShared reports whether each first result of fn is nil or made for the caller.
 func (g *Graph) returnsNothingShared(fn *Func) bool {
-	return !Some(Own[*ast.ReturnStmt](fn.Body), func(stmt *ast.ReturnStmt) bool {
-		value := g.returnedAt(fn, stmt, 0)
-		return value != nil && g.mayBeShared(value, 0)
+	return Memo(g, "returns nothing shared", fn, func() bool {
+		return !Some(Own[*ast.ReturnStmt](fn.Body), func(stmt *ast.ReturnStmt) bool {
+			value := g.returnedAt(fn, stmt, 0)
+			return value != nil && g.mayBeShared(value, 0)
+		})
 	})
 }
 
