@@ -110,6 +110,29 @@ func TestLinksAndModes(t *testing.T) {
 	}
 }
 
+func TestModuleBesideItsWorkspace(t *testing.T) {
+	t.Parallel()
+	before := tree{
+		"work/go.work":   "go 1.26\n\nuse ./in\nuse ../out\n",
+		"work/in/go.mod": "module in\n\ngo 1.26\n", "work/in/a.go": buggy,
+		"out/go.mod": "module out\n\ngo 1.26\n", "out/a.go": buggy,
+	}
+	dir := before.unpack(t)
+	p := fixlife(t, filepath.Join(dir, "work"), "apply", "./...", "../out")
+	p.Env = append(os.Environ(), "GOWORK="+filepath.Join(dir, "work", "go.work"))
+	p.want(t, 0)
+	wantTree(t, dir, before.with("work/in/a.go", mended).with("out/a.go", mended))
+}
+
+// TestRecursiveCode has cycles wherever the rules follow calls, values and types. A stack overflow cannot be recovered from.
+func TestRecursiveCode(t *testing.T) {
+	t.Parallel()
+	code, err := os.ReadFile("testdata/recursive/recursive.go")
+	must(t, err)
+	dir := tree{"go.mod": "module example.com/m\n\ngo 1.21\n", "a.go": string(code)}.unpack(t)
+	fixlife(t, dir, "apply", "--allow-api-change", "--verbose").want(t, 0)
+}
+
 // TestModuleIsOnlyRead gives the go command every reason to edit go.mod, and no compiler to run.
 func TestModuleIsOnlyRead(t *testing.T) {
 	t.Parallel()

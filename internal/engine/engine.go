@@ -3,7 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fixlife/fixlife/internal/cache"
 	"github.com/fixlife/fixlife/internal/load"
@@ -27,15 +29,8 @@ func execute(ctx context.Context, request Request, writing bool) (*Result, error
 	}
 	result := &Result{}
 	for _, target := range targets {
-		if writing {
-			note, err := write.Recover(target.Root)
-			if err != nil {
-				result.Problems = append(result.Problems, Problem{Message: err.Error()})
-				continue
-			}
-			if note != "" {
-				result.Recovered = append(result.Recovered, note)
-			}
+		if writing && !result.recover(target) {
+			continue
 		}
 		planned := planTarget(ctx, &request, target)
 		if ctx.Err() != nil {
@@ -43,7 +38,7 @@ func execute(ctx context.Context, request Request, writing bool) (*Result, error
 			return result, ctx.Err()
 		}
 		if writing {
-			planned.commit(ctx, target.Root)
+			planned.commit(ctx, target)
 		}
 		result.merge(&planned.Result)
 	}
@@ -82,14 +77,31 @@ func failed(target *load.Target, err error) *outcome {
 	return &outcome{Result: Result{Problems: []Problem{{Message: target.Root + ": " + err.Error()}}}}
 }
 
+// recover settles what a killed run left half made, and reports whether the workspace is fit to be written.
+func (r *Result) recover(target *load.Target) bool {
+	for _, root := range slices.Compact([]string{target.Root, target.Enclosure()}) {
+		note, err := write.Recover(root)
+		if err != nil {
+			r.Problems = append(r.Problems, Problem{Message: err.Error()})
+			return false
+		}
+		if note != "" {
+			r.Recovered = append(r.Recovered, note)
+		}
+	}
+	return true
+}
+
 // commit writes the edits, and makes the findings describe the files as they then are.
-func (o *outcome) commit(ctx context.Context, root string) {
+func (o *outcome) commit(ctx context.Context, target *load.Target) {
 	if len(o.Edits) == 0 {
 		return
 	}
-	files := make([]write.File, len(o.Edits))
+	root, files := target.Root, make([]write.File, len(o.Edits))
 	for i, e := range o.Edits {
-		files[i] = write.File(e)
+		if files[i] = write.File(e); !strings.HasPrefix(e.Path, root+string(filepath.Separator)) {
+			root = target.Enclosure()
+		}
 	}
 	if err := write.Commit(ctx, root, files); err != nil {
 		o.Edits, o.Problems = nil, append(o.Problems, Problem{Message: err.Error()})

@@ -31,6 +31,17 @@ type Target struct {
 	replacements []modfile.Replace
 }
 
+// Enclosure returns the nearest folder that holds Root and every module: a go.work may use "../other".
+func (t *Target) Enclosure() string {
+	dir := t.Root
+	for _, m := range t.modules {
+		for !within(dir, m.dir) && filepath.Dir(dir) != dir {
+			dir = filepath.Dir(dir)
+		}
+	}
+	return dir
+}
+
 // Resolve groups arguments (folders, patterns ending in "...", import paths and
 // Go files) by the workspace that they belong to. dir is the working directory.
 func Resolve(dir string, args []string) ([]*Target, error) {
