@@ -30,9 +30,18 @@ func (s *site) looksLikeSuccess(choice flow.Choice) string {
 }
 
 // misleadsOthers says what other code would go wrong if the function returned on cancellation, or returns "".
-func (s *site) misleadsOthers() string {
+func (s *site) misleadsOthers(choice flow.Choice) string {
 	if s.fn.ReturnsError() {
 		return s.errorGoesUnheeded()
+	}
+	for _, value := range s.valuesOf(s.fn) {
+		repeater := s.repeatedBy(value)
+		if repeater == nil || s.fn.ParamIndex(choice.Var) >= 0 {
+			continue
+		}
+		if !slices.ContainsFunc(repeater.Args, func(arg ast.Expr) bool { return arg != value && s.Mentions(arg, choice.Var) }) {
+			return fmt.Sprintf("the wait loop at %s does not end with %s, and would run this again without its pause; stop both on the same signal", s.Where(repeater), choice.Code)
+		}
 	}
 	if waiter := s.awaited(); waiter != nil {
 		return fmt.Sprintf("other code waits for this goroutine (%s), and would hang or take its return for success; tell that code about the cancellation too", s.Where(waiter))
@@ -86,7 +95,7 @@ func (s *site) nobodyGoesOn(fn *flow.Func) bool {
 		// An unseen caller cannot be counting on a return that never came.
 		unseenMatter := len(callers.Values) == 0 && s.canFinish()
 		return !slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool { return !s.endsGoroutine(call) }) &&
-			!slices.ContainsFunc(callers.Values, func(value ast.Expr) bool { return !s.isSpawned(value) }) &&
+			!slices.ContainsFunc(s.valuesOf(fn), func(value ast.Expr) bool { return !s.isSpawned(value) }) &&
 			(!unseenMatter || s.AllCallersSeen(fn))
 	})
 }
@@ -100,11 +109,19 @@ func (s *site) endsGoroutine(call *ast.CallExpr) bool {
 		s.Parent(call) == caller.Body.List[len(caller.Body.List)-1] && s.nobodyGoesOn(caller)
 }
 
+// valuesOf lists the expressions, such as c.work, that use fn as a value.
+func (s *site) valuesOf(fn *flow.Func) []ast.Expr {
+	values := slices.Clone(s.Callers(fn).Values)
+	for i, value := range values {
+		if id, ok := value.(*ast.Ident); ok {
+			values[i] = s.Whole(id)
+		}
+	}
+	return values
+}
+
 // isSpawned reports whether a function value is handed to a wait loop, or to a group that runs it in a goroutine.
 func (s *site) isSpawned(value ast.Expr) bool {
-	if id, ok := value.(*ast.Ident); ok {
-		value = s.Whole(id)
-	}
 	return s.repeatedBy(value) != nil || s.groupOf(value) != nil
 }
 
@@ -170,10 +187,7 @@ func (s *site) announcesEnd(fn *flow.Func) ast.Node {
 			}
 		}
 	}
-	for _, value := range s.Callers(fn).Values {
-		if id, ok := value.(*ast.Ident); ok {
-			value = s.Whole(id)
-		}
+	for _, value := range s.valuesOf(fn) {
 		if group := s.groupOf(value); group != nil {
 			return group
 		}

@@ -134,7 +134,7 @@ func (s *site) obstacle(existing *check, choice flow.Choice) string {
 		return "the sleep is in the loop's header, where a select cannot go; move it into the body"
 	}
 	if existing == nil {
-		return cmp.Or(s.cannotUse(choice), s.looksLikeSuccess(choice), s.pendingCleanup(nil), s.abandonedOnReturn(choice), s.halfDoneWork(), s.misleadsOthers())
+		return cmp.Or(s.cannotUse(choice), s.looksLikeSuccess(choice), s.pendingCleanup(nil), s.abandonedOnReturn(choice), s.halfDoneWork(), s.misleadsOthers(choice))
 	}
 	if choice.Verdict == flow.Dead && choice.Var == s.VarOf(existing.signal) {
 		return choice.Reason
