@@ -11,24 +11,23 @@ import (
 // sources returns the values, and every expression that reaches them through locals and their fields.
 // It does not look behind a call that can fail.
 func (c checker) sources(values []ast.Expr) []ast.Expr {
-	found, seen := slices.Clone(values), map[ast.Expr]bool{}
-	add := func(a flow.Assignment) {
-		if a.Value != nil && !seen[a.Value] {
-			found, seen[a.Value] = append(found, a.Value), true
-		}
-	}
-	for i := 0; i < len(found); i++ {
-		if c.isFallible(found[i]) && !c.isPureCall(found[i]) {
+	var found []ast.Expr
+	seen := map[ast.Expr]bool{}
+	for queue := slices.Clone(values); len(queue) > 0; queue = queue[1:] {
+		source := queue[0]
+		if found = append(found, source); c.isFallible(source) && !c.isPureCall(source) {
 			continue
 		}
-		for id := range flow.All[*ast.Ident](found[i]) {
+		for id := range flow.All[*ast.Ident](source) {
 			v := c.LocalOf(id)
 			if v == nil || v.Kind() == types.RecvVar {
 				continue
 			}
 			reaching, _ := c.Reaching(v, id)
 			for _, a := range slices.Concat(reaching, c.fieldAssignments(v, id)) {
-				add(a)
+				if a.Value != nil && !seen[a.Value] {
+					queue, seen[a.Value] = append(queue, a.Value), true
+				}
 			}
 		}
 	}

@@ -110,7 +110,7 @@ func (r *rewrite) ownLogger() (logStyle, string) {
 	styleOf := func(owner string) int {
 		return slices.IndexFunc(logStyles, func(style logStyle) bool { return style.owner == owner })
 	}
-	var around ast.Node = r.FuncOf(r.call).Node
+	around := r.FuncOf(r.call).Node
 	if decl := r.DeclOf(r.call); decl != nil {
 		around = decl.Node
 	}
