@@ -80,6 +80,7 @@ type tracker struct {
 	// loop is nil in a function that the loop calls.
 	loop     ast.Stmt
 	seen     map[sighting]bool
+	routes   map[ast.Node]int
 	first    ast.Node
 	harmless []string
 	events   []event
@@ -92,8 +93,12 @@ type sighting struct {
 }
 
 func (g *Graph) newTracker(fn *Func) *tracker {
-	return &tracker{g: g, fn: fn, scope: fn.Node, seen: map[sighting]bool{}}
+	return &tracker{g: g, fn: fn, scope: fn.Node, seen: map[sighting]bool{}, routes: map[ast.Node]int{}}
 }
+
+// maxRoutes bounds the routes that are followed from one parameter, or through one
+// node. In types that point to each other their number grows exponentially.
+const maxRoutes = 32
 
 // summarise follows a reference that lies at the end of a route from a parameter or receiver.
 func (g *Graph) summarise(fn *Func, param *types.Var, r route) summary {
@@ -102,6 +107,10 @@ func (g *Graph) summarise(fn *Func, param *types.Var, r route) summary {
 		route route
 	}
 	return Memo(g, "escape", subject{param, r}, func() summary {
+		routes := Memo(g, "routes from", param, func() *int { return new(int) })
+		if *routes++; *routes > maxRoutes {
+			return summary{deeds: lent} // as for a function that cannot be seen
+		}
 		t := g.newTracker(fn)
 		t.hold(param, fn.Type, flowing{route: r}, false)
 		return t.summary
@@ -111,6 +120,10 @@ func (g *Graph) summarise(fn *Func, param *types.Var, r route) summary {
 // fresh reports whether the tracker meets this for the first time.
 func (t *tracker) fresh(n ast.Node, r route) bool {
 	if t.seen[sighting{n, r}] || r.tooLong() {
+		return false
+	}
+	if t.routes[n]++; t.routes[n] > maxRoutes {
+		t.recordOwner(n, r, lent)
 		return false
 	}
 	t.seen[sighting{n, r}] = true

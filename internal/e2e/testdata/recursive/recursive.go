@@ -201,3 +201,14 @@ func loops(nodes []Node, pointers []Pointer, lists []List[int], pings []Ping) {
 		go step()
 	}
 }
+
+// A Mesh has more ways to reach an item than could ever be listed.
+type Mesh struct{ a, b, c, d, e, f, g, h, i, j, k, l any }
+
+func knot(m any) { knot(Mesh{m, m, m, m, m, m, m, m, m, m, m, m}) }
+
+func tangle(items []int) {
+	for _, item := range items {
+		knot(&item)
+	}
+}
