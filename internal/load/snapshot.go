@@ -14,6 +14,7 @@ import (
 // build is what all snapshots of a workspace share.
 type build struct {
 	*Workspace
+	searchTables
 
 	// ctx cuts checking short. A snapshot is of no use once it is done.
 	ctx   context.Context
@@ -27,10 +28,7 @@ type build struct {
 	importers map[string][]*node
 	// dependents memoises transitiveImporters.
 	dependents map[*node]map[*node]bool
-	// inDir lists the Go files of each folder.
-	inDir    map[string][]string
-	words    wordIndex
-	outlines outlines
+	outlines   outlines
 }
 
 // A Snapshot is a workspace with some files edited in memory. It implements
@@ -40,7 +38,7 @@ type Snapshot struct {
 
 	edited map[string]*text
 	// editedWords indexes edited by word, once that is needed.
-	editedWords map[string][]string
+	editedWords wordIndex
 	units       map[string]*unit
 }
 
@@ -49,7 +47,7 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 		build: &build{
 			Workspace: w, graph: g, ctx: ctx, fset: token.NewFileSet(), slots: make(chan struct{}, runtime.GOMAXPROCS(0)),
 			nodes: map[string]*node{}, owners: map[string]*node{}, testPaths: map[string][]string{},
-			importers: map[string][]*node{}, dependents: map[*node]map[*node]bool{}, inDir: map[string][]string{},
+			importers: map[string][]*node{}, dependents: map[*node]map[*node]bool{},
 		},
 		edited: map[string]*text{},
 		units:  map[string]*unit{},
@@ -75,45 +73,36 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 	}
 	slices.Sort(w.paths)
 	for _, path := range w.paths {
-		s.inDir[filepath.Dir(path)] = append(s.inDir[filepath.Dir(path)], path)
 		if n := byDir[filepath.Dir(path)]; n != nil && isTestFile(path) && !slices.Contains(n.Ignored, filepath.Base(path)) {
 			s.owners[path], s.testPaths[n.Path] = n, append(s.testPaths[n.Path], path)
 		}
 	}
+	s.searchTables = s.newSearchTables()
 	return s
 }
 
 // With returns a snapshot in which files have the given texts.
 func (s *Snapshot) With(texts map[string][]byte) *Snapshot {
 	next := &Snapshot{build: s.build, edited: maps.Clone(s.edited), units: maps.Clone(s.units)}
-	stale := map[*node]bool{}
+	var changed []*node
 	for path, bytes := range texts {
-		next.edited[path] = &text{path: path, bytes: bytes}
-		// Checking a package again gives its types new identities, which its importers must share.
-		maps.Copy(stale, s.transitiveImporters(s.owners[path]))
+		next.edited[path], changed = &text{path: path, bytes: bytes}, append(changed, s.owners[path])
 	}
-	// Tests are checked into their package, so one whose tests import a stale package is stale too.
-	for grew := true; grew; {
-		grew = false
-		for path := range s.testPaths {
-			if u := s.units[path]; !stale[u.node] && s.testsImportAny(u.node, stale) {
-				maps.Copy(stale, s.transitiveImporters(u.node))
-				grew = true
+	// Checking a package again gives its types new identities, which its importers must share.
+	// Tests are checked into their package, so what they import counts too.
+	stale := reach(changed, func(n *node) []*node {
+		affected := slices.Clone(s.importers[n.Path])
+		for _, i := range s.alsoImportedBy[n.Path] {
+			if owner := s.owners[s.paths[i]]; owner != nil {
+				affected = append(affected, owner)
 			}
 		}
-	}
+		return affected
+	})
 	for n := range stale {
 		next.units[n.Path] = &unit{node: n}
 	}
 	return next
-}
-
-func (b *build) testsImportAny(n *node, targets map[*node]bool) bool {
-	return slices.ContainsFunc(b.testPaths[n.Path], func(path string) bool { return b.importsAny(path, targets) })
-}
-
-func (b *build) importsAny(path string, targets map[*node]bool) bool {
-	return slices.ContainsFunc(b.texts[path].header().imports, func(imported string) bool { return targets[b.nodes[imported]] })
 }
 
 // transitiveImporters returns n and every package that depends on it.
@@ -125,12 +114,15 @@ func (b *build) transitiveImporters(n *node) map[*node]bool {
 }
 
 func (b *build) walkImporters(n *node) map[*node]bool {
-	seen := map[*node]bool{n: true}
-	for queue := []*node{n}; len(queue) > 0; queue = queue[1:] {
-		for _, importer := range b.importers[queue[0].Path] {
-			if !seen[importer] {
-				seen[importer], queue = true, append(queue, importer)
-			}
+	return reach([]*node{n}, func(n *node) []*node { return b.importers[n.Path] })
+}
+
+// reach returns the starting nodes and all that follow from them.
+func reach(queue []*node, next func(*node) []*node) map[*node]bool {
+	seen := map[*node]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if n := queue[0]; !seen[n] {
+			seen[n], queue = true, append(queue, next(n)...)
 		}
 	}
 	return seen

@@ -104,7 +104,7 @@ func TestSearchIsTheSameBeforeAndAfterIndexing(t *testing.T) {
 		filepath.Join(dir, "user", "user.go"): []byte("package user\n\nfunc Run() {}\n"),
 	})
 	low := s.Types("example.com/m/low")
-	for range scansBeforeIndex {
+	for _, s.scanBudget = range []int{1 << 30, 0} {
 		for _, c := range []struct {
 			in             *Snapshot
 			query          source.Search

@@ -9,82 +9,88 @@ import (
 // scansBeforeIndex is about how many scans of every file cost as much as indexing them.
 const scansBeforeIndex = 20
 
-// A wordIndex says which of the files, as they were read, hold a word.
-type wordIndex struct {
-	scans int
-	// files maps each word to indexes in Workspace.paths.
-	files map[string]*[]int32
+// A fileSet holds indexes in Workspace.paths, in order.
+type fileSet []int32
+
+func (f fileSet) has(i int32) bool {
+	_, found := slices.BinarySearch(f, i)
+	return found
 }
 
-// filesWith lists, in order, the files that hold name as a word.
-func (s *Snapshot) filesWith(name string) []string {
-	if s.words.scans++; s.words.scans <= scansBeforeIndex {
-		return s.holding(name, s.paths)
+func intersect(a, b fileSet) (both fileSet) {
+	if len(a) > len(b) {
+		a, b = b, a
 	}
-	if s.words.files == nil {
-		s.indexWords()
-	}
-	var paths []string
-	if indexes := s.words.files[name]; indexes != nil {
-		for _, i := range *indexes {
-			if path := s.paths[i]; s.edited[path] == nil {
-				paths = append(paths, path)
-			}
+	for _, i := range a {
+		if b.has(i) {
+			both = append(both, i)
 		}
 	}
-	if edited := s.editedWith(name); len(edited) > 0 {
-		paths = append(paths, edited...)
-		slices.Sort(paths)
+	return both
+}
+
+// A wordIndex says which files hold a word.
+type wordIndex map[string]*fileSet
+
+// add must be called in the order of the files.
+func (x wordIndex) add(file int32, text []byte) {
+	for i := 0; i < len(text); i++ {
+		start := i
+		if i = skipWord(text, i); i == start {
+			continue
+		}
+		switch files := x[string(text[start:i])]; {
+		case files == nil:
+			x[string(text[start:i])] = &fileSet{file}
+		case (*files)[len(*files)-1] != file:
+			*files = append(*files, file)
+		}
+	}
+}
+
+func (x wordIndex) filesWith(word string) fileSet {
+	if files := x[word]; files != nil {
+		return *files
+	}
+	return nil
+}
+
+// filesWith lists, in order, those of some files that hold name as a word.
+// It scans them until that has cost as much as an index would.
+func (s *Snapshot) filesWith(name string, among fileSet) (paths []string) {
+	if s.scanBudget > 0 {
+		for _, i := range among {
+			text := s.text(s.paths[i]).bytes
+			if s.scanBudget -= len(text); containsWord(text, name) {
+				paths = append(paths, s.paths[i])
+			}
+		}
+		return paths
+	}
+	s.indexWords()
+	found := slices.DeleteFunc(intersect(s.words.filesWith(name), among), func(i int32) bool { return s.edited[s.paths[i]] != nil })
+	found = append(found, intersect(s.editedWords.filesWith(name), among)...)
+	slices.Sort(found)
+	for _, i := range found {
+		paths = append(paths, s.paths[i])
 	}
 	return paths
 }
 
-// editedWith is filesWith for the edited files.
-func (s *Snapshot) editedWith(name string) []string {
+func (s *Snapshot) indexWords() {
+	if s.words == nil {
+		s.words = wordIndex{}
+		for i, path := range s.paths {
+			s.words.add(int32(i), s.texts[path].bytes)
+		}
+	}
 	if s.editedWords == nil {
-		s.editedWords = map[string][]string{}
+		s.editedWords = wordIndex{}
 		for _, path := range slices.Sorted(maps.Keys(s.edited)) {
-			eachWord(s.edited[path].bytes, func(word []byte) {
-				if paths := s.editedWords[string(word)]; len(paths) == 0 || paths[len(paths)-1] != path {
-					s.editedWords[string(word)] = append(paths, path)
-				}
-			})
+			i, _ := slices.BinarySearch(s.paths, path)
+			s.editedWords.add(int32(i), s.edited[path].bytes)
 		}
 	}
-	return s.editedWords[name]
-}
-
-func (b *build) indexWords() {
-	b.words.files = map[string]*[]int32{}
-	for i, path := range b.paths {
-		eachWord(b.texts[path].bytes, func(word []byte) {
-			switch indexes := b.words.files[string(word)]; {
-			case indexes == nil:
-				b.words.files[string(word)] = &[]int32{int32(i)}
-			case (*indexes)[len(*indexes)-1] != int32(i):
-				*indexes = append(*indexes, int32(i))
-			}
-		})
-	}
-}
-
-func eachWord(text []byte, visit func(word []byte)) {
-	for i := 0; i < len(text); i++ {
-		start := i
-		if i = skipWord(text, i); i > start {
-			visit(text[start:i])
-		}
-	}
-}
-
-// holding returns those of the files that hold name as a word.
-func (s *Snapshot) holding(name string, paths []string) (found []string) {
-	for _, path := range paths {
-		if containsWord(s.text(path).bytes, name) {
-			found = append(found, path)
-		}
-	}
-	return found
 }
 
 func containsWord(text []byte, word string) bool {
