@@ -17,9 +17,10 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{"module", "packages", 200, manyPackages},
-	{"function", "blocks", 200, longFunction},
-	{"chain", "calls deep", 500, deepChain},
+	{"module", "controllers", 100, manyPackages},
+	{"function", "blocks", 100, longFunction},
+	{"chain", "calls deep", 300, deepChain},
+	{"crowded", "blocks", 10, crowdedFunction},
 }
 
 func (s shape) write(dir string, size int) error {
@@ -138,22 +139,32 @@ func Start(ctx context.Context) error {
 	return files
 }
 
-func longFunction(size int) map[string]string {
-	return map[string]string{
-		"main.go": mainFile("", "\t_ = long(ctx)\n"),
-		"long.go": `package main
+// soundBlock has the look of each bug, and none of them.
+const soundBlock = `	for {
+		if _, err := os.Stat("readyNUM"); err == nil {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		default:
+			time.Sleep(time.Millisecond)
+		}
+	}
+	for _, name := range os.Args {
+		name := name
+		go func() { _ = os.Remove(name) }()
+	}
+	if _, ok := files.Load("fileNUM"); !ok {
+		text, err := os.ReadFile("fileNUM")
+		if err != nil {
+			return err
+		}
+		files.Store("fileNUM", text)
+	}
+`
 
-import (
-	"context"
-	"os"
-	"sync"
-	"time"
-)
-
-var files sync.Map
-
-func long(ctx context.Context) error {
-` + repeated(`	for {
+const buggyBlock = `	for {
 		if _, err := os.Stat("readyNUM"); err == nil {
 			break
 		}
@@ -169,7 +180,33 @@ func long(ctx context.Context) error {
 			return err
 		}
 	}
-`, size) + "\treturn ctx.Err()\n}\n",
+`
+
+// longFunction has bugs at its start, middle and end.
+func longFunction(size int) map[string]string {
+	half := repeated(soundBlock, size/2)
+	return oneFunction(buggyBlock + half + buggyBlock + half + buggyBlock)
+}
+
+// crowdedFunction has as many more bugs as it has more lines.
+func crowdedFunction(size int) map[string]string { return oneFunction(repeated(buggyBlock, size)) }
+
+func oneFunction(body string) map[string]string {
+	return map[string]string{
+		"main.go": mainFile("", "\t_ = long(ctx)\n"),
+		"long.go": `package main
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+)
+
+var files sync.Map
+
+func long(ctx context.Context) error {
+` + body + "\treturn ctx.Err()\n}\n",
 	}
 }
 
