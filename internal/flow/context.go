@@ -131,7 +131,7 @@ func (g *Graph) candidatesAt(site ast.Node, need Need) (candidates []candidate, 
 // visibleIn lists fn's own variables that can be named at site, latest first.
 func (g *Graph) visibleIn(fn *Func, site ast.Node) []*types.Var {
 	info := g.Info(site)
-	innermost := info.Scopes[g.FileOf(site).Syntax].Innermost(site.Pos())
+	innermost := info.Scopes[fn.Type].Innermost(site.Pos())
 	var visible []*types.Var
 	for scope := innermost; scope != nil && scope != info.Scopes[fn.Type].Parent(); scope = scope.Parent() {
 		for _, name := range scope.Names() {
@@ -262,10 +262,15 @@ func (g *Graph) cancelledAt(site ast.Node, v *types.Var) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(g.Uses(v), func(use *ast.Ident) bool {
-		stmt := g.Statement(use)
-		return stmt != nil && signals(Received(stmt)) && g.Dominates(stmt, site)
-	}) || slices.ContainsFunc(g.Conditions(site), func(c Condition) bool {
+	receives := Memo(g, "receives", v, func() (found []ast.Stmt) {
+		for _, use := range g.Uses(v) {
+			if stmt := g.Statement(use); stmt != nil && signals(Received(stmt)) {
+				found = append(found, stmt)
+			}
+		}
+		return found
+	})
+	return slices.ContainsFunc(receives, func(stmt ast.Stmt) bool { return g.Dominates(stmt, site) }) || slices.ContainsFunc(g.Conditions(site), func(c Condition) bool {
 		x, isNil := g.NilTest(c)
 		return x != nil && !isNil && g.VarOf(g.MethodCall(g.Resolve(x), "Err")) == v
 	})

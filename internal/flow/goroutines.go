@@ -58,8 +58,14 @@ func (g *Graph) runsWithin(call *ast.CallExpr, function ast.Expr) bool {
 // joined reports whether the function that starts a goroutine at call waits for it.
 func (g *Graph) joined(call *ast.CallExpr) bool {
 	fn := g.FuncOf(call)
-	return fn != nil && Some(Own[*ast.CallExpr](fn.Body), func(wait *ast.CallExpr) bool {
-		if g.CallTo(wait, joins...) == nil || g.HowRun(wait) == InGoroutine || g.HowRun(wait) == AtOnce && wait.Pos() < call.End() {
+	if fn == nil {
+		return false
+	}
+	waits := Memo(g, "waits", fn, func() []*ast.CallExpr {
+		return slices.DeleteFunc(slices.Collect(Own[*ast.CallExpr](fn.Body)), func(wait *ast.CallExpr) bool { return g.CallTo(wait, joins...) == nil })
+	})
+	return slices.ContainsFunc(waits, func(wait *ast.CallExpr) bool {
+		if g.HowRun(wait) == InGoroutine || g.HowRun(wait) == AtOnce && wait.Pos() < call.End() {
 			return false
 		}
 		group := g.Root(g.Receiver(wait))

@@ -157,8 +157,11 @@ func (t *threader) visitCallers(l *link) {
 		t.refuse(fmt.Sprintf("%s cannot gain one, as it implements %s; keep a context in the struct, or change the interface", name, iface))
 	}
 	for _, file := range matches.Files {
-		for id := range All[*ast.Ident](file.Syntax) {
-			if id.Name == l.fn.Obj.Name() && file.Pkg.Info.ObjectOf(id) == nil && id != file.Syntax.Name {
+		unresolved := Memo(t.Graph, "unresolved", file, func() []*ast.Ident {
+			return slices.DeleteFunc(slices.Collect(All[*ast.Ident](file.Syntax)), func(id *ast.Ident) bool { return file.Pkg.Info.ObjectOf(id) != nil })
+		})
+		for _, id := range unresolved {
+			if id.Name == l.fn.Obj.Name() && id != file.Syntax.Name {
 				t.refuse(fmt.Sprintf("errors hide whether %s calls %s; correct them first", t.Where(id), name))
 			}
 		}

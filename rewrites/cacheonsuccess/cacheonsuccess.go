@@ -90,6 +90,10 @@ func run(pass *rule.Pass) {
 
 // replaysOf lists the stores that keep a failure of l.
 func (c checker) replaysOf(l *lookup) []replay {
+	// Following every lookup would be most of the rule's cost, and few functions store anything.
+	if len(c.storesIn(l.fn)) == 0 {
+		return nil
+	}
 	var found []replay
 	for _, failure := range []outcome{failed, notFound} {
 		if failure == notFound && (c.Options.KeepNotFound || !c.follow(l, failed).testsNotFound) {
@@ -106,6 +110,12 @@ func (c checker) replaysOf(l *lookup) []replay {
 		}
 	}
 	return found
+}
+
+func (c checker) storesIn(fn *flow.Func) []*access {
+	return flow.Memo(c.Graph, "cache stores", fn, func() []*access {
+		return slices.DeleteFunc(slices.Clone(c.accessesIn(fn, maxWrappers)), func(a *access) bool { return a.kind != stores })
+	})
 }
 
 // replayAt judges a call or map element that is reached after l has failed.

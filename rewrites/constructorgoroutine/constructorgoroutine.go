@@ -40,7 +40,7 @@ type checker struct{ *rule.Pass }
 func run(pass *rule.Pass) {
 	c := checker{pass}
 	for stmt := range flow.Each[*ast.GoStmt](c.Graph, c.File.Syntax) {
-		if constructor := c.FuncOf(stmt); constructor != nil && c.isConstructor(constructor) {
+		if constructor := c.FuncOf(stmt); constructor != nil && flow.Memo(c.Graph, "is constructor", constructor, func() bool { return c.isConstructor(constructor) }) {
 			if g := c.endless(constructor, stmt); g != nil {
 				c.Report(c.check(g))
 			}
