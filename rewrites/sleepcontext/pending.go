@@ -81,28 +81,39 @@ func (s *site) comesUnrenewed(from, to ast.Node, r release) bool {
 		from     ast.Node
 		spelling string
 	}
-	reached := flow.Memo(s.Graph, "unrenewed", walk{from, r.spelling}, func() map[ast.Node]bool {
-		reached := map[ast.Node]bool{}
-		s.Reaches(from, never, func(m flow.Move) bool {
-			reached[m.Node] = true
-			return s.renews(m.Node, r)
-		})
-		return reached
+	reachable := flow.Memo(s.Graph, "reachable", from, func() map[ast.Node]bool { return s.reachedFrom(from, func(ast.Node) bool { return false }) })
+	return reachable[s.Visited(to)] && flow.Memo(s.Graph, "unrenewed", walk{from, r.spelling}, func() map[ast.Node]bool {
+		return s.reachedFrom(from, func(n ast.Node) bool { return s.renews(n, r) })
+	})[s.Visited(to)]
+}
+
+// reachedFrom returns the nodes that can run after one, going no further than those that stop the walk.
+func (s *site) reachedFrom(from ast.Node, stops func(ast.Node) bool) map[ast.Node]bool {
+	reached := map[ast.Node]bool{}
+	s.Reaches(from, never, func(m flow.Move) bool {
+		reached[m.Node] = true
+		return stops(m.Node)
 	})
-	return reached[s.Visited(to)]
+	return reached
 }
 
 // isSkipped reports whether r is due at the sleep, and leaving there would do without it.
 func (s *site) isSkipped(r release, existing *check, all []release) bool {
-	if !s.follows(s.sleep, r) {
-		return false
-	}
+	// Following r takes a walk over the function, so it comes last.
+	return s.isOwed(r, existing, all) && s.follows(s.sleep, r)
+}
+
+// isOwed reports whether leaving at the sleep must do r, if r is due there.
+func (s *site) isOwed(r release, existing *check, all []release) bool {
 	if existing != nil {
+		if !flow.Contains(existing.loop, r.node) {
+			return false
+		}
 		// The loop's own branch either does it too, or shows that it can be skipped.
 		repeated := slices.ContainsFunc(all, func(like release) bool {
 			return flow.Contains(existing.node, like.node) && like.spelling == r.spelling
 		})
-		return !repeated && flow.Contains(existing.loop, r.node) && !r.isOutcome && s.isAcquiredIn(existing.loop, r)
+		return !repeated && !r.isOutcome && s.isAcquiredIn(existing.loop, r)
 	}
 	local := s.LocalOf(s.rootOf(r.subject))
 	switch {

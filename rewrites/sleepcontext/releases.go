@@ -119,10 +119,17 @@ func (s *site) subtracts(call *ast.CallExpr) bool {
 
 // isTouchedBefore reports whether the function takes or sets the subject somewhere before n.
 func (s *site) isTouchedBefore(subject ast.Expr, n ast.Node) bool {
-	return flow.Some(flow.Own[ast.Node](s.fn.Body), func(earlier ast.Node) bool {
+	type question struct {
+		fn      *flow.Func
+		subject string
+	}
+	takers := flow.Memo(s.Graph, "takers", question{s.fn, s.Spelling(subject)}, func() []ast.Node {
+		return slices.DeleteFunc(slices.Collect(flow.Own[ast.Node](s.fn.Body)), func(n ast.Node) bool { return !s.takes(n, subject) })
+	})
+	return slices.ContainsFunc(takers, func(earlier ast.Node) bool {
 		_, sameKind := earlier.(*ast.SendStmt)
 		_, sends := n.(*ast.SendStmt)
-		return earlier.End() <= n.Pos() && (!sameKind || !sends) && s.takes(earlier, subject)
+		return earlier.End() <= n.Pos() && (!sameKind || !sends)
 	})
 }
 
