@@ -49,10 +49,11 @@ const (
 	lexemes
 )
 
-// units divides the lexemes that are still open into units, and returns the key and first lexeme of each.
+// units divides the lexemes that are still open into units, and returns the key, first lexeme and size of each.
 func (p printing) units(g grain, open func(int) bool) (unitKeys []string, starts []int, sizes []int) {
-	for start, end := 0, 0; start < len(p.lexemes); start = end {
-		end = start + 1
+	for end := 0; end < len(p.lexemes); {
+		start := end
+		end++
 		for g != lexemes && end < len(p.lexemes) && !strings.Contains(p.gap(end), "\n") {
 			end++
 		}

@@ -104,7 +104,6 @@ func (c *Change) TypeName(pos token.Pos, t types.Type) string {
 		packages = append(packages, p)
 		return marker
 	}), marker+".")
-	code := parts[0]
 	for i, part := range parts[1:] {
 		end := strings.IndexAny(part+" ", " ,;[](){}")
 		name, pkg := part[:end], packages[i]
@@ -115,9 +114,9 @@ func (c *Change) TypeName(pos token.Pos, t types.Type) string {
 		if !visible {
 			c.Refuse(fmt.Sprintf("the fix would have to name the type %s.%s, which is not visible there", pkg.Name(), name))
 		}
-		code += c.qualify(pos, pkg.Path(), pkg.Name(), name) + part[end:]
+		parts[i+1] = c.qualify(pos, pkg.Path(), pkg.Name(), name) + part[end:]
 	}
-	return code
+	return strings.Join(parts, "")
 }
 
 func isForeignInternal(pkg, from *types.Package) bool {

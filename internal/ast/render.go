@@ -266,7 +266,7 @@ func (r *renderer) editLabelled(label *dst.LabeledStmt) {
 		label.Stmt = nodes[0].(dst.Stmt)
 		rest = []pendingEdit{{kind: insertAfter, nodes: nodes[1:]}}
 	}
-	for _, e := range append(rest, r.take(old, insertBefore, insertAfter)...) {
-		r.edits[label] = append(r.edits[label], e)
+	if rest = append(rest, r.take(old, insertBefore, insertAfter)...); len(rest) > 0 {
+		r.edits[label] = append(r.edits[label], rest...)
 	}
 }

@@ -71,7 +71,7 @@ func freePorts(t *testing.T, n int) []string {
 	for i := range ports {
 		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 		must(t, err)
-		defer listener.Close() // held until all are chosen, so that they differ
+		defer func() { must(t, listener.Close()) }() // held until all are chosen, so that they differ
 		ports[i] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	}
 	return ports
@@ -110,6 +110,6 @@ func isReady(t *testing.T, server, caFile, token string) bool {
 	if err != nil {
 		return false
 	}
-	defer response.Body.Close()
+	must(t, response.Body.Close())
 	return response.StatusCode == http.StatusOK
 }

@@ -191,7 +191,7 @@ func TestClosedStdout(t *testing.T) {
 	reader, writer, err := os.Pipe()
 	must(t, err)
 	must(t, reader.Close())
-	defer writer.Close()
+	defer func() { must(t, writer.Close()) }()
 
 	for _, args := range [][]string{{"check"}, {"apply", "--dry-run"}, {"apply", "--format", "json"}} {
 		wantTree(t, dir, before)

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 	if scratch, err = os.MkdirTemp("", "fixlife-e2e-"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
 	for name, value := range map[string]string{"FIXLIFE_CACHE": filepath.Join(scratch, "cache"), "GOWORK": "off"} {
 		if err := os.Setenv(name, value); err != nil {
 			panic(err)
