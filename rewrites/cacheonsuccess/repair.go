@@ -65,6 +65,9 @@ func alternatives(e ast.Expr) []ast.Expr {
 // guard makes stmt run only when all the lookups have succeeded, and returns the condition.
 func (c checker) guard(fix *rule.Fix, stmt ast.Stmt, all []replay) string {
 	stmt = c.launcher(stmt, all[0].lookup)
+	if other := c.otherError(stmt, all); other != nil {
+		fix.Refuse(fmt.Sprintf("where the lookup is skipped, the error's variable may still hold that of %s; give the lookup a variable of its own, and test that", c.Where(other)))
+	}
 	var tests []string
 	for _, r := range all {
 		if test := c.errorAt(fix, stmt, r) + " == nil"; !slices.Contains(tests, test) {
@@ -74,6 +77,25 @@ func (c checker) guard(fix *rule.Fix, stmt ast.Stmt, all []replay) string {
 	condition := strings.Join(tests, " && ")
 	fix.Replace(stmt, fmt.Sprintf("if %s {\n%s\n}", condition, fix.Move(stmt)))
 	return condition
+}
+
+// otherError returns an earlier, unrelated failure that a guard at stmt would take for the lookup's, or nil.
+func (c checker) otherError(stmt ast.Stmt, all []replay) ast.Node {
+	for _, r := range all {
+		err := c.LocalOf(r.lookup.err)
+		if err == nil || c.FuncOf(stmt) != r.lookup.fn || c.Dominates(r.lookup.stmt, stmt) ||
+			slices.ContainsFunc(c.Conditions(stmt), func(condition flow.Condition) bool { return c.Implies(condition, err, true) }) {
+			continue
+		}
+		reaching, _ := c.Reaching(err, stmt)
+		for _, a := range reaching {
+			isLookup := slices.ContainsFunc(all, func(other replay) bool { return other.lookup.stmt == a.Node })
+			if a.Value != nil && !c.IsNil(a.Value) && !isLookup && a.Node.Pos() < r.lookup.stmt.Pos() {
+				return a.Node
+			}
+		}
+	}
+	return nil
 }
 
 // launcher returns the go statement whose goroutine does nothing but stmt, and otherwise stmt.

@@ -100,7 +100,7 @@ func (c checker) runsWithItsStatement(e ast.Expr) bool {
 // canFillVariable reports whether v itself may be given a map: it belongs to this
 // call, and no other use of it can tell nil from empty.
 func (c checker) canFillVariable(v *types.Var, k keep) bool {
-	if !flow.DeclaredIn(v, c.FuncOf(k.value).Node) || !isMap(v.Type()) {
+	if !flow.DeclaredIn(v, c.FuncOf(k.value).Node) || !isMap(v.Type()) || v.Kind() == types.ResultVar {
 		return false
 	}
 	stmt := c.Statement(k.value)
