@@ -157,6 +157,8 @@ func (g *Graph) judge(c candidate, site ast.Node, need Need) (Verdict, string) {
 		return Unfit, fmt.Sprintf("%s is already cancelled here (%s)%s", c.Code, g.Where(ending), advice)
 	case g.cancelledAt(site, c.Var) || g.isDeferred(site):
 		return Cleanup, c.Code + " may already be cancelled when this cleanup runs; bound it with a timeout of its own"
+	case g.waitEndedBy(c.Var, site) != nil:
+		return Cleanup, fmt.Sprintf("%s may already be cancelled, as that is one way past %s; bound this work with a timeout of its own", c.Code, g.Where(g.waitEndedBy(c.Var, site)))
 	case life.unset != nil:
 		return Unfit, fmt.Sprintf("%s may still be nil here (%s); set it first", c.Code, g.Where(life.unset))
 	case life.ended != nil:
@@ -247,56 +249,4 @@ func (g *Graph) choose(fit []candidate, site ast.Node, need Need) Choice {
 		}
 	}
 	return best.Choice
-}
-
-// cancelledAt reports whether v has been cancelled whenever control reaches site.
-func (g *Graph) cancelledAt(site ast.Node, v *types.Var) bool {
-	signals := func(channel ast.Expr) bool {
-		return channel != nil && (g.VarOf(channel) == v || g.VarOf(g.DoneOf(channel)) == v)
-	}
-	for parent, child := range g.Ancestors(site) {
-		if clause, ok := parent.(*ast.CommClause); ok && child != clause.Comm && signals(Received(clause.Comm)) {
-			return true
-		}
-		if call, ok := parent.(*ast.CallExpr); ok && g.CalleeName(call) == "context.AfterFunc" && g.VarOf(call.Args[0]) == v && child != call.Args[0] {
-			return true
-		}
-	}
-	receives := Memo(g, "receives", v, func() (found []ast.Stmt) {
-		for _, use := range g.Uses(v) {
-			if stmt := g.Statement(use); stmt != nil && signals(Received(stmt)) {
-				found = append(found, stmt)
-			}
-		}
-		return found
-	})
-	return slices.ContainsFunc(receives, func(stmt ast.Stmt) bool { return g.Dominates(stmt, site) }) || slices.ContainsFunc(g.Conditions(site), func(c Condition) bool {
-		x, isNil := g.NilTest(c)
-		return x != nil && !isNil && g.VarOf(g.MethodCall(g.Resolve(x), "Err")) == v
-	})
-}
-
-// isDeferred reports whether site runs when its function returns.
-func (g *Graph) isDeferred(site ast.Node) bool {
-	if call, ok := site.(*ast.CallExpr); ok && g.HowRun(call) == Deferred {
-		return true
-	}
-	for fn := g.FuncOf(site); fn != nil && fn.Decl == nil; fn = g.FuncOf(fn.Node) {
-		if mode := g.HowRun(fn.Node.(*ast.FuncLit)); mode != AtOnce {
-			return mode == Deferred
-		}
-	}
-	return false
-}
-
-// IsCleanup reports whether site is deferred, or runs only once a context or stop channel in scope has ended.
-func (g *Graph) IsCleanup(site ast.Node) bool {
-	for fn := g.FuncOf(site); fn != nil; fn = g.FuncOf(fn.Node) {
-		if slices.ContainsFunc(g.visibleIn(fn, site), func(v *types.Var) bool {
-			return (IsContext(v.Type()) || g.IsStopChannel(v)) && g.cancelledAt(site, v)
-		}) {
-			return true
-		}
-	}
-	return g.isDeferred(site)
 }

@@ -138,6 +138,10 @@ func (g *Graph) Exits(call *ast.CallExpr) bool {
 	if slices.Contains(loggers, PackagePath(fn.Pkg())) {
 		return slices.ContainsFunc([]string{"Fatal", "Exit", "Panic"}, func(p string) bool { return strings.HasPrefix(fn.Name(), p) })
 	}
+	// Projects fork or wrap their logger, often behind an interface, and keep these names.
+	if slices.Contains([]string{"Fatal", "Fatalf", "Fatalln", "Fatalw"}, fn.Name()) && fn.Signature().Variadic() && fn.Signature().Results().Len() == 0 {
+		return true
+	}
 	if strings.HasPrefix(name, "github.com/rs/zerolog.Event.Msg") || name == "github.com/rs/zerolog.Event.Send" {
 		return Some(Own[*ast.CallExpr](call.Fun), func(level *ast.CallExpr) bool {
 			return strings.HasSuffix(g.CalleeName(level), ".Fatal") || strings.HasSuffix(g.CalleeName(level), ".Panic")

@@ -10,6 +10,7 @@ import (
 	"go/types"
 	"iter"
 	"path/filepath"
+	"runtime"
 
 	"github.com/fixlife/fixlife/internal/source"
 )
@@ -21,6 +22,9 @@ type Graph struct {
 	// Visiting is the node that Each last handed out, for the report of a crash.
 	Visiting token.Pos
 
+	// questions counts calls of guardStack.
+	questions int
+
 	fatal   []string
 	indexes map[*token.File]*index
 	memos   map[memoKey]any
@@ -29,6 +33,14 @@ type Graph struct {
 // New returns an empty graph. fatal names a project's own functions that never return.
 func New(prog source.Program, fatal []string) *Graph {
 	return &Graph{Program: prog, fatal: fatal, indexes: map[*token.File]*index{}, memos: map[memoKey]any{}}
+}
+
+// guardStack turns runaway recursion into a panic, which spares the other rules. A stack overflow would end the process.
+func (g *Graph) guardStack() {
+	const interval, maxFrames = 1 << 16, 1 << 19
+	if g.questions++; g.questions%interval == 0 && runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
+		panic("its analysis does not end")
+	}
 }
 
 type memoKey struct{ question, subject any }

@@ -28,6 +28,7 @@ type indexedNode struct {
 }
 
 func (g *Graph) indexAt(pos token.Pos) *index {
+	g.guardStack()
 	key := g.Program.FileSet().File(pos)
 	if g.indexes[key] == nil {
 		g.indexes[key] = &index{file: g.Program.FileAt(pos)}

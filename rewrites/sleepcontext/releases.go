@@ -35,13 +35,19 @@ type release struct {
 func (s *site) releases() []release {
 	return flow.Memo(s.Graph, "releases", s.fn, func() (all []release) {
 		for n := range flow.All[ast.Node](s.fn.Body) {
-			if r := s.releaseAt(n); r.subject != nil && (s.FuncOf(n) == s.fn || s.isDeferred(n)) {
+			if r := s.releaseAt(n); r.subject != nil && (s.FuncOf(n) == s.fn || s.isDeferred(n)) && !s.isLoopCondition(n) {
 				r.node, r.spelling = n, s.Spelling(n)
 				all = append(all, r)
 			}
 		}
 		return all
 	})
+}
+
+// isLoopCondition reports whether n decides if a loop goes on: it is then the work being retried, whatever its name.
+func (s *site) isLoopCondition(n ast.Node) bool {
+	loop := flow.Enclosing[*ast.ForStmt](s.Graph, n)
+	return loop != nil && loop.Cond != nil && flow.Contains(loop.Cond, n)
 }
 
 func (s *site) releaseAt(n ast.Node) release {

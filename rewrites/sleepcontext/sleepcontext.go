@@ -88,7 +88,7 @@ func (s *site) inspect() {
 	if own == nil && outer != nil && (choice.Var == nil || choice.Var == s.VarOf(outer.signal)) {
 		existing = outer
 	}
-	if existing == nil && (choice.Verdict == flow.NoContext || s.isDetached(choice)) {
+	if existing == nil && (choice.Verdict == flow.NoContext || s.isDetached(choice) || s.EndsOnlyOnReturn(choice.Var, s.sleep)) {
 		return
 	}
 
