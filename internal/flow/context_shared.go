@@ -82,7 +82,7 @@ func (g *Graph) startsLazily(fn *Func, c Condition) bool {
 		return false
 	}
 	_, returnsBasic := fn.Sig.Results().At(0).Type().Underlying().(*types.Basic)
-	return !returnsBasic && Some(Own[*ast.AssignStmt](fn.Body), func(a *ast.AssignStmt) bool { return g.Text(a.Lhs[0]) == g.Text(c.Expr) })
+	return !returnsBasic && Some(Own[*ast.AssignStmt](fn.Body), func(a *ast.AssignStmt) bool { return g.Spelling(a.Lhs[0]) == g.Spelling(c.Expr) })
 }
 
 // usesHit reports whether what a lookup found is used for anything but stopping it.
