@@ -120,7 +120,8 @@ func rename(f *source.File, _ *rand.Rand) (string, string) {
 }
 
 // isToldByName reports whether only its name says what a variable is for: a
-// channel may be for stopping or for work, and a number a count or a limit.
+// channel may be for stopping or for work, a number a count or a limit, and a
+// function may start something or read it once.
 func isToldByName(f *source.File, obj types.Object) bool {
 	if _, isType := obj.(*types.TypeName); isType || obj.Type() == nil {
 		return false
@@ -132,8 +133,9 @@ func isToldByName(f *source.File, obj types.Object) bool {
 	}
 	v, _ := obj.(*types.Var)
 	_, isChannel := obj.Type().Underlying().(*types.Chan)
+	_, isFunction := obj.Type().Underlying().(*types.Signature)
 	basic, isBasic := obj.Type().Underlying().(*types.Basic)
-	return (v == nil || !v.Embedded()) && (isChannel || isBasic && basic.Info()&types.IsNumeric != 0)
+	return (v == nil || !v.Embedded()) && (isChannel || isFunction || isBasic && basic.Info()&types.IsNumeric != 0)
 }
 
 // plainImports returns the imports that are used by a name.

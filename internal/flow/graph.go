@@ -125,6 +125,9 @@ func walk[T ast.Node](root ast.Node, intoLiterals bool) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		more := true
 		ast.Inspect(root, func(n ast.Node) bool {
+			if _, isComment := n.(*ast.CommentGroup); isComment {
+				return false // comments are not indexed, so they have no parent
+			}
 			if found, ok := n.(T); ok && more {
 				more = yield(found)
 			}
