@@ -58,6 +58,8 @@ func (h Hash) File(path string) Hash {
 func (h Hash) Sum() Key { return Key(h.state.Sum(nil)) }
 
 // binaryKey hashes the running program. A version would not do: builds from a clone all share one.
+//
+//fixlife:ignore cache-on-success a failure only turns the cache off for this run
 var binaryKey = sync.OnceValues(func() (Key, error) {
 	path, err := os.Executable()
 	if err != nil {

@@ -20,7 +20,7 @@ var b = one("to missing")
 var c = one("to 3")
 `)
 	wantFindings(t, applyToys(t, request), "3 fixed", "4 manual to missing: the fix does not type-check: a.go: undefined: missing", "5 fixed")
-	wantText(t, request, "a.go", "var a = 1\nvar b = one(\"to missing\")\nvar c = 3\n")
+	wantText(t, request, "var a = 1\nvar b = one(\"to missing\")\nvar c = 3\n")
 }
 
 func TestFixesThatClashOnlyTogether(t *testing.T) {
@@ -49,7 +49,7 @@ func f() int {
 }
 `)
 	wantFindings(t, applyToys(t, request), "4 fixed", "5 fixed", "5 fixed", "5 fixed")
-	wantText(t, request, "a.go", "\t_ = 2\n\treturn 7\n")
+	wantText(t, request, "\t_ = 2\n\treturn 7\n")
 	if again := applyToys(t, request); len(again.Findings)+len(again.Edits) > 0 {
 		t.Errorf("a second run found %v", again.Findings)
 	}
@@ -109,14 +109,14 @@ func TestADryRunCitesTheFilesAsTheyAre(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantFindings(t, result, "4 fixable", "4 fixable", "5 manual")
-	wantText(t, request, "a.go", `_ = one("above`)
+	wantText(t, request, `_ = one("above`)
 }
 
 func TestApplyCitesWhatIsLeftInTheWrittenFile(t *testing.T) {
 	t.Parallel()
 	request := toyRequest(t, shifting)
 	wantFindings(t, applyToys(t, request), "4 fixed", "4 fixed", "6 manual")
-	wantText(t, request, "a.go", "\t_ = 5\n\t_ = 0\n")
+	wantText(t, request, "\t_ = 5\n\t_ = 0\n")
 }
 
 func TestAFixThatNeverSettlesWritesNothing(t *testing.T) {
@@ -220,7 +220,7 @@ func f() {
 		return strings.Contains(string(edits[0].After), "_ = 3")
 	}
 	wantFindings(t, applyToys(t, request), "5 fixable to 2", "6 fixed to 3")
-	wantText(t, request, "a.go", "\t_ = one(\"to 1\")\n\t_ = one(\"to 2\")\n\t_ = 3\n")
+	wantText(t, request, "\t_ = one(\"to 1\")\n\t_ = one(\"to 2\")\n\t_ = 3\n")
 	if got, want := strings.Join(asked, ", "), "keep to 1, keep to 2, keep to 3, approve to 2, approve to 3"; got != want {
 		t.Errorf("asked %s, want %s", got, want)
 	}

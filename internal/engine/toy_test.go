@@ -108,13 +108,13 @@ func wantFindings(t *testing.T, result *engine.Result, want ...string) {
 	}
 }
 
-func wantText(t *testing.T, request engine.Request, name, want string) {
+func wantText(t *testing.T, request engine.Request, want string) {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(request.Dir, name))
+	text, err := os.ReadFile(filepath.Join(request.Dir, "a.go"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	if !strings.Contains(string(text), want) {
-		t.Errorf("%s lacks %q:\n%s", name, want, text)
+		t.Errorf("a.go lacks %q:\n%s", want, text)
 	}
 }

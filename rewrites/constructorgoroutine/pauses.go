@@ -138,7 +138,7 @@ func (c checker) interrupt(fix *rule.Fix, g *goroutine, done string) {
 		case *ast.RangeStmt:
 			c.interruptRange(fix, pause, stop)
 		case *ast.ExprStmt:
-			tick := ""
+			var tick string
 			if sleep := c.CallTo(pause.X, "time.Sleep"); sleep != nil {
 				tick = fmt.Sprintf("%s(%s)", fix.Qualify(pause.Pos(), "time", "After"), fix.Move(sleep.Args[0]))
 			} else {
