@@ -28,19 +28,29 @@ func execute(ctx context.Context, request Request, writing bool) (*Result, error
 		return nil, err
 	}
 	result := &Result{}
+	var unloaded []Problem
 	for _, target := range targets {
 		if writing && !result.recover(target) {
 			continue
 		}
-		planned := planTarget(ctx, &request, target)
+		planned, err := planTarget(ctx, &request, target)
 		if ctx.Err() != nil {
 			result.sort()
 			return result, ctx.Err()
+		}
+		if err != nil {
+			unloaded = append(unloaded, Problem{Message: target.Root + ": " + err.Error()})
+			continue
 		}
 		if writing {
 			planned.commit(ctx, target)
 		}
 		result.merge(&planned.Result)
+	}
+	for _, problem := range unloaded {
+		// An untidy module of examples need not fail the rest, but a run that analysed nothing must not pass.
+		problem.Tolerated = request.AllowErrors && result.Analysed > 0
+		result.Problems = append(result.Problems, problem)
 	}
 	result.sort()
 	return result, nil
@@ -56,25 +66,24 @@ type outcome struct {
 	Declined []int
 }
 
-func planTarget(ctx context.Context, request *Request, target *load.Target) *outcome {
+func planTarget(ctx context.Context, request *Request, target *load.Target) (*outcome, error) {
 	candidates := newCandidates(request)
 	if files := target.Files(); files != nil && !slices.ContainsFunc(files, candidates.needsTypes) {
-		return &outcome{Result: Result{Analysed: len(files)}}
+		return &outcome{Result: Result{Analysed: len(files)}}, nil
+	}
+	if request.Exclude != nil && !target.SelectsAny(candidates.reported) {
+		return &outcome{}, nil
 	}
 	store := cache.Open(request.CacheDir)
 	workspace, err := load.Open(ctx, target, load.Options{Tags: request.Tags, Progress: request.Progress, Cache: store, Reference: request.Reference})
 	if err != nil {
-		return failed(target, err)
+		return nil, err
 	}
 	snapshot, err := workspace.Load(ctx)
 	if err != nil {
-		return failed(target, err)
+		return nil, err
 	}
-	return newRun(ctx, request, candidates, snapshot).planOrRecall(store)
-}
-
-func failed(target *load.Target, err error) *outcome {
-	return &outcome{Result: Result{Problems: []Problem{{Message: target.Root + ": " + err.Error()}}}}
+	return newRun(ctx, request, candidates, snapshot).planOrRecall(store), nil
 }
 
 // recover settles what a killed run left half made, and reports whether the workspace is fit to be written.

@@ -77,7 +77,7 @@ type Problem struct {
 	Path         string
 	Line, Column int
 	Message      string
-	// Tolerated marks a type error under Request.AllowErrors: it is listed, but does not fail the run.
+	// Tolerated marks an error in the user's code or modules under Request.AllowErrors: it does not fail the run.
 	Tolerated bool
 }
 

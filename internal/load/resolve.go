@@ -200,3 +200,16 @@ func (t *Target) Files() []string {
 	}
 	return slices.Sorted(maps.Keys(t.files))
 }
+
+// SelectsAny reports whether the user asked about a Go file that is wanted. It reads no file.
+func (t *Target) SelectsAny(wanted func(path string) bool) bool {
+	found := false
+	for _, m := range t.modules {
+		err := walkSource(m.dir, func(path string) {
+			found = found || isGoFile(filepath.Base(path)) && t.selects(path) && wanted(path)
+		})
+		// Open reports the folder that cannot be read.
+		found = found || err != nil
+	}
+	return found
+}
