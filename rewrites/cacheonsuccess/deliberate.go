@@ -14,6 +14,8 @@ func (c checker) deliberate(r replay, ways *routes) string {
 	switch {
 	case c.gathersFromLoop(r):
 		return "it keeps what a loop could gather"
+	case !ways.reports && c.givesPartialResult(r.lookup):
+		return "the lookup gives what it could gather beside its errors, and the function carries on with that"
 	case c.isOptionalPart(r, ways):
 		return "the lookup adds an optional part to the entry"
 	case c.isAnswer(r, ways):
@@ -51,6 +53,25 @@ func (c checker) gathersFromLoop(r replay) bool {
 		(c.rootOf(r.lookup.err) == nil || flow.DeclaredIn(c.rootOf(r.lookup.err), loop))
 }
 
+// givesPartialResult reports whether l's function collects errors in a loop, and returns them with a result.
+func (c checker) givesPartialResult(l *lookup) bool {
+	callee := c.Called(l.call)
+	return callee != nil && flow.Some(flow.Own[*ast.ReturnStmt](callee.Body), func(ret *ast.ReturnStmt) bool {
+		if len(ret.Results) < 2 || c.isConstant(ret.Results[0]) && c.LocalOf(ret.Results[0]) == nil {
+			return false
+		}
+		return flow.Some(flow.All[*ast.Ident](ret.Results[len(ret.Results)-1]), c.growsInLoop)
+	})
+}
+
+// growsInLoop reports whether id is a local that a loop adds to, as in errs = append(errs, err).
+func (c checker) growsInLoop(id *ast.Ident) bool {
+	v := c.LocalOf(id)
+	return v != nil && slices.ContainsFunc(c.Assignments(v), func(a flow.Assignment) bool {
+		return a.Value != nil && c.LoopOf(a.Node) != nil && c.Mentions(a.Value, v)
+	})
+}
+
 // isOptionalPart reports whether the function carries on without the lookup's result, and other lookups fill the entry too.
 // Not caching such an entry would repeat all of them for as long as the one keeps failing.
 func (c checker) isOptionalPart(r replay, ways *routes) bool {
@@ -59,7 +80,10 @@ func (c checker) isOptionalPart(r replay, ways *routes) bool {
 	}
 	return slices.ContainsFunc(c.sources(r.store.values), func(source ast.Expr) bool {
 		call, ok := ast.Unparen(source).(*ast.CallExpr)
-		if !ok || call == r.lookup.call || !c.isFallible(call) || c.isPureCall(call) || c.accessAt(call, maxWrappers) != nil {
+		if !ok || call == r.lookup.call || !c.isFallible(call) || c.isPureCall(call) {
+			return false
+		}
+		if a := c.accessAt(call, maxWrappers); a != nil && a.cache == r.store.cache {
 			return false
 		}
 		// One that assigns the same variable is another way to the same value.

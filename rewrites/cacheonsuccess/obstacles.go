@@ -37,7 +37,7 @@ func (c checker) obstacle(r replay) string {
 				c.nameOf(a.node.(*ast.CallExpr)), c.Where(effect))
 		}
 	}
-	return ""
+	return c.recordObstacle(r)
 }
 
 // keepsVerdict reports whether the stored value is "err == nil" or the like, and none of the lookup's results.
