@@ -30,6 +30,9 @@ type leakState struct {
 	earlier bool
 	// shared says that a goroutine uses the value.
 	shared bool
+	// nilError holds the error of a call that cannot fail, and latent says that this path took it for a failure.
+	nilError *types.Var
+	latent   bool
 }
 
 // A leakWalk follows the paths from a start to the returns of its function.
@@ -112,6 +115,9 @@ func (w *leakWalk) step(s leakState, m Move) (leakState, bool) {
 		s.phase = settled
 	}
 	s.errorKept = s.errorKept && !w.g.isAssigned(m.Node, w.err)
+	if v := w.g.nilErrorSetBy(m.Node); v != nil || w.g.isAssigned(m.Node, s.nilError) {
+		s.nilError = v
+	}
 	if stmt, ok := m.Node.(*ast.ReturnStmt); ok && w.g.Parent(stmt) != nil {
 		w.arrivals[stmt] = append(w.arrivals[stmt], s)
 	}
@@ -129,6 +135,7 @@ func (w *leakWalk) branch(s leakState, c Condition) (leakState, bool) {
 			return s, false
 		}
 	}
+	s.latent = s.latent || w.g.Implies(c, s.nilError, false)
 	var local *types.Var
 	if len(w.leak.Fields) == 0 {
 		local = w.leak.Local
@@ -151,7 +158,9 @@ func (w *leakWalk) branch(s leakState, c Condition) (leakState, bool) {
 }
 
 // failures picks, from the returns that were reached, those that give up and leave something running.
+// Those that no failure can lead to yet are included, but only beside one that can happen.
 func (w *leakWalk) failures() (failures []Failure) {
+	happens := false
 	for _, stmt := range slices.SortedFunc(maps.Keys(w.arrivals), func(a, b *ast.ReturnStmt) int { return int(a.Pos() - b.Pos()) }) {
 		cancelled := slices.ContainsFunc(w.enders, func(ender ast.Expr) bool { return w.g.IsCancelledAt(stmt, ender) })
 		if cancelled || !w.g.IsFailure(stmt) || len(stmt.Results) == 0 && w.namedResult && !w.g.callersDropResult(w.fn) {
@@ -169,10 +178,16 @@ func (w *leakWalk) failures() (failures []Failure) {
 		if !f.Current && !f.Earlier || shared && !w.fn.ReturnsError() {
 			continue
 		}
+		happens = happens || slices.ContainsFunc(w.arrivals[stmt], func(s leakState) bool {
+			return !s.latent && (s.phase == live || s.phase == collected || s.earlier)
+		})
 		f.Stopped = f.Current && (f.Stopped || listed)
 		if failures = append(failures, f); shared {
 			w.leak.Reader = w.blindReader
 		}
+	}
+	if !happens {
+		return nil
 	}
 	return failures
 }

@@ -50,6 +50,30 @@ func (g *Graph) IsFailure(stmt *ast.ReturnStmt) bool {
 	return g.makesError(value, stmt)
 }
 
+// nilErrorSetBy returns the local to which a statement assigns the error of a function that never returns one, or nil.
+func (g *Graph) nilErrorSetBy(n ast.Node) *types.Var {
+	assign, ok := n.(*ast.AssignStmt)
+	if !ok {
+		return nil
+	}
+	call, ok := assign.Rhs[0].(*ast.CallExpr)
+	if !ok || g.ErrorOf(call) == nil || !g.neverFails(g.Called(call)) {
+		return nil
+	}
+	return g.ErrorOf(call)
+}
+
+func (g *Graph) neverFails(fn *Func) bool {
+	// A lone return is a stub, for code that is yet to come or that another platform has.
+	if fn == nil || len(fn.Body.List) < 2 {
+		return false
+	}
+	last := fn.Sig.Results().Len() - 1
+	// A deferred call can set a named result.
+	return fn.Sig.Results().At(last).Name() == "" &&
+		!Some(Own[*ast.ReturnStmt](fn.Body), func(stmt *ast.ReturnStmt) bool { return !g.IsNil(g.returnedAt(fn, stmt, last)) })
+}
+
 // classifies reports whether a condition has found an error to be of some kind, as errors.Is does.
 func (g *Graph) classifies(c Condition, err *types.Var) bool {
 	call, ok := c.Expr.(*ast.CallExpr)
