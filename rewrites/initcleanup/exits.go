@@ -90,12 +90,21 @@ func exitsOnFailure(g *flow.Graph, call *ast.CallExpr) bool {
 // bug of its own, and exit-on-counter turns that exit into a retry, so it excuses no leak.
 func startsCounter(g *flow.Graph, call *ast.CallExpr) bool {
 	results := g.Results(call)
-	return len(results) > 1 && slices.ContainsFunc(typeutil.IntuitiveMethodSet(results[0], nil), func(method *types.Selection) bool {
+	return len(results) > 1 && !isPutToWork(g, call) && slices.ContainsFunc(typeutil.IntuitiveMethodSet(results[0], nil), func(method *types.Selection) bool {
 		answers := method.Obj().(*types.Func).Signature().Results()
 		if answers.Len() == 0 {
 			return false
 		}
 		count, ok := answers.At(0).Type().Underlying().(*types.Basic)
 		return ok && count.Info()&types.IsNumeric != 0
+	})
+}
+
+// isPutToWork reports whether the caller runs a method of a call's result itself. A counter is only read, later, by a breaker's predicate.
+func isPutToWork(g *flow.Graph, call *ast.CallExpr) bool {
+	result := g.LocalOf(g.AssignedTo(call, 0))
+	return result != nil && slices.ContainsFunc(g.Uses(result), func(use *ast.Ident) bool {
+		method, ok := g.Parent(use).(*ast.SelectorExpr)
+		return ok && g.CallOf(method) != nil && g.FuncOf(use) == g.FuncOf(call)
 	})
 }
