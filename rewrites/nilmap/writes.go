@@ -58,11 +58,21 @@ func (c checker) fieldBefore(selector *ast.SelectorExpr) *types.Var {
 // unguardedWrite returns a place that adds an entry to k's map with nothing to rule out nil, or nil.
 func (c checker) unguardedWrite(k keep) ast.Node {
 	for _, selector := range c.selectorsOf(k) {
-		if write := c.writeThrough(selector, maxHelpers); write != nil && c.canBeSameStruct(k, selector) && !c.isFilledFirst(k, selector) {
+		if write := c.writeThrough(selector, maxHelpers); write != nil && c.canBeSameStruct(k, selector) && !c.isFilledFirst(k, selector) && !c.isInRangeOver(k.value, selector) {
 			return write
 		}
 	}
 	return nil
+}
+
+// isInRangeOver reports whether n is in a loop over the map m, which makes no pass if m is nil.
+func (c checker) isInRangeOver(m ast.Expr, n ast.Node) bool {
+	for parent := range c.Ancestors(n) {
+		if loop, ok := parent.(*ast.RangeStmt); ok && c.ObjectOf(m) != nil && c.ObjectOf(loop.X) == c.ObjectOf(m) {
+			return true
+		}
+	}
+	return false
 }
 
 // canBeSameStruct reports whether selector may name the field of the very struct that k fills.
@@ -149,10 +159,8 @@ func (c checker) writesVariable(v *types.Var, depth int) ast.Node {
 // isNotNilAt reports whether the way to e shows that the map has been made: a test of it or of an entry, or a range over it.
 func (c checker) isNotNilAt(e ast.Expr) bool {
 	same := func(other ast.Expr) bool { return c.ObjectOf(other) != nil && c.ObjectOf(other) == c.ObjectOf(e) }
-	for parent := range c.Ancestors(e) {
-		if loop, ok := parent.(*ast.RangeStmt); ok && same(loop.X) {
-			return true
-		}
+	if c.isInRangeOver(e, e) {
+		return true
 	}
 	isEntry := func(x ast.Expr) bool {
 		element, ok := ast.Unparen(x).(*ast.IndexExpr)
