@@ -122,7 +122,7 @@ func (c checker) stateIn(e ast.Expr) (f fickleness) {
 			case flow.IsLocal(v):
 				f.outside = f.outside || !flow.DeclaredIn(v, fn.Node)
 			default:
-				f.outside = f.outside || c.isMutable(v)
+				f.outside = f.outside || c.isMutable(v) && !c.isOwnMemo(v, fn)
 			}
 		}
 	}
@@ -141,6 +141,17 @@ func (c checker) isMutable(v *types.Var) bool {
 	}
 	literal, ok := flow.Unaddress(declaration.Value).(*ast.CompositeLit)
 	return ok && len(literal.Elts) == 0
+}
+
+// isOwnMemo reports whether a package's variable is a map in which fn alone keeps its earlier answers.
+// A map of numbers or flags may as well count attempts.
+func (c checker) isOwnMemo(v *types.Var, fn *flow.Func) bool {
+	memo, ok := v.Type().Underlying().(*types.Map)
+	if !ok || c.IsAPI(v) {
+		return false
+	}
+	_, counts := memo.Elem().Underlying().(*types.Basic)
+	return !counts && !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !flow.Contains(fn.Node, use) })
 }
 
 // buildsError reports whether call only makes or wraps an error.

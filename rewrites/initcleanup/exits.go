@@ -11,8 +11,8 @@ import (
 	"github.com/fixlife/fixlife/internal/flow"
 )
 
-// commands are the types whose functions are a program's main in all but name.
-var commands = []string{"github.com/spf13/cobra.Command", "github.com/urfave/cli.App", "github.com/urfave/cli.Command"}
+// commands matches the types of command-line libraries, whose functions are a program's main in all but name.
+var commands = regexp.MustCompile(`/(cobra|\w*cli)\.(Command|App)$`)
 
 // fatalOnError are library functions that exit if their argument is an error.
 var fatalOnError = []string{"github.com/spf13/cobra.CheckErr", "k8s.io/apimachinery/pkg/util/runtime.Must"}
@@ -38,7 +38,7 @@ func isCommand(g *flow.Graph, value ast.Expr) bool {
 	} else if field, ok := g.AssignedTo(value, 0).(*ast.SelectorExpr); ok {
 		command = field.X
 	}
-	return command != nil && slices.Contains(commands, flow.TypeName(g.TypeOf(command)))
+	return command != nil && commands.MatchString(flow.TypeName(g.TypeOf(command)))
 }
 
 var retries = regexp.MustCompile(`(?i)retry|backoff`)

@@ -96,17 +96,21 @@ func stop(p *rule.Pass, fix *rule.Fix, leak *flow.Leak) string {
 		}
 		return code
 	}
+	guarded := func(name string, mayBeNil bool) string {
+		if mayBeNil {
+			return fmt.Sprintf("if %s != nil {\n%s\n}", name, call(name))
+		}
+		return call(name)
+	}
+	optional := isOptional(p, leak)
 	for _, failure := range leak.Failures {
-		switch {
-		case !failure.Current:
-		case p.Dominates(leak.Start, failure.Return):
-			fix.InsertBefore(failure.Return, call(leak.Name()))
-		default:
-			fix.InsertBefore(failure.Return, fmt.Sprintf("if %s != nil {\n%s\n}", leak.Name(), call(leak.Name())))
+		if failure.Current {
+			mayBeNil := !p.Dominates(leak.Start, failure.Return) || optional && !isTested(p, leak, failure.Return)
+			fix.InsertBefore(failure.Return, guarded(leak.Name(), mayBeNil))
 		}
 		if failure.Earlier {
 			item := itemName(leak)
-			fix.InsertBefore(failure.Return, fmt.Sprintf("for _, %s := range %s {\n%s\n}", item, leak.List.Name(), call(item)))
+			fix.InsertBefore(failure.Return, fmt.Sprintf("for _, %s := range %s {\n%s\n}", item, leak.List.Name(), guarded(item, optional)))
 		}
 	}
 	return fmt.Sprintf("call its %s before returning the error", leak.Stop.Name())

@@ -27,6 +27,9 @@ func obstacle(p *rule.Pass, leak *flow.Leak) string {
 		return fmt.Sprintf("a goroutine reads its channel (%s) and would not end quietly once that is closed; make it return then, and stop the %s before each error return",
 			p.Where(leak.Reader), leak.What)
 	}
+	if isOptional(p, leak) && hidesNil(p, leak) {
+		return fmt.Sprintf("the %s may be a nil pointer inside an interface, which a nil test would miss; keep it in a variable of its own type, and stop it before each error return", leak.What)
+	}
 	for _, failure := range leak.Failures {
 		if reason := obstacleAt(p, leak, failure); reason != "" {
 			return reason
@@ -68,12 +71,7 @@ func isVisible(p *rule.Pass, v *types.Var, at ast.Node) bool {
 
 // isNilUntilStarted reports whether the leak's variable holds either nil or something that this function started.
 func isNilUntilStarted(p *rule.Pass, leak *flow.Leak) bool {
-	switch leak.Type.Underlying().(type) {
-	case *types.Pointer, *types.Interface:
-	default:
-		return false
-	}
-	if len(leak.Fields) > 0 || flow.IsParameter(leak.Local) || leak.Launched {
+	if !canBeNil(leak.Type) || len(leak.Fields) > 0 || flow.IsParameter(leak.Local) || leak.Launched {
 		return false
 	}
 	leaks := p.Leaks(p.FuncOf(leak.Start))
