@@ -163,7 +163,7 @@ func (w *leakWalk) failures() (failures []Failure) {
 	happens := false
 	for _, stmt := range slices.SortedFunc(maps.Keys(w.arrivals), func(a, b *ast.ReturnStmt) int { return int(a.Pos() - b.Pos()) }) {
 		cancelled := slices.ContainsFunc(w.enders, func(ender ast.Expr) bool { return w.g.IsCancelledAt(stmt, ender) })
-		if cancelled || !w.g.IsFailure(stmt) || len(stmt.Results) == 0 && w.namedResult && !w.g.callersDropResult(w.fn) {
+		if cancelled || w.isReportOfStart(stmt) || !w.g.IsFailure(stmt) || len(stmt.Results) == 0 && w.namedResult && !w.g.callersDropResult(w.fn) {
 			continue
 		}
 		f, shared, listed := Failure{Return: stmt}, false, false
@@ -190,6 +190,15 @@ func (w *leakWalk) failures() (failures []Failure) {
 		return nil
 	}
 	return failures
+}
+
+// isReportOfStart reports whether stmt gives up over an error that the started goroutine sent on a channel of this function.
+func (w *leakWalk) isReportOfStart(stmt *ast.ReturnStmt) bool {
+	return Some(Own[*ast.Ident](stmt), func(id *ast.Ident) bool {
+		definition, _ := w.g.Definition(w.g.LocalOf(id))
+		receive, ok := definition.Value.(*ast.UnaryExpr)
+		return ok && IsError(w.g.TypeOf(id)) && w.g.LocalOf(receive.X) != nil && w.g.Mentions(w.leak.Start, w.g.LocalOf(receive.X))
+	})
 }
 
 // callersDropResult reports whether every caller leaves fn's first result alone when fn fails.

@@ -41,7 +41,7 @@ func (c checker) ficklenessOfCall(call *ast.CallExpr) fickleness {
 		return fickleness{outside: f.outside || f.receiver, perhaps: f.perhaps}
 	}
 	callee := c.Callee(call)
-	if callee == nil || slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return flow.IsContext(c.TypeOf(arg)) }) {
+	if callee == nil || !givesContext(callee.Signature()) && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return flow.IsContext(c.TypeOf(arg)) }) {
 		return fickleness{outside: true}
 	}
 	readsStream := slices.ContainsFunc(call.Args, c.isStream)
@@ -56,6 +56,11 @@ func (c checker) ficklenessOfCall(call *ast.CallExpr) fickleness {
 	return fickleness{outside: doesIO(callee), perhaps: true}
 }
 
+// givesContext reports whether a function derives a context, so that taking one is no sign of a request.
+func givesContext(sig *types.Signature) bool {
+	return sig.Results().Len() > 0 && flow.IsContext(sig.Results().At(0).Type())
+}
+
 // isStream reports whether e is a reader of something other than memory.
 func (c checker) isStream(e ast.Expr) bool {
 	t := c.TypeOf(e)
@@ -64,7 +69,7 @@ func (c checker) isStream(e ast.Expr) bool {
 
 func (c checker) ficklenessOf(fn *flow.Func) fickleness {
 	return flow.Memo(c.Graph, "fickleness", fn, func() (f fickleness) {
-		if flow.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return flow.IsContext(v.Type()) }) {
+		if !givesContext(fn.Sig) && flow.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return flow.IsContext(v.Type()) }) {
 			return fickleness{outside: true}
 		}
 		runsOnce := flow.Some(flow.Own[ast.Expr](fn.Body), func(e ast.Expr) bool { return c.CallTo(e, "sync.Once.Do") != nil })
