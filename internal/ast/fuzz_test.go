@@ -14,6 +14,7 @@ func FuzzSplice(f *testing.F) {
 		f.Add(c.input, uint(i), uint(i))
 		f.Add("\ufeff"+strings.Replace(strings.ReplaceAll(c.input, "\t", "  "), "\n", "\r\n", 7), uint(i/2), uint(i+1))
 	}
+	f.Add("package p // the body must not move to this column\nfunc f() {\ng()} ", uint(0), uint(4))
 	f.Fuzz(func(t *testing.T, text string, target, operation uint) {
 		_ = checkEdit(t, text, target, operation) // a refusal damages nothing
 	})
@@ -99,7 +100,6 @@ func standsAlone(text string, block *ast.BlockStmt, offset func(token.Pos) int) 
 // outside returns the text up to the code before a range, and from the code after it.
 // gofmt aligns comments that end neighbouring lines, so those lines are left out.
 func outside(text string, start, end int) (head, tail string) {
-
 	for _, l := range tokenize([]byte(text)) {
 		lineEnd := l.end + strings.Index(text[l.end:]+"\n", "\n")
 		plain := !l.comment && !strings.Contains(text[l.end:lineEnd], "//") && !strings.Contains(text[l.end:lineEnd], "/*")

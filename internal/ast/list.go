@@ -146,6 +146,10 @@ func finishList[T dst.Node](b *listBuilder) []T {
 	switch {
 	case b.removed && len(b.items) == 0:
 		appendLines(b.opening, orphans)
+		// A block that closed up into one line would be aligned with the lines around it.
+		if len(*b.opening) == 0 && b.gap != dst.None && b.form.spacing != dst.None {
+			b.opening.Append("\n")
+		}
 	case b.removed:
 		last := b.items[len(b.items)-1].Decorations()
 		last.After = min(last.After, dst.NewLine)
