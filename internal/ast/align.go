@@ -49,6 +49,9 @@ const (
 	lexemes
 )
 
+// keySeparator joins the keys of a line's lexemes.
+const keySeparator = "\x00"
+
 // units divides the lexemes that are still open into units, and returns the key, first lexeme and size of each.
 func (p printing) units(g grain, open func(int) bool) (unitKeys []string, starts []int, sizes []int) {
 	for end := 0; end < len(p.lexemes); {
@@ -60,7 +63,7 @@ func (p printing) units(g grain, open func(int) bool) (unitKeys []string, starts
 		if !open(start) {
 			continue
 		}
-		key := strings.Join(keys(p.lexemes[start:end]), "\x00")
+		key := strings.Join(keys(p.lexemes[start:end]), keySeparator)
 		if g == indentedLines {
 			key = splitGap(p.gap(start))[2] + key
 		}
@@ -80,13 +83,55 @@ func alignEdited(from, to printing) []int {
 	for _, g := range []grain{indentedLines, lines, lexemes} {
 		fromKeys, fromStarts, fromSizes := from.units(g, func(i int) bool { return !kept[i] })
 		toKeys, toStarts, toSizes := to.units(g, func(i int) bool { return origins[i] < 0 })
-		for unit, origin := range align(fromKeys, toKeys) {
+		matches := align(fromKeys, toKeys)
+		if g == indentedLines {
+			deleteWholeBlocks(matches, fromKeys)
+		}
+		for unit, origin := range matches {
 			for i := 0; origin >= 0 && i < min(toSizes[unit], fromSizes[origin]); i++ {
 				origins[toStarts[unit]+i], kept[fromStarts[origin]+i] = fromStarts[origin]+i, true
 			}
 		}
 	}
 	return origins
+}
+
+// deleteWholeBlocks moves a deletion up where that balances its brackets. Of two blocks that open
+// with the same line, a diff would keep the opening of the deleted one, and so its stray blanks.
+func deleteWholeBlocks(origins []int, lines []string) {
+	for after := 1; after < len(origins); after++ {
+		end := origins[after]
+		start := origins[after-1] + 1
+		if start == 0 || end <= start || isBalanced(lines[start:end]) {
+			continue
+		}
+		for up := 1; up <= after && origins[after-up] == start-up && start-up >= 0 && lines[start-up] == lines[end-up]; up++ {
+			if isBalanced(lines[start-up : end-up]) {
+				for i := 1; i <= up; i++ {
+					origins[after-i] = end - i
+				}
+				break
+			}
+		}
+	}
+}
+
+// isBalanced reports whether the lines close just the brackets that they open.
+func isBalanced(lines []string) bool {
+	depth := 0
+	for _, line := range lines {
+		for key := range strings.SplitSeq(strings.TrimLeft(line, "\t "), keySeparator) {
+			switch key {
+			case "{", "(":
+				depth++
+			case "}", ")":
+				if depth--; depth < 0 {
+					return false
+				}
+			}
+		}
+	}
+	return depth == 0
 }
 
 // align returns, for each key of to, the index of the same key in from, or -1.

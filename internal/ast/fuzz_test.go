@@ -15,6 +15,7 @@ func FuzzSplice(f *testing.F) {
 		f.Add("\ufeff"+strings.Replace(strings.ReplaceAll(c.input, "\t", "  "), "\n", "\r\n", 7), uint(i/2), uint(i+1))
 	}
 	f.Add("package p // the body must not move to this column\nfunc f() {\ng()} ", uint(0), uint(4))
+	f.Add("package p\nfunc f() {\nif a {\nb()\n}\nif  a {\nc()\n}\n}", uint(0), uint(4))
 	f.Fuzz(func(t *testing.T, text string, target, operation uint) {
 		_ = checkEdit(t, text, target, operation) // a refusal damages nothing
 	})
