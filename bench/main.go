@@ -30,7 +30,7 @@ func run() error {
 	cases := flag.String("cases", "cold,warm", "comma-separated `cases`: cold, warm, hook")
 	edit := flag.String("edit", "", "the `file`, relative to the module, that the hook case edits and then restores")
 	caches := flag.String("caches", "", "keep each tool's caches in this `folder`, so that a later run can skip the cold case")
-	runs := flag.Int("runs", 3, "report the median of this `number` of runs in the warm and hook cases")
+	runs := flag.Int("runs", 3, "report the median of this `number` of runs; a cold run of over two minutes is made once")
 	scaling := flag.Bool("scaling", false, "measure fixlife alone on generated modules of two sizes, and take no folder")
 	flag.Parse()
 	if *scaling != (flag.NArg() == 0) || flag.NArg() > 1 {

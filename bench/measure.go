@@ -25,10 +25,12 @@ type session struct {
 func (s session) measure(name string) (result, error) {
 	switch name {
 	case "cold":
-		if err := os.RemoveAll(s.caches); err != nil {
-			return result{}, err
-		}
-		return s.run(name, s.tool.command)
+		return s.median(func() (result, error) {
+			if err := os.RemoveAll(s.caches); err != nil {
+				return result{}, err
+			}
+			return s.run(name, s.tool.command)
+		})
 	case "warm":
 		if _, err := os.Stat(s.caches); err != nil {
 			return result{}, errors.New("no caches yet; run the cold case first")
@@ -40,13 +42,20 @@ func (s session) measure(name string) (result, error) {
 	return result{}, errors.New("unknown case; choose from cold, warm, hook")
 }
 
-// median makes one run to settle the caches, and returns the middle one of the rest by wall time.
+// slow is how long a run may take and still be repeated.
+const slow = 2 * time.Minute
+
+// median makes one run to settle the caches and have the system read the files,
+// and returns the middle one of the rest by wall time. A slow cold run stands alone.
 func (s session) median(run func() (result, error)) (result, error) {
 	results := make([]result, 1+max(s.runs, 1))
 	for i := range results {
 		var err error
 		if results[i], err = run(); err != nil {
 			return result{}, err
+		}
+		if results[i].scenario == "cold" && results[i].wall > slow {
+			return results[i], nil
 		}
 	}
 	results = results[1:]
