@@ -163,7 +163,7 @@ func (w *leakWalk) failures() (failures []Failure) {
 	happens := false
 	for _, stmt := range slices.SortedFunc(maps.Keys(w.arrivals), func(a, b *ast.ReturnStmt) int { return int(a.Pos() - b.Pos()) }) {
 		cancelled := slices.ContainsFunc(w.enders, func(ender ast.Expr) bool { return w.g.IsCancelledAt(stmt, ender) })
-		if cancelled || w.isReportOfStart(stmt) || !w.g.IsFailure(stmt) || len(stmt.Results) == 0 && w.namedResult && !w.g.callersDropResult(w.fn) {
+		if cancelled || !w.g.IsFailure(stmt) || w.isReportOfStart(stmt) || len(stmt.Results) == 0 && w.namedResult && !w.g.callersDropResult(w.fn) {
 			continue
 		}
 		f, shared, listed := Failure{Return: stmt}, false, false

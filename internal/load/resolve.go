@@ -209,7 +209,9 @@ func (t *Target) SelectsAny(wanted func(path string) bool) bool {
 			found = found || isGoFile(filepath.Base(path)) && t.selects(path) && wanted(path)
 		})
 		// Open reports the folder that cannot be read.
-		found = found || err != nil
+		if found || err != nil {
+			return true
+		}
 	}
-	return found
+	return false
 }

@@ -17,7 +17,10 @@ func (c checker) recordObstacle(r replay) string {
 		if state := c.stateOf(literal, r); state != nil {
 			return fmt.Sprintf("the entry has state of its own (%s), which skipping the store would lose; %s", c.Where(state), advice)
 		}
-		if part := c.otherPart(literal, r); part != nil && !ways.reports {
+		if ways.reports {
+			continue
+		}
+		if part := c.otherPart(literal, r); part != nil {
 			return fmt.Sprintf("the function carries on with the rest of the entry (%s), which skipping the store would lose; %s", c.Text(part), advice)
 		}
 	}
@@ -78,8 +81,6 @@ func (c checker) isOutcome(e ast.Expr, r replay) bool {
 func (c checker) changesField(use *ast.Ident) bool {
 	target := c.Whole(use)
 	switch parent := c.Parent(target).(type) {
-	case *ast.KeyValueExpr:
-		return false
 	case *ast.SendStmt:
 		return parent.Chan == target
 	case *ast.IndexExpr:
