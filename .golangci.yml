@@ -14,6 +14,7 @@ linters:
     - errorlint
     - exptostd
     - fatcontext
+    - forbidigo
     - gocheckcompilerdirectives
     - gocritic
     - intrange
@@ -35,6 +36,10 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    forbidigo:
+      forbid:
+        - pattern: \.Scope\(\)\.(Lookup|Names)$
+          msg: an imported package may lack names that nothing uses yet; ask Program.Member
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -57,6 +62,10 @@ linters:
             - []
             - []
             - - skipPackageNameChecks: true
+  exclusions:
+    rules:
+      - linters: [forbidigo]
+        path-except: ^(rewrites|internal/flow)/
 
 formatters:
   enable:

@@ -84,6 +84,9 @@ func (p *program) FileAt(pos token.Pos) *source.File {
 	return p.files[tokens]
 }
 
+// Owns implements source.Program.
+func (p *program) Owns(pos token.Pos) bool { return p.FileAt(pos) != nil }
+
 func (p *program) inModule(path string) bool {
 	// Under -trimpath, a file is named after its module.
 	if module := p.pass.Module; module != nil && strings.HasPrefix(path, module.Path+"/") {
@@ -134,6 +137,23 @@ func (p *program) Import(_ *source.Package, path string) *types.Package {
 		p.askedBeyond = true
 	}
 	return imported
+}
+
+// Member implements source.Program.
+func (p *program) Member(pkg *types.Package, name string) types.Object {
+	return pkg.Scope().Lookup(name)
+}
+
+// Interfaces implements source.Program.
+func (p *program) Interfaces(from *source.Package, method string) (found []*types.TypeName) {
+	seen := map[*types.Package]bool{}
+	for queue := from.Imports(); len(queue) > 0; queue = queue[1:] {
+		if pkg := queue[0]; !seen[pkg] && !source.IsInternal(pkg.Path()) {
+			seen[pkg], queue = true, append(queue, pkg.Imports()...)
+			found = append(found, source.InterfacesIn(pkg, method)...)
+		}
+	}
+	return found
 }
 
 func (p *program) imported(path string) *types.Package {

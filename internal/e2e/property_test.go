@@ -91,6 +91,12 @@ func mutate(t *testing.T, cases []*ruletest.Case) []mutant {
 	dir := ruletest.Unpack(t, cases)
 	snapshot := loadModule(t, dir)
 	built, _ := snapshot.Selected()
+	// A dot import can clash with any name of its package, used or not.
+	for _, f := range snapshot.Files(built) {
+		for _, spec := range f.Syntax.Imports {
+			snapshot.Types(f.Pkg.Info.PkgNameOf(spec).Imported().Path())
+		}
+	}
 	var all []mutant
 	for _, c := range cases {
 		root := filepath.Join(dir, c.Name) + string(filepath.Separator)

@@ -25,6 +25,15 @@ func TestEveryWayOfLoadingAgrees(t *testing.T) {
 	}
 	uncached := engine.Request{Dir: dir, Rules: rewrites.All(), KnownRules: rule.Names(rewrites.All()), Options: rule.DefaultOptions()}
 	uncached.Options.Verbose = true
+	findings := compareWays(t, uncached)
+	if len(findings) > 0 {
+		// One file is checked against outlines of the rest of its module.
+		uncached.Args = []string{findings[len(findings)/2].Path}
+		compareWays(t, uncached)
+	}
+}
+
+func compareWays(t *testing.T, uncached engine.Request) (findings []engine.Finding) {
 	reference, cached := uncached, uncached
 	reference.Reference, cached.CacheDir = true, t.TempDir()
 	otherResult := cached
@@ -35,6 +44,7 @@ func TestEveryWayOfLoadingAgrees(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		findings = result.Findings
 		lines := []string{fmt.Sprint(result.Analysed, result.LeftOut)}
 		for _, f := range result.Findings {
 			lines = append(lines, fmt.Sprintf("%+v", f))
@@ -57,4 +67,5 @@ func TestEveryWayOfLoadingAgrees(t *testing.T) {
 			}
 		}
 	}
+	return findings
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -29,7 +30,11 @@ func execute(ctx context.Context, request Request, writing bool) (*Result, error
 	}
 	result := &Result{}
 	var unloaded []Problem
-	for _, target := range targets {
+	for i, target := range targets {
+		if i > 0 {
+			// Nothing of the last workspace is in use, so this is quick, and the next one reuses its memory.
+			runtime.GC()
+		}
 		if writing && !result.recover(target) {
 			continue
 		}

@@ -22,8 +22,20 @@ type site struct {
 }
 
 // match runs the rules over the files, and returns their findings rule by rule.
+// It starts again whenever they asked about code that the snapshot had only in outline.
 func (r *run) match(paths []string) []*site {
 	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !r.candidates.some(path, r.snapshot.Text(path)) })
+	for before := r.result; ; r.result = before {
+		sites := r.matchOnce(paths)
+		wider := r.snapshot.Widened()
+		if wider == nil {
+			return sites
+		}
+		r.snapshot = wider
+	}
+}
+
+func (r *run) matchOnce(paths []string) []*site {
 	graph := flow.New(r.snapshot, r.Options.FatalFunctions)
 	var sites []*site
 	for _, file := range r.snapshot.Files(paths) {

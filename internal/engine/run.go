@@ -40,6 +40,9 @@ func newRun(ctx context.Context, request *Request, candidates *candidates, snaps
 }
 
 func (r *run) plan() *outcome {
+	if !r.Reference {
+		r.snapshot.Focus()
+	}
 	r.reportErrors()
 	for paths := r.paths; r.ctx.Err() == nil; r.round++ {
 		if r.round == maxRounds {

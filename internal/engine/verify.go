@@ -54,7 +54,9 @@ func (r *run) verify(list []*proposal) (*step, error) {
 			}
 		}
 	}
-	for _, pkg := range slices.Sorted(maps.Keys(withTests)) {
+	packages := slices.Sorted(maps.Keys(withTests))
+	next.snapshot = next.snapshot.InFull(packages...)
+	for _, pkg := range packages {
 		errs := next.snapshot.Errors(pkg, withTests[pkg])
 		if len(errs) == 0 {
 			continue

@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
-	"strings"
 
 	"github.com/fixlife/fixlife/internal/source"
 )
@@ -25,7 +24,7 @@ func (g *Graph) Satisfies(fn *types.Func) string {
 				return "the interface at " + g.Where(iface)
 			}
 		}
-		for _, iface := range g.dependencyInterfaces(fn.Pkg())[fn.Name()] {
+		for _, iface := range g.dependencyInterfaces(fn) {
 			if hasMethodsOf(recv.Type(), iface.Type(), fn.Name()) {
 				return iface.Pkg().Name() + "." + iface.Name()
 			}
@@ -77,39 +76,17 @@ func (g *Graph) moduleInterfaces(method string) []*ast.InterfaceType {
 	})
 }
 
-// dependencyInterfaces indexes by method name the exported interfaces of all that pkg depends on.
-func (g *Graph) dependencyInterfaces(pkg *types.Package) map[string][]*types.TypeName {
-	return Memo(g, "dependency interfaces", pkg, func() map[string][]*types.TypeName {
-		byMethod := map[string][]*types.TypeName{}
-		var queue []*types.Package
-		// Not pkg.Imports(), which grows when its tests are checked.
-		for _, f := range g.indexAt(pkg.Scope().Child(0).Pos()).file.Pkg.Files {
-			for _, spec := range f.Syntax.Imports {
-				if name := f.Pkg.Info.PkgNameOf(spec); name != nil {
-					queue = append(queue, name.Imported())
-				}
-			}
-		}
-		for seen := map[*types.Package]bool{}; len(queue) > 0; queue = queue[1:] {
-			dependency := queue[0]
-			if seen[dependency] || strings.Contains("/"+dependency.Path()+"/", "/internal/") {
-				continue
-			}
-			seen[dependency], queue = true, append(queue, dependency.Imports()...)
-			for _, name := range dependency.Scope().Names() {
-				typeName, ok := dependency.Scope().Lookup(name).(*types.TypeName)
-				if !ok || !typeName.Exported() {
-					continue
-				}
-				if iface, ok := typeName.Type().Underlying().(*types.Interface); ok {
-					for method := range iface.Methods() {
-						byMethod[method.Name()] = append(byMethod[method.Name()], typeName)
-					}
-				}
-			}
-		}
-		return byMethod
-	})
+// dependencyInterfaces lists the interfaces with a method of fn's name in all that fn's package depends on.
+func (g *Graph) dependencyInterfaces(fn *types.Func) []*types.TypeName {
+	home := g.indexAt(fn.Pos()).file
+	if home == nil || !fn.Exported() {
+		return nil
+	}
+	type question struct {
+		from   *source.Package
+		method string
+	}
+	return Memo(g, "dependency interfaces", question{home.Pkg, fn.Name()}, func() []*types.TypeName { return g.Program.Interfaces(home.Pkg, fn.Name()) })
 }
 
 // hasMethodsOf reports whether t could implement iface. Where either is generic,

@@ -1,95 +1,72 @@
 package load
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"go/ast"
 	"go/types"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/fixlife/fixlife/internal/source"
 )
 
-// A unit is one package's types, computed at most once. Snapshots share a unit
-// until it, or something that it imports, is edited.
-type unit struct {
-	*node
-
-	once sync.Once
-	// done spares a goroutine for a unit that is already checked.
-	done  atomic.Bool
-	types *types.Package
-	// unsound says that the package or something that it imports has errors.
-	unsound bool
-	// cgo says that the package or something that it imports has types from C.
-	cgo bool
-	// pkg is set in main modules, and checker where tests may be added to it.
-	pkg     *source.Package
-	checker *types.Checker
-	// imports is what the importer may hand out. It grows when tests are added.
-	imports map[string]*unit
-
-	tests *testUnit
+// openInFull parses a main module's package, and returns what it needs from its imports.
+func (s *Snapshot) openInFull(u *unit) needs {
+	s.newPackage(u, u.Path, u.Name)
+	u.pending = true
+	return s.parseFiles(u, u.paths(), false)
 }
 
-// checkAll checks units, and first what they import, in parallel.
-func (s *Snapshot) checkAll(units []*unit) {
-	var group sync.WaitGroup
-	for _, u := range units {
-		if !u.done.Load() {
-			group.Go(func() {
-				u.once.Do(func() { s.check(u) })
-				u.done.Store(true)
-			})
-		}
-	}
-	group.Wait()
-}
-
-// compute runs work on u in one of the slots that bound how much is parsed or checked at once.
-func (s *Snapshot) compute(u *unit, work func()) {
-	s.slots <- struct{}{}
-	defer func() {
-		<-s.slots
-		// No caller could recover, as this is a goroutine of its own.
-		if cause := recover(); cause != nil {
-			if u.unsound = true; u.pkg != nil {
-				u.pkg.Errors = append(u.pkg.Errors, source.Error{Message: fmt.Sprintf("the type checker crashed (%v); please report this", cause)})
-			}
-		}
-	}()
-	if s.ctx.Err() == nil {
-		work()
-	}
-}
-
-func (s *Snapshot) check(u *unit) {
-	switch {
-	case u.Path == "unsafe":
-		u.types = types.Unsafe
-		return
-	case u.Main:
-		s.checkMain(u)
-	case len(u.Files) > 0:
-		s.checkDependency(u)
-	}
-	if progress := s.options.Progress; progress != nil {
-		progress(u.Path)
-	}
-}
-
-func (s *Snapshot) checkMain(u *unit) {
-	u.types = types.NewPackage(u.Path, u.Name)
+func (s *Snapshot) newPackage(u *unit, path, name string) {
+	u.types = types.NewPackage(path, name)
 	u.pkg = &source.Package{Types: u.types, Info: source.NewInfo()}
 	config := s.config(u, func(err error) { s.recordError(u.pkg, err) })
 	config.GoVersion = u.GoVersion
 	u.checker = types.NewChecker(config, s.fset, u.types, u.pkg.Info)
-	s.addFiles(u, u.paths(), false)
+}
+
+// parseFiles adds files to u's package, and returns what they need from their imports.
+func (s *Snapshot) parseFiles(u *unit, paths []string, tests bool) needs {
+	next := needs{}
+	for _, path := range paths {
+		t := s.text(path)
+		syntax, errs := t.parse(s.fset)
+		u.pkg.Errors = append(u.pkg.Errors, errs...)
+		if syntax == nil || !syntax.Package.IsValid() {
+			continue
+		}
+		u.pkg.Files = append(u.pkg.Files, &source.File{
+			Path: path, Text: t.bytes, Syntax: syntax, Pkg: u.pkg, Test: tests, Generated: ast.IsGenerated(syntax),
+		})
+		byQualifier := map[string]*unit{}
+		for _, spec := range syntax.Imports {
+			imported := s.resolve(u, importPath(spec), tests)
+			switch next.add(imported); {
+			case imported == nil:
+			case spec.Name == nil:
+				byQualifier[imported.Name] = imported
+			case spec.Name.Name == ".":
+				next.add(imported, everything)
+			default:
+				byQualifier[spec.Name.Name] = imported
+			}
+		}
+		ast.Inspect(syntax, func(n ast.Node) bool {
+			if selector, ok := n.(*ast.SelectorExpr); ok {
+				if id, ok := selector.X.(*ast.Ident); ok {
+					next.add(byQualifier[id.Name], selector.Sel.Name)
+					return false
+				}
+			}
+			return true
+		})
+	}
+	return next
+}
+
+func (s *Snapshot) checkInFull(u *unit) {
+	s.checkFiles(u, u.pkg.Files)
 	if len(u.pkg.Errors) == 0 {
 		for _, message := range u.Errors {
 			u.pkg.Errors = append(u.pkg.Errors, source.Error{Message: message})
@@ -104,29 +81,16 @@ func (s *Snapshot) checkMain(u *unit) {
 	}
 }
 
-// addFiles parses files and checks them into a main module's package.
-func (s *Snapshot) addFiles(u *unit, paths []string, tests bool) {
-	var files []*ast.File
+// checkFiles checks files, bodies and all, into u's package.
+func (s *Snapshot) checkFiles(u *unit, files []*source.File) {
+	var syntax []*ast.File
 	words := 0
-	s.compute(u, func() {
-		for _, path := range paths {
-			t := s.text(path)
-			syntax, errs := t.parse(s.fset)
-			u.pkg.Errors, words = append(u.pkg.Errors, errs...), words+t.words
-			if syntax != nil && syntax.Package.IsValid() {
-				files = append(files, syntax)
-				u.pkg.Files = append(u.pkg.Files, &source.File{
-					Path: path, Text: t.bytes, Syntax: syntax, Pkg: u.pkg, Test: tests, Generated: ast.IsGenerated(syntax),
-				})
-			}
-		}
-	})
-	s.checkImports(u, files, tests)
+	for _, f := range files {
+		syntax, words = append(syntax, f.Syntax), words+s.text(f.Path).words
+	}
 	known := len(u.pkg.Errors)
-	s.compute(u, func() {
-		reserve(u.pkg.Info, words)
-		_ = u.checker.Files(files) // errors go to recordError
-	})
+	reserve(u.pkg.Info, words)
+	_ = u.checker.Files(syntax) // errors go to recordError
 	if u.cgo {
 		kept := slices.DeleteFunc(u.pkg.Errors[known:], func(err source.Error) bool { return followsFromCgo(u.pkg, err) })
 		u.pkg.Errors = u.pkg.Errors[:known+len(kept)]
@@ -141,50 +105,6 @@ func reserve(info *types.Info, words int) {
 		info.Uses = make(map[*ast.Ident]types.Object, words*6/10)
 		info.Defs = make(map[*ast.Ident]types.Object, words/10)
 	}
-}
-
-// checkImports checks what the files import, and makes it available to u's importer.
-func (s *Snapshot) checkImports(u *unit, files []*ast.File, tests bool) {
-	if u.imports == nil {
-		u.imports = map[string]*unit{}
-	}
-	var needed []*unit
-	for _, f := range files {
-		for _, spec := range f.Imports {
-			path, _ := strconv.Unquote(spec.Path.Value)
-			// The installed library exports nothing from C.
-			u.cgo = u.cgo || path == "C" && (u.Main || u.Module != "")
-			if _, known := u.imports[path]; known || path == "C" {
-				continue
-			}
-			imported := s.units[u.Imports[path]]
-			// A test or a fix may import more. go/packages has cut any cycle; do not close it again.
-			if other := s.unlisted(u, path); imported == nil && other != nil && u.Main && (tests || !s.dependsOn(other.node, u.node)) {
-				imported = other
-			}
-			if u.imports[path] = imported; imported != nil {
-				needed = append(needed, imported)
-			}
-		}
-	}
-	s.checkAll(needed)
-	u.cgo = u.cgo || slices.ContainsFunc(needed, func(d *unit) bool { return d.cgo })
-	if !tests {
-		u.unsound = u.unsound || slices.ContainsFunc(needed, func(d *unit) bool { return d.unsound || d.types == nil })
-	}
-}
-
-// unlisted resolves an import that go list did not see in u.
-func (s *Snapshot) unlisted(u *unit, path string) *unit {
-	if u.Module != "" {
-		return s.units[path]
-	}
-	// Go's own source vendors under longer paths.
-	vendor := "vendor/"
-	if strings.HasPrefix(u.Path, "cmd/") {
-		vendor = "cmd/vendor/"
-	}
-	return cmp.Or(s.units[vendor+path], s.units[path])
 }
 
 type importerFunc func(path string) (*types.Package, error)

@@ -16,11 +16,16 @@ func (s *Snapshot) Whole() bool { return true }
 
 // FileAt implements source.Program.
 func (s *Snapshot) FileAt(pos token.Pos) *source.File {
-	file := s.fset.File(pos)
-	if file == nil || s.owners[file.Name()] == nil {
+	if !s.Owns(pos) {
 		return nil
 	}
-	return s.file(file.Name())
+	return s.file(s.fset.File(pos).Name())
+}
+
+// Owns implements source.Program.
+func (s *Snapshot) Owns(pos token.Pos) bool {
+	file := s.fset.File(pos)
+	return file != nil && s.owners[file.Name()] != nil
 }
 
 // Import implements source.Program.
@@ -34,10 +39,18 @@ func (s *Snapshot) Import(from *source.Package, path string) *types.Package {
 	if u.Module != "" && !sameModule(u.node) && !slices.ContainsFunc(s.modules, direct) && !slices.ContainsFunc(s.importers[path], sameModule) {
 		return nil
 	}
-	if s.checkAll([]*unit{u}); u.unsound {
+	if s.meet(needs{u: {everything}}); u.unsound {
 		return nil
 	}
 	return u.types
+}
+
+// Member implements source.Program.
+func (s *Snapshot) Member(pkg *types.Package, name string) types.Object {
+	if u := s.units[pkg.Path()]; u != nil {
+		s.meet(needs{u: {name}})
+	}
+	return pkg.Scope().Lookup(name)
 }
 
 // Dependents lists the main modules' packages that depend on the one at importPath.
@@ -50,7 +63,7 @@ func (s *Snapshot) Dependents(importPath string, names []string) (withTests map[
 		}
 	}
 	for _, name := range names {
-		for _, path := range s.filesWith(name, s.viewersOf(s.nodes[importPath])) {
+		for _, path := range s.filesWith(name, s.viewersOf(s.nodes[importPath]), true) {
 			if owner := s.owners[path]; owner != nil && isTestFile(path) {
 				withTests[owner.Path] = true
 			}
@@ -59,9 +72,9 @@ func (s *Snapshot) Dependents(importPath string, names []string) (withTests map[
 	return withTests
 }
 
-// Types checks the package at importPath and returns its types.
+// Types returns the package at importPath, with all that it exports.
 func (s *Snapshot) Types(importPath string) *types.Package {
 	u := s.units[importPath]
-	s.checkAll([]*unit{u})
+	s.meet(needs{u: {everything}})
 	return u.types
 }

@@ -31,7 +31,7 @@ func (s *Snapshot) adoptFullDependencies() error {
 			own[p] = own[p] || own[imported]
 		}
 		if !own[p] && len(u.Files) > 0 {
-			u.once.Do(func() { u.types, u.unsound = p.Types, p.IllTyped })
+			u.opened, u.types, u.unsound = true, p.Types, p.IllTyped
 		}
 	}
 	return nil

@@ -23,11 +23,12 @@ type searchTables struct {
 
 	// scanBudget is how many more bytes are scanned before words is built.
 	scanBudget int
+	scanned    map[scan]bool
 	words      wordIndex
 }
 
 func (b *build) newSearchTables() searchTables {
-	t := searchTables{inDir: map[string]fileSet{}, alsoImportedBy: map[string]fileSet{}, viewers: map[*node]fileSet{}}
+	t := searchTables{inDir: map[string]fileSet{}, alsoImportedBy: map[string]fileSet{}, viewers: map[*node]fileSet{}, scanned: map[scan]bool{}}
 	for i, path := range b.paths {
 		file, dir := int32(i), filepath.Dir(path)
 		t.allFiles, t.inDir[dir] = append(t.allFiles, file), append(t.inDir[dir], file)
@@ -45,10 +46,7 @@ func (b *build) newSearchTables() searchTables {
 func (s *Snapshot) Search(query source.Search) source.Matches {
 	var matches source.Matches
 	var paths []string
-	for _, path := range s.filesWith(query.Name, s.scopeOf(query)) {
-		if isTestFile(path) && !query.Tests {
-			continue
-		}
+	for _, path := range s.filesWith(query.Name, s.scopeOf(query), query.Tests) {
 		if query.Keep != nil {
 			if syntax, _ := s.text(path).parse(s.fset); syntax == nil || !query.Keep(syntax) {
 				continue

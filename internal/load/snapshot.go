@@ -15,6 +15,7 @@ import (
 type build struct {
 	*Workspace
 	searchTables
+	focus
 
 	// ctx cuts checking short. A snapshot is of no use once it is done.
 	ctx   context.Context
@@ -28,7 +29,6 @@ type build struct {
 	importers map[string][]*node
 	// dependents memoises transitiveImporters.
 	dependents map[*node]map[*node]bool
-	outlines   outlines
 }
 
 // A Snapshot is a workspace with some files edited in memory. It implements
@@ -40,6 +40,8 @@ type Snapshot struct {
 	// editedWords indexes edited by word, once that is needed.
 	editedWords wordIndex
 	units       map[string]*unit
+	// missed says that a file was asked for whose package has only its outline checked here.
+	missed bool
 }
 
 func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
@@ -47,7 +49,7 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 		build: &build{
 			Workspace: w, graph: g, ctx: ctx, fset: token.NewFileSet(), slots: make(chan struct{}, runtime.GOMAXPROCS(0)),
 			nodes: map[string]*node{}, owners: map[string]*node{}, testPaths: map[string][]string{},
-			importers: map[string][]*node{}, dependents: map[*node]map[*node]bool{},
+			importers: map[string][]*node{}, dependents: map[*node]map[*node]bool{}, focus: focus{wanted: map[*node]bool{}},
 		},
 		edited: map[string]*text{},
 		units:  map[string]*unit{},
@@ -83,15 +85,28 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 
 // With returns a snapshot in which files have the given texts.
 func (s *Snapshot) With(texts map[string][]byte) *Snapshot {
-	next := &Snapshot{build: s.build, edited: maps.Clone(s.edited), units: maps.Clone(s.units)}
+	edited := maps.Clone(s.edited)
 	var changed []*node
 	for path, bytes := range texts {
-		next.edited[path], changed = &text{path: path, bytes: bytes}, append(changed, s.owners[path])
+		edited[path], changed = &text{path: path, bytes: bytes}, append(changed, s.owners[path])
+		s.want(s.owners[path])
+	}
+	return s.renewed(changed, edited)
+}
+
+// renewed returns a snapshot with the given edits, in which some packages are yet to be checked.
+func (s *Snapshot) renewed(packages []*node, edited map[string]*text) *Snapshot {
+	next := &Snapshot{build: s.build, edited: edited, units: maps.Clone(s.units)}
+	importedByEdits := map[string][]*node{}
+	for path, t := range edited {
+		for _, imported := range t.header().imports {
+			importedByEdits[imported] = append(importedByEdits[imported], s.owners[path])
+		}
 	}
 	// Checking a package again gives its types new identities, which its importers must share.
 	// Tests are checked into their package, so what they import counts too.
-	stale := reach(changed, func(n *node) []*node {
-		affected := slices.Clone(s.importers[n.Path])
+	stale := reach(packages, func(n *node) []*node {
+		affected := slices.Concat(s.importers[n.Path], importedByEdits[n.Path])
 		for _, i := range s.alsoImportedBy[n.Path] {
 			if owner := s.owners[s.paths[i]]; owner != nil {
 				affected = append(affected, owner)
@@ -100,7 +115,7 @@ func (s *Snapshot) With(texts map[string][]byte) *Snapshot {
 		return affected
 	})
 	for n := range stale {
-		next.units[n.Path] = &unit{node: n}
+		next.units[n.Path] = &unit{node: n, outline: s.units[n.Path].outline}
 	}
 	return next
 }
@@ -163,12 +178,13 @@ func (s *Snapshot) Selected() (built, leftOut []string) {
 func (s *Snapshot) PackageOf(path string) string { return s.owners[path].Path }
 
 // Files checks the packages of the given files of the build, and returns those files that parse.
+// See Focus for when it leaves out more.
 func (s *Snapshot) Files(paths []string) []*source.File {
-	var units []*unit
-	for _, path := range paths {
-		units = append(units, s.units[s.owners[path].Path])
+	packages := make([]*node, len(paths))
+	for i, path := range paths {
+		packages[i] = s.owners[path]
 	}
-	s.checkAll(slices.Compact(units))
+	s.askInFull(packages...)
 	var files []*source.File
 	for _, path := range paths {
 		if f := s.file(path); f != nil {
@@ -178,10 +194,12 @@ func (s *Snapshot) Files(paths []string) []*source.File {
 	return files
 }
 
-// file returns a file of the build, or nil if it does not parse.
+// file returns a file of the build, or nil if it does not parse or is missed.
 func (s *Snapshot) file(path string) *source.File {
 	u := s.units[s.owners[path].Path]
-	s.checkAll([]*unit{u})
+	if s.askInFull(u.node); u.pkg == nil {
+		return nil
+	}
 	files := u.pkg.Files
 	if isTestFile(path) {
 		files = s.checkTests(u).files
@@ -194,10 +212,13 @@ func (s *Snapshot) file(path string) *source.File {
 
 // Errors checks a main module's package, with its tests if asked, and returns what is wrong with it.
 func (s *Snapshot) Errors(importPath string, tests bool) []source.Error {
-	u := s.units[importPath]
-	s.checkAll([]*unit{u})
-	if tests {
-		return slices.Concat(u.pkg.Errors, s.checkTests(u).errors)
+	full := s.InFull(importPath)
+	u := full.units[importPath]
+	switch {
+	case u.pkg == nil:
+		return []source.Error{{Message: "the check was cut short"}}
+	case tests:
+		return slices.Concat(u.pkg.Errors, full.checkTests(u).errors)
 	}
 	return u.pkg.Errors
 }

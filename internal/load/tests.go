@@ -1,7 +1,6 @@
 package load
 
 import (
-	"go/types"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/source"
@@ -13,11 +12,10 @@ type testUnit struct {
 	errors []source.Error
 }
 
-// checkTests checks u's test files. Those of the package itself are added to
+// checkTests checks the test files of u, which is checked in full. Those of the package itself are added to
 // its existing types, so that no importer needs checking again as a test
 // variant. That changes u, so nothing else may be under way.
 func (s *Snapshot) checkTests(u *unit) *testUnit {
-	s.checkAll([]*unit{u})
 	if u.tests != nil {
 		return u.tests
 	}
@@ -32,18 +30,26 @@ func (s *Snapshot) checkTests(u *unit) *testUnit {
 
 	u.tests = &testUnit{}
 	if files, errors := len(u.pkg.Files), len(u.pkg.Errors); len(internal) > 0 {
-		s.addFiles(u, internal, true)
+		s.addTests(u, internal)
 		u.tests.files, u.tests.errors = slices.Clone(u.pkg.Files[files:]), slices.Clone(u.pkg.Errors[errors:])
 		u.pkg.Files, u.pkg.Errors = u.pkg.Files[:files], u.pkg.Errors[:errors]
 	}
 	if len(external) > 0 {
-		x := &unit{node: u.node}
-		x.pkg = &source.Package{Types: types.NewPackage(u.Path+"_test", u.Name+"_test"), Info: source.NewInfo()}
-		config := s.config(x, func(err error) { s.recordError(x.pkg, err) })
-		config.GoVersion = u.GoVersion
-		x.checker = types.NewChecker(config, s.fset, x.pkg.Types, x.pkg.Info)
-		s.addFiles(x, external, true)
+		x := &unit{node: u.node, imports: map[string]*unit{}}
+		s.newPackage(x, u.Path+"_test", u.Name+"_test")
+		s.addTests(x, external)
 		u.tests.files, u.tests.errors = append(u.tests.files, x.pkg.Files...), append(u.tests.errors, x.pkg.Errors...)
 	}
 	return u.tests
+}
+
+func (s *Snapshot) addTests(u *unit, paths []string) {
+	var imports needs
+	known := len(u.pkg.Files)
+	s.compute(u, func() { imports = s.parseFiles(u, paths, true) })
+	s.meet(imports)
+	for imported := range imports {
+		u.cgo = u.cgo || imported.cgo
+	}
+	s.compute(u, func() { s.checkFiles(u, u.pkg.Files[known:]) })
 }

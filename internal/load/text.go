@@ -43,12 +43,13 @@ type text struct {
 	parsedHeader header
 }
 
-func readText(path string) *text {
-	t := &text{path: path}
-	info, err := os.Lstat(path)
+func readText(path string) *text { return (&text{path: path}).read() }
+
+func (t *text) read() *text {
+	info, err := os.Lstat(t.path)
 	if err == nil {
 		if t.mode = info.Mode(); t.mode&fs.ModeSymlink != 0 {
-			info, err = os.Stat(path)
+			info, err = os.Stat(t.path)
 		}
 	}
 	switch {
@@ -59,7 +60,7 @@ func readText(path string) *text {
 	case info.Size() > maxFileBytes:
 		t.readErr = fmt.Errorf("larger than the limit of %d MiB; split it", maxFileBytes>>20)
 	default:
-		t.bytes, t.readErr = os.ReadFile(path)
+		t.bytes, t.readErr = os.ReadFile(t.path)
 	}
 	return t
 }

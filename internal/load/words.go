@@ -57,11 +57,14 @@ func (x wordIndex) filesWith(word string) fileSet {
 
 // filesWith lists, in order, those of some files that hold name as a word.
 // It scans them until that has cost as much as an index would.
-func (s *Snapshot) filesWith(name string, among fileSet) (paths []string) {
+func (s *Snapshot) filesWith(name string, among fileSet, tests bool) (paths []string) {
+	leftOut := func(i int32) bool { return !tests && isTestFile(s.paths[i]) }
 	if s.scanBudget > 0 {
 		for _, i := range among {
-			text := s.text(s.paths[i]).bytes
-			if s.scanBudget -= len(text); containsWord(text, name) {
+			if leftOut(i) {
+				continue
+			}
+			if s.scan(s.text(s.paths[i]), name) {
 				paths = append(paths, s.paths[i])
 			}
 		}
@@ -71,10 +74,26 @@ func (s *Snapshot) filesWith(name string, among fileSet) (paths []string) {
 	found := slices.DeleteFunc(intersect(s.words.filesWith(name), among), func(i int32) bool { return s.edited[s.paths[i]] != nil })
 	found = append(found, intersect(s.editedWords.filesWith(name), among)...)
 	slices.Sort(found)
-	for _, i := range found {
+	for _, i := range slices.DeleteFunc(found, leftOut) {
 		paths = append(paths, s.paths[i])
 	}
 	return paths
+}
+
+// scan remembers its answers, as every round asks much the same.
+func (b *build) scan(t *text, word string) bool {
+	holds, known := b.scanned[scan{t, word}]
+	if !known {
+		holds = containsWord(t.bytes, word)
+		b.scanned[scan{t, word}] = holds
+		b.scanBudget -= len(t.bytes)
+	}
+	return holds
+}
+
+type scan struct {
+	text *text
+	word string
 }
 
 func (s *Snapshot) indexWords() {

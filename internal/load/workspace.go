@@ -1,11 +1,14 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/fixlife/fixlife/internal/cache"
 )
@@ -15,7 +18,7 @@ type Options struct {
 	Tags []string
 	// Progress, if set, is called from any goroutine with each package that has been checked.
 	Progress func(importPath string)
-	// Cache, if set, keeps the import graph and the outlines of dependencies between runs.
+	// Cache, if set, keeps the import graph and the outlines of packages between runs.
 	Cache *cache.Cache
 	// Reference takes the types of dependencies from a full packages.LoadAllSyntax load, for tests to compare with.
 	Reference bool
@@ -32,32 +35,57 @@ type Workspace struct {
 	paths []string
 	texts map[string]*text
 	// nested holds the folders of other modules inside this workspace's.
-	nested []string
+	nested   []string
+	outlines outlines
 }
 
 // Open reads the Go files of a target's modules.
 func Open(ctx context.Context, t *Target, options Options) (*Workspace, error) {
-	env, err := t.readGoEnv(ctx)
-	if err != nil {
-		return nil, err
-	}
-	w := &Workspace{Target: t, options: options, env: env, texts: map[string]*text{}}
-	for _, m := range t.modules {
-		err := walkSource(m.dir, func(path string) {
-			dir, name := filepath.Dir(path), filepath.Base(path)
-			switch {
-			case name == "go.mod" && !slices.ContainsFunc(t.modules, func(m module) bool { return m.dir == dir }):
-				w.nested = append(w.nested, dir)
-			case isGoFile(name) && w.texts[path] == nil:
-				w.texts[path] = readText(path)
-			}
-		})
-		if err != nil {
-			return nil, err
-		}
+	w := &Workspace{Target: t, options: options, texts: map[string]*text{}}
+	var (
+		group  sync.WaitGroup
+		envErr error
+	)
+	group.Go(func() { w.env, envErr = t.readGoEnv(ctx) })
+	readErr := w.readFiles()
+	if group.Wait(); envErr != nil || readErr != nil {
+		return nil, cmp.Or(envErr, readErr)
 	}
 	w.paths = slices.Sorted(maps.Keys(w.texts))
 	return w, nil
+}
+
+// readFiles reads the Go files while the folders are still being listed.
+func (w *Workspace) readFiles() error {
+	// The backlog lets the listing run ahead.
+	const backlog = 1024
+	found := make(chan *text, backlog)
+	var readers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		readers.Go(func() {
+			for t := range found {
+				t.read().header()
+			}
+		})
+	}
+	defer readers.Wait()
+	defer close(found)
+	for _, m := range w.modules {
+		err := walkSource(m.dir, func(path string) {
+			dir, name := filepath.Dir(path), filepath.Base(path)
+			switch {
+			case name == "go.mod" && !slices.ContainsFunc(w.modules, func(m module) bool { return m.dir == dir }):
+				w.nested = append(w.nested, dir)
+			case isGoFile(name) && w.texts[path] == nil:
+				w.texts[path] = &text{path: path}
+				found <- w.texts[path]
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Original returns a file's bytes as they were read.
@@ -75,6 +103,12 @@ func (w *Workspace) isNested(path string) bool {
 
 // Load lists the workspace's packages and returns its first snapshot.
 func (w *Workspace) Load(ctx context.Context) (*Snapshot, error) {
+	if w.Files() != nil {
+		// Named files have most likely changed, so that no result is in the cache and the outlines will be needed.
+		var early sync.WaitGroup
+		defer early.Wait()
+		early.Go(func() { w.storedOutline("") })
+	}
 	g, err := w.loadGraph(ctx)
 	if err != nil {
 		return nil, err

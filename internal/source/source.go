@@ -47,7 +47,24 @@ type Package struct {
 
 // Importable reports whether another module can import the package.
 func (p *Package) Importable() bool {
-	return p.Types.Name() != "main" && !slices.Contains(strings.Split(p.Types.Path(), "/"), "internal")
+	return p.Types.Name() != "main" && !IsInternal(p.Types.Path())
+}
+
+// IsInternal reports whether a package is in or below a folder named internal.
+func IsInternal(importPath string) bool {
+	return slices.Contains(strings.Split(importPath, "/"), "internal")
+}
+
+// Imports lists what the package's files import. The list in Types grows when its tests are checked.
+func (p *Package) Imports() (imports []*types.Package) {
+	for _, f := range p.Files {
+		for _, spec := range f.Syntax.Imports {
+			if name := p.Info.PkgNameOf(spec); name != nil {
+				imports = append(imports, name.Imported())
+			}
+		}
+	}
+	return imports
 }
 
 // An Error is a reason why a package could not be fully analysed.
@@ -75,14 +92,22 @@ type Matches struct {
 }
 
 // A Program gives access to the main modules, loading packages as they are asked for.
+// The scope of an imported package may hold only the names that its importers use.
 type Program interface {
 	FileSet() *token.FileSet
 	// FileAt returns nil for a position in a dependency.
 	FileAt(token.Pos) *File
+	// Owns reports whether FileAt has a file for the position, and loads nothing.
+	Owns(token.Pos) bool
 	Search(Search) Matches
-	// Import returns the package at path if from could import it with no
-	// change to go.mod, and otherwise nil.
+	// Import returns the package at path, with all that it exports, if from
+	// could import it with no change to go.mod, and otherwise nil.
 	Import(from *Package, path string) *types.Package
+	// Member returns what an imported package exports under a name, or nil.
+	Member(pkg *types.Package, name string) types.Object
+	// Interfaces lists the exported interfaces with a method of the given name in all
+	// that from depends on, nearest first. It goes through no internal package.
+	Interfaces(from *Package, method string) []*types.TypeName
 	// Whole reports whether Search sees the entire module, and not just one package.
 	Whole() bool
 }

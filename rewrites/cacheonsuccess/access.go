@@ -59,14 +59,19 @@ func (c checker) accessAt(node ast.Expr, depth int) *access {
 	return nil
 }
 
-// mayStore is a cheap test that node is a map element, or calls something that could be a cache or a wrapper of one.
+// mayStore is a cheap test that node assigns a map element, or calls something
+// that could be a cache or a wrapper of one. It loads no other package.
 func (c checker) mayStore(node ast.Expr) bool {
+	if element, ok := node.(*ast.IndexExpr); ok {
+		a := c.mapAccess(element)
+		return a != nil && a.kind == stores
+	}
 	call, ok := node.(*ast.CallExpr)
 	if !ok || len(c.Options.CacheFunctions) > 0 {
-		return true
+		return ok
 	}
 	callee := c.Callee(call)
-	return callee == nil && c.VarOf(call.Fun) != nil || callee != nil && (methodKinds[callee.Name()] == stores || c.Declaration(callee) != nil)
+	return callee == nil && c.VarOf(call.Fun) != nil || callee != nil && (methodKinds[callee.Name()] == stores || c.Program.Owns(callee.Pos()))
 }
 
 // outside is the root of the caches that are known only by a configured function.

@@ -90,16 +90,16 @@ func run(pass *rule.Pass) {
 
 // replaysOf lists the stores that keep a failure of l.
 func (c checker) replaysOf(l *lookup) []replay {
-	// Following every lookup would be most of the rule's cost, and few functions store anything.
-	if len(c.storesIn(l.fn)) == 0 {
+	// Following every lookup would be most of the rule's cost.
+	if !flow.Memo(c.Graph, "may store", l.fn, func() bool { return flow.Some(flow.All[ast.Expr](l.fn.Body), c.mayStore) }) {
 		return nil
 	}
 	var found []replay
-	for _, failure := range []outcome{failed, notFound} {
-		if failure == notFound && (c.Options.KeepNotFound || !c.follow(l, failed).testsNotFound) {
-			break
-		}
-		ways := c.follow(l, failure)
+	failures := []*routes{c.followOnce(l, failed)}
+	if failures[0].testsNotFound && !c.Options.KeepNotFound {
+		failures = append(failures, c.followOnce(l, notFound))
+	}
+	for _, ways := range failures {
 		for _, node := range ways.order {
 			if slices.ContainsFunc(found, func(r replay) bool { return r.store.node == node }) {
 				continue
@@ -110,12 +110,6 @@ func (c checker) replaysOf(l *lookup) []replay {
 		}
 	}
 	return found
-}
-
-func (c checker) storesIn(fn *flow.Func) []*access {
-	return flow.Memo(c.Graph, "cache stores", fn, func() []*access {
-		return slices.DeleteFunc(slices.Clone(c.accessesIn(fn, maxWrappers)), func(a *access) bool { return a.kind != stores })
-	})
 }
 
 // replayAt judges a call or map element that is reached after l has failed.

@@ -69,21 +69,24 @@ func (c checker) follow(l *lookup, o outcome) *routes {
 		call    *ast.CallExpr
 		outcome outcome
 	}
-	return flow.Memo(c.Graph, "cache routes", question{l.call, o}, func() *routes {
-		r := &routes{checker: c, lookup: l, outcome: o, first: &step{}, steps: map[stepKey]*step{}, arrivals: map[ast.Expr][]arrival{}}
-		at, ok := c.positions(l.fn)[l.stmt]
-		if !ok {
-			return r
-		}
-		known := r.initial()
-		for _, result := range l.results {
-			if element, ok := result.(*ast.IndexExpr); ok {
-				r.arrive(element, r.first, known)
-			}
-		}
-		r.walk(r.first, l.fn, at.block, at.index+1, known)
+	return flow.Memo(c.Graph, "cache routes", question{l.call, o}, func() *routes { return c.followOnce(l, o) })
+}
+
+// followOnce is follow for a caller that asks about every lookup, whose routes would be too many to keep.
+func (c checker) followOnce(l *lookup, o outcome) *routes {
+	r := &routes{checker: c, lookup: l, outcome: o, first: &step{}, steps: map[stepKey]*step{}, arrivals: map[ast.Expr][]arrival{}}
+	at, ok := c.positions(l.fn)[l.stmt]
+	if !ok {
 		return r
-	})
+	}
+	known := r.initial()
+	for _, result := range l.results {
+		if element, ok := result.(*ast.IndexExpr); ok {
+			r.arrive(element, r.first, known)
+		}
+	}
+	r.walk(r.first, l.fn, at.block, at.index+1, known)
+	return r
 }
 
 type position struct {

@@ -12,7 +12,7 @@ import (
 
 // asPasses returns one pass of the goroutine and its period if wait.UntilWithContext can drive it, and otherwise nil.
 func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool) {
-	if waitPackage := m.Program.Import(m.File.Pkg, flow.WaitPackage); waitPackage == nil || waitPackage.Scope().Lookup("UntilWithContext") == nil {
+	if waitPackage := m.Program.Import(m.File.Pkg, flow.WaitPackage); waitPackage == nil || m.Program.Member(waitPackage, "UntilWithContext") == nil {
 		return nil, nil, false
 	}
 	if m.driver == m.call && m.CallTo(m.call, flow.WaitPackage+".Forever", flow.WaitPackage+".Until") != nil {

@@ -68,7 +68,7 @@ func (c checker) demote(exit *ast.CallExpr) (name *ast.Ident, instead string) {
 			name = selector.Sel
 		}
 		for _, level := range []string{"Error", "Print"} {
-			sibling, _ := fn.Pkg().Scope().Lookup(fatalName.ReplaceAllString(fn.Name(), level)).(*types.Func)
+			sibling, _ := c.Program.Member(fn.Pkg(), fatalName.ReplaceAllString(fn.Name(), level)).(*types.Func)
 			if receiver := c.Receiver(call); receiver != nil {
 				sibling = flow.Method(c.TypeOf(receiver), fatalName.ReplaceAllString(fn.Name(), level))
 			}

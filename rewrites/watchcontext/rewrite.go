@@ -59,7 +59,7 @@ func (c checker) rewriteSite(fix *rule.Fix, u *unit, s *site, choice flow.Choice
 
 // canConvert reports whether call is client-go's NewRetryWatcher, in a version that also has the one with a context.
 func (c checker) canConvert(call *ast.CallExpr) bool {
-	return c.CalleeName(call) == watchTools+".NewRetryWatcher" && c.Callee(call).Pkg().Scope().Lookup(retryWithContext) != nil
+	return c.CalleeName(call) == watchTools+".NewRetryWatcher" && c.Program.Member(c.Callee(call).Pkg(), retryWithContext) != nil
 }
 
 // convert gives a plain retry watcher a context. One that cannot take any is stopped by its owner, or the fix has been refused.

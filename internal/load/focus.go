@@ -1,0 +1,92 @@
+package load
+
+import (
+	"maps"
+	"slices"
+)
+
+const (
+	// focusShare is the part of the main modules' files, as one in so many, from which on a focus costs more than it saves.
+	focusShare = 5
+	// maxWidenings bounds how often a question is asked again.
+	maxWidenings = 6
+)
+
+// focus says which packages of the main modules are checked in full.
+type focus struct {
+	// narrow limits that to the wanted ones.
+	narrow bool
+	wanted map[*node]bool
+	// allowance is how many more files may be wanted before the focus is given up.
+	allowance, widenings int
+}
+
+// Focus has the main modules' packages checked like dependencies, from their outlines, unless they
+// are asked for first. A package cannot gain its bodies later, as its types would change
+// identity. So FileAt, Search and Files may then miss a file, and their caller must see Widened.
+func (s *Snapshot) Focus() {
+	s.narrow = true
+	for _, n := range s.nodes {
+		if n.Main {
+			s.allowance += len(n.Files)
+		}
+	}
+	s.allowance /= focusShare
+}
+
+// Widened returns nil if no answer has missed a file since the last call. Otherwise those
+// answers are void, and it returns a snapshot of the same text to ask instead.
+func (s *Snapshot) Widened() *Snapshot {
+	if !s.missed {
+		return nil
+	}
+	s.missed = false
+	if s.widenings++; s.widenings == maxWidenings {
+		s.narrow = false
+	}
+	return s.withoutOutlines(slices.Collect(maps.Values(s.nodes)))
+}
+
+// InFull checks packages of the main modules in full. It returns s, or a snapshot of the same text if s has their outlines.
+func (s *Snapshot) InFull(importPaths ...string) *Snapshot {
+	packages := make([]*node, len(importPaths))
+	for i, path := range importPaths {
+		packages[i] = s.nodes[path]
+		s.want(packages[i])
+	}
+	full := s.withoutOutlines(packages)
+	full.askInFull(packages...)
+	return full
+}
+
+// withoutOutlines renews those of the packages that are wanted in full but have their outlines checked.
+func (s *Snapshot) withoutOutlines(packages []*node) *Snapshot {
+	outlined := slices.DeleteFunc(slices.Clone(packages), func(n *node) bool { return !s.wantedInFull(n) || s.units[n.Path].partial == nil })
+	if len(outlined) == 0 {
+		return s
+	}
+	return s.renewed(outlined, s.edited)
+}
+
+// askInFull checks packages of the main modules in full, and notes a miss where it is too late for that.
+func (s *Snapshot) askInFull(packages ...*node) {
+	unopened := needs{}
+	for _, n := range packages {
+		s.want(n)
+		if u := s.units[n.Path]; !u.opened {
+			unopened.add(u)
+		} else if u.partial != nil {
+			s.missed = true
+		}
+	}
+	s.meet(unopened)
+}
+
+func (f *focus) want(n *node) {
+	if !f.wanted[n] {
+		f.wanted[n], f.allowance = true, f.allowance-len(n.Files)
+		f.narrow = f.narrow && f.allowance >= 0
+	}
+}
+
+func (f *focus) wantedInFull(n *node) bool { return n.Main && (!f.narrow || f.wanted[n]) }

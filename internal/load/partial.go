@@ -1,0 +1,161 @@
+package load
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/types"
+	"maps"
+	"path/filepath"
+	"slices"
+)
+
+// everything is the name by which all that a package exports is asked for.
+const everything = "."
+
+// A partial is the state of a package that is checked from its outline, group by group.
+type partial struct {
+	// taken says of each group whether it has been asked for, and waiting lists those that are yet to be checked.
+	taken   []bool
+	waiting []int
+}
+
+// take adds to u's waiting groups those that the names lead to, and returns what they need from other packages.
+func (s *Snapshot) take(u *unit, names []string) needs {
+	if len(names) == 0 {
+		return nil
+	}
+	o, p := s.outline(u), u.partial
+	known := len(p.waiting)
+	add := func(groups ...int) {
+		for _, g := range groups {
+			if !p.taken[g] {
+				p.taken[g], p.waiting = true, append(p.waiting, g)
+			}
+		}
+	}
+	if p.taken == nil {
+		p.taken, u.unsound = make([]bool, len(o.Groups)), u.unsound || o.broken
+		add(o.First...)
+	}
+	if slices.Contains(names, everything) {
+		add(slices.Collect(maps.Values(o.Exported))...)
+	}
+	for _, name := range names {
+		if g, ok := o.Exported[name]; ok {
+			add(g)
+		}
+	}
+	byImport := make([][]string, len(o.Imports))
+	for i := known; i < len(p.waiting); i++ {
+		g := o.Groups[p.waiting[i]]
+		add(g.Uses...)
+		for _, b := range g.Borrows {
+			byImport[b.Import] = append(byImport[b.Import], b.Name)
+		}
+	}
+	u.pending = len(p.waiting) > 0
+	next := needs{}
+	for i, names := range byImport {
+		if len(names) > 0 {
+			next.add(s.resolve(u, o.Imports[i].Path, false), names...)
+		}
+	}
+	return next
+}
+
+// outline returns u's outline, which is made once.
+func (s *Snapshot) outline(u *unit) *outline {
+	if u.outline == nil {
+		// This one stays if the making crashes.
+		u.outline = &outline{broken: true}
+		u.outline = s.outlineOf(u.node)
+	}
+	return u.outline
+}
+
+// checkWaiting adds u's waiting groups to its types.
+func (s *Snapshot) checkWaiting(u *unit) {
+	if u.checker == nil {
+		// An outline lacks code, so a dependency may have errors. What matters shows as an invalid type.
+		config := s.config(u, func(error) { u.unsound = u.unsound || u.Main })
+		config.IgnoreFuncBodies = true
+		u.checker = types.NewChecker(config, s.fset, u.types, nil)
+	}
+	var files []*ast.File
+	for i, text := range u.outline.source(u.node, u.partial.waiting) {
+		if len(text) > 0 {
+			// What does not parse here did not when the outline was made.
+			f, _ := parser.ParseFile(s.fset, filepath.Join(u.Dir, u.Files[i]), text, parser.SkipObjectResolution)
+			files = append(files, f)
+		}
+	}
+	u.partial.waiting = nil
+	_ = u.checker.Files(files) // errors go to the config's function
+	for file := range u.types.Scope().Children() {
+		discard(file)
+	}
+	for _, f := range files {
+		hollow(f)
+	}
+}
+
+// source returns, for each of a package's files, Go source that holds its pieces of the groups, or nothing if it has none.
+func (o *outline) source(n *node, groups []int) [][]byte {
+	slices.Sort(groups)
+	used := make([]bool, len(o.Imports))
+	pieces := make([][][]byte, len(n.Files))
+	for _, g := range groups {
+		for _, b := range o.Groups[g].Borrows {
+			used[b.Import] = true
+		}
+		for _, p := range o.Groups[g].Pieces {
+			if pieces[p.File] == nil {
+				pieces[p.File] = [][]byte{[]byte("package " + n.Name + "\n")}
+			}
+			pieces[p.File] = append(pieces[p.File], p.Text)
+		}
+	}
+	for i, imported := range o.Imports {
+		if used[i] {
+			header := &pieces[imported.File][0]
+			*header = fmt.Appendf(*header, "import %s %q\n", imported.Name, imported.Path)
+		}
+	}
+	texts := make([][]byte, len(n.Files))
+	for i := range pieces {
+		texts[i] = slices.Concat(pieces[i]...)
+	}
+	return texts
+}
+
+// discard empties a scope and those in it. Nothing looks up a name inside an
+// outline's files, and their tables take a third of the memory of its types.
+func discard(scope *types.Scope) {
+	for child := range scope.Children() {
+		discard(child)
+	}
+	*scope = types.Scope{}
+}
+
+// hollow empties the bulk of a checked file's declarations. The checker
+// keeps them for as long as it lives, but reads each only once.
+func hollow(f *ast.File) {
+	for _, decl := range f.Decls {
+		switch decl := decl.(type) {
+		case *ast.FuncDecl:
+			*decl = ast.FuncDecl{}
+		case *ast.GenDecl:
+			for _, spec := range decl.Specs {
+				if spec, ok := spec.(*ast.TypeSpec); ok {
+					switch t := spec.Type.(type) {
+					case *ast.StructType:
+						t.Fields = &ast.FieldList{}
+					case *ast.InterfaceType:
+						t.Methods = &ast.FieldList{}
+					}
+				}
+			}
+		}
+	}
+}
