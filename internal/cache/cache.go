@@ -4,11 +4,14 @@
 package cache
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"encoding/gob"
 	"encoding/hex"
+	"errors"
 	"hash/crc32"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,62 +58,53 @@ func (c *Cache) path(key Key) string {
 
 // Get returns the value that Put stored under key.
 func Get[T any](c *Cache, key Key) (value T, ok bool) {
-	if c == nil {
-		return value, false
-	}
-	path := c.path(key)
-	entry, err := os.ReadFile(path)
-	if err != nil || len(entry) < checksumBytes {
-		return value, false
-	}
-	body, checksum := entry[:len(entry)-checksumBytes], entry[len(entry)-checksumBytes:]
-	if binary.BigEndian.Uint32(checksum) != crc32.ChecksumIEEE(body) {
-		return value, false
-	}
 	var decoded T
-	if gob.NewDecoder(bytes.NewReader(body)).Decode(&decoded) != nil {
+	if body, ok := c.read(key); !ok || gob.NewDecoder(bytes.NewReader(body)).Decode(&decoded) != nil {
 		return value, false
 	}
-	now := time.Now()
-	_ = os.Chtimes(path, now, now) // at worst the entry is dropped early
 	return decoded, true
 }
 
 // Put stores a value, which encoding/gob must be able to encode, in place of any under the same key.
 func Put[T any](c *Cache, key Key, value T) {
+	c.write(key, func(w io.Writer) error { return gob.NewEncoder(w).Encode(value) })
+}
+
+func (c *Cache) read(key Key) (body []byte, ok bool) {
 	if c == nil {
-		return
+		return nil, false
 	}
-	var body bytes.Buffer
-	if gob.NewEncoder(&body).Encode(value) != nil {
-		return
+	path := c.path(key)
+	entry, err := os.ReadFile(path)
+	if err != nil || len(entry) < checksumBytes {
+		return nil, false
 	}
-	if c.write(c.path(key), binary.BigEndian.AppendUint32(body.Bytes(), crc32.ChecksumIEEE(body.Bytes()))) == nil {
-		c.trim()
+	body, checksum := entry[:len(entry)-checksumBytes], entry[len(entry)-checksumBytes:]
+	if binary.BigEndian.Uint32(checksum) != crc32.ChecksumIEEE(body) {
+		return nil, false
 	}
+	now := time.Now()
+	_ = os.Chtimes(path, now, now) // at worst the entry is dropped early
+	return body, true
 }
 
 // write renames a finished file into place, so a reader sees the old entry or the new one.
-func (c *Cache) write(path string, entry []byte) error {
+func (c *Cache) write(key Key, writeBody func(io.Writer) error) {
 	// Entries hold the user's source code.
-	if err := os.MkdirAll(c.dir, 0o700); err != nil {
-		return err
+	if c == nil || os.MkdirAll(c.dir, 0o700) != nil {
+		return
 	}
 	staged, err := os.CreateTemp(c.dir, "staged-*"+suffix)
 	if err != nil {
-		return err
+		return
 	}
-	_, err = staged.Write(entry)
-	if closeErr := staged.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
-		err = os.Rename(staged.Name(), path)
-	}
-	if err != nil {
+	out, checksum := bufio.NewWriter(staged), crc32.NewIEEE()
+	err = errors.Join(writeBody(io.MultiWriter(out, checksum)), binary.Write(out, binary.BigEndian, checksum.Sum32()), out.Flush(), staged.Close())
+	if err != nil || os.Rename(staged.Name(), c.path(key)) != nil {
 		_ = os.Remove(staged.Name()) // or else trim does, in time
+		return
 	}
-	return err
+	c.trim()
 }
 
 func (c *Cache) trim() {

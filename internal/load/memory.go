@@ -2,21 +2,24 @@ package load
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 const (
 	// heapAllowance is how large the heap may grow whatever is in use.
 	heapAllowance = 540 << 20
 	// leastGrowthPercent is how far it may grow between collections once that is too little.
-	leastGrowthPercent = 35
+	leastGrowthPercent = 25
 	// mostGrowthPercent lets the smallest heap reach 400 MiB. The first collection
 	// starts late, as the runtime has no rate to go by, and would overshoot the allowance.
 	mostGrowthPercent = 10_000
 	// smallestHeap is the size to which the runtime applies the percentage when less is in use.
 	smallestHeap = 4 << 20
+	// retunePeriod is short beside the time between collections. A finalizer would be
+	// too late, as it waits for the sweep, which a busy process leaves to the last.
+	retunePeriod = 25 * time.Millisecond
 )
 
 // TuneCollector sets the process's garbage collector for loading, unless the user has set it.
@@ -24,15 +27,17 @@ const (
 // and late ones set the peak.
 func TuneCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		retune(struct{}{})
+		retune(0)
 	}
 }
 
-func retune(struct{}) {
+func retune(current int) {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(int64(sample[0].Value.Uint64()), smallestHeap)
-	debug.SetGCPercent(int(min(max(leastGrowthPercent, (heapAllowance-live)*100/live), mostGrowthPercent)))
-	// The next collection frees this object. It holds a pointer so that it is not batched with others.
-	runtime.AddCleanup(new(*byte), retune, struct{}{})
+	percent := int(min(max(leastGrowthPercent, (heapAllowance-live)*100/live), mostGrowthPercent))
+	if percent != current {
+		debug.SetGCPercent(percent)
+	}
+	time.AfterFunc(retunePeriod, func() { retune(percent) })
 }

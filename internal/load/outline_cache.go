@@ -14,19 +14,13 @@ import (
 	"github.com/fixlife/fixlife/internal/cache"
 )
 
-// A storedOutline stays encoded until its package is needed.
-type storedOutline struct {
-	// Source stands for the files that it was made from.
-	Source  cache.Key
-	Encoded []byte
-}
-
 // outlines are those of a workspace. The cache keeps them in one
 // entry, as a thousand small files would cost more to open than to parse.
 type outlines struct {
 	sync.Mutex
 
-	byPath  map[string]storedOutline
+	// byPath holds for each package the key of its source, and then its outline, which stays encoded until it is needed.
+	byPath  cache.Table
 	changed bool
 }
 
@@ -40,8 +34,8 @@ func (b *build) outlineOf(n *node) *outline {
 		return b.readOutline(n)
 	}
 	source := b.sourceKey(n)
-	if stored := b.storedOutline(n.Path); stored.Source == source {
-		if o := new(outline); gob.NewDecoder(bytes.NewReader(stored.Encoded)).Decode(o) == nil {
+	if encoded, ok := bytes.CutPrefix(b.storedOutline(n.Path), source[:]); ok {
+		if o := new(outline); gob.NewDecoder(bytes.NewReader(encoded)).Decode(o) == nil {
 			return o
 		}
 	}
@@ -49,7 +43,7 @@ func (b *build) outlineOf(n *node) *outline {
 	if encoded := new(bytes.Buffer); !o.broken && gob.NewEncoder(encoded).Encode(o) == nil {
 		b.outlines.Lock()
 		defer b.outlines.Unlock()
-		b.outlines.byPath[n.Path], b.outlines.changed = storedOutline{Source: source, Encoded: encoded.Bytes()}, true
+		b.outlines.byPath[n.Path], b.outlines.changed = slices.Concat(source[:], encoded.Bytes()), true
 	}
 	return o
 }
@@ -67,13 +61,11 @@ func (b *build) sourceKey(n *node) cache.Key {
 	return h.Sum()
 }
 
-func (w *Workspace) storedOutline(importPath string) storedOutline {
+func (w *Workspace) storedOutline(importPath string) []byte {
 	w.outlines.Lock()
 	defer w.outlines.Unlock()
 	if w.outlines.byPath == nil {
-		if w.outlines.byPath, _ = cache.Get[map[string]storedOutline](w.options.Cache, w.outlinesKey()); w.outlines.byPath == nil {
-			w.outlines.byPath = map[string]storedOutline{}
-		}
+		w.outlines.byPath = cache.GetTable(w.options.Cache, w.outlinesKey())
 	}
 	return w.outlines.byPath[importPath]
 }
@@ -81,8 +73,8 @@ func (w *Workspace) storedOutline(importPath string) storedOutline {
 // Save stores in the cache the outlines that this run has made.
 func (s *Snapshot) Save() {
 	if s.outlines.changed {
-		maps.DeleteFunc(s.outlines.byPath, func(path string, _ storedOutline) bool { return s.nodes[path] == nil })
-		cache.Put(s.options.Cache, s.outlinesKey(), s.outlines.byPath)
+		maps.DeleteFunc(s.outlines.byPath, func(path string, _ []byte) bool { return s.nodes[path] == nil })
+		cache.PutTable(s.options.Cache, s.outlinesKey(), s.outlines.byPath)
 	}
 }
 
