@@ -69,7 +69,6 @@ func (r *run) plan() *outcome {
 
 // reportErrors checks the selected packages, and names the first error of each.
 func (r *run) reportErrors() {
-	r.snapshot.Files(r.paths)
 	withTests := map[string]bool{}
 	var packages []string
 	for _, path := range r.paths {
@@ -79,6 +78,7 @@ func (r *run) reportErrors() {
 		}
 		withTests[pkg] = withTests[pkg] || isTest(path)
 	}
+	r.snapshot = r.snapshot.InFull(packages...)
 	for _, pkg := range packages {
 		if errs := r.snapshot.Errors(pkg, withTests[pkg]); len(errs) > 0 {
 			at := errs[0].Position

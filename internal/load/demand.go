@@ -127,6 +127,11 @@ func (s *Snapshot) checkPending(roots needs) {
 		start(u)
 	}
 	group.Wait()
+	for u := range finished {
+		if u.Main && u.partial != nil && u.partial.faulty {
+			s.distrust(u.node)
+		}
+	}
 }
 
 func (s *Snapshot) check(u *unit) {

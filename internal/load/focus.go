@@ -17,6 +17,8 @@ type focus struct {
 	// narrow limits that to the wanted ones.
 	narrow bool
 	wanted map[*node]bool
+	// distrusted lists the packages whose outlines gave errors.
+	distrusted []*node
 	// allowance is how many more files may be wanted before the focus is given up.
 	allowance, widenings int
 }
@@ -47,16 +49,28 @@ func (s *Snapshot) Widened() *Snapshot {
 	return s.withoutOutlines(slices.Collect(maps.Values(s.nodes)))
 }
 
-// InFull checks packages of the main modules in full. It returns s, or a snapshot of the same text if s has their outlines.
+// InFull checks packages of the main modules in full. It returns s, or a snapshot of the same text if s has outlines in their way.
 func (s *Snapshot) InFull(importPaths ...string) *Snapshot {
 	packages := make([]*node, len(importPaths))
 	for i, path := range importPaths {
 		packages[i] = s.nodes[path]
 		s.want(packages[i])
 	}
-	full := s.withoutOutlines(packages)
-	full.askInFull(packages...)
-	return full
+	for full := s; ; {
+		known := len(s.distrusted)
+		full = full.withoutOutlines(slices.Concat(packages, s.distrusted))
+		if full.askInFull(packages...); len(s.distrusted) == known {
+			return full
+		}
+	}
+}
+
+// distrust wants a package in full because its outline gave an error. Only that check tells whether the error is real.
+func (s *Snapshot) distrust(n *node) {
+	if s.missed = true; !slices.Contains(s.distrusted, n) {
+		s.want(n)
+		s.distrusted = append(s.distrusted, n)
+	}
 }
 
 // withoutOutlines renews those of the packages that are wanted in full but have their outlines checked.

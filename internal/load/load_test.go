@@ -3,12 +3,16 @@ package load
 import (
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/txtar"
+
+	"github.com/fixlife/fixlife/internal/source"
 )
 
 func contents(t *testing.T, dir string) map[string]string {
@@ -69,12 +73,22 @@ func TestLayouts(t *testing.T) {
 			if got := firstErrors(s); !maps.EqualFunc(got, wantErrors, strings.Contains) {
 				t.Errorf("errors: %q\nwant: %q", got, wantErrors)
 			}
+			for _, path := range built {
+				alone := load(t, dir, s.options)
+				alone.narrow, alone.allowance = true, math.MaxInt
+				pkg := s.PackageOf(path)
+				if got, want := alone.Errors(pkg, true), s.Errors(pkg, true); !slices.EqualFunc(got, want, sameMessage) {
+					t.Errorf("%s with outlines of the rest: %v\nwant: %v", pkg, got, want)
+				}
+			}
 			if !maps.Equal(before, contents(t, root)) {
 				t.Error("loading changed a file")
 			}
 		})
 	}
 }
+
+func sameMessage(a, b source.Error) bool { return a.Message == b.Message }
 
 func TestLoadingNeverCompiles(t *testing.T) {
 	dir := unpack(t, goMod+"-- a.go --\npackage a\n\nimport \"os\"\n\nvar F = os.Stdout\n")

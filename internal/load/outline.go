@@ -182,7 +182,7 @@ func (o *outliner) newGroup(parts []part) (g group) {
 	return g
 }
 
-// appendSource leaves out a function's body and the name of its receiver, each of which costs time to check.
+// appendSource leaves out a method's body and the name of its receiver, each of which costs time to check.
 func (o *outliner) appendSource(text []byte, p part) []byte {
 	source := func(from, to token.Pos) []byte {
 		start := o.files[p.file].FileStart
@@ -194,7 +194,8 @@ func (o *outliner) appendSource(text []byte, p part) []byte {
 	case fn.Recv.NumFields() == 1:
 		return append(append(text, "func ("...), source(fn.Recv.List[0].Type.Pos(), fn.Type.End())...)
 	default:
-		return append(text, source(fn.Pos(), fn.Type.End())...)
+		// A generic function must have a body.
+		return append(append(text, source(fn.Pos(), fn.Type.End())...), "{}"...)
 	}
 }
 

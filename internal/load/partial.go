@@ -18,6 +18,8 @@ type partial struct {
 	// taken says of each group whether it has been asked for, and waiting lists those that are yet to be checked.
 	taken   []bool
 	waiting []int
+	// faulty says that a check gave an error.
+	faulty bool
 }
 
 // take adds to u's waiting groups those that the names lead to, and returns what they need from other packages.
@@ -77,8 +79,8 @@ func (s *Snapshot) outline(u *unit) *outline {
 // checkWaiting adds u's waiting groups to its types.
 func (s *Snapshot) checkWaiting(u *unit) {
 	if u.checker == nil {
-		// An outline lacks code, so a dependency may have errors. What matters shows as an invalid type.
-		config := s.config(u, func(error) { u.unsound = u.unsound || u.Main })
+		// An outline lacks code, so it may have errors. In a dependency, what matters shows as an invalid type.
+		config := s.config(u, func(error) { u.partial.faulty = true })
 		config.IgnoreFuncBodies = true
 		u.checker = types.NewChecker(config, s.fset, u.types, nil)
 	}
