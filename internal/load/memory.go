@@ -9,12 +9,12 @@ import (
 
 const (
 	// heapAllowance is how large the heap may grow whatever is in use.
-	heapAllowance = 540 << 20
+	heapAllowance = 585 << 20
 	// leastGrowthPercent is how far it may grow between collections once that is too little.
 	leastGrowthPercent = 25
-	// mostGrowthPercent lets the smallest heap reach 400 MiB. The first collection
+	// mostGrowthPercent lets the smallest heap reach 480 MiB. The first collection
 	// starts late, as the runtime has no rate to go by, and would overshoot the allowance.
-	mostGrowthPercent = 10_000
+	mostGrowthPercent = 12_000
 	// smallestHeap is the size to which the runtime applies the percentage when less is in use.
 	smallestHeap = 4 << 20
 	// retunePeriod is short beside the time between collections. A finalizer would be
