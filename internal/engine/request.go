@@ -38,6 +38,6 @@ type Request struct {
 	Progress func(importPath string)
 	// CacheDir is where results and types are kept between runs, or "" for nowhere.
 	CacheDir string
-	// Reference loads dependencies in full with packages.LoadAllSyntax, for tests to compare with.
+	// Reference uses no outlines, and loads dependencies with packages.LoadAllSyntax, for tests to compare with.
 	Reference bool
 }

@@ -83,7 +83,10 @@ func newOutline(files []*ast.File, texts [][]byte, allMethods bool, packageName 
 		outline: outline{Exported: map[string]int{}, Interfaces: map[string][]string{}},
 		files:   files, texts: texts, declaring: map[string]*[]part{}, groups: map[*[]part]int{}, imports: map[*ast.ImportSpec]int{},
 	}
-	selected := selectedNames(files)
+	var selected map[string]bool
+	if !allMethods {
+		selected = selectedNames(files)
+	}
 	for i, f := range files {
 		o.qualifiers = append(o.qualifiers, qualifiers(f, packageName))
 		for _, decl := range f.Decls {

@@ -107,7 +107,7 @@ func (w *Workspace) Load(ctx context.Context) (*Snapshot, error) {
 		// Named files have most likely changed, so that no result is in the cache and the outlines will be needed.
 		var early sync.WaitGroup
 		defer early.Wait()
-		early.Go(func() { w.storedOutline("") })
+		early.Go(w.recallOutlines)
 	}
 	g, err := w.loadGraph(ctx)
 	if err != nil {
