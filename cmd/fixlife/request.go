@@ -29,6 +29,7 @@ func (p process) newRequest(dir string, o *options, args []string) (engine.Reque
 	}
 	request := engine.Request{
 		Dir:         dir,
+		LogicalDir:  p.logicalDir(dir, o.dir),
 		Args:        args,
 		Tags:        slices.Concat(settings.Tags, strings.Fields(strings.Join(o.tags.Value(), " "))),
 		Rules:       settings.Rules(rewrites.All(), o.only.Value(), o.skip.Value()),
@@ -79,6 +80,16 @@ func (p process) workingDir(chdir string) (string, error) {
 		return "", fmt.Errorf("-C %s: not a folder; to check one file, name it without -C", chdir)
 	}
 	return filepath.EvalSymlinks(dir)
+}
+
+// logicalDir returns the working directory with the symbolic links that lead to it, or "" if that is not known.
+func (p process) logicalDir(dir, chdir string) string {
+	start, err := filepath.Abs(p.dir)
+	logical := resolve(start, chdir)
+	if physical, linkErr := filepath.EvalSymlinks(logical); err != nil || linkErr != nil || physical != dir {
+		return ""
+	}
+	return logical
 }
 
 // cacheDir returns "" when the user has no cache folder: fixlife works without one.

@@ -35,7 +35,7 @@ func (r *Request) repeatable() bool {
 // key covers every field that is not known to leave a workspace's outcome alone, so a new field cannot be forgotten.
 func (r *Request) key() cache.Key {
 	data := *r
-	data.Dir, data.Args = "", nil // the snapshot's fingerprint has what they select
+	data.Dir, data.LogicalDir, data.Args = "", "", nil // the snapshot's fingerprint has what they select
 	data.Rules, data.Exclude, data.Keep, data.Progress, data.CacheDir = nil, nil, nil, nil, ""
 	return cache.NewHash().Strings(rule.Names(r.Rules)...).Strings(fmt.Sprintf("%#v", data)).Sum()
 }

@@ -140,6 +140,9 @@ func TestCacheNoticesChanges(t *testing.T) {
 		p.write("-- m/vendor/modules.txt --\n# example.com/lib v0.0.0 => ../lib\n## explicit; go 1.21\nexample.com/lib\n# example.com/lib => ../lib\n" +
 			"-- m/vendor/example.com/lib/lib.go --\npackage lib\n\nvar Value int\n")
 	}
+	importSub := func(p *cacheProbe) {
+		p.write("-- lib/sub/sub.go --\npackage sub\n-- m/a/sub.go --\npackage a\nimport _ \"example.com/lib/sub\"")
+	}
 	for name, c := range map[string]struct {
 		prepare, change func(*cacheProbe)
 		want            string
@@ -158,14 +161,18 @@ func TestCacheNoticesChanges(t *testing.T) {
 			p.write("-- lib/lib.go --\npackage lib\n-- lib/new.go --\npackage lib\nvar Value rune")
 		}},
 		"a dependency's go.mod": {want: "cannot list", change: func(p *cacheProbe) { p.replace("lib/go.mod", "go 1.21", "go 1.999") }},
-		"vendored code":         {want: ", any,", prepare: vendor, change: func(p *cacheProbe) { p.replace("m/vendor/example.com/lib/lib.go", "int", "any") }},
-		"the go line":           {want: "new loops false", change: func(p *cacheProbe) { p.replace("m/go.mod", "go 1.26", "go 1.21") }},
-		"a replacement":         {want: ", bool,", change: func(p *cacheProbe) { p.replace("m/go.mod", "../lib", "../fork") }},
-		"go.work":               {want: ", bool,", change: func(p *cacheProbe) { p.write("-- go.work --\ngo 1.26\nuse ./m\nuse ./fork") }},
-		"an option":             {want: "keep true", change: func(p *cacheProbe) { p.request.Options.KeepNotFound = true }},
-		"the tags":              {want: "2 callers", change: func(p *cacheProbe) { p.request.Tags = []string{"extra"} }},
-		"GOFLAGS":               {want: "2 callers", change: func(p *cacheProbe) { p.t.Setenv("GOFLAGS", "-tags=extra") }},
-		"the selection":         {change: func(p *cacheProbe) { p.request.Args = []string{"./b"} }},
+		"a C file":              {want: "C source files not allowed", change: func(p *cacheProbe) { p.write("-- m/a/a.c --") }},
+		"a module inside a dependency": {want: "example.com/lib/sub", prepare: importSub, change: func(p *cacheProbe) {
+			p.write("-- lib/sub/go.mod --\nmodule example.com/lib/sub")
+		}},
+		"vendored code": {want: ", any,", prepare: vendor, change: func(p *cacheProbe) { p.replace("m/vendor/example.com/lib/lib.go", "int", "any") }},
+		"the go line":   {want: "new loops false", change: func(p *cacheProbe) { p.replace("m/go.mod", "go 1.26", "go 1.21") }},
+		"a replacement": {want: ", bool,", change: func(p *cacheProbe) { p.replace("m/go.mod", "../lib", "../fork") }},
+		"go.work":       {want: ", bool,", change: func(p *cacheProbe) { p.write("-- go.work --\ngo 1.26\nuse ./m\nuse ./fork") }},
+		"an option":     {want: "keep true", change: func(p *cacheProbe) { p.request.Options.KeepNotFound = true }},
+		"the tags":      {want: "2 callers", change: func(p *cacheProbe) { p.request.Tags = []string{"extra"} }},
+		"GOFLAGS":       {want: "2 callers", change: func(p *cacheProbe) { p.t.Setenv("GOFLAGS", "-tags=extra") }},
+		"the selection": {change: func(p *cacheProbe) { p.request.Args = []string{"./b"} }},
 		"the rules": {change: func(p *cacheProbe) {
 			p.request.Rules = []*rule.Rule{{Name: "other", Candidate: rule.Mentions("Subject"), Run: func(*rule.Pass) {}}}
 		}},

@@ -80,6 +80,10 @@ func setsOwnVersion(text []byte) bool {
 // moduleVersion returns the language version of the module around dir, or the oldest if that is unknown.
 func (c *candidates) moduleVersion(dir string) string {
 	const oldest = "go1"
+	// -modfile puts another file's go line in force.
+	if strings.Contains(os.Getenv("GOFLAGS"), "-modfile") {
+		return oldest
+	}
 	if known := c.versions[dir]; known != "" {
 		return known
 	}

@@ -21,7 +21,7 @@ func Plan(ctx context.Context, request Request) (*Result, error) { return execut
 func Apply(ctx context.Context, request Request) (*Result, error) { return execute(ctx, request, true) }
 
 func execute(ctx context.Context, request Request, writing bool) (*Result, error) {
-	targets, err := load.Resolve(request.Dir, request.Args)
+	targets, err := load.Resolve(cmp.Or(request.LogicalDir, request.Dir), request.Args)
 	if err != nil {
 		return nil, err
 	}
@@ -35,10 +35,15 @@ func execute(ctx context.Context, request Request, writing bool) (*Result, error
 			// Nothing of the last workspace is in use, so this is quick, and the next one reuses its memory.
 			runtime.GC()
 		}
+		for _, w := range target.Warnings {
+			if !request.excludes(w.Dir) {
+				result.Warnings = append(result.Warnings, Warning{Path: w.Dir, Message: w.Message})
+			}
+		}
 		if writing && !result.recover(target) {
 			continue
 		}
-		planned, err := planTarget(ctx, &request, target)
+		planned, snapshot, err := planTarget(ctx, &request, target)
 		if ctx.Err() != nil {
 			result.sort()
 			return result, ctx.Err()
@@ -48,7 +53,7 @@ func execute(ctx context.Context, request Request, writing bool) (*Result, error
 			continue
 		}
 		if writing {
-			planned.commit(ctx, target)
+			planned.commit(ctx, snapshot)
 		}
 		result.merge(&planned.Result)
 	}
@@ -71,24 +76,25 @@ type outcome struct {
 	Declined []int
 }
 
-func planTarget(ctx context.Context, request *Request, target *load.Target) (*outcome, error) {
+// planTarget returns no snapshot if the target needed no loading.
+func planTarget(ctx context.Context, request *Request, target *load.Target) (*outcome, *load.Snapshot, error) {
 	candidates := newCandidates(request)
 	if files := target.Files(); files != nil && !slices.ContainsFunc(files, candidates.needsTypes) {
-		return &outcome{Result: Result{Analysed: len(files)}}, nil
+		return &outcome{Result: Result{Analysed: len(files)}}, nil, nil
 	}
 	if request.Exclude != nil && !target.SelectsAny(candidates.reported) {
-		return &outcome{}, nil
+		return &outcome{}, nil, nil
 	}
 	store := cache.Open(request.CacheDir)
 	workspace, err := load.Open(ctx, target, load.Options{Tags: request.Tags, Progress: request.Progress, Cache: store, Reference: request.Reference})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	snapshot, err := workspace.Load(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return newRun(ctx, request, candidates, snapshot).planOrRecall(store), nil
+	return newRun(ctx, request, candidates, snapshot).planOrRecall(store), snapshot, nil
 }
 
 // recover settles what a killed run left half made, and reports whether the workspace is fit to be written.
@@ -107,17 +113,17 @@ func (r *Result) recover(target *load.Target) bool {
 }
 
 // commit writes the edits, and makes the findings describe the files as they then are.
-func (o *outcome) commit(ctx context.Context, target *load.Target) {
+func (o *outcome) commit(ctx context.Context, snapshot *load.Snapshot) {
 	if len(o.Edits) == 0 {
 		return
 	}
-	root, files := target.Root, make([]write.File, len(o.Edits))
+	root, files, paths := snapshot.Root, make([]write.File, len(o.Edits)), make([]string, len(o.Edits))
 	for i, e := range o.Edits {
-		if files[i] = write.File(e); !strings.HasPrefix(e.Path, root+string(filepath.Separator)) {
-			root = target.Enclosure()
+		if files[i], paths[i] = write.File(e), e.Path; !strings.HasPrefix(e.Path, root+string(filepath.Separator)) {
+			root = snapshot.Enclosure()
 		}
 	}
-	if err := write.Commit(ctx, root, files); err != nil {
+	if err := write.Commit(ctx, root, files, func() error { return snapshot.CheckUnchanged(paths) }); err != nil {
 		o.Edits, o.Problems = nil, append(o.Problems, Problem{Message: err.Error()})
 		return
 	}
@@ -135,6 +141,7 @@ func (r *Result) merge(other *Result) {
 	r.Findings = append(r.Findings, other.Findings...)
 	r.Notes = append(r.Notes, other.Notes...)
 	r.Problems = append(r.Problems, other.Problems...)
+	r.Warnings = append(r.Warnings, other.Warnings...)
 	r.Edits = append(r.Edits, other.Edits...)
 	r.Analysed += other.Analysed
 	r.LeftOut += other.LeftOut

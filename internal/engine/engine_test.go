@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -224,6 +225,19 @@ func f() {
 	if got, want := strings.Join(asked, ", "), "keep to 1, keep to 2, keep to 3, approve to 2, approve to 3"; got != want {
 		t.Errorf("asked %s, want %s", got, want)
 	}
+}
+
+func TestACallerThatAppearsDuringTheRunStopsTheWrite(t *testing.T) {
+	t.Parallel()
+	request := toyRequest(t, "-- a.go --\npackage m\n\nfunc f() int { return one(\"param\") }\n")
+	request.Approve = func([]engine.Finding, []engine.Edit) bool {
+		return os.WriteFile(filepath.Join(request.Dir, "b.go"), []byte("package m\n\nvar _ = f()\n"), 0o600) == nil
+	}
+	result := applyToys(t, request)
+	if len(result.Problems) != 1 || !strings.Contains(result.Problems[0].Message, "b.go changed while fixlife was running") {
+		t.Errorf("problems %v", result.Problems)
+	}
+	wantText(t, request, "func f() int")
 }
 
 func TestIgnoreDirectives(t *testing.T) {

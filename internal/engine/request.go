@@ -9,6 +9,8 @@ import "github.com/fixlife/fixlife/internal/rule"
 type Request struct {
 	// Dir is the working directory, absolute and free of symbolic links.
 	Dir string
+	// LogicalDir, if set, is Dir as the user reached it. A go.work may lie above a symbolic link in it.
+	LogicalDir string
 	// Args are folders, patterns, import paths and files. None means "./...".
 	Args []string
 	Tags []string

@@ -19,6 +19,7 @@ type Result struct {
 	// Notes say why suspicious code is safe; there are none without Options.Verbose.
 	Notes    []Note
 	Problems []Problem
+	Warnings []Warning
 	// Edits hold every fix together, one for each changed file. After Apply they are those written.
 	Edits []Edit
 	// Analysed counts the selected files in the build; LeftOut those that build constraints exclude.
@@ -79,6 +80,13 @@ type Problem struct {
 	Message      string
 	// Tolerated marks an error in the user's code or modules under Request.AllowErrors: it does not fail the run.
 	Tolerated bool
+}
+
+// A Warning tells of something that is probably not as the user meant it. It does not fail the run.
+type Warning struct {
+	// Path is the file or folder that it is about, or "".
+	Path    string
+	Message string
 }
 
 // An Edit is a file's text before and after.

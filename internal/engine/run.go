@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/load"
@@ -31,7 +32,14 @@ func newRun(ctx context.Context, request *Request, candidates *candidates, snaps
 	built, leftOut := snapshot.Selected()
 	unreported := func(path string) bool { return !candidates.reported(path) }
 	r.paths = slices.DeleteFunc(built, unreported)
-	r.result.Analysed, r.result.LeftOut = len(r.paths), len(slices.DeleteFunc(leftOut, unreported))
+	r.result.Analysed = len(r.paths)
+	for _, path := range slices.DeleteFunc(leftOut, unreported) {
+		if err := snapshot.CheckImportPath(path); err != nil {
+			r.warn(filepath.Dir(path), fmt.Sprintf("this folder is not checked, as the go command refuses it (%v); rename it", err))
+		} else {
+			r.result.LeftOut++
+		}
+	}
 	if snapshot.Target.Files() != nil {
 		// Named files are judged alike whether or not others come with them.
 		r.paths = slices.DeleteFunc(r.paths, func(path string) bool { return !candidates.needsTypes(path) })
@@ -69,6 +77,12 @@ func (r *run) plan() *outcome {
 
 // reportErrors checks the selected packages, and names the first error of each.
 func (r *run) reportErrors() {
+	for _, dir := range r.snapshot.Unreadable() {
+		if !r.excludes(dir) {
+			const message = "this folder cannot be read; make it readable, or add it to exclude in the config or to ignore in go.mod"
+			r.problem(Problem{Path: dir, Message: message, Tolerated: r.AllowErrors})
+		}
+	}
 	withTests := map[string]bool{}
 	var packages []string
 	for _, path := range r.paths {
@@ -90,5 +104,11 @@ func (r *run) reportErrors() {
 func (r *run) problem(p Problem) {
 	if !slices.Contains(r.result.Problems, p) {
 		r.result.Problems = append(r.result.Problems, p)
+	}
+}
+
+func (r *run) warn(path, message string) {
+	if w := (Warning{Path: path, Message: message}); !slices.Contains(r.result.Warnings, w) {
+		r.result.Warnings = append(r.result.Warnings, w)
 	}
 }

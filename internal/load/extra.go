@@ -32,7 +32,7 @@ func (w *Workspace) testImports() []string {
 	}
 	var imports []string
 	for _, path := range w.paths {
-		if !isTestFile(path) || w.isNested(path) {
+		if !isTestFile(path) || w.texts[path].origin != inPattern {
 			continue
 		}
 		if built, err := build.MatchFile(filepath.Split(path)); !built && err == nil {

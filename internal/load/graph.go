@@ -77,7 +77,7 @@ func (w *Workspace) listPackages(ctx context.Context) (nodes []*node, lasting bo
 func (l *lister) load(ctx context.Context, config packages.Config, extra []string) ([]*packages.Package, error) {
 	var patterns []string
 	for _, m := range l.modules {
-		patterns = append(patterns, filepath.Join(l.toListed(m.dir), "..."))
+		patterns = append(patterns, l.pattern(m))
 	}
 	patterns = append(patterns, extra...)
 	config.Context, config.Dir, config.Env = ctx, l.toListed(l.Root), l.environment()
@@ -89,12 +89,25 @@ func (l *lister) load(ctx context.Context, config packages.Config, extra []strin
 			err = whyListFails(&config, patterns)
 		}
 		if err == nil {
+			err = patternError(roots)
+		}
+		if err == nil {
 			return roots, nil
 		}
 		if complaint := goComplaint(err.Error()); ctx.Err() != nil || !l.standIn(complaint) {
 			return nil, fmt.Errorf("cannot list the packages; make sure that go list ./... succeeds here: %s", complaint)
 		}
 	}
+}
+
+// patternError returns why go list could not expand a pattern. The module's files would otherwise pass for left out.
+func patternError(roots []*packages.Package) error {
+	for _, p := range roots {
+		if strings.HasSuffix(p.ID, "/...") && len(p.Errors) > 0 {
+			return errors.New(p.Errors[0].Msg)
+		}
+	}
+	return nil
 }
 
 // whyListFails recovers the go command's complaint, which go/packages can drop.

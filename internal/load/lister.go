@@ -2,6 +2,7 @@ package load
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,12 +28,14 @@ type lister struct {
 
 	// unavailable maps the path of each module that has a stand-in to the go command's complaint.
 	unavailable map[string]string
-	overlay     string
+	// overlaid maps paths to what go list reads instead, or to "" for those that it must not see. overlay is its file.
+	overlaid map[string]string
+	overlay  string
 }
 
 func newLister(w *Workspace) (*lister, error) {
-	l := &lister{Workspace: w, listedWork: w.workFile, unavailable: map[string]string{}}
-	if err := errors.Join(l.copyWorkFile(), l.findGoSource()); err != nil {
+	l := &lister{Workspace: w, listedWork: w.workFile, unavailable: map[string]string{}, overlaid: map[string]string{}}
+	if err := errors.Join(l.copyWorkFile(), l.findGoSource(), l.hideUnreadable()); err != nil {
 		l.close()
 		return nil, fmt.Errorf("cannot prepare for go list; make sure that the temporary folder is writable: %w", err)
 	}
@@ -63,6 +66,37 @@ func (l *lister) writeScratch(name string, text []byte) (path string, err error)
 	return path, os.WriteFile(path, text, 0o600)
 }
 
+// hideUnreadable keeps go list away from the folders at which it would give up a pattern.
+func (l *lister) hideUnreadable() error {
+	if len(l.unreadable) == 0 {
+		return nil
+	}
+	for _, f := range l.unreadable {
+		l.overlaid[l.toListed(f.dir)] = ""
+	}
+	return l.writeOverlay()
+}
+
+func (l *lister) writeOverlay() error {
+	index, err := json.Marshal(map[string]map[string]string{"Replace": l.overlaid})
+	if err != nil {
+		return err
+	}
+	l.overlay, err = l.writeScratch("overlay.json", index)
+	return err
+}
+
+// pattern returns the pattern for all of a module's packages. It is relative, as a folder above may have "..." in its name.
+func (l *lister) pattern(m module) string {
+	rel, err := filepath.Rel(l.Root, m.dir)
+	name := filepath.Base(rel)
+	// The go command matches nothing under such a name, even when it starts the pattern.
+	if err != nil || strings.Contains(rel, "...") || name == "testdata" || isHidden(name) && name != "." && name != ".." {
+		return m.path + "/..."
+	}
+	return "./" + filepath.ToSlash(filepath.Join(rel, "..."))
+}
+
 // copyWorkFile points go list at a copy of go.work, because it adds to the go.work.sum
 // beside that file even under -mod=readonly. It does not when there is a vendor folder.
 func (l *lister) copyWorkFile() error {
@@ -80,7 +114,7 @@ func (l *lister) copyWorkFile() error {
 	work.SetUse(uses)
 	for _, r := range slices.Clone(work.Replace) {
 		if r.New.Version == "" {
-			err = errors.Join(err, work.AddReplace(r.Old.Path, r.Old.Version, absolute(l.Root, r.New.Path), ""))
+			err = errors.Join(err, work.AddReplace(r.Old.Path, r.Old.Version, absolute(filepath.Dir(l.workFile), r.New.Path), ""))
 		}
 	}
 	work.Cleanup()
@@ -126,6 +160,10 @@ func (l *lister) environment() []string {
 		// The go command's index covers whole modules. From cold, writing it costs three times the listing itself.
 		"GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",goindex=0", ","),
 		"GOGC="+cmp.Or(os.Getenv("GOGC"), "400"))
+	if l.env.flag("modfile") != "" {
+		// go/packages also runs go with modules off, which this flag makes fail. So flags passes it instead.
+		env = append(env, "GOFLAGS="+l.env["GOFLAGS"]+" -modfile=")
+	}
 	if l.goSource != "" {
 		env = append(env, "GOROOT="+filepath.Dir(l.listedSource))
 	}
@@ -145,15 +183,11 @@ func (l *lister) flags() []string {
 		}
 		flags = append(flags, "-mod="+mode)
 	}
+	if m := l.modules[0]; m.modFile != filepath.Join(m.dir, "go.mod") {
+		flags = append(flags, "-modfile="+m.modFile)
+	}
 	if l.overlay != "" {
 		flags = append(flags, "-overlay="+l.overlay)
 	}
 	return flags
-}
-
-func (t *Target) vendored() bool { return exists(filepath.Join(t.Root, "vendor", "modules.txt")) }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

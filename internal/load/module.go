@@ -2,8 +2,8 @@ package load
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,11 +11,18 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
+// A module is what a go.mod file says.
 type module struct {
 	dir  string
 	path string
+	// modFile is its go.mod, or the file that -modfile names instead.
+	modFile string
 	// requires says how go.mod lists each other module.
 	requires map[string]requirement
+	// replacements holds the replace directives, with folders made absolute.
+	replacements []modfile.Replace
+	// ignored holds the paths of the ignore directives.
+	ignored []string
 }
 
 type requirement int
@@ -26,85 +33,21 @@ const (
 	requiredDirectly
 )
 
-// newTarget returns the workspace of the module in dir: the go.work that uses it, or the module alone.
-func newTarget(dir string) (*Target, error) {
-	t := &Target{Root: dir, files: map[string]bool{}}
-	dirs := []string{dir}
-	if workFile := findWorkFile(dir); workFile != "" {
-		work, err := readWorkFile(workFile)
-		if err != nil {
-			return nil, err
-		}
-		used, err := usedModules(workFile, work)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(used, dir) {
-			t.Root, t.workFile, dirs = filepath.Dir(workFile), workFile, used
-			t.addReplacements(t.Root, work.Replace)
-		}
-	}
-	for _, dir := range dirs {
-		if err := t.addModule(dir); err != nil {
-			return nil, err
-		}
-	}
-	return t, nil
-}
-
-func findWorkFile(dir string) string {
-	switch setting := os.Getenv("GOWORK"); setting {
-	case "off":
-		return ""
-	case "", "auto":
-		if root := findUpward(dir, "go.work"); root != "" {
-			return filepath.Join(root, "go.work")
-		}
-		return ""
-	default:
-		return setting
-	}
-}
-
-func readWorkFile(name string) (*modfile.WorkFile, error) {
-	text, err := os.ReadFile(name)
+// readModule returns a module with at least its folder, even with an error.
+func readModule(dir, modFile string) (module, error) {
+	m := module{dir: dir, modFile: modFile, requires: map[string]requirement{}}
+	text, err := os.ReadFile(modFile)
 	if err != nil {
-		return nil, err
+		return m, err
 	}
-	work, err := modfile.ParseWork(name, text, nil)
-	if err != nil {
-		return nil, fmt.Errorf("%w; correct the file, or set GOWORK=off", err)
-	}
-	return work, nil
-}
-
-func usedModules(workFile string, work *modfile.WorkFile) ([]string, error) {
-	var dirs []string
-	for _, use := range work.Use {
-		dir, err := filepath.EvalSymlinks(absolute(filepath.Dir(workFile), use.Path))
-		if err != nil {
-			return nil, fmt.Errorf("%s uses a module that is not there: %w", workFile, err)
-		}
-		dirs = append(dirs, dir)
-	}
-	return dirs, nil
-}
-
-func (t *Target) addModule(dir string) error {
-	name := filepath.Join(dir, "go.mod")
-	text, err := os.ReadFile(name)
-	if err != nil {
-		return err
-	}
-	file, err := modfile.Parse(name, text, keepVersion)
+	file, err := modfile.Parse(modFile, text, keepVersion)
 	if err != nil {
 		// The go command may know directives that this parser does not.
-		file, err = modfile.ParseLax(name, text, keepVersion)
+		file, err = modfile.ParseLax(modFile, text, keepVersion)
 	}
 	if err != nil {
-		return fmt.Errorf("%w; correct the file and run again", err)
+		return m, fmt.Errorf("%w; correct the file and run again", err)
 	}
-	m := module{dir: dir, requires: map[string]requirement{}}
 	if file.Module != nil {
 		m.path = file.Module.Mod.Path
 	}
@@ -113,71 +56,47 @@ func (t *Target) addModule(dir string) error {
 			m.requires[require.Mod.Path] = requiredIndirectly
 		}
 	}
-	t.modules = append(t.modules, m)
-	t.addReplacements(dir, file.Replace)
-	return nil
+	for _, ignore := range file.Ignore {
+		m.ignored = append(m.ignored, ignore.Path)
+	}
+	m.replacements = absoluteReplacements(dir, file.Replace)
+	return m, nil
+}
+
+// peekModule reads a module that may never be loaded. If it is, that reports a bad go.mod.
+func peekModule(dir string) module {
+	m, _ := readModule(dir, filepath.Join(dir, "go.mod"))
+	return m
 }
 
 // keepVersion leaves it to the go command to judge a version in go.mod.
 func keepVersion(_, version string) (string, error) { return version, nil }
 
-func (t *Target) addReplacements(dir string, directives []*modfile.Replace) {
+func absoluteReplacements(dir string, directives []*modfile.Replace) (replacements []modfile.Replace) {
 	for _, directive := range directives {
 		r := *directive
 		if r.New.Version == "" {
 			r.New.Path = absolute(dir, r.New.Path)
 		}
-		t.replacements = append(t.replacements, r)
+		replacements = append(replacements, r)
 	}
+	return replacements
 }
 
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
+// replacedFolders lists the physical folders that stand in for modules.
+func replacedFolders(replacements []modfile.Replace) (dirs []string) {
+	for _, r := range replacements {
+		if r.New.Version == "" {
+			dirs = append(dirs, physical(r.New.Path))
+		}
 	}
-	return filepath.Join(dir, path)
+	return dirs
 }
 
-// findUpward returns the nearest folder at or above dir that holds the named file, or "".
-func findUpward(dir, name string) string {
-	for {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-			return dir
-		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return ""
-		}
-		dir = parent
-	}
-}
-
-func within(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
-}
-
-func isHidden(name string) bool {
-	return name != "." && name != ".." && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_"))
-}
-
-func isSkippedDir(name string) bool { return name == "vendor" || name == "testdata" || isHidden(name) }
-
-func isGoFile(name string) bool { return strings.HasSuffix(name, ".go") && !isHidden(name) }
-
-func isTestFile(path string) bool { return strings.HasSuffix(path, "_test.go") }
-
-// walkSource visits the files under root, in the folders that "./..." covers and in nested modules.
-func walkSource(root string, visit func(path string)) error {
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case !entry.IsDir():
-			visit(path)
-		case path != root && isSkippedDir(entry.Name()):
-			return filepath.SkipDir
-		}
-		return nil
+// ignores reports whether an ignore directive names a folder of the module: "./x" at its root, and "x" at any depth.
+func (m module) ignores(dir string) bool {
+	return slices.ContainsFunc(m.ignored, func(pattern string) bool {
+		rel, want := filepath.ToSlash(strings.TrimPrefix(dir, m.dir)), path.Clean("/"+pattern)
+		return rel == want || !strings.HasPrefix(pattern, "./") && strings.HasSuffix(rel, want)
 	})
 }

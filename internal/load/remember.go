@@ -24,8 +24,8 @@ type graph struct {
 
 // loadGraph asks the cache, and failing that go list.
 func (w *Workspace) loadGraph(ctx context.Context) (*graph, error) {
-	// These flags name more inputs than the key covers.
-	cacheable := w.options.Cache != nil && w.env.flag("modfile") == "" && w.env.flag("overlay") == ""
+	// An overlay names more inputs than the key covers.
+	cacheable := w.options.Cache != nil && w.env.flag("overlay") == ""
 	var key cache.Key
 	if cacheable {
 		key = w.graphKey()
@@ -62,21 +62,27 @@ func (w *Workspace) buildKey() cache.Key {
 
 // graphKey covers each file only as far as go list reads it, so most edits leave it alone.
 func (w *Workspace) graphKey() cache.Key {
-	h := cache.NewHash().Strings("graph").Keys(w.buildKey()).Strings(w.nested...)
+	h := cache.NewHash().Strings("graph").Keys(w.buildKey(), w.moduleFiles).Strings(w.nested...)
 	h.File(filepath.Join(w.Root, "vendor", "modules.txt"))
 	if w.workFile != "" {
-		h.File(w.workFile).File(w.workFile + ".sum")
+		h.File(w.workFile + ".sum")
 	}
 	for _, m := range w.modules {
-		h.File(filepath.Join(m.dir, "go.mod")).File(filepath.Join(m.dir, "go.sum"))
+		h.File(strings.TrimSuffix(m.modFile, ".mod") + ".sum")
 	}
-	for _, r := range w.replacements {
-		if r.New.Version == "" {
-			h.File(filepath.Join(r.New.Path, "go.mod"))
-		}
+	for _, dir := range replacedFolders(w.replacements()) {
+		h.Strings(dir).File(filepath.Join(dir, "go.mod")).File(filepath.Join(dir, "go.sum"))
+	}
+	for _, f := range w.unreadable {
+		h.Strings(f.dir)
+	}
+	for _, path := range w.otherSources {
+		h.File(path)
 	}
 	for _, path := range w.paths {
-		h.Strings(path).Bytes(w.texts[path].header().bytes)
+		if t := w.texts[path]; t.origin != inOtherModule {
+			h.Strings(path).Bytes(t.header().bytes)
+		}
 	}
 	return h.Sum()
 }
@@ -94,10 +100,11 @@ func (w *Workspace) isLocal(n *node) bool {
 }
 
 func folderKey(dir string) cache.Key {
-	h := cache.NewHash()
+	// A new go.mod above the folder takes it out of its module.
+	h := cache.NewHash().Strings(findUpward(dir, "go.mod"))
 	entries, _ := os.ReadDir(dir) // a folder that is gone gets the key of an empty one
 	for _, entry := range entries {
-		if isGoFile(entry.Name()) && !isTestFile(entry.Name()) {
+		if isGoFile(entry.Name()) && !isTestFile(entry.Name()) || isOtherSource(entry.Name()) {
 			h.File(filepath.Join(dir, entry.Name()))
 		}
 	}
@@ -134,8 +141,8 @@ func (s *Snapshot) Fingerprint() (cache.Key, bool) {
 	}
 	for _, path := range s.paths {
 		t := s.texts[path]
-		h.Strings(t.mode.String()).Bytes(t.bytes)
-		if t.readErr != nil {
+		h.Strings(path, t.mode.String()).Bytes(t.bytes)
+		if t.readErr != nil && t.origin == inPattern {
 			return cache.Key{}, false
 		}
 	}

@@ -8,60 +8,36 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/mod/modfile"
 )
 
-// A Target is a workspace, with the part of it that the user asked about.
-type Target struct {
-	// Root holds the go.work file, or else the one go.mod.
-	Root string
-
-	workFile string
-	modules  []module
-	trees    []string
-	dirs     []string
-	files    map[string]bool
-	// replacements holds the replace directives of go.work and each go.mod, with folders made absolute.
-	replacements []modfile.Replace
-}
-
-// Enclosure returns the nearest folder that holds Root and every module: a go.work may use "../other".
-func (t *Target) Enclosure() string {
-	dir := t.Root
-	for _, m := range t.modules {
-		for !within(dir, m.dir) && filepath.Dir(dir) != dir {
-			dir = filepath.Dir(dir)
-		}
-	}
-	return dir
-}
-
-// Resolve groups arguments (folders, patterns ending in "...", import paths and
-// Go files) by the workspace that they belong to. dir is the working directory.
+// Resolve groups arguments (folders, patterns ending in "...", import paths and Go files) by the workspace
+// that they belong to. dir is the working directory. As for the go command, a go.work above a symbolic link in it counts.
 func Resolve(dir string, args []string) ([]*Target, error) {
 	if len(args) == 0 {
 		args = []string{"./..."}
 	}
-	r := resolver{dir: dir, byModule: map[string]*Target{}}
+	r := resolver{dir: physical(dir), logicalDir: dir, byModule: map[string]*Target{}}
 	for _, arg := range args {
 		if err := r.add(arg); err != nil {
 			return nil, err
 		}
 	}
 	slices.SortFunc(r.targets, func(a, b *Target) int { return strings.Compare(a.Root, b.Root) })
+	around := &surroundings{workingDir: r.dir, targets: r.targets}
+	for _, target := range r.targets {
+		target.around = around
+	}
 	return r.targets, nil
 }
 
 type resolver struct {
-	dir      string
-	targets  []*Target
-	byModule map[string]*Target
+	dir, logicalDir string
+	targets         []*Target
+	byModule        map[string]*Target
 }
 
 func (r *resolver) add(arg string) error {
@@ -75,36 +51,20 @@ func (r *resolver) add(arg string) error {
 		return err
 	case !info.IsDir():
 		return r.addFile(arg, path)
-	}
-	// The go command reports physical paths.
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return err
-	}
-	if recursive {
+	case recursive:
 		return r.addTree(arg, path)
 	}
-	target, err := r.targetOf(arg, path)
-	if err != nil {
-		return err
-	}
-	if entries, _ := os.ReadDir(path); !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isGoFile(e.Name()) }) {
-		return fmt.Errorf("%s: no Go files in this folder; use %s/... to include the folders below it", arg, strings.TrimSuffix(arg, "/"))
-	}
-	target.dirs = append(target.dirs, path)
-	return nil
+	return r.addFolder(arg, path)
 }
 
 // locate maps a name to a path. A name that is no path may be an import path.
 func (r *resolver) locate(name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	path := filepath.Join(r.dir, name)
-	if _, err := os.Stat(path); err == nil {
+	path := absolute(r.dir, name)
+	if filepath.IsAbs(name) || exists(path) {
 		return path
 	}
 	if root := findUpward(r.dir, "go.mod"); root != "" {
-		if target, err := newTarget(root); err == nil {
+		if target, err := newTarget(root, r.logicalDir, root); err == nil {
 			for _, m := range target.modules {
 				if rest, ok := strings.CutPrefix(name+"/", m.path+"/"); ok {
 					path = filepath.Join(m.dir, rest)
@@ -119,56 +79,99 @@ func (r *resolver) addFile(arg, path string) error {
 	if filepath.Ext(path) != ".go" {
 		return fmt.Errorf("%s: not a Go file; name Go files, folders or a pattern such as ./... instead", arg)
 	}
-	dir, err := filepath.EvalSymlinks(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
+	// The go command reports physical paths.
+	dir := physical(filepath.Dir(path))
 	// A hook is handed every staged file, fixtures and vendored code included.
-	if rel, err := filepath.Rel(r.dir, dir); err == nil && slices.ContainsFunc(strings.Split(filepath.ToSlash(rel), "/"), isSkippedDir) {
+	if skips(r.dir, dir) {
 		return nil
 	}
-	target, err := r.targetOf(arg, dir)
+	target, err := r.targetOf(arg, filepath.Dir(path))
 	if err == nil {
 		target.files[filepath.Join(dir, filepath.Base(path))] = true
 	}
 	return err
 }
 
-func (r *resolver) addTree(arg, root string) error {
-	var starts []string
-	if findUpward(root, "go.mod") != "" {
-		starts = append(starts, root)
-	}
-	err := walkSource(root, func(path string) {
-		if dir := filepath.Dir(path); filepath.Base(path) == "go.mod" && dir != root {
-			starts = append(starts, dir)
-		}
-	})
+func (r *resolver) addFolder(arg, path string) error {
+	target, err := r.targetOf(arg, path)
 	if err != nil {
 		return err
 	}
+	entries, err := os.ReadDir(path)
+	if err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isGoFile(e.Name()) }) {
+		return fmt.Errorf("%s: no Go files in this folder; use %s/... to include the folders below it", arg, strings.TrimSuffix(arg, "/"))
+	}
+	target.dirs = append(target.dirs, physical(path))
+	target.warnIfSkipped(physical(path))
+	return nil
+}
+
+func (r *resolver) addTree(arg, root string) error {
+	starts, err := workspaceAt(root)
+	if err != nil {
+		return err
+	}
+	top := folderAt(physical(root))
+	if top.module.dir != "" {
+		starts = append(starts, root)
+	}
+	var unreadable []Warning
+	top.walk(func(f folder) bool {
+		switch {
+		case f.skipped:
+		case f.isModuleRoot() && f.dir != top.dir:
+			starts = append(starts, rebase(f.dir, top.dir, root))
+		// Open reports a module's own folders.
+		case f.err != nil && f.module.dir == "":
+			unreadable = append(unreadable, Warning{f.dir, "this folder cannot be read, so no module in it is checked"})
+		}
+		return !f.skipped
+	})
 	if len(starts) == 0 {
-		return noModuleError(arg, root)
+		return noModuleError(arg, top.dir)
 	}
 	for _, start := range starts {
-		target, err := r.targetOf(arg, start)
+		target, err := r.targetOf(arg, start, root)
 		if err != nil {
 			return err
 		}
-		target.trees = append(target.trees, start)
+		target.trees = append(target.trees, physical(start))
+		target.Warnings, unreadable = append(target.Warnings, unreadable...), nil
+		target.warnIfSkipped(physical(start))
 	}
 	return nil
 }
 
-func (r *resolver) targetOf(arg, dir string) (*Target, error) {
-	root := findUpward(dir, "go.mod")
+// workspaceAt lists the modules of a go.work in dir, wherever they lie, but not one around dir.
+func workspaceAt(dir string) ([]string, error) {
+	workFile := findWorkFile(dir)
+	if workFile == "" || physical(filepath.Dir(workFile)) != physical(dir) {
+		return nil, nil
+	}
+	_, used, err := usedModules(workFile)
+	return slices.DeleteFunc(used, func(module string) bool { return within(module, physical(dir)) }), err
+}
+
+// warnIfSkipped keeps a run on a folder such as testdata from looking clean.
+func (t *Target) warnIfSkipped(dir string) {
+	if skips(findUpward(dir, "go.mod"), dir) {
+		t.Warnings = append(t.Warnings, Warning{dir, "this folder is not checked, as ./... in its module leaves it out"})
+	}
+}
+
+// targetOf returns the workspace of the module around dir. A go.work may also apply through the other places.
+func (r *resolver) targetOf(arg, dir string, places ...string) (*Target, error) {
+	root := findUpward(physical(dir), "go.mod")
 	if root == "" {
 		return nil, noModuleError(arg, dir)
 	}
 	if target := r.byModule[root]; target != nil {
 		return target, nil
 	}
-	target, err := newTarget(root)
+	if within(root, r.dir) {
+		places = append(places, r.logicalDir)
+	}
+	target, err := newTarget(root, append(places, dir, root)...)
 	if err != nil {
 		return nil, err
 	}
@@ -181,37 +184,4 @@ func (r *resolver) targetOf(arg, dir string) (*Target, error) {
 
 func noModuleError(arg, dir string) error {
 	return fmt.Errorf("%s: no go.mod in %s or above it; run fixlife inside a Go module, or point -C at one", arg, dir)
-}
-
-// selects reports whether the user asked about the file at path.
-func (t *Target) selects(path string) bool {
-	return t.selectsPackage(filepath.Dir(path)) || t.files[path]
-}
-
-// selectsPackage reports whether the user asked about the whole folder.
-func (t *Target) selectsPackage(dir string) bool {
-	return slices.Contains(t.dirs, dir) || slices.ContainsFunc(t.trees, func(tree string) bool { return within(tree, dir) })
-}
-
-// Files returns the named files when the user named nothing but files, and otherwise nil.
-func (t *Target) Files() []string {
-	if len(t.trees)+len(t.dirs) > 0 {
-		return nil
-	}
-	return slices.Sorted(maps.Keys(t.files))
-}
-
-// SelectsAny reports whether the user asked about a Go file that is wanted. It reads no file.
-func (t *Target) SelectsAny(wanted func(path string) bool) bool {
-	found := false
-	for _, m := range t.modules {
-		err := walkSource(m.dir, func(path string) {
-			found = found || isGoFile(filepath.Base(path)) && t.selects(path) && wanted(path)
-		})
-		// Open reports the folder that cannot be read.
-		if found || err != nil {
-			return true
-		}
-	}
-	return false
 }

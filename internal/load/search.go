@@ -48,7 +48,7 @@ func (s *Snapshot) Search(query source.Search) source.Matches {
 	var paths []string
 	for _, path := range s.filesWith(query.Name, s.scopeOf(query), query.Tests) {
 		if query.Keep != nil {
-			if syntax, _ := s.text(path).parse(s.fset); syntax == nil || !query.Keep(syntax) {
+			if syntax, _ := s.text(path).parse(s.fset); syntax != nil && !query.Keep(syntax) {
 				continue
 			}
 		}
@@ -77,22 +77,48 @@ func (b *build) scopeOf(query source.Search) fileSet {
 	}
 }
 
-// viewersOf returns the files of a package's folder, and those that depend on the package.
+// viewersOf returns the files that can refer to a package's members, or to their fields and methods.
 func (b *build) viewersOf(home *node) fileSet {
 	if b.viewers[home] == nil {
-		files := slices.Clone(b.inDir[home.Dir])
-		for dependent := range b.transitiveImporters(home) {
-			for _, i := range b.inDir[dependent.Dir] {
-				if b.owners[b.paths[i]] == dependent {
+		var files fileSet
+		_, dirs := b.dependentsInAnyBuild(home)
+		for dir := range dirs {
+			for _, i := range b.inDir[dir] {
+				if owner := b.owners[b.paths[i]]; owner == nil || isTestFile(b.paths[i]) || b.transitiveImporters(home)[owner] {
 					files = append(files, i)
 				}
 			}
-			files = append(files, b.alsoImportedBy[dependent.Path]...)
 		}
 		slices.Sort(files)
-		b.viewers[home] = slices.Compact(files)
+		b.viewers[home] = files
 	}
 	return b.viewers[home]
+}
+
+// dependentsInAnyBuild returns the import paths that lead to the packages, and the folders that hold one or an importer of one.
+// Unlike the graph, it counts tests, other modules and files that build constraints leave out.
+func (b *build) dependentsInAnyBuild(packages ...*node) (importPaths, dirs map[string]bool) {
+	var starts []string
+	for _, n := range packages {
+		starts = append(starts, n.Path)
+	}
+	dirs = map[string]bool{}
+	importPaths = reach(starts, func(importPath string) (importers []string) {
+		if n := b.nodes[importPath]; n != nil {
+			dirs[n.Dir] = true
+		}
+		for _, n := range b.importers[importPath] {
+			importers = append(importers, n.Path)
+		}
+		for _, i := range b.alsoImportedBy[importPath] {
+			dir := filepath.Dir(b.paths[i])
+			if dirs[dir] = true; !isTestFile(b.paths[i]) {
+				importers = append(importers, b.importPaths[dir])
+			}
+		}
+		return importers
+	})
+	return importPaths, dirs
 }
 
 // nodeOf returns the node of a package, or of the one that an external test package tests.

@@ -66,21 +66,32 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 		byDir[n.Dir] = n
 		for _, path := range n.paths() {
 			s.owners[path] = n
-			// An imported package may lie in a folder that "./..." skips.
-			if w.texts[path] == nil {
-				w.texts[path], w.paths = readText(path), append(w.paths, path)
-				w.texts[path].skipped = true
-			}
+			// An imported package may lie behind a symbolic link, which "./..." does not follow.
+			w.include(path, inSkippedFolder)
+		}
+	}
+	// A dependency may import a main module in turn.
+	for n := range reach(slices.Collect(maps.Values(byDir)), func(n *node) []*node { return s.importers[n.Path] }) {
+		for _, path := range n.paths() {
+			w.include(path, inOtherModule)
 		}
 	}
 	slices.Sort(w.paths)
 	for _, path := range w.paths {
-		if n := byDir[filepath.Dir(path)]; n != nil && isTestFile(path) && !slices.Contains(n.Ignored, filepath.Base(path)) {
+		n := byDir[filepath.Dir(path)]
+		if n != nil && isTestFile(path) && w.texts[path].origin == inPattern && !slices.Contains(n.Ignored, filepath.Base(path)) {
 			s.owners[path], s.testPaths[n.Path] = n, append(s.testPaths[n.Path], path)
 		}
 	}
 	s.searchTables = s.newSearchTables()
 	return s
+}
+
+// include reads a file that go list knows of, if the inventory lacks it.
+func (w *Workspace) include(path string, from origin) {
+	if w.texts[path] == nil {
+		w.texts[path], w.paths = (&text{path: path, origin: from}).read(), append(w.paths, path)
+	}
 }
 
 // With returns a snapshot in which files have the given texts.
@@ -133,8 +144,8 @@ func (b *build) walkImporters(n *node) map[*node]bool {
 }
 
 // reach returns the starting nodes and all that follow from them.
-func reach(queue []*node, next func(*node) []*node) map[*node]bool {
-	seen := map[*node]bool{}
+func reach[Node comparable](queue []Node, next func(Node) []Node) map[Node]bool {
+	seen := map[Node]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		if n := queue[0]; !seen[n] {
 			seen[n], queue = true, append(queue, next(n)...)
@@ -164,7 +175,7 @@ func (s *Snapshot) Edited() []string { return slices.Sorted(maps.Keys(s.edited))
 func (s *Snapshot) Selected() (built, leftOut []string) {
 	for _, path := range s.paths {
 		switch {
-		case !s.selects(path) || s.isNested(path) || s.texts[path].skipped:
+		case !s.selects(path) || s.texts[path].origin != inPattern:
 		case s.owners[path] != nil:
 			built = append(built, path)
 		default:

@@ -31,8 +31,7 @@ type text struct {
 	bytes   []byte
 	mode    fs.FileMode // of a symbolic link itself
 	readErr error
-	// skipped marks a file in a folder such as testdata, which is never reported.
-	skipped bool
+	origin  origin
 
 	once   sync.Once
 	syntax *ast.File

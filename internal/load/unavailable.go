@@ -1,7 +1,6 @@
 package load
 
 import (
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -28,7 +27,7 @@ func (l *lister) standIn(complaint string) bool {
 		return false
 	}
 	path := match[1]
-	for _, r := range l.replacements {
+	for _, r := range l.replacements() {
 		if r.New.Path == match[1] {
 			path = r.Old.Path
 		}
@@ -37,7 +36,7 @@ func (l *lister) standIn(complaint string) bool {
 		return false
 	}
 	l.unavailable[path] = complaint
-	return l.writeOverlay() == nil
+	return l.writeStandIns() == nil
 }
 
 // A replacer is a parsed go.mod or go.work file.
@@ -54,7 +53,7 @@ func (l *lister) openReplacer() (name string, file replacer, syntax *modfile.Fil
 		}
 		return l.listedWork, work, work.Syntax, nil
 	}
-	name = filepath.Join(l.Root, "go.mod")
+	name = l.modules[0].modFile
 	text, err := os.ReadFile(name)
 	if err != nil {
 		return "", nil, nil, err
@@ -66,7 +65,7 @@ func (l *lister) openReplacer() (name string, file replacer, syntax *modfile.Fil
 	return name, mod, mod.Syntax, nil
 }
 
-func (l *lister) writeOverlay() error {
+func (l *lister) writeStandIns() error {
 	original, file, syntax, err := l.openReplacer()
 	if err != nil {
 		return err
@@ -81,16 +80,10 @@ func (l *lister) writeOverlay() error {
 		}
 	}
 	file.Cleanup()
-	edited, err := l.writeScratch("edited", modfile.Format(syntax))
-	if err != nil {
+	if l.overlaid[original], err = l.writeScratch("edited", modfile.Format(syntax)); err != nil {
 		return err
 	}
-	index, err := json.Marshal(map[string]map[string]string{"Replace": {original: edited}})
-	if err != nil {
-		return err
-	}
-	l.overlay, err = l.writeScratch("overlay.json", index)
-	return err
+	return l.writeOverlay()
 }
 
 // whyUnavailable returns the real reason for the absence of a package of a replaced module, or "".

@@ -1,14 +1,14 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
+
+	gomodule "golang.org/x/mod/module"
 
 	"github.com/fixlife/fixlife/internal/cache"
 )
@@ -28,77 +28,55 @@ type Options struct {
 // disk; a Snapshot adds edits and types.
 type Workspace struct {
 	*Target
+	inventory
 
 	options Options
 	env     goEnv
-	// paths lists, in order, every Go file under the modules, in the build or not.
-	paths []string
-	texts map[string]*text
-	// nested holds the folders of other modules inside this workspace's.
-	nested   []string
+	// paths lists the keys of texts, in order.
+	paths    []string
 	outlines outlines
 }
 
-// Open reads the Go files of a target's modules.
+// Open reads the Go files of a target's modules, and of the modules that use them.
 func Open(ctx context.Context, t *Target, options Options) (*Workspace, error) {
-	w := &Workspace{Target: t, options: options, texts: map[string]*text{}}
+	w := &Workspace{Target: t, options: options}
 	var (
-		group  sync.WaitGroup
-		envErr error
+		group sync.WaitGroup
+		err   error
 	)
-	group.Go(func() { w.env, envErr = t.readGoEnv(ctx) })
-	readErr := w.readFiles()
-	if group.Wait(); envErr != nil || readErr != nil {
-		return nil, cmp.Or(envErr, readErr)
+	group.Go(func() { w.env, err = t.readGoEnv(ctx) })
+	w.inventory = t.takeInventory()
+	if group.Wait(); err != nil {
+		return nil, err
+	}
+	// -modfile stands for the go.mod of the module in which the user is, and for no other.
+	name, home := w.env.flag("modfile"), findUpward(t.around.workingDir, "go.mod")
+	if name != "" && t.workFile == "" && (home == t.Root || home == "" && len(t.around.targets) == 1) {
+		if t.modules[0], err = readModule(t.Root, absolute(t.around.workingDir, name)); err != nil {
+			return nil, err
+		}
+		w.inventory = t.takeInventory()
 	}
 	w.paths = slices.Sorted(maps.Keys(w.texts))
 	return w, nil
 }
 
-// readFiles reads the Go files while the folders are still being listed.
-func (w *Workspace) readFiles() error {
-	// The backlog lets the listing run ahead.
-	const backlog = 1024
-	found := make(chan *text, backlog)
-	var readers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		readers.Go(func() {
-			for t := range found {
-				t.read().header()
-			}
-		})
-	}
-	defer readers.Wait()
-	defer close(found)
-	for _, m := range w.modules {
-		err := walkSource(m.dir, func(path string) {
-			dir, name := filepath.Dir(path), filepath.Base(path)
-			switch {
-			case name == "go.mod" && !slices.ContainsFunc(w.modules, func(m module) bool { return m.dir == dir }):
-				w.nested = append(w.nested, dir)
-			case isGoFile(name) && w.texts[path] == nil:
-				w.texts[path] = &text{path: path}
-				found <- w.texts[path]
-			}
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Original returns a file's bytes as they were read.
 func (w *Workspace) Original(path string) []byte { return w.texts[path].bytes }
 
-func (w *Workspace) isNested(path string) bool {
-	nearest := ""
-	for _, m := range w.modules {
-		if within(m.dir, path) && len(m.dir) > len(nearest) {
-			nearest = m.dir
+// Unreadable lists the folders that the user asked about, and that cannot be read.
+func (w *Workspace) Unreadable() (dirs []string) {
+	for _, f := range w.unreadable {
+		if w.selectsPackage(f.dir) {
+			dirs = append(dirs, f.dir)
 		}
 	}
-	return slices.ContainsFunc(w.nested, func(dir string) bool { return within(dir, path) && len(dir) > len(nearest) })
+	return dirs
+}
+
+// CheckImportPath says why the go command refuses the folder of a file, or returns nil.
+func (w *Workspace) CheckImportPath(path string) error {
+	return gomodule.CheckImportPath(w.importPaths[filepath.Dir(path)])
 }
 
 // Load lists the workspace's packages and returns its first snapshot.

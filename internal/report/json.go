@@ -15,6 +15,7 @@ type jsonReport struct {
 	Version   int           `json:"version"`
 	Findings  []jsonFinding `json:"findings"`
 	Errors    []jsonError   `json:"errors"`
+	Warnings  []string      `json:"warnings,omitempty"`
 	Notes     []jsonNote    `json:"notes,omitempty"`
 	Recovered []string      `json:"recovered,omitempty"`
 	Checked   int           `json:"filesChecked"`
@@ -74,6 +75,9 @@ func (r *Report) json() ([]byte, error) {
 	}
 	for _, problem := range r.Problems {
 		out.Errors = append(out.Errors, jsonError{problem.Package, r.locate(problem), problem.Tolerated})
+	}
+	for _, warning := range r.Warnings {
+		out.Warnings = append(out.Warnings, r.spell(warning))
 	}
 	if r.Mode == DryRun {
 		out.Diff = new(r.diff(r.Edits))

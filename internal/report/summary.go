@@ -12,6 +12,9 @@ func (r *Report) writeSummary(p *page) {
 	for _, recovered := range r.Recovered {
 		p.line("fixlife: ", Printable(recovered))
 	}
+	for _, warning := range r.Warnings {
+		p.line("fixlife: ", p.paint(yellow, "warning:"), " ", Printable(r.spell(warning)))
+	}
 	for _, problem := range r.Problems {
 		label := p.paint(red, "error:")
 		if problem.Tolerated {
@@ -50,6 +53,10 @@ func (r *Report) locate(problem engine.Problem) string {
 		return problem.Message
 	}
 	return r.position(placeOf(problem)) + ": " + problem.Message
+}
+
+func (r *Report) spell(warning engine.Warning) string {
+	return r.locate(engine.Problem{Path: warning.Path, Message: warning.Message})
 }
 
 func (r *Report) tally() string {

@@ -58,11 +58,12 @@ func isSourceName(name string) bool { return filepath.IsLocal(name) && filepath.
 // Commit replaces all of the files, which must lie under root, or none. It
 // fails if one differs from its Before. Cancellation is honoured until the
 // first file is replaced; from then on, finishing is the quickest safe way out.
-func Commit(ctx context.Context, root string, files []File) error {
-	return commit(ctx, root, files, func(step) error { return nil })
+// The checks run under the lock, just before that, and can still call it off.
+func Commit(ctx context.Context, root string, files []File, checks ...func() error) error {
+	return commit(ctx, root, files, func(step) error { return nil }, checks...)
 }
 
-func commit(ctx context.Context, root string, files []File, before func(step) error) error {
+func commit(ctx context.Context, root string, files []File, before func(step) error, checks ...func() error) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -83,7 +84,7 @@ func commit(ctx context.Context, root string, files []File, before func(step) er
 		return errors.New("no file was changed: another run of fixlife was killed while writing here; run again to recover from it")
 	}
 
-	if err := stage(ctx, d, j, files); errors.Is(err, fs.ErrExist) {
+	if err := stage(ctx, d, j, files, checks); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("no file was changed: %w", errLocked) // the journal is that run's
 	} else if err != nil {
 		return errors.Join(fmt.Errorf("no file was changed: %w", err), j.discard(d))
@@ -103,7 +104,7 @@ func commit(ctx context.Context, root string, files []File, before func(step) er
 }
 
 // stage does all that needs disk space, and changes none of the user's files.
-func stage(ctx context.Context, d *disk, j *journal, files []File) error {
+func stage(ctx context.Context, d *disk, j *journal, files []File, checks []func() error) error {
 	if err := j.save(d); err != nil {
 		return err
 	}
@@ -125,6 +126,11 @@ func stage(ctx context.Context, d *disk, j *journal, files []File) error {
 		}
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w", f.Path, cause(err))
+		}
+	}
+	for _, check := range checks {
+		if err := check(); err != nil {
+			return err
 		}
 	}
 	if err := context.Cause(ctx); err != nil {

@@ -1,0 +1,134 @@
+package load
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// surroundings is where a run looks for modules that use those of a target.
+type surroundings struct {
+	workingDir string
+	targets    []*Target
+	// below memoises the walks of folders, which the targets of a repository share.
+	below map[string]*census
+}
+
+// A census lists modules and go.work files.
+type census struct {
+	modules   []module
+	workFiles []string
+}
+
+// count adds what a folder holds, and reports whether those below it are worth a look.
+func (c *census) count(f folder) bool {
+	if f.isModuleRoot() {
+		c.modules = append(c.modules, f.module)
+	}
+	if f.holds("go.work") {
+		c.workFiles = append(c.workFiles, filepath.Join(f.dir, "go.work"))
+	}
+	// Linked work trees are often kept in a hidden folder.
+	return !f.skipped || !f.isModuleRoot() || !f.holds(".git")
+}
+
+func (c *census) add(other *census) {
+	c.modules, c.workFiles = append(c.modules, other.modules...), append(c.workFiles, other.workFiles...)
+}
+
+// peek adds what a folder holds, without listing it.
+func (c *census) peek(dir string) {
+	if exists(filepath.Join(dir, "go.mod")) {
+		c.modules = append(c.modules, peekModule(dir))
+	}
+	if workFile := filepath.Join(dir, "go.work"); exists(workFile) {
+		c.workFiles = append(c.workFiles, workFile)
+	}
+}
+
+// neighbours returns the other modules whose build may hold the target's code. nested is what lies inside its modules.
+func (t *Target) neighbours(nested *census) (modules []module) {
+	all := t.around.census(t)
+	all.add(nested)
+	seen := map[string]bool{}
+	add := func(m module) {
+		if !seen[m.dir] && !t.hasModule(m.dir) {
+			seen[m.dir], modules = true, append(modules, m)
+		}
+	}
+	for _, m := range nested.modules {
+		if slices.ContainsFunc(t.modules, func(own module) bool { return m.requires[own.path] != unrequired }) {
+			add(m)
+		}
+	}
+	for _, m := range all.modules {
+		if slices.ContainsFunc(replacedFolders(m.replacements), t.hasModule) {
+			add(m)
+		}
+	}
+	for _, workFile := range all.workFiles {
+		// A go.work that cannot be read builds nothing.
+		work, used, err := usedModules(workFile)
+		if err != nil {
+			continue
+		}
+		replaced := replacedFolders(absoluteReplacements(filepath.Dir(workFile), work.Replace))
+		if slices.ContainsFunc(slices.Concat(used, replaced), t.hasModule) {
+			for _, dir := range used {
+				add(peekModule(dir))
+			}
+		}
+	}
+	return modules
+}
+
+// census looks in the run, the working directory and the target's repository, or failing that beside the target.
+func (s *surroundings) census(t *Target) *census {
+	c := &census{}
+	for _, other := range s.targets {
+		c.modules = append(c.modules, other.modules...)
+	}
+	for _, dir := range replacedFolders(t.replacements()) {
+		c.peek(dir)
+	}
+	repository := ""
+	for dir := t.Root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if c.peek(dir); repository == "" && exists(filepath.Join(dir, ".git")) && !holdsHome(dir) {
+			repository = dir
+		}
+	}
+	if repository == "" {
+		// A parent that cannot be listed hides nothing that the run was asked about.
+		siblings, _ := os.ReadDir(filepath.Dir(t.Root))
+		for _, sibling := range siblings {
+			if sibling.IsDir() {
+				c.peek(filepath.Join(filepath.Dir(t.Root), sibling.Name()))
+			}
+		}
+	} else if !t.hasModule(repository) {
+		c.add(s.walk(repository))
+	}
+	inModule := func(m module) bool { return within(m.dir, s.workingDir) }
+	if !within(repository, s.workingDir) && !slices.ContainsFunc(t.modules, inModule) && !holdsHome(s.workingDir) {
+		c.add(s.walk(s.workingDir))
+	}
+	return c
+}
+
+func (s *surroundings) walk(root string) *census {
+	if s.below == nil {
+		s.below = map[string]*census{}
+	}
+	if s.below[root] == nil {
+		c := &census{}
+		folder{dir: root, skipped: true}.walk(func(f folder) bool { return c.count(f) || f.dir == root })
+		s.below[root] = c
+	}
+	return s.below[root]
+}
+
+// holdsHome reports whether dir is the user's home folder or above it, and so too large to search.
+func holdsHome(dir string) bool {
+	home, err := os.UserHomeDir()
+	return dir == filepath.Dir(dir) || err == nil && within(dir, physical(home))
+}
