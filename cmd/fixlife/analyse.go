@@ -39,7 +39,11 @@ func (p process) fill(ctx context.Context, o *options, args []string, r *report.
 	if r.Dir, err = p.workingDir(o.dir); err != nil {
 		return err
 	}
-	request, err := p.newRequest(r.Dir, o, args)
+	settings, err := loadConfig(r.Dir, o.config)
+	if err != nil {
+		return err
+	}
+	request, err := p.newRequest(r.Dir, o, settings, args)
 	if err != nil {
 		return err
 	}
@@ -61,6 +65,7 @@ func (p process) fill(ctx context.Context, o *options, args []string, r *report.
 	result, err := run(ctx, request)
 	if result != nil {
 		r.Result = result
+		r.Warnings = append(configWarnings(settings, r.Root), r.Warnings...)
 	}
 	if err != nil || o.writeBaseline == "" {
 		return err

@@ -50,6 +50,12 @@ func runProcess() int {
 	defer stop()
 	// A second signal kills at once.
 	context.AfterFunc(ctx, stop)
+	// A closing terminal may send SIGHUP more than once, so it never kills. Under nohup it stays ignored.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var release context.CancelFunc
+		ctx, release = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer release()
+	}
 	// With SIGPIPE caught, a closed stdout is a write error and not sudden death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	return p.run(ctx, os.Args[1:])

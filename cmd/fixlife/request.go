@@ -17,15 +17,11 @@ import (
 )
 
 // newRequest merges the flags with the config file.
-func (p process) newRequest(dir string, o *options, args []string) (engine.Request, error) {
+func (p process) newRequest(dir string, o *options, settings *config.Config, args []string) (engine.Request, error) {
 	for _, name := range slices.Concat(o.only.Value(), o.skip.Value()) {
 		if _, err := findRule(name); err != nil {
 			return engine.Request{}, err
 		}
-	}
-	settings, err := loadConfig(dir, o.config)
-	if err != nil {
-		return engine.Request{}, err
 	}
 	request := engine.Request{
 		Dir:         dir,
@@ -59,6 +55,29 @@ func loadConfig(dir, name string) (*config.Config, error) {
 		return config.Find(dir, rule.Names(rewrites.All()))
 	}
 	return config.Load(resolve(dir, name), rule.Names(rewrites.All()))
+}
+
+// configWarnings tells of the exclude patterns that match nothing. root is the top of the repository, or else the working directory.
+func configWarnings(settings *config.Config, root string) (warnings []engine.Warning) {
+	// A config may also lie outside the repository, and so govern no folder of its own.
+	home := filepath.Dir(settings.Path)
+	if within(root, home) || within(home, root) && !holdsGit(root) {
+		root = home
+	}
+	for _, message := range settings.UnmatchedExcludes(root) {
+		warnings = append(warnings, engine.Warning{Path: settings.Path, Message: message})
+	}
+	return warnings
+}
+
+func within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func holdsGit(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, ".git"))
+	return err == nil
 }
 
 // workingDir applies -C, and returns an absolute path free of symbolic links.
@@ -114,7 +133,7 @@ func resolve(dir, path string) string {
 // repositoryRoot returns the top of the git work tree that holds dir, or else dir.
 func repositoryRoot(dir string) string {
 	for root := dir; ; root = filepath.Dir(root) {
-		if _, err := os.Stat(filepath.Join(root, ".git")); err == nil {
+		if holdsGit(root) {
 			return root
 		}
 		if root == filepath.Dir(root) {

@@ -2,11 +2,8 @@
 package changed
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -26,30 +23,27 @@ func (l Lines) Touches(path string, first, last int) bool {
 
 // Since compares the work tree that holds dir with a revision.
 func Since(ctx context.Context, dir, revision string) (Lines, error) {
-	root, err := git(ctx, dir, "rev-parse", "--show-toplevel")
+	repo, err := findRepository(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	if root, err = filepath.EvalSymlinks(strings.TrimSuffix(root, "\n")); err != nil {
-		return nil, err
-	}
-	commit, err := git(ctx, root, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	commit, err := repo.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 	if err != nil {
 		return nil, fmt.Errorf("git knows no commit %q; name one revision, and in a shallow clone fetch it first", revision)
 	}
-	tracked, err := git(ctx, root, "ls-files", "-z", "--", "*.go")
+	tracked, err := repo.git(ctx, "ls-files", "-z", "--", "*.go")
 	if err != nil {
 		return nil, err
 	}
 	// Each flag overrides a setting in the user's git config that would change the output.
-	diff, err := git(ctx, root, "diff", "--unified=0", "--find-renames", "--text", "--no-color", "--no-ext-diff", "--no-textconv",
+	diff, err := repo.git(ctx, "diff", "--unified=0", "--find-renames", "--text", "--no-color", "--no-ext-diff", "--no-textconv",
 		"--src-prefix=a/", "--dst-prefix=b/", strings.TrimSpace(commit), "--", "*.go")
 	if err != nil {
 		return nil, err
 	}
 	added, lines := addedLines(diff), Lines{}
 	for name := range strings.SplitSeq(strings.TrimSuffix(tracked, "\x00"), "\x00") {
-		lines[filepath.Join(root, name)] = added[name]
+		lines[filepath.Join(repo.dir, name)] = added[name]
 	}
 	return lines, nil
 }
@@ -86,18 +80,4 @@ func fileName(field string) string {
 		field = unquoted
 	}
 	return strings.TrimPrefix(field, "b/")
-}
-
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	out, err := cmd.Output()
-	if errors.Is(err, exec.ErrNotFound) {
-		return "", errors.New("git is not on PATH; install it, or use --baseline instead")
-	}
-	if err != nil {
-		return "", fmt.Errorf("git %s failed (%w): %s", args[0], err, strings.TrimSpace(stderr.String()))
-	}
-	return string(out), nil
 }

@@ -25,6 +25,9 @@ const (
 	maxConfigSize = 1 << 20
 )
 
+// FileNames lists every name that Find accepts.
+func FileNames() []string { return []string{FileName, otherFileName} }
+
 // A Config is the content of a config file.
 type Config struct {
 	// Path is the file's absolute path, or "" if there is no file.
@@ -92,15 +95,13 @@ func (c *Config) Rules(all []*rule.Rule, only, skip []string) []*rule.Rule {
 
 // Excludes reports whether a pattern matches the file at an absolute path, or a folder above it.
 func (c *Config) Excludes(path string) bool {
-	rel, err := filepath.Rel(filepath.Dir(c.Path), path)
-	if err != nil {
-		return false
-	}
+	return slices.ContainsFunc(c.Exclude, func(pattern string) bool { return c.matches(pattern, path) })
+}
+
+func (c *Config) matches(pattern, path string) bool {
 	// A file outside the config's folder, as with --config, can still match a pattern that starts with "**".
-	rel = filepath.ToSlash(rel)
-	return slices.ContainsFunc(c.Exclude, func(pattern string) bool {
-		return doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/**")+"/**", rel)
-	})
+	rel, err := filepath.Rel(filepath.Dir(c.Path), path)
+	return err == nil && doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/**")+"/**", filepath.ToSlash(rel))
 }
 
 func exists(path string) bool {

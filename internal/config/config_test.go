@@ -144,15 +144,17 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 func TestExcludes(t *testing.T) {
 	files := []string{"main.go", "gen/a.go", "general/a.go", "pkg/gen/a.go", "pkg/x.pb.go"}
 	for pattern, want := range map[string]string{
-		"gen":         "gen/a.go pkg/gen/a.go",
-		"gen/":        "gen/a.go pkg/gen/a.go",
-		"/gen":        "gen/a.go",
-		"./gen/...":   "gen/a.go",
-		"*.pb.go":     "pkg/x.pb.go",
-		"pkg/*.go":    "pkg/x.pb.go",
-		"pkg/**":      "pkg/gen/a.go pkg/x.pb.go",
-		"**/gen/*.go": "gen/a.go pkg/gen/a.go",
-		"./...":       strings.Join(files, " "),
+		"gen":            "gen/a.go pkg/gen/a.go",
+		"gen/":           "gen/a.go pkg/gen/a.go",
+		"/gen":           "gen/a.go",
+		"./gen/...":      "gen/a.go",
+		"*.pb.go":        "pkg/x.pb.go",
+		"pkg/*.go":       "pkg/x.pb.go",
+		"pkg/**":         "pkg/gen/a.go pkg/x.pb.go",
+		"**/gen/*.go":    "gen/a.go pkg/gen/a.go",
+		"/gen, *.pb.go":  "gen/a.go pkg/x.pb.go",
+		"/{gen,general}": "gen/a.go general/a.go",
+		"./...":          strings.Join(files, " "),
 	} {
 		c, err := load(t, "exclude: ['"+pattern+"']")
 		if err != nil {

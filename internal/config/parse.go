@@ -30,7 +30,7 @@ func (p *parser) settings() map[string]setting {
 		"version":          p.scalar(checkVersion),
 		"only":             p.list(&p.Only, commaSeparated, p.ruleName),
 		"skip":             p.list(&p.Skip, commaSeparated, p.ruleName),
-		"exclude":          p.list(&p.Exclude, whole, excludePattern),
+		"exclude":          p.list(&p.Exclude, globList, excludePattern),
 		"tests":            p.scalar(boolean(&p.Tests)),
 		"tags":             p.list(&p.Tags, commaSeparated, buildTag),
 		"allow-api-change": p.scalar(boolean(&p.Options.AllowAPIChange)),

@@ -24,7 +24,24 @@ var (
 	receiverPunctuation = strings.NewReplacer("(", "", ")", "", "*", "")
 )
 
-func whole(text string) []string { return []string{text} }
+// globList splits text at the commas that are not part of a glob, as those of "{a,b}" are.
+func globList(text string) (patterns []string) {
+	depth, start := 0, 0
+	for i, r := range text {
+		switch {
+		case r == '{' || r == '[':
+			depth++
+		case r == '}' || r == ']':
+			depth--
+		case r == ',' && depth == 0:
+			patterns, start = append(patterns, strings.TrimSpace(text[start:i])), i+1
+		}
+	}
+	if start > 0 && start == len(text) {
+		return patterns
+	}
+	return append(patterns, strings.TrimSpace(text[start:]))
+}
 
 func commaSeparated(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })

@@ -91,9 +91,12 @@ const usersEdit = "\n// The user's edit.\n"
 func TestInterruptIsWholeOrAbsent(t *testing.T) {
 	t.Parallel()
 	before, after := manyFiles()
-	for _, moment := range []func(string) bool{staging, halfMade} {
-		p, dir := freeze(t, before, moment)
-		switch code := p.resume(t, syscall.SIGINT).finish(t); {
+	for _, c := range []struct {
+		moment func(string) bool
+		signal syscall.Signal
+	}{{staging, syscall.SIGINT}, {halfMade, syscall.SIGINT}, {staging, syscall.SIGHUP}, {halfMade, syscall.SIGHUP}} {
+		p, dir := freeze(t, before, c.moment)
+		switch code := p.resume(t, c.signal).finish(t); {
 		case isMended(dir, firstFile):
 			wantTree(t, dir, after)
 		case code != 2:

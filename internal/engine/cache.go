@@ -18,6 +18,7 @@ func (r *run) planOrRecall(store *cache.Cache) *outcome {
 		}
 	}
 	planned := r.plan()
+	planned.Declared = r.declaredFunctions()
 	if r.ctx.Err() != nil {
 		return planned
 	}

@@ -22,6 +22,7 @@ type proposal struct {
 func (p *proposal) refuse(reason string) {
 	for _, s := range p.sites {
 		s.Status, s.Plan, s.Files, s.Reason = Manual, "", nil, reason
+		s.entry.refusal = reason
 		s.entry.update(s.Finding)
 	}
 }

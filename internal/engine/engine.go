@@ -29,7 +29,11 @@ func execute(ctx context.Context, request Request, writing bool) (*Result, error
 		return nil, err
 	}
 	result := &Result{}
-	var unloaded []Problem
+	var (
+		unloaded []Problem
+		declared []string
+		loaded   bool
+	)
 	for i, target := range targets {
 		if i > 0 {
 			// Nothing of the last workspace is in use, so this is quick, and the next one reuses its memory.
@@ -56,6 +60,10 @@ func execute(ctx context.Context, request Request, writing bool) (*Result, error
 			planned.commit(ctx, snapshot)
 		}
 		result.merge(&planned.Result)
+		declared, loaded = append(declared, planned.Declared...), loaded || snapshot != nil
+	}
+	if loaded && len(unloaded) == 0 {
+		result.Warnings = append(result.Warnings, request.undeclaredFunctions(declared)...)
 	}
 	for _, problem := range unloaded {
 		// An untidy module of examples need not fail the rest, but a run that analysed nothing must not pass.
@@ -74,6 +82,8 @@ type outcome struct {
 	Remaining []Finding
 	// Declined holds the indexes in Findings of the fixable findings whose fix is not in Edits.
 	Declined []int
+	// Declared lists those of the config's functions that exist here.
+	Declared []string
 }
 
 // planTarget returns no snapshot if the target needed no loading.

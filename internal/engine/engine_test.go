@@ -129,9 +129,27 @@ func TestAFixThatNeverSettlesWritesNothing(t *testing.T) {
 		pass.Report(rule.Finding{Node: last, Fix: fix})
 	}
 	result := applyToys(t, request)
-	if len(result.Edits) > 0 || len(result.Problems) != 1 || !strings.Contains(result.Problems[0].Message, "rounds") {
+	if len(result.Edits) > 0 || len(result.Problems) != 1 || filepath.Base(result.Problems[0].Path) != "a.go" {
 		t.Errorf("%d edits, problems %v", len(result.Edits), result.Problems)
 	}
+	wantFindings(t, result, "3 fixable")
+}
+
+func TestFixesBeyondTheRoundLimitWaitForTheNextRun(t *testing.T) {
+	t.Parallel()
+	const nested = 202
+	request := toyRequest(t, "-- a.go --\npackage m\n\nvar a = "+strings.Repeat(`one("unwrap", `, nested)+"7"+strings.Repeat(")", nested)+
+		"\n-- b.go --\npackage m\n\nvar b = two(\"to 2\")\n")
+	result := applyToys(t, request)
+	counts := map[engine.Status]int{}
+	for _, f := range result.Findings {
+		counts[f.Status]++
+	}
+	if counts[engine.Fixed] != 201 || counts[engine.Manual] != 2 || len(result.Warnings) != 1 || filepath.Base(result.Warnings[0].Path) != "a.go" {
+		t.Errorf("findings %v, warnings %v", counts, result.Warnings)
+	}
+	applyToys(t, request)
+	wantText(t, request, "var a = 7\n")
 }
 
 func TestPackagesWithErrors(t *testing.T) {

@@ -13,6 +13,8 @@ type entry struct {
 	hidden, declined bool
 	// late says that it first showed in text that fixes had made.
 	late, mended bool
+	// refusal is why the engine last turned its fix down.
+	refusal string
 }
 
 // A ledger holds a run's entries, and by path those that no fix has mended yet.
@@ -111,4 +113,14 @@ func (l *ledger) outcome(result Result) *outcome {
 		o.Findings = append(o.Findings, e.reported)
 	}
 	return o
+}
+
+// unwritten is the outcome when no fix is made after all: the findings in the files as they were read.
+func (l *ledger) unwritten(result Result) *outcome {
+	for _, e := range l.entries {
+		if !e.hidden && !e.late {
+			result.Findings = append(result.Findings, e.reported)
+		}
+	}
+	return &outcome{Result: result}
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/fixlife/fixlife/internal/load"
 )
 
-// maxRounds stops a rule whose fix does not make its finding go away.
-const maxRounds = 200
-
 // A run plans the fixes of one workspace. Each round matches the rules against
 // the text so far, and takes every fix that fits beside the others.
 type run struct {
@@ -52,13 +49,19 @@ func (r *run) plan() *outcome {
 		r.snapshot.Focus()
 	}
 	r.reportErrors()
+	var halfway map[string]int
 	for paths := r.paths; r.ctx.Err() == nil; r.round++ {
-		if r.round == maxRounds {
-			r.problem(Problem{Message: fmt.Sprintf("fixes still led to new findings after %d rounds, so none is made; please report this", maxRounds)})
-			return &outcome{Result: r.result}
-		}
 		sites := r.match(paths)
 		r.record(paths, sites)
+		if r.round == maxRounds/2 {
+			halfway = waitingByFile(sites)
+		}
+		if r.round == maxRounds {
+			if !r.giveUp(sites, halfway) {
+				return r.ledger.unwritten(r.result)
+			}
+			break
+		}
 		step := r.takeFixes(sites)
 		if step == nil {
 			break

@@ -50,6 +50,13 @@ func TestFingerprintsSurviveMovesAndTellTwinsApart(t *testing.T) {
 	expect(t, decode[[]gitlabIssue](t, reportOf(moved), "gitlab")[0].Fingerprint, issues[0].Fingerprint)
 }
 
+func TestSARIFLeavesGitHubsFingerprintToItsAction(t *testing.T) {
+	prints := decode[sarifLog](t, reportOf(sampleFinding()), "sarif").Runs[0].Results[0].Fingerprints
+	if len(prints) != 1 || prints["fixlife/v1"] == "" {
+		t.Errorf("got %v", prints)
+	}
+}
+
 func TestSuggestionIsTheWholeFix(t *testing.T) {
 	tests := map[string]struct {
 		after       string

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/fixlife/fixlife/internal/engine"
 )
@@ -98,7 +99,8 @@ func marshal[T any](value T) ([]byte, error) {
 	if err := encoder.Encode(value); err != nil {
 		return nil, err
 	}
-	for _, r := range encoded.String() {
+	// A CI runner looks for its commands in JSON too.
+	for _, r := range strings.NewReplacer("##[", `#\u0023[`, "##vso[", `#\u0023vso[`).Replace(encoded.String()) {
 		if r != '\n' && steersTerminal(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {

@@ -109,7 +109,18 @@ func oneLine(text string) string {
 		}
 		text = text[size:]
 	}
-	return safe.String()
+	return disarmed(safe.String())
+}
+
+// logCommands are obeyed anywhere in a line of a GitHub Actions or Azure Pipelines log.
+var logCommands = strings.NewReplacer("##[", `#\x23[`, "##vso[", `#\x23vso[`)
+
+// disarmed spells out what a CI runner would take for a command, as it does a line that starts with "::".
+func disarmed(text string) string {
+	if rest := strings.TrimLeftFunc(text, unicode.IsSpace); strings.HasPrefix(rest, "::") {
+		text = text[:len(text)-len(rest)] + `\x3a` + rest[1:]
+	}
+	return logCommands.Replace(text)
 }
 
 func steersTerminal(r rune) bool {

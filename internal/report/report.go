@@ -108,14 +108,20 @@ func (r *Report) Failed() bool {
 	return slices.ContainsFunc(r.Problems, func(p engine.Problem) bool { return !p.Tolerated })
 }
 
-// diff names files from the top of the repository, which is how git apply reads them in any folder.
-func (r *Report) diff(edits []engine.Edit) string {
+// diffBase returns the folder at which a diff's names start: the top of the repository, which is how git apply
+// reads them in any folder, or the nearest folder above that holds every file.
+func (r *Report) diffBase(edits []engine.Edit) string {
 	base := r.Root
 	for _, e := range edits {
 		for !within(base, e.Path) && base != filepath.Dir(base) {
 			base = filepath.Dir(base)
 		}
 	}
+	return base
+}
+
+func (r *Report) diff(edits []engine.Edit) string {
+	base := r.diffBase(edits)
 	var all strings.Builder
 	for _, e := range edits {
 		all.WriteString(Diff(relative(base, e.Path), e.Before, e.After))

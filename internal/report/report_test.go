@@ -147,9 +147,35 @@ func TestDiffThatLeavesTheFolder(t *testing.T) {
 		t.Errorf("no warning that git apply would skip main.go:\n%s", summary)
 	}
 	r.Root = r.Dir
-	if out, _ := render(t, r, Text); !strings.HasPrefix(out, "diff --git a/main.go ") {
+	out, summary := render(t, r, Text)
+	if !strings.HasPrefix(out, "diff --git a/main.go ") {
 		t.Errorf("git apply refuses a name with \"..\":\n%s", out)
 	}
+	if !strings.Contains(summary, "names start at ..: run git apply in that folder") {
+		t.Errorf("outside a repository, nothing says where the diff applies:\n%s", summary)
+	}
+	r.StartDir, r.Edits[0].Path = "/repo", "/repo/svc/a.go"
+	if _, summary := render(t, r, Text); !strings.Contains(summary, "names start at svc: ") {
+		t.Errorf("with -C, nothing says where the diff applies:\n%s", summary)
+	}
+}
+
+func TestNoFormatPassesARunnersCommands(t *testing.T) {
+	const quoted = "::error::one\n \u00a0::error::two ##[error]three ##vso[task.complete]"
+	f := sampleFinding()
+	f.Path, f.Source, f.Message, f.Plan = "/repo/svc/::error::a.go", quoted, quoted, quoted
+	r := reportOf(f)
+	r.Problems, r.Warnings = []engine.Problem{{Message: quoted}}, []engine.Warning{{Message: quoted}}
+	for _, format := range Formats() {
+		out, errs := render(t, r, format)
+		for line := range strings.Lines(out + errs) {
+			ours := format == "github" && strings.Contains(line, "title=fixlife")
+			if strings.HasPrefix(strings.TrimSpace(line), "::") && !ours || strings.Contains(line, "##[") || strings.Contains(line, "##vso[") {
+				t.Errorf("%s prints %q", format, line)
+			}
+		}
+	}
+	expect(t, decode[jsonReport](t, r, "json").Findings[0].Message, quoted)
 }
 
 type failingWriter struct{ err error }

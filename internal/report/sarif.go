@@ -58,8 +58,8 @@ func (r *Report) sarifResult(f engine.Finding, fingerprint string) sarifResult {
 	result := sarifResult{
 		RuleID:            f.Rule,
 		sarifNotification: sarifNotification{"warning", sarifText(r.comment(f)), []sarifLocation{r.sarifLocation(f.Place)}},
-		// GitHub reads no other fingerprint.
-		Fingerprints: map[string]string{"primaryLocationLineHash": fingerprint},
+		// GitHub's upload action adds the one that it reads, primaryLocationLineHash, and warns if that is already set.
+		Fingerprints: map[string]string{"fixlife/v1": fingerprint},
 	}
 	if f.Status == engine.Fixed {
 		result.Level = "note"

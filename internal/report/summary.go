@@ -35,7 +35,18 @@ func (r *Report) writeSummary(p *page) {
 	if r.LeftOut > 0 {
 		p.line("Build constraints left out ", plural(r.LeftOut, "file"), "; --tags, GOOS and GOARCH bring such files in.")
 	}
-	if r.Mode == DryRun && r.Root != r.Dir && slices.ContainsFunc(r.Edits, func(e engine.Edit) bool { return !within(r.Dir, e.Path) }) {
+	if r.Mode == DryRun {
+		r.writeDiffAdvice(p)
+	}
+}
+
+// writeDiffAdvice says where the diff applies, unless that is the folder in which the user is.
+func (r *Report) writeDiffAdvice(p *page) {
+	switch base := r.diffBase(r.Edits); {
+	case len(r.Edits) == 0 || base == r.StartDir:
+	case base != r.Root || !within(base, r.StartDir):
+		p.line("The diff's names start at ", oneLine(relative(r.StartDir, base)), ": run git apply in that folder.")
+	case slices.ContainsFunc(r.Edits, func(e engine.Edit) bool { return !within(r.StartDir, e.Path) }):
 		p.line("The diff reaches outside this folder: run git apply at the top of the repository, or it will skip those files.")
 	}
 }
