@@ -2,11 +2,10 @@
 package ruletest
 
 import (
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +29,8 @@ type Case struct {
 	// Files maps names, with slashes, to their text without the want markers.
 	Files map[string][]byte
 	Wants []Want
+	// Keep marks correct code whose verdicts are not pinned: it is either left alone, or its tests still pass.
+	Keep bool
 
 	path    string
 	archive *txtar.Archive
@@ -81,6 +82,10 @@ func loadCase(path string) (*Case, error) {
 			c.Module = strings.TrimSpace(value)
 		case "options":
 			options = append(options, strings.Fields(value)...)
+		case "verdict":
+			if c.Keep = strings.TrimSpace(value) == "keep"; !c.Keep {
+				return nil, fmt.Errorf("unknown verdict %q", strings.TrimSpace(value))
+			}
 		}
 	}
 	for _, option := range options {
@@ -93,6 +98,9 @@ func loadCase(path string) (*Case, error) {
 		if file.Name != goldenName {
 			c.Files[file.Name] = c.takeWants(file)
 		}
+	}
+	if c.Keep && (len(c.Wants) > 0 || len(c.Files) < len(archive.Files)) {
+		return nil, errors.New("a keep fixture has no want markers and no " + goldenName)
 	}
 	return c, nil
 }
@@ -145,38 +153,4 @@ func Group(cases []*Case) [][]*Case {
 		groups[i] = append(groups[i], c)
 	}
 	return groups
-}
-
-// Unpack writes a group of cases into a new copy of their module, each in a folder of its name.
-func Unpack(t testing.TB, cases []*Case) (dir string) {
-	t.Helper()
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, self, _, _ := runtime.Caller(0)
-	for _, name := range []string{"go.mod", "go.sum"} {
-		text, err := os.ReadFile(filepath.Join(filepath.Dir(self), "..", "..", "testdata", "modules", cases[0].Module, name))
-		if err == nil {
-			writeFile(t, filepath.Join(dir, name), text)
-		} else if name == "go.mod" {
-			t.Fatal(err)
-		}
-	}
-	for _, c := range cases {
-		for name, text := range c.Files {
-			writeFile(t, filepath.Join(dir, c.Name, name), text)
-		}
-	}
-	return dir
-}
-
-func writeFile(t testing.TB, path string, text []byte) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, text, 0o600); err != nil {
-		t.Fatal(err)
-	}
 }

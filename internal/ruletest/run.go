@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	update = flag.Bool("update", false, "rewrite the want.diff section of each fixture")
-	only   = flag.String("fixture", "*", "run only the fixtures whose names match this `glob`")
+	update    = flag.Bool("update", false, "rewrite the want.diff section of each fixture")
+	only      = flag.String("fixture", "*", "run only the fixtures whose names match this `glob`")
+	asWritten = flag.Bool("as-written", false, "run every fixture's tests on the original code too")
 )
 
 // Run checks the rules against every archive in the calling package's testdata folder:
@@ -44,8 +45,12 @@ func runGroup(t *testing.T, cases []*Case, rules []*rule.Rule) {
 	dir := Unpack(t, cases)
 	request := Request(dir, cases, rules...)
 	result := plan(t, request)
-	before := buildTests(t, dir, cases)
+	original, rewritten := toCompile(dir, cases, result.Edits)
+	before := compile(t, original)
 	for _, e := range result.Edits {
+		if !slices.ContainsFunc(cases, func(c *Case) bool { return c.owns(dir, e) }) {
+			t.Errorf("a shared helper was rewritten:\n%s", report.Diff(e.Path, e.Before, e.After))
+		}
 		writeFile(t, e.Path, e.After)
 		if isFormatted(e.Before) && !isFormatted(e.After) {
 			t.Errorf("%s is no longer gofmt-clean", e.Path)
@@ -59,13 +64,43 @@ func runGroup(t *testing.T, cases []*Case, rules []*rule.Rule) {
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			root := filepath.Join(dir, c.Name)
+			if c.Keep {
+				c.checkKept(t, root, result.Edits)
+				return
+			}
 			c.checkVerdicts(t, root, result)
 			c.checkDiff(t, root, result.Edits)
 		})
 	}
-	if len(before) > 0 {
-		checkBehaviour(t, before, buildTests(t, dir, cases))
+	compiled := slices.Concat(original, rewritten)
+	slices.SortFunc(compiled, func(a, b fixturePackage) int { return strings.Compare(a.name, b.name) })
+	compiled = slices.CompactFunc(compiled, func(a, b fixturePackage) bool { return a.name == b.name })
+	checkBehaviour(t, compiled, before, compile(t, rewritten))
+}
+
+// toCompile chooses the packages to build before the edits and after them. Linking is most of a run's cost,
+// so the original code is only built to see a TestFixed function fail.
+func toCompile(dir string, cases []*Case, edits []engine.Edit) (original, rewritten []fixturePackage) {
+	if testing.Short() {
+		return nil, nil
 	}
+	for _, c := range cases {
+		edited := slices.ContainsFunc(edits, func(e engine.Edit) bool { return c.owns(dir, e) })
+		for _, p := range packagesOf(dir, []*Case{c}) {
+			if p.exposesBug() || *asWritten && len(p.tests) > 0 {
+				original = append(original, p)
+			}
+			if p.exposesBug() || edited {
+				rewritten = append(rewritten, p)
+			}
+		}
+	}
+	return original, rewritten
+}
+
+func (c *Case) owns(dir string, e engine.Edit) bool {
+	_, ok := nameIn(filepath.Join(dir, c.Name), e.Path)
+	return ok
 }
 
 func plan(t *testing.T, request engine.Request) *engine.Result {
@@ -122,14 +157,33 @@ func (c *Case) checkVerdicts(t *testing.T, root string, result *engine.Result) {
 	}
 }
 
-func (c *Case) checkDiff(t *testing.T, root string, edits []engine.Edit) {
-	var diff []byte
+// checkKept fails a rewrite that no test can show to be harmless.
+func (c *Case) checkKept(t *testing.T, root string, edits []engine.Edit) {
+	diff := diffBelow(root, edits)
+	if len(diff) == 0 {
+		return
+	}
+	for name := range c.Files {
+		if len(c.testsIn(name)) > 0 {
+			t.Logf("rewritten, so its tests must still pass:\n%s", diff)
+			return
+		}
+	}
+	t.Errorf("it has no test, so it may not be rewritten:\n%s", diff)
+}
+
+func diffBelow(root string, edits []engine.Edit) (diff []byte) {
 	for _, e := range edits {
 		if name, ok := nameIn(root, e.Path); ok {
 			_, hunks, _ := strings.Cut(report.Diff(name, e.Before, e.After), "\n+++ b/")
 			diff = append(diff, "+++ "+hunks...)
 		}
 	}
+	return diff
+}
+
+func (c *Case) checkDiff(t *testing.T, root string, edits []engine.Edit) {
+	diff := diffBelow(root, edits)
 	var golden []byte
 	files := slices.DeleteFunc(slices.Clone(c.archive.Files), func(f txtar.File) bool {
 		if f.Name == goldenName {
