@@ -12,13 +12,13 @@ import (
 	"golang.org/x/tools/go/analysis"
 
 	edit "github.com/fixlife/fixlife/internal/ast"
-	"github.com/fixlife/fixlife/internal/report"
+	"github.com/fixlife/fixlife/internal/linediff"
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
 // A span is a run of lines and its new text.
-type span = report.Replacement
+type span = linediff.Replacement
 
 // offers holds the fixes suggested so far. A driver applies them all at once
 // and checks nothing, so each must compile alone and with the others.
@@ -33,7 +33,7 @@ func (o *offers) add(file *source.File, fix *rule.Fix) []analysis.TextEdit {
 	if err != nil || len(texts) != 1 || texts[file.Path] == nil {
 		return nil
 	}
-	spans := report.Replacements(file.Text, texts[file.Path])
+	spans := linediff.Replacements(file.Text, texts[file.Path])
 	for _, s := range spans {
 		// Each fix was planned without the others, so no two may share a declaration.
 		if slices.ContainsFunc(o.spans[file], func(other span) bool { return declarationAt(file, other) == declarationAt(file, s) }) {

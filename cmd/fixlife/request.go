@@ -32,7 +32,7 @@ func (p process) newRequest(dir string, o *options, settings *config.Config, arg
 		KnownRules:  rule.Names(rewrites.All()),
 		Options:     settings.Options,
 		Tests:       settings.Tests,
-		Suggest:     report.Suggests(o.format),
+		Suggest:     report.Suggests(o.format) && o.mode != report.Apply,
 		AllowErrors: o.allowErrors,
 	}
 	if len(request.Rules) == 0 {

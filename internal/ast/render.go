@@ -17,6 +17,14 @@ var errNoList = errors.New("the fix needs to add or remove code inside the heade
 // Render carries out changes whose spans do not meet, and returns the new text
 // of each edited file by path. It fails rather than lose a comment.
 func Render(changes ...*Change) (map[string][]byte, error) {
+	settled := make([]*Change, len(changes))
+	for i, c := range changes {
+		settled[i] = c.settled()
+	}
+	return renderSettled(settled...)
+}
+
+func renderSettled(changes ...*Change) (map[string][]byte, error) {
 	r := &renderer{
 		trees:    map[*source.File]*tree{},
 		edits:    map[dst.Node][]pendingEdit{},
@@ -25,7 +33,7 @@ func Render(changes ...*Change) (map[string][]byte, error) {
 		holes:    map[dst.Node]filling{},
 	}
 	for _, c := range changes {
-		if err := r.add(c.settled()); err != nil {
+		if err := r.add(c); err != nil {
 			return nil, err
 		}
 	}

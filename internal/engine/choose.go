@@ -37,12 +37,7 @@ func (r *run) takeFixes(sites []*site) *step {
 		return reason != ""
 	})
 	if r.Suggest && r.round == 0 {
-		for _, p := range waiting {
-			edits := r.editsOf(p)
-			for _, s := range p.sites {
-				s.entry.reported.Edits = edits
-			}
-		}
+		r.suggest(waiting)
 	}
 	for len(waiting) > 0 && r.ctx.Err() == nil {
 		var batch []*proposal
@@ -88,6 +83,8 @@ func (r *run) obstacle(p *proposal) string {
 		switch unwritable := load.Unwritable(file.Path); {
 		case file.Generated:
 			return fmt.Sprintf("the fix would edit %s, which is generated; change its generator", name)
+		case r.snapshot.Abridged(file.Path):
+			return fmt.Sprintf("the fix would edit %s, which is too large to edit; move its data tables to a file of their own", name)
 		case r.excludes(file.Path):
 			return fmt.Sprintf("the fix would edit %s, which the config excludes", name)
 		case unwritable != "":
@@ -184,9 +181,26 @@ func (r *run) weed(list []*proposal) ([]*proposal, *step) {
 		list[0].refuse(err.Error())
 		return nil, nil
 	}
-	first, _ := r.weed(list[:len(list)/2])
-	second, _ := r.weed(list[len(list)/2:])
-	return slices.Concat(first, second), nil
+	first, second := list[:len(list)/2], list[len(list)/2:]
+	switch blamed := r.blame(list, err); len(blamed) {
+	case 0:
+	case len(list):
+		for _, p := range list {
+			p.refuse(blamed[p].Error())
+		}
+		return nil, nil
+	default:
+		// One may be blamed for what it does only beside the others, so the blamed are tried again without them.
+		first = slices.DeleteFunc(slices.Clone(list), func(p *proposal) bool { return blamed[p] == nil })
+		second = slices.DeleteFunc(slices.Clone(list), func(p *proposal) bool { return blamed[p] != nil })
+	}
+	r.weed(first)
+	sound, next := r.weed(second)
+	rest := slices.DeleteFunc(slices.Clone(list), func(p *proposal) bool { return p.sites[0].Status == Manual })
+	if len(rest) != len(sound) {
+		next = nil
+	}
+	return rest, next
 }
 
 // admit adds to the taken proposals, whose step is so far, all of more that verify with them.

@@ -1,9 +1,11 @@
 package engine_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/fixlife/fixlife/internal/engine"
@@ -22,6 +24,44 @@ var c = one("to 3")
 `)
 	wantFindings(t, applyToys(t, request), "3 fixed", "4 manual to missing: the fix does not type-check: a.go: undefined: missing", "5 fixed")
 	wantText(t, request, "var a = 1\nvar b = one(\"to missing\")\nvar c = 3\n")
+}
+
+func TestManyFixesThatDoNotCompileAreNotTriedOneByOne(t *testing.T) {
+	t.Parallel()
+	archive := "-- a.go --\npackage m\n"
+	var want []string
+	for i := range 30 {
+		archive += fmt.Sprintf("func a%d() int { return one(\"to missing%[1]d\") }\n", i) +
+			fmt.Sprintf("func b%d() int { return one(\"to 1\") }\nfunc c%[1]d() int { return one(\"param\") }\nvar _ = c%[1]d()\n", i)
+		want = append(want, fmt.Sprintf("%d manual to missing%d: the fix does not type-check: a.go: undefined: missing%[2]d", 4*i+2, i),
+			fmt.Sprintf("%d fixed", 4*i+3),
+			fmt.Sprintf("%d manual param: the fix does not type-check: a.go: not enough arguments in call to c%d", 4*i+4, i))
+	}
+	request := toyRequest(t, archive)
+	var checks atomic.Int32
+	request.Progress = func(string) { checks.Add(1) }
+	wantFindings(t, applyToys(t, request), want...)
+	if checks.Load() > 10 {
+		t.Errorf("the package was checked %d times", checks.Load())
+	}
+}
+
+func TestSuggestionsStopAtALimitAndTheFindingsDoNot(t *testing.T) {
+	t.Parallel()
+	const count = 60
+	padding := "\t// " + strings.Repeat("x", 1000) + "\n"
+	request := toyRequest(t, "-- a.go --\npackage m\n\nfunc f() {\n"+strings.Repeat(padding+"\t_ = one(\"to 1\")\n", count)+"}\n")
+	request.Suggest = true
+	result, err := engine.Plan(t.Context(), request)
+	if err != nil || len(result.Findings) != count || len(result.Warnings) != 1 {
+		t.Fatalf("got %v, %d findings and the warnings %v", err, len(result.Findings), result.Warnings)
+	}
+	if got := result.Findings[1].Suggestions[0].Replacements; len(got) != 1 || got[0].Line != 7 || got[0].Text != "\t_ = 1\n" {
+		t.Errorf("the second finding suggests %+v", got)
+	}
+	if last := result.Findings[count-1]; last.Suggestions != nil || last.Status != engine.Fixable {
+		t.Errorf("the last finding is %+v", last)
+	}
 }
 
 func TestFixesThatClashOnlyTogether(t *testing.T) {

@@ -50,10 +50,11 @@ func (r *run) record(paths []string, sites []*site) {
 	}
 
 	r.ledger.open = map[string][]*entry{}
+	originals := originals{r.snapshot, map[string]*original{}}
 	for _, s := range sites {
 		if s.entry == nil {
 			s.entry = &entry{reported: s.Finding, late: r.round > 0}
-			s.entry.reported.Place = s.inOriginal(r.snapshot.Original(s.Path), r.snapshot.Text(s.Path))
+			s.entry.reported.Place = originals.place(s.Place)
 			s.entry.hidden = r.Keep != nil && !r.Keep(s.entry.reported)
 			r.ledger.entries = append(r.ledger.entries, s.entry)
 		}
@@ -83,7 +84,7 @@ func pair(entries []*entry, sites []*site, key func(Finding) [3]string) []*entry
 // update takes over a verdict. The first wording stays while the status does, as it cites the original lines.
 func (e *entry) update(f Finding) {
 	if e.latest = f; f.Status != e.reported.Status {
-		e.reported.Status, e.reported.Plan, e.reported.Reason, e.reported.Files, e.reported.Edits = f.Status, f.Plan, f.Reason, f.Files, nil
+		e.reported.Status, e.reported.Plan, e.reported.Reason, e.reported.Files, e.reported.Suggestions = f.Status, f.Plan, f.Reason, f.Files, nil
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sergi/go-diff/diffmatchpatch"
-
 	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/linediff"
+	"github.com/fixlife/fixlife/internal/load"
 )
 
 // placeOf gives the physical place of n, whatever //line directives say.
@@ -27,32 +27,34 @@ func (p Place) compare(other Place) int {
 	return cmp.Or(cmp.Compare(p.Path, other.Path), cmp.Compare(p.Line, other.Line), cmp.Compare(p.Column, other.Column))
 }
 
-// inOriginal moves a place in an edited text to the line that it came from, or the nearest one.
-func (p Place) inOriginal(original, edited []byte) Place {
-	lines := slices.Collect(strings.Lines(string(original)))
-	if bytes.Equal(original, edited) || len(lines) == 0 {
+// originals relates the files of a snapshot to their text as it was read.
+type originals struct {
+	snapshot *load.Snapshot
+	byPath   map[string]*original
+}
+
+// An original holds a file's lines as read, and for each present line its origin. It is empty for a file with no edit.
+type original struct {
+	lines   []string
+	origins []int
+}
+
+// place moves a place in an edited text to the line that it came from, or the nearest one.
+func (o originals) place(p Place) Place {
+	file := o.byPath[p.Path]
+	if file == nil {
+		file = &original{}
+		if before, after := o.snapshot.Original(p.Path), o.snapshot.Text(p.Path); !bytes.Equal(before, after) {
+			file = &original{slices.Collect(strings.Lines(string(before))), linediff.Origins(before, after)}
+		}
+		o.byPath[p.Path] = file
+	}
+	if len(file.lines) == 0 {
 		return p
 	}
-	differ := diffmatchpatch.New()
-	differ.DiffTimeout = 0
-	from, to, _ := differ.DiffLinesToRunes(string(original), string(edited))
-	origin, remaining := 0, p.Line
-	for _, run := range differ.DiffMainRunes(from, to, false) {
-		length := len([]rune(run.Text))
-		if run.Type != diffmatchpatch.DiffDelete {
-			length = min(length, remaining)
-			remaining -= length
-		}
-		if run.Type != diffmatchpatch.DiffInsert {
-			origin += length
-		}
-		if remaining == 0 {
-			break
-		}
-	}
-	origin = max(origin, 1)
-	p.EndLine, p.Line = min(origin+p.EndLine-p.Line, len(lines)), origin
-	if source := strings.TrimRight(lines[origin-1], "\r\n"); source != p.Source {
+	origin := file.origins[min(p.Line, len(file.origins))-1]
+	p.EndLine, p.Line = min(origin+p.EndLine-p.Line, len(file.lines)), origin
+	if source := strings.TrimRight(file.lines[origin-1], "\r\n"); source != p.Source {
 		p.Source, p.Column, p.EndLine, p.EndColumn = source, len(source)-len(strings.TrimLeft(source, " \t"))+1, origin, len(source)+1
 	}
 	return p

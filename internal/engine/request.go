@@ -23,7 +23,7 @@ type Request struct {
 	AllowErrors bool
 	// Tests reports findings in _test.go files too.
 	Tests bool
-	// Suggest fills in Finding.Edits, which costs one rendering for each fix.
+	// Suggest fills in Finding.Suggestions, which costs one rendering for each fix.
 	Suggest bool
 
 	// Exclude, if set, names files that are neither reported nor edited.

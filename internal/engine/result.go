@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/fixlife/fixlife/internal/linediff"
+
 // A Status says what became of a finding.
 type Status string
 
@@ -51,9 +53,15 @@ type Finding struct {
 	Trace        []Step
 	// Files lists, by absolute path, every file that the fix edits.
 	Files []string
-	// Edits is the fix alone, against the files as they were read. It is empty
+	// Suggestions is the fix alone, against the files as they were read. It is empty
 	// without Request.Suggest, and for a fix that only became possible after another.
-	Edits []Edit
+	Suggestions []Suggestion
+}
+
+// A Suggestion is what one fix does to one file.
+type Suggestion struct {
+	Path         string // absolute
+	Replacements []linediff.Replacement
 }
 
 // A Step is one place on the way from a finding to what makes it a bug.

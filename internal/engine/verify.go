@@ -3,11 +3,9 @@ package engine
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"go/ast"
 	"go/token"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	edit "github.com/fixlife/fixlife/internal/ast"
@@ -56,25 +54,22 @@ func (r *run) verify(list []*proposal) (*step, error) {
 	}
 	packages := slices.Sorted(maps.Keys(withTests))
 	next.snapshot = next.snapshot.InFull(packages...)
+	var added []source.Error
 	for _, pkg := range packages {
 		errs := next.snapshot.Errors(pkg, withTests[pkg])
 		if len(errs) == 0 {
 			continue
 		}
-		if added, ok := firstNew(r.snapshot.Errors(pkg, withTests[pkg]), errs); ok {
-			return nil, fmt.Errorf("the fix does not type-check: %s: %s", filepath.Base(added.Position.Filename), added.Message)
-		}
+		added = append(added, newErrors(r.snapshot.Errors(pkg, withTests[pkg]), errs)...)
+	}
+	if len(added) > 0 {
+		return nil, &brokenStepError{next, added}
 	}
 	return next, nil
 }
 
-// render keeps a crash over one odd file from taking the other fixes with it.
 func render(list []*proposal) (texts map[string][]byte, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the fix cannot be printed (%v); please report this", cause)
-		}
-	}()
+	defer recoverPrinting(&err)
 	fixes := make([]*rule.Fix, len(list))
 	for i, p := range list {
 		fixes[i] = p.fix
@@ -82,18 +77,18 @@ func render(list []*proposal) (texts map[string][]byte, err error) {
 	return edit.Render(fixes...)
 }
 
-// firstNew returns an error that after has more often than before. Positions shift, so only messages count.
-func firstNew(before, after []source.Error) (source.Error, bool) {
+// newErrors returns the errors that after has more often than before. Positions shift, so only messages count.
+func newErrors(before, after []source.Error) (added []source.Error) {
 	old := map[string]int{}
 	for _, err := range before {
 		old[err.Message]++
 	}
 	for _, err := range after {
 		if old[err.Message]--; old[err.Message] < 0 {
-			return err, true
+			added = append(added, err)
 		}
 	}
-	return source.Error{}, false
+	return added
 }
 
 // changedDeclarations names the top-level declarations that differ, function bodies aside.

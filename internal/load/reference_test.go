@@ -41,6 +41,8 @@ const (
 
 var (
 	Counted = [...]struct{ A int }{{1}, {2}, {3}}
+	Spaced  = [ /* all */ ... ]int{1, 2}
+	Inner   = [...][len([2]int{})]int{{}, {}, {}}
 	Made    = newHidden()
 	Bound   = hidden{}.secret
 	Literal = func() map[string]Reader { return nil }()
@@ -94,7 +96,7 @@ func use() []any {
 	list := lib.Map(1, func(int) string { return lib.Brace })
 	return []any{
 		lib.Second, lib.Length, lib.Size, lib.Counted[2].A, lib.Counted, lib.Made.Shown(), lib.Made.TryLock(), lib.Bound(), lib.Literal[""].Read,
-		lib.Typed, lib.A, lib.Builder.Len(), lib.Renamed, lib.Nested.F().M(), lib.Public{}.ViaAlias(), list.First(), lib.Set[int]{},
+		lib.Spaced, lib.Inner, lib.Typed, lib.A, lib.Builder.Len(), lib.Renamed, lib.Nested.F().M(), lib.Public{}.ViaAlias(), list.First(), lib.Set[int]{},
 	}
 }
 `

@@ -9,8 +9,8 @@ import (
 // bytes here is several times cheaper than parsing them.
 func skeleton(src []byte) []byte {
 	out := make([]byte, 0, len(src)/8)
-	// The length of a [...]T literal is part of its type.
-	countedArray := false
+	// The length of a [...]T literal is part of its type. counted holds the depths of those whose brace is yet to come.
+	depth, counted := 0, []int(nil)
 	for i := 0; i < len(src); {
 		next := i + 1
 		switch src[i] {
@@ -24,17 +24,26 @@ func skeleton(src []byte) []byte {
 				out, i = append(out, ' '), end
 				continue
 			}
+		case '[':
+			depth++
 		case ']':
-			countedArray = countedArray || endsWithWord(out, "[...")
+			if depth--; endsWithWord(out, "...") {
+				counted = append(counted, depth)
+			}
+		case '}':
+			depth--
 		case '{':
 			if endsWithWord(out, "struct") || endsWithWord(out, "interface") {
+				depth++
 				break
 			}
-			if next = skipBlock(src, i); !countedArray {
-				out, i = append(out, "{}"...), next
-				continue
+			next = skipBlock(src, i)
+			if last := len(counted) - 1; last >= 0 && counted[last] == depth {
+				counted = counted[:last]
+				break
 			}
-			countedArray = false
+			out, i = append(out, "{}"...), next
+			continue
 		default:
 			next = skipPlain(src, next)
 		}
@@ -44,7 +53,7 @@ func skeleton(src []byte) []byte {
 }
 
 // significant marks the bytes that skeleton acts on.
-var significant = [256]bool{'"': true, '\'': true, '`': true, '/': true, ']': true, '{': true, '}': true}
+var significant = [256]bool{'"': true, '\'': true, '`': true, '/': true, '[': true, ']': true, '{': true, '}': true}
 
 func skipPlain(src []byte, i int) int {
 	for i < len(src) && !significant[src[i]] {

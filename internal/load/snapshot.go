@@ -167,6 +167,9 @@ func (s *Snapshot) text(path string) *text {
 // Text returns the present bytes of a file of the workspace.
 func (s *Snapshot) Text(path string) []byte { return s.text(path).bytes }
 
+// Abridged reports whether a file was parsed without the elements of its data tables, and so cannot be edited.
+func (s *Snapshot) Abridged(path string) bool { return s.text(path).abridged }
+
 // Edited lists the files that With has changed.
 func (s *Snapshot) Edited() []string { return slices.Sorted(maps.Keys(s.edited)) }
 

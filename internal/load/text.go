@@ -37,6 +37,8 @@ type text struct {
 	syntax *ast.File
 	errors []source.Error
 	words  int
+	// abridged says that syntax lacks the elements of some tables.
+	abridged bool
 
 	headerOnce   sync.Once
 	parsedHeader header
@@ -69,12 +71,16 @@ func (t *text) read() *text {
 func (t *text) parse(fset *token.FileSet) (*ast.File, []source.Error) {
 	t.once.Do(func() {
 		err := t.readErr
+		code := t.bytes
+		if worthAbridging(code) {
+			code, t.abridged = withoutTables(code)
+		}
 		var nesting int
-		if nesting, t.words = measure(t.bytes); nesting > maxNesting {
+		if nesting, t.words = measure(code); nesting > maxNesting {
 			err = fmt.Errorf("brackets nest deeper than the limit of %d; flatten the code", maxNesting)
 		}
 		if err == nil {
-			t.syntax, err = parser.ParseFile(fset, t.path, t.bytes, parser.ParseComments|parser.SkipObjectResolution)
+			t.syntax, err = parser.ParseFile(fset, t.path, code, parser.ParseComments|parser.SkipObjectResolution)
 		}
 		if t.syntax != nil && len(t.bytes) > maxDepth && isTooDeep(t.syntax) {
 			t.syntax, err = nil, fmt.Errorf("an expression or a chain of else-ifs goes deeper than the limit of %d; split it", maxDepth)

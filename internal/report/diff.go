@@ -4,20 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sergi/go-diff/diffmatchpatch"
+	"github.com/fixlife/fixlife/internal/linediff"
 )
 
-const (
-	contextLines = 3
-	// maxDistinctLines stays below the point at which go-diff runs out of runes and panics.
-	maxDistinctLines = 1_000_000
-)
-
-// A diffLine is one line, with its line end, and ' ', '-' or '+'.
-type diffLine struct {
-	mark byte
-	text string
-}
+const contextLines = 3
 
 // Diff returns the change to one file as git prints it, or "" if there is none.
 // name is relative, with forward slashes.
@@ -34,7 +24,7 @@ func Diff(name string, before, after []byte) string {
 	}
 	fmt.Fprintf(&out, "diff --git %s %s\n--- %[1]s%[3]s\n+++ %[2]s%[3]s\n", a, b, end)
 
-	lines := diffLines(string(before), string(after))
+	lines := linediff.Lines(before, after)
 	oldLine, newLine, done := 0, 0, 0
 	for {
 		start, stop := nextHunk(lines, done)
@@ -45,9 +35,9 @@ func Diff(name string, before, after []byte) string {
 		oldCount, newCount := sideLength(lines[start:stop], '+'), sideLength(lines[start:stop], '-')
 		fmt.Fprintf(&out, "@@ -%s +%s @@\n", hunkRange(oldLine, oldCount), hunkRange(newLine, newCount))
 		for _, line := range lines[start:stop] {
-			out.WriteByte(line.mark)
-			out.WriteString(line.text)
-			if !strings.HasSuffix(line.text, "\n") {
+			out.WriteByte(line.Mark)
+			out.WriteString(line.Text)
+			if !strings.HasSuffix(line.Text, "\n") {
 				out.WriteString("\n\\ No newline at end of file\n")
 			}
 		}
@@ -55,29 +45,11 @@ func Diff(name string, before, after []byte) string {
 	}
 }
 
-func diffLines(before, after string) []diffLine {
-	runs := []diffmatchpatch.Diff{{Type: diffmatchpatch.DiffDelete, Text: before}, {Type: diffmatchpatch.DiffInsert, Text: after}}
-	if strings.Count(before, "\n")+strings.Count(after, "\n") < maxDistinctLines {
-		differ := diffmatchpatch.New()
-		differ.DiffTimeout = 0 // a timeout would make the output vary between runs
-		from, to, table := differ.DiffLinesToRunes(before, after)
-		runs = differ.DiffCharsToLines(differ.DiffMainRunes(from, to, false), table)
-	}
-	marks := map[diffmatchpatch.Operation]byte{diffmatchpatch.DiffEqual: ' ', diffmatchpatch.DiffDelete: '-', diffmatchpatch.DiffInsert: '+'}
-	var lines []diffLine
-	for _, run := range runs {
-		for text := range strings.Lines(run.Text) {
-			lines = append(lines, diffLine{marks[run.Type], text})
-		}
-	}
-	return lines
-}
-
 // nextHunk returns the bounds of the first hunk at or after from. They are equal if there is none.
-func nextHunk(lines []diffLine, from int) (start, stop int) {
+func nextHunk(lines []linediff.Line, from int) (start, stop int) {
 	first, last := -1, -1
 	for i := from; i < len(lines) && (first < 0 || i-last <= 2*contextLines+1); i++ {
-		if lines[i].mark != ' ' {
+		if lines[i].Mark != ' ' {
 			if last = i; first < 0 {
 				first = i
 			}
@@ -89,10 +61,10 @@ func nextHunk(lines []diffLine, from int) (start, stop int) {
 	return max(first-contextLines, from), min(last+contextLines+1, len(lines))
 }
 
-func sideLength(lines []diffLine, otherSide byte) int {
+func sideLength(lines []linediff.Line, otherSide byte) int {
 	count := 0
 	for _, line := range lines {
-		if line.mark != otherSide {
+		if line.Mark != otherSide {
 			count++
 		}
 	}

@@ -5,12 +5,16 @@ import (
 	"testing"
 
 	"github.com/fixlife/fixlife/internal/engine"
+	"github.com/fixlife/fixlife/internal/linediff"
 )
 
-func fixableFinding(before, after string) engine.Finding {
+// reportOfFix has one finding, at line 2, with a fix of its file.
+func reportOfFix(before, after string) *Report {
 	f := sampleFinding()
-	f.Edits = []engine.Edit{{Path: f.Path, Before: []byte(before), After: []byte(after)}}
-	return f
+	f.Suggestions = []engine.Suggestion{{Path: f.Path, Replacements: linediff.Replacements([]byte(before), []byte(after))}}
+	r := reportOf(f)
+	r.Edits = []engine.Edit{{Path: f.Path, Before: []byte(before), After: []byte(after)}}
+	return r
 }
 
 func TestGitHubEscapes(t *testing.T) {
@@ -33,7 +37,7 @@ func TestSARIFEscapesAndCountsUTF16(t *testing.T) {
 }
 
 func TestSARIFFix(t *testing.T) {
-	r := reportOf(fixableFinding("a\nsleep()\nb\nend", "a\nwait()\nb\nEND"))
+	r := reportOfFix("a\nsleep()\nb\nend", "a\nwait()\nb\nEND")
 	replacements := decode[sarifLog](t, r, "sarif").Runs[0].Results[0].Fixes[0].Changes[0].Replacements
 	expect(t, replacements[0].Deleted, sarifRegion{StartLine: 2, StartColumn: 1, EndLine: 3, EndColumn: 1})
 	expect(t, replacements[0].Inserted.Text, "wait()\n")
@@ -71,7 +75,7 @@ func TestSuggestionIsTheWholeFix(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			r := reportOf(fixableFinding("a\nsleep()\nb\nc\n", test.after))
+			r := reportOfFix("a\nsleep()\nb\nc\n", test.after)
 			suggestions := decode[rdResult](t, r, "rdjson").Diagnostics[0].Suggestions
 			expect(t, len(suggestions), 1)
 			expect(t, suggestions[0], rdSuggestion{rdRange{rdPosition{Line: test.first}, rdPosition{Line: test.last}}, test.text})
@@ -80,9 +84,20 @@ func TestSuggestionIsTheWholeFix(t *testing.T) {
 }
 
 func TestNoSuggestionForPartOfAFix(t *testing.T) {
-	f := fixableFinding("a\nsleep()\n", "a\nwait()\n")
-	f.Edits = append(f.Edits, engine.Edit{Path: "/repo/main.go", Before: []byte("a\n"), After: []byte("b\n")})
-	expect(t, len(decode[rdResult](t, reportOf(f), "rdjson").Diagnostics[0].Suggestions), 0)
+	r := reportOfFix("a\nsleep()\n", "a\nwait()\n")
+	other := r.Findings[0].Suggestions[0]
+	other.Path = "/repo/svc/b.go"
+	r.Findings[0].Suggestions = append(r.Findings[0].Suggestions, other)
+	r.Edits = append(r.Edits, engine.Edit{Path: other.Path, Before: r.Edits[0].Before})
+	expect(t, len(decode[rdResult](t, r, "rdjson").Diagnostics[0].Suggestions), 0)
+}
+
+func TestNoSuggestionBeyondTheContextOfTheFinding(t *testing.T) {
+	const before = "a\nsleep()\nb\nc\nd\ne\n"
+	for changed, want := range map[string]int{"d\n": 1, "e\n": 0} {
+		r := reportOfFix(before, strings.Replace(before, changed, "X\n", 1))
+		expect(t, len(decode[rdResult](t, r, "rdjson").Diagnostics[0].Suggestions), want)
+	}
 }
 
 func TestDotSharesNodes(t *testing.T) {

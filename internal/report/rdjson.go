@@ -1,10 +1,11 @@
 package report
 
 import (
-	"slices"
+	"bytes"
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/engine"
+	"github.com/fixlife/fixlife/internal/linediff"
 )
 
 type rdResult struct {
@@ -58,8 +59,8 @@ func (r *Report) rdjson() ([]byte, error) {
 		if f.Status == engine.Fixed {
 			d.Severity = "INFO"
 		}
-		if edits := r.pendingEdits(f); len(edits) == 1 && edits[0].Path == f.Path {
-			d.Suggestions = []rdSuggestion{suggestion(edits[0], f.Line)}
+		if pending := r.pending(f); len(pending) == 1 && pending[0].Path == f.Path {
+			d.Suggestions = narrowSuggestion(r.original(f.Path), pending[0].Replacements, f.Line)
 		}
 		out.Diagnostics = append(out.Diagnostics, d)
 	}
@@ -80,14 +81,31 @@ func (r *Report) rdLocation(at engine.Place) rdLocation {
 	return rdLocation{relative(r.StartDir, at.Path), rdRange{rdPosition{at.Line, at.Column}, rdPosition{at.EndLine, at.EndColumn}}}
 }
 
-// suggestion covers every changed line, and the finding's own, in one range.
-// A reviewer takes suggestions one by one, and half a fix would not compile.
-func suggestion(edit engine.Edit, findingLine int) rdSuggestion {
-	before, after := slices.Collect(strings.Lines(string(edit.Before))), slices.Collect(strings.Lines(string(edit.After)))
-	first, last := findingLine, findingLine
-	for _, replacement := range Replacements(edit.Before, edit.After) {
-		first, last = min(first, replacement.Line), max(last, replacement.EndLine-1)
+// narrowSuggestion covers every changed line, and the finding's own, in one range: a reviewer takes suggestions
+// one by one, and half a fix would not compile. reviewdog shows an error for lines outside the pull request's
+// diff, which is only sure to hold the finding's line with its context. So a wider fix gets no suggestion.
+func narrowSuggestion(text []byte, replacements []linediff.Replacement, findingLine int) []rdSuggestion {
+	head, tail := replacements[0], replacements[len(replacements)-1]
+	first, last := min(findingLine, head.Line), max(findingLine, tail.EndLine-1)
+	if first < findingLine-contextLines || last > findingLine+contextLines {
+		return nil
 	}
-	text := strings.Join(after[first-1:len(after)-(len(before)-last)], "")
-	return rdSuggestion{rdRange{rdPosition{Line: first}, rdPosition{Line: last}}, strings.TrimSuffix(text, "\n")}
+	done := head.Offset
+	for range head.Line - first {
+		done = bytes.LastIndexByte(text[:done-1], '\n') + 1
+	}
+	var lines strings.Builder
+	for _, r := range replacements {
+		lines.Write(text[done:r.Offset])
+		lines.WriteString(r.Text)
+		done = r.EndOffset
+	}
+	wanted := last - tail.EndLine + 1
+	for line := range bytes.Lines(text[done:]) {
+		if wanted--; wanted < 0 {
+			break
+		}
+		lines.Write(line)
+	}
+	return []rdSuggestion{{rdRange{rdPosition{Line: first}, rdPosition{Line: last}}, strings.TrimSuffix(lines.String(), "\n")}}
 }

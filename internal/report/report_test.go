@@ -191,11 +191,6 @@ func TestSummarySurvivesFailingStdout(t *testing.T) {
 	}
 }
 
-func TestReplacements(t *testing.T) {
-	got := Replacements([]byte("a\nb\nc\nd"), []byte("new\na\nB\nc\n"))
-	expect(t, fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", []Replacement{{1, 1, 0, 0, "new\n"}, {2, 3, 2, 4, "B\n"}, {4, 5, 6, 7, ""}}))
-}
-
 func TestCode(t *testing.T) {
 	f := sampleFinding()
 	f.Source = "\tWatch:   get(\"http://x\"), // why"

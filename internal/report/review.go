@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/scanner"
 	"go/token"
+	"slices"
 	"strings"
 	"unicode/utf16"
 
@@ -64,4 +65,22 @@ func digest(parts ...string) string {
 func utf16Column(line string, column int) int {
 	prefix := strings.TrimPrefix(line[:min(max(column-1, 0), len(line))], "\uFEFF")
 	return len(utf16.Encode([]rune(prefix))) + 1
+}
+
+// pending returns the suggestions that a review tool may offer: after apply they no longer fit the files.
+func (r *Report) pending(f engine.Finding) []engine.Suggestion {
+	unedited := func(s engine.Suggestion) bool { return r.original(s.Path) == nil }
+	if r.Mode == Apply || f.Status != engine.Fixable || slices.ContainsFunc(f.Suggestions, unedited) {
+		return nil
+	}
+	return f.Suggestions
+}
+
+// original returns the text of a file that the run would edit, or nil.
+func (r *Report) original(path string) []byte {
+	i, found := slices.BinarySearchFunc(r.Edits, path, func(e engine.Edit, path string) int { return strings.Compare(e.Path, path) })
+	if !found {
+		return nil
+	}
+	return r.Edits[i].Before
 }

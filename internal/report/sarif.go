@@ -73,21 +73,21 @@ func (r *Report) sarifResult(f engine.Finding, fingerprint string) sarifResult {
 		}
 		result.CodeFlows = []sarifCodeFlow{{[]sarifThreadFlow{flow}}}
 	}
-	if edits := r.pendingEdits(f); len(edits) > 0 {
+	if suggestions := r.pending(f); len(suggestions) > 0 {
 		fix := sarifFix{Description: sarifText(f.Plan)}
-		for _, edit := range edits {
-			fix.Changes = append(fix.Changes, r.sarifChange(edit))
+		for _, suggestion := range suggestions {
+			fix.Changes = append(fix.Changes, r.sarifChange(suggestion))
 		}
 		result.Fixes = []sarifFix{fix}
 	}
 	return result
 }
 
-func (r *Report) sarifChange(edit engine.Edit) sarifChange {
-	change := sarifChange{Artifact: r.sarifArtifact(edit.Path)}
-	for _, lines := range Replacements(edit.Before, edit.After) {
+func (r *Report) sarifChange(suggestion engine.Suggestion) sarifChange {
+	change := sarifChange{Artifact: r.sarifArtifact(suggestion.Path)}
+	for _, lines := range suggestion.Replacements {
 		replacement := sarifReplacement{Deleted: sarifRegion{lines.Line, 1, lines.EndLine, 1}}
-		if lines.EndOffset > lines.Offset && edit.Before[lines.EndOffset-1] != '\n' {
+		if lines.EndOffset > lines.Offset && r.original(suggestion.Path)[lines.EndOffset-1] != '\n' {
 			// The file has no final newline, so no line follows the last.
 			replacement.Deleted.EndLine, replacement.Deleted.EndColumn = lines.EndLine-1, 0
 		}

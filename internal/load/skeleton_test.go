@@ -1,0 +1,104 @@
+package load
+
+import (
+	"bytes"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// shapeOf lists a file's nodes, without comments and without what skeleton may drop.
+func shapeOf(file *ast.File) (shape []string) {
+	var visit func(ast.Node) bool
+	visit = func(n ast.Node) bool {
+		switch n := n.(type) {
+		case nil:
+		case *ast.Ident:
+			shape = append(shape, n.Name)
+		case *ast.BasicLit:
+			shape = append(shape, n.Value)
+		case *ast.BlockStmt:
+			return false
+		case *ast.CompositeLit:
+			if array, ok := n.Type.(*ast.ArrayType); ok {
+				if _, counted := array.Len.(*ast.Ellipsis); counted {
+					return true
+				}
+			}
+			if n.Type != nil {
+				ast.Inspect(n.Type, visit)
+			}
+			return false
+		default:
+			shape = append(shape, fmt.Sprintf("%T", n))
+		}
+		return true
+	}
+	ast.Inspect(file, visit)
+	return shape
+}
+
+// FuzzSkeleton compares skeleton's lexer with go/parser.
+func FuzzSkeleton(f *testing.F) {
+	for _, code := range []string{
+		"var a = [ ... ]int{1, 2}; var b = [... /* ] */]struct{ x [len([1]int{0})]int }{{}, {}}",
+		"var a = [...][len([...]int{1})]func(){nil}\nvar b = []int{1}",
+		"type T struct /* { */ {\n\ta int `}` // }\n}\ntype I interface\n{ M() struct{} }",
+		"func f(xs ...int) interface{} { _ = '}'; _ = \"\\\"}\"; return `\\` }",
+		"const c = 1 /*\n*/ const d = 4 / 2\nfunc (t *T[K]) m() {}\r\nvar mystruct = notinterface{1}",
+	} {
+		f.Add("package p\n" + code + "\n")
+	}
+	f.Fuzz(func(t *testing.T, src string) {
+		want, err := parser.ParseFile(token.NewFileSet(), "", src, parser.SkipObjectResolution)
+		if err != nil {
+			return
+		}
+		stripped := skeleton([]byte(src))
+		got, err := parser.ParseFile(token.NewFileSet(), "", stripped, parser.SkipObjectResolution)
+		if err != nil || !slices.Equal(shapeOf(got), shapeOf(want)) {
+			t.Errorf("%q becomes %q (%v)", src, stripped, err)
+		}
+	})
+}
+
+func TestTablesKeepTheirTypesAndPlaces(t *testing.T) {
+	many := func(element string) string { return strings.Repeat(element+",\n", 600) }
+	typeOf := func(src []byte) string {
+		fset := token.NewFileSet()
+		file, err := parser.ParseFile(fset, "", src, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pkg, err := new(types.Config).Check("p", fset, []*ast.File{file}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return fmt.Sprint(pkg.Scope().Lookup("v").Type(), fset.Position(pkg.Scope().Lookup("end").Pos()))
+	}
+	for literal, shrinks := range map[string]bool{
+		"[]byte{" + many("0x1f") + "}":                                   true,
+		"[ ... ]int{\n" + many("-1") + "2}":                              true,
+		"[...]string{" + many(`"},"`) + "/* , */}":                       true,
+		"[...][len([2]int{})]int{" + many("{1, 2}") + "}":                true,
+		"[...]struct{ a, b bool }{" + many("{a: true, b: false}") + "}":  true,
+		"map[int][]rune{1: []rune{" + many("'}'") + "}, end: nil}":       true,
+		"func() [][]float64 { return [][]float64{" + many("{.5}") + "}}": true,
+		"[...]int{900: 1, " + many("1") + "}":                            false,
+		"[]int{" + many("end") + "}":                                     false,
+	} {
+		src := []byte("package p\n\nvar v = " + literal + "\n\nconst end = 2\n")
+		abridged, ok := withoutTables(src)
+		if ok != shrinks || ok && len(bytes.Fields(abridged)) > 30 {
+			t.Errorf("%.40q leaves %d words", literal, len(bytes.Fields(abridged)))
+		}
+		if got, want := typeOf(abridged), typeOf(src); got != want {
+			t.Errorf("%.40q: got %s, want %s", literal, got, want)
+		}
+	}
+}
