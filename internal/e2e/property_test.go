@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"go/ast"
@@ -30,8 +29,6 @@ var (
 	mutants = flag.String("mutants", "", "try every mutant whose name, as in sleepcontext-basic-rename, matches this `regexp`; by default, two for each fixture")
 )
 
-const fixtureModule = "example.com/fixture/"
-
 // A mutant is a fixture after a mutation.
 type mutant struct {
 	*ruletest.Case
@@ -48,9 +45,9 @@ func TestMutatedFixtures(t *testing.T) {
 	var cases []*ruletest.Case
 	for _, folder := range folders {
 		for _, c := range ruletest.Load(t, filepath.Join(folder, "*.txtar")) {
-			// Options that name functions would not follow a fixture to its new import path.
-			if len(slices.Concat(c.Options.WatchFunctions, c.Options.CacheFunctions, c.Options.FatalFunctions)) == 0 {
-				cases = append(cases, relocated(c, filepath.Base(filepath.Dir(folder))+"-"+c.Name, c.Files))
+			// Renaming would part a function from the option that names it.
+			if !c.NamesFunctions() {
+				cases = append(cases, c.Moved(filepath.Base(filepath.Dir(folder))+"-"+c.Name, c.Files))
 			}
 		}
 	}
@@ -61,19 +58,6 @@ func TestMutatedFixtures(t *testing.T) {
 			}
 		})
 	}
-}
-
-// relocated returns a case with the files under another name, and so another import path.
-func relocated(c *ruletest.Case, name string, files map[string][]byte) *ruletest.Case {
-	moved := *c
-	moved.Name, moved.Files = name, map[string][]byte{}
-	for file, text := range files {
-		for _, end := range []string{"/", `"`} {
-			text = bytes.ReplaceAll(text, []byte(fixtureModule+c.Name+end), []byte(fixtureModule+name+end))
-		}
-		moved.Files[file] = text
-	}
-	return &moved
 }
 
 func loadModule(t *testing.T, dir string) *load.Snapshot {
@@ -115,7 +99,7 @@ func mutate(t *testing.T, cases []*ruletest.Case) []mutant {
 					files[path.Join(path.Dir(file), "more"+path.Base(file))] = []byte(extra)
 				}
 			}
-			all = append(all, mutant{relocated(c, name, files), c, m})
+			all = append(all, mutant{c.Moved(name, files), c, m})
 		}
 	}
 	return all
