@@ -21,7 +21,23 @@ inputs:
 runs:
   using: composite
   steps:
-    # Built with the job's own Go, fixlife can read whatever that Go can.
+    # From 1.21 on, the go command fetches any newer release that fixlife or the module needs.
+    - name: Look for Go
+      id: job
+      shell: bash
+      run: |
+        if ! command -v go >/dev/null; then
+          echo "needs-go=true" >>"$GITHUB_OUTPUT"
+        elif [[ -z $(GOTOOLCHAIN=local go env GOTOOLCHAIN) ]]; then
+          printf 'needs-go=true\nold-go=%s\n' "$(go env GOROOT)/bin" >>"$GITHUB_OUTPUT"
+        fi
+    - name: Install Go
+      if: steps.job.outputs.needs-go
+      uses: actions/setup-go@v6
+      with:
+        go-version: stable
+        cache: false
+    # Built with the job's own Go, or a newer one, fixlife can read whatever that Go can.
     - name: Build fixlife
       shell: bash
       run: GOWORK=off GOFLAGS='' GOOS='' GOARCH='' GOTOOLCHAIN=auto go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/fixlife/" ./cmd/fixlife
@@ -36,4 +52,11 @@ runs:
       run: |
         read -r -d '' -a args <<<"$FIXLIFE_ARGS" || true
         if [[ -n $FIXLIFE_OUTPUT ]]; then exec >"$FIXLIFE_OUTPUT"; fi
+        export GOTOOLCHAIN=auto FIXLIFE_SOURCE=$GITHUB_ACTION_PATH
         "$RUNNER_TEMP/fixlife/fixlife" check -C "$FIXLIFE_DIRECTORY" --format "$FIXLIFE_FORMAT" "${args[@]}"
+    - name: Give the job its own Go back
+      if: always() && steps.job.outputs.old-go
+      shell: bash
+      env:
+        OLD_GO: ${{ steps.job.outputs.old-go }}
+      run: echo "$OLD_GO" >>"$GITHUB_PATH"

@@ -18,7 +18,16 @@ func (p process) analyse(ctx context.Context, o *options, args []string) error {
 		return fmt.Errorf("unknown format %q; %s", o.format, suggest.Hint(o.format, report.Formats()))
 	}
 	r := &report.Report{Result: &engine.Result{}, Mode: o.mode, Version: currentVersion()}
-	if err := p.fill(ctx, o, args, r); err != nil {
+	// fill reports a bad -C.
+	dir, _ := p.workingDir(o.dir)
+	rebuilt, err := p.rebuiltFor(ctx, dir, args)
+	if rebuilt != "" {
+		return p.handOver(ctx, rebuilt)
+	}
+	if err == nil {
+		err = p.fill(ctx, o, args, r)
+	}
+	if err != nil {
 		if ctx.Err() != nil {
 			err = errors.New("interrupted")
 		}

@@ -29,6 +29,8 @@ type process struct {
 	getenv         func(string) string
 	// dir is the working directory, and may be relative.
 	dir string
+	// args is the command line, once run has it.
+	args []string
 }
 
 // An exitError ends a run that has already said all it has to say.
@@ -63,6 +65,7 @@ func runProcess() int {
 
 // run carries out one command line and returns its exit code.
 func (p process) run(ctx context.Context, args []string) int {
+	p.args = args
 	app := p.newApp()
 	args, err := arrange(app.Commands, args)
 	if err == nil {

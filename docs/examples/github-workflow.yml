@@ -16,9 +16,6 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 2 # the merge commit and its parents
-      - uses: actions/setup-go@v6
-        with:
-          go-version-file: go.mod
       - uses: fixlife/fixlife@v0.1.0
         with:
           args: --new-from-rev HEAD^ ./...
@@ -28,13 +25,11 @@ jobs:
     if: github.event_name == 'push'
     runs-on: ubuntu-latest
     permissions:
+      actions: read # upload-sarif needs it in a private repository
       contents: read
       security-events: write
     steps:
       - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
-        with:
-          go-version-file: go.mod
       - uses: fixlife/fixlife@v0.1.0
         with:
           args: --exit-zero ./...

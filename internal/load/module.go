@@ -23,6 +23,8 @@ type module struct {
 	replacements []modfile.Replace
 	// ignored holds the paths of the ignore directives.
 	ignored []string
+	// toolchains holds the Go releases that its go and toolchain lines name.
+	toolchains []string
 }
 
 type requirement int
@@ -59,8 +61,19 @@ func readModule(dir, modFile string) (module, error) {
 	for _, ignore := range file.Ignore {
 		m.ignored = append(m.ignored, ignore.Path)
 	}
+	m.toolchains = toolchainsOf(file.Go, file.Toolchain)
 	m.replacements = absoluteReplacements(dir, file.Replace)
 	return m, nil
+}
+
+func toolchainsOf(language *modfile.Go, toolchain *modfile.Toolchain) (names []string) {
+	if language != nil {
+		names = append(names, "go"+language.Version)
+	}
+	if toolchain != nil {
+		names = append(names, toolchain.Name)
+	}
+	return names
 }
 
 // peekModule reads a module that may never be loaded. If it is, that reports a bad go.mod.

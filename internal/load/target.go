@@ -18,6 +18,7 @@ type Target struct {
 	// workFile is spelled as the go command would find it, through any symbolic link.
 	workFile         string
 	workReplacements []modfile.Replace
+	workToolchains   []string
 	modules          []module
 	trees            []string
 	dirs             []string
@@ -46,6 +47,7 @@ func newTarget(dir string, places ...string) (*Target, error) {
 		if slices.Contains(used, dir) {
 			t.Root, t.workFile, dirs = physical(filepath.Dir(workFile)), workFile, used
 			t.workReplacements = absoluteReplacements(filepath.Dir(workFile), work.Replace)
+			t.workToolchains = toolchainsOf(work.Go, work.Toolchain)
 			break
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -46,6 +47,28 @@ func goEnvironment(dir, workFile string) []string {
 	return append(os.Environ(), "GOWORK="+cmp.Or(workFile, "off"), "GO111MODULE=on", "GOPACKAGESDRIVER=off", "PWD="+dir)
 }
 
+// NewerToolchain returns the newest Go release that the go command selects for the arguments, if their
+// go.mod or go.work asks for one that this binary cannot read. It leaves it to Resolve and Open to report errors.
+func NewerToolchain(ctx context.Context, dir string, args []string) (newest string) {
+	tooNew := func(release string) bool { return checkToolchain(release, runtime.Version()) != nil }
+	targets, _ := Resolve(dir, args)
+	for _, t := range targets {
+		named := slices.Clone(t.workToolchains)
+		for _, m := range t.modules {
+			named = append(named, m.toolchains...)
+		}
+		if !slices.ContainsFunc(named, tooNew) {
+			continue
+		}
+		env, _ := t.readGoEnv(ctx)
+		if release, _, _ := strings.Cut(env["GOVERSION"], " "); tooNew(release) && version.Compare(release, newest) > 0 {
+			newest = release
+		}
+	}
+	return newest
+}
+
+// readGoEnv returns the settings together with the error if the Go release is too new.
 func (t *Target) readGoEnv(ctx context.Context) (goEnv, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "go", append([]string{"env", "-json"}, goSettings...)...)
