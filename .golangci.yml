@@ -65,7 +65,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^(rewrites|internal/flow)/
+        path-except: ^(rewrites|internal/analysis|internal/refactor)/
 
 formatters:
   enable:

@@ -18,7 +18,6 @@ import (
 	"github.com/fixlife/fixlife/internal/config"
 	"github.com/fixlife/fixlife/internal/directive"
 	"github.com/fixlife/fixlife/internal/engine"
-	"github.com/fixlife/fixlife/internal/flow"
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/internal/source"
 	"github.com/fixlife/fixlife/rewrites"
@@ -92,7 +91,7 @@ func diagnoseFile(prog *program, file *source.File, settings *config.Config, fou
 		}
 		// A graph remembers its answers, which would hide from prog what this rule asks.
 		prog.askedBeyond = false
-		findings, _, err := r.Check(flow.New(prog, settings.Options.FatalFunctions), file, settings.Options)
+		findings, _, err := r.Check(settings.Options.Analyse(prog), file, settings.Options)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}

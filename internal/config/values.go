@@ -12,7 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // configVersion changes only when a key changes its meaning.
@@ -121,7 +121,7 @@ func excludePattern(text string) (string, error) {
 	}
 }
 
-// functionName returns a function's or method's name in the form of flow.Name.
+// functionName returns a function's or method's name in the form of index.Name.
 func functionName(text string) (string, error) {
 	name := receiverPunctuation.Replace(text)
 	slash := strings.LastIndex(name, "/") + 1
@@ -129,5 +129,5 @@ func functionName(text string) (string, error) {
 	if element == "" || !token.IsIdentifier(member[strings.LastIndex(member, ".")+1:]) {
 		return "", fmt.Errorf("%q is not a function's full name, such as example.com/app/log.Die or example.com/app/store.Client.Watch", text)
 	}
-	return flow.Unversioned(name[:slash]+element) + "." + member, nil
+	return index.Unversioned(name[:slash]+element) + "." + member, nil
 }

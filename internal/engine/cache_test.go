@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/engine"
-	"github.com/fixlife/fixlife/internal/flow"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -85,7 +85,7 @@ func newCacheProbe(t *testing.T) *cacheProbe {
 	p.write(cachedModule)
 	probe := &rule.Rule{Name: "probe", Candidate: rule.Mentions("func Subject"), Run: func(pass *rule.Pass) {
 		p.ran = true
-		for decl := range flow.All[*ast.FuncDecl](pass.File.Syntax) {
+		for decl := range index.All[*ast.FuncDecl](pass.File.Syntax) {
 			info := pass.File.Pkg.Info
 			returned := decl.Body.List[0].(*ast.ReturnStmt).Results[0]
 			pass.Report(rule.Finding{Node: decl, Reason: "it is a probe", Message: fmt.Sprintf("%d callers, %s, new loops %t, keep %t",

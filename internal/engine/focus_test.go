@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/engine"
-	"github.com/fixlife/fixlife/internal/flow"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -31,11 +31,11 @@ func TestRuleSeesAsFarFromOneFileAsFromAll(t *testing.T) {
 		p.request.Keep = func(engine.Finding) bool { kept++; return true }
 		p.request.Rules = []*rule.Rule{{Name: "depth", Candidate: rule.Mentions("Call"), Run: func(pass *rule.Pass) {
 			passes++
-			first := slices.Collect(flow.All[*ast.CallExpr](pass.File.Syntax))[0]
+			first := slices.Collect(index.All[*ast.CallExpr](pass.File.Syntax))[0]
 			pass.Note(first, "it starts here")
 			reached := 0
 			for calls := []*ast.CallExpr{first}; len(calls) > 0 && pass.Called(calls[0]) != nil; reached++ {
-				calls = slices.Collect(flow.All[*ast.CallExpr](pass.Called(calls[0]).Body))
+				calls = slices.Collect(index.All[*ast.CallExpr](pass.Called(calls[0]).Body))
 			}
 			pass.Report(rule.Finding{Node: first, Message: fmt.Sprint(reached), Reason: "it is a probe"})
 		}}}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // namedFunctions lists the functions that the config names.
@@ -14,7 +14,7 @@ func (r *Request) namedFunctions() []string {
 
 // declaredFunctions returns those of them that the workspace or a dependency declares.
 func (r *run) declaredFunctions() []string {
-	return slices.DeleteFunc(r.namedFunctions(), func(name string) bool { return !r.snapshot.Declares(name, flow.Unversioned) })
+	return slices.DeleteFunc(r.namedFunctions(), func(name string) bool { return !r.snapshot.Declares(name, index.Unversioned) })
 }
 
 // undeclaredFunctions warns of the rest, which no rule can ever match.

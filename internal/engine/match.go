@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/directive"
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/refactor"
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/internal/source"
 )
@@ -36,11 +36,11 @@ func (r *run) match(paths []string) []*site {
 }
 
 func (r *run) matchOnce(paths []string) []*site {
-	graph := flow.New(r.snapshot, r.Options.FatalFunctions)
+	analysis := r.Options.Analyse(r.snapshot)
 	var sites []*site
 	for _, file := range r.snapshot.Files(paths) {
 		if !file.Generated && (r.Tests || !holdsSpecs(file)) && r.ctx.Err() == nil {
-			sites = append(sites, r.matchFile(graph, file)...)
+			sites = append(sites, r.matchFile(analysis, file)...)
 		}
 	}
 	order := func(s *site) int {
@@ -57,7 +57,7 @@ func holdsSpecs(file *source.File) bool {
 	})
 }
 
-func (r *run) matchFile(graph *flow.Graph, file *source.File) []*site {
+func (r *run) matchFile(analysis *refactor.Analysis, file *source.File) []*site {
 	directives := directive.In(file)
 	used := map[*ast.Comment]bool{}
 	complete := len(file.Pkg.Errors) == 0
@@ -66,24 +66,24 @@ func (r *run) matchFile(graph *flow.Graph, file *source.File) []*site {
 		if !r.candidates.holds(each, file.Path, file.Text) {
 			continue
 		}
-		findings, notes, err := each.Check(graph, file, r.Options)
+		findings, notes, err := each.Check(analysis, file, r.Options)
 		if err != nil {
-			at := r.snapshot.FileSet().PositionFor(graph.Visiting, false)
+			at := r.snapshot.FileSet().PositionFor(analysis.Visiting, false)
 			r.problem(Problem{Package: r.snapshot.PackageOf(file.Path), Path: at.Filename, Line: at.Line, Column: at.Column, Message: err.Error()})
 			complete = false
 		}
 		for _, f := range Unsilenced(each.Name, findings, directives, used) {
-			sites = append(sites, newSite(graph, each.Name, f))
+			sites = append(sites, newSite(analysis, each.Name, f))
 		}
 		for _, note := range notes {
 			if r.round == 0 {
-				r.result.Notes = append(r.result.Notes, Note{Step: newStep(graph, note), Rule: each.Name})
+				r.result.Notes = append(r.result.Notes, Note{Step: newStep(analysis, note), Rule: each.Name})
 			}
 		}
 	}
 	for _, d := range directives {
 		if message, advice := r.judge(d, used[d.Comment] || !complete); message != "" {
-			finding := Finding{Place: placeOf(graph, d.Comment), Rule: DirectiveRule, Message: message, Status: Manual, Reason: advice}
+			finding := Finding{Place: placeOf(analysis, d.Comment), Rule: DirectiveRule, Message: message, Status: Manual, Reason: advice}
 			sites = append(sites, &site{Finding: finding, node: d.Comment})
 		}
 	}
@@ -132,13 +132,13 @@ func (r *run) judge(d directive.Directive, needed bool) (message, advice string)
 	return "", ""
 }
 
-func newSite(graph *flow.Graph, name string, f rule.Finding) *site {
+func newSite(analysis *refactor.Analysis, name string, f rule.Finding) *site {
 	s := &site{node: f.Node, fix: f.Fix, Finding: Finding{
-		Place: placeOf(graph, f.Node), Rule: name, Function: graph.FuncName(f.Node),
+		Place: placeOf(analysis, f.Node), Rule: name, Function: analysis.FuncName(f.Node),
 		Message: f.Message, Status: Manual, Reason: f.Reason,
 	}}
 	for _, step := range f.Trace {
-		s.Trace = append(s.Trace, newStep(graph, step))
+		s.Trace = append(s.Trace, newStep(analysis, step))
 	}
 	if f.Fix != nil {
 		s.Status, s.Plan = Fixable, f.Plan
@@ -149,6 +149,6 @@ func newSite(graph *flow.Graph, name string, f rule.Finding) *site {
 	return s
 }
 
-func newStep(graph *flow.Graph, step rule.Step) Step {
-	return Step{Place: placeOf(graph, step.Node), Function: graph.FuncName(step.Node), Text: step.Text}
+func newStep(analysis *refactor.Analysis, step rule.Step) Step {
+	return Step{Place: placeOf(analysis, step.Node), Function: analysis.FuncName(step.Node), Text: step.Text}
 }

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
 	"github.com/fixlife/fixlife/internal/linediff"
 	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/refactor"
 )
 
 // placeOf gives the physical place of n, whatever //line directives say.
-func placeOf(graph *flow.Graph, n ast.Node) Place {
-	fset, file := graph.Program.FileSet(), graph.FileOf(n)
+func placeOf(analysis *refactor.Analysis, n ast.Node) Place {
+	fset, file := analysis.Program.FileSet(), analysis.FileOf(n)
 	start, end := fset.PositionFor(n.Pos(), false), fset.PositionFor(n.End(), false)
 	line, _, _ := bytes.Cut(file.Text[start.Offset-start.Column+1:], []byte("\n"))
 	return Place{

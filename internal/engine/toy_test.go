@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/engine"
-	"github.com/fixlife/fixlife/internal/flow"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -27,7 +27,7 @@ func toy(name string) *rule.Rule {
 		Name:      name,
 		Candidate: func(text []byte, _ rule.Options) bool { return rule.Contains(text, name+`("`) },
 		Run: func(pass *rule.Pass) {
-			for call := range flow.Each[*ast.CallExpr](pass.Graph, pass.File.Syntax) {
+			for call := range index.Each[*ast.CallExpr](pass.Index, pass.File.Syntax) {
 				if pass.Text(call.Fun) == name {
 					pass.Report(obey(pass, call))
 				}

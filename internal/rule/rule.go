@@ -9,8 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	edit "github.com/fixlife/fixlife/internal/ast"
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/refactor"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -59,7 +60,7 @@ type Options struct {
 	RejectUntilCounting bool
 	RetryInterval       time.Duration
 	KeepNotFound        bool
-	// These name a project's own functions, in the form of flow.Name.
+	// These name a project's own functions, in the form of index.Name.
 	WatchFunctions []string
 	CacheFunctions []string
 	FatalFunctions []string
@@ -67,6 +68,13 @@ type Options struct {
 
 // DefaultOptions returns the options of a run with no flags and no config.
 func DefaultOptions() Options { return Options{RetryInterval: 2 * time.Second} }
+
+// Analyse returns the analyses of a program, with the options' own entries in the library's tables.
+func (o Options) Analyse(prog source.Program) *refactor.Analysis {
+	return refactor.New(prog, library.Extensions{
+		WatchFunctions: o.WatchFunctions, CacheFunctions: o.CacheFunctions, FatalFunctions: o.FatalFunctions,
+	})
+}
 
 // A Fix is a set of edits that land together or not at all. Findings may share one.
 type Fix = edit.Change
@@ -96,7 +104,7 @@ type Step struct {
 
 // A Pass is one rule's run over one file.
 type Pass struct {
-	*flow.Graph
+	*refactor.Analysis
 
 	File    *source.File
 	Options Options
@@ -107,12 +115,12 @@ type Pass struct {
 
 // Check runs the rule over a file. Notes come back only under Options.Verbose.
 // A panic in the rule comes back as an error, so that other rules go on.
-func (r *Rule) Check(g *flow.Graph, file *source.File, options Options) (findings []Finding, notes []Step, err error) {
+func (r *Rule) Check(a *refactor.Analysis, file *source.File, options Options) (findings []Finding, notes []Step, err error) {
 	if r.BelowGo != "" && file.GoAtLeast(r.BelowGo) {
 		return nil, nil, nil
 	}
-	pass := &Pass{Graph: g, File: file, Options: options}
-	g.Visiting = file.Syntax.Package
+	pass := &Pass{Analysis: a, File: file, Options: options}
+	a.Visiting = file.Syntax.Package
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("rule %s crashed (%v); please report this, and use --skip %[1]s meanwhile", r.Name, cause)

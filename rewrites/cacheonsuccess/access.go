@@ -6,7 +6,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 type accessKind int
@@ -31,7 +31,7 @@ type access struct {
 	values []ast.Expr
 	// inner is the access that the project's function wrapper makes on node's behalf.
 	inner   *access
-	wrapper *flow.Func
+	wrapper *index.Func
 }
 
 // accessAt returns the access that node is, looking through up to depth wrappers, or nil.
@@ -102,7 +102,7 @@ func (c checker) methodAccess(call *ast.CallExpr) *access {
 	a := &access{kind: methodKinds[method.Name()], node: call, certain: inAny(method.Pkg(), cacheLibraries)}
 	owner := method.Signature().Recv().Type()
 	switch {
-	case a.certain || flow.TypeName(owner) == "sync.Map":
+	case a.certain || index.TypeName(owner) == "sync.Map":
 	case !types.IsInterface(owner) || !hasMethodThat(c.TypeOf(receiver), reads) || !hasMethodThat(c.TypeOf(receiver), stores):
 		return nil
 	}
@@ -114,12 +114,12 @@ func (c checker) methodAccess(call *ast.CallExpr) *access {
 
 func hasMethodThat(t types.Type, kind accessKind) bool {
 	iface, ok := t.Underlying().(*types.Interface)
-	return ok && flow.Some(iface.Methods(), func(m *types.Func) bool { return methodKinds[m.Name()] == kind })
+	return ok && index.Some(iface.Methods(), func(m *types.Func) bool { return methodKinds[m.Name()] == kind })
 }
 
 // afterKey returns the arguments of a store other than its context and its key.
 func (c checker) afterKey(call *ast.CallExpr) []ast.Expr {
-	args := slices.DeleteFunc(slices.Clone(call.Args), func(arg ast.Expr) bool { return flow.IsContext(c.TypeOf(arg)) })
+	args := slices.DeleteFunc(slices.Clone(call.Args), func(arg ast.Expr) bool { return index.IsContext(c.TypeOf(arg)) })
 	if len(args) > 1 && !isTimeType(c.TypeOf(args[1])) {
 		return args[1:]
 	}
@@ -149,14 +149,14 @@ func (c checker) wrappedAccess(call *ast.CallExpr, depth int) *access {
 }
 
 // purposeOf returns the access that fn exists for, or nil. A setter may read and evict as well, and a getter may evict.
-func (c checker) purposeOf(fn *flow.Func, depth int) *access {
+func (c checker) purposeOf(fn *index.Func, depth int) *access {
 	// A function that is this long does more than wrap a cache, and following its calls would load many packages.
 	const maxStatements = 24
 	if len(fn.Body.List) > maxStatements {
 		return nil
 	}
 	shared := slices.DeleteFunc(slices.Clone(c.accessesIn(fn, depth)), func(a *access) bool {
-		return a.cache.root == nil || flow.DeclaredIn(a.cache.root, fn.Body)
+		return a.cache.root == nil || index.DeclaredIn(a.cache.root, fn.Body)
 	})
 	answers := fn.Sig.Results().Len() > 0
 	for _, fits := range []func(*access) bool{
@@ -175,13 +175,13 @@ func (c checker) purposeOf(fn *flow.Func, depth int) *access {
 }
 
 // accessesIn lists the accesses in fn and its function literals, in source order.
-func (c checker) accessesIn(fn *flow.Func, depth int) []*access {
+func (c checker) accessesIn(fn *index.Func, depth int) []*access {
 	type question struct {
-		fn    *flow.Func
+		fn    *index.Func
 		depth int
 	}
-	return flow.Memo(c.Graph, "cache accesses", question{fn, depth}, func() (found []*access) {
-		for e := range flow.All[ast.Expr](fn.Body) {
+	return index.Memo(c.Index, "cache accesses", question{fn, depth}, func() (found []*access) {
+		for e := range index.All[ast.Expr](fn.Body) {
 			if a := c.accessAt(e, depth); a != nil {
 				found = append(found, a)
 			}
@@ -191,13 +191,13 @@ func (c checker) accessesIn(fn *flow.Func, depth int) []*access {
 }
 
 // accessesOf lists what fn does to one cache.
-func (c checker) accessesOf(cache place, kind accessKind, fn *flow.Func) []*access {
+func (c checker) accessesOf(cache place, kind accessKind, fn *index.Func) []*access {
 	type question struct {
 		cache place
 		kind  accessKind
-		fn    *flow.Func
+		fn    *index.Func
 	}
-	return flow.Memo(c.Graph, "accesses of a cache", question{cache, kind, fn}, func() []*access {
+	return index.Memo(c.Index, "accesses of a cache", question{cache, kind, fn}, func() []*access {
 		return slices.DeleteFunc(slices.Clone(c.accessesIn(fn, maxWrappers)), func(a *access) bool { return a.cache != cache || a.kind != kind })
 	})
 }

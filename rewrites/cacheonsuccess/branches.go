@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/tools/go/cfg"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A verdict is what a lookup's outcome says about a condition.
@@ -54,9 +54,9 @@ func (r *routes) branch(block *cfg.Block, known *knowledge) verdict {
 			return unrelated
 		}
 		// A failed result is empty, and so is all that the loop would have built from it.
-		for assign := range flow.Own[*ast.AssignStmt](loop.Body) {
+		for assign := range index.Own[*ast.AssignStmt](loop.Body) {
 			for _, target := range assign.Lhs {
-				if v := r.rootOf(target); v != nil && flow.IsLocal(v) && !flow.IsParameter(v) && !flow.IsError(v.Type()) {
+				if v := r.rootOf(target); v != nil && index.IsLocal(v) && !index.IsParameter(v) && !index.IsError(v.Type()) {
 					known.carriers |= r.bit(slot{root: v})
 				}
 			}
@@ -153,12 +153,12 @@ func (r *routes) isOfKind(kind ast.Expr) verdict {
 }
 
 func (c checker) namesNotFound(e ast.Expr) bool {
-	return flow.Some(flow.All[*ast.Ident](e), func(id *ast.Ident) bool { return notFoundName.MatchString(id.Name) })
+	return index.Some(index.All[*ast.Ident](e), func(id *ast.Ident) bool { return notFoundName.MatchString(id.Name) })
 }
 
 // unknown judges a condition whose value cannot be told.
 func (r *routes) unknown(n ast.Node, known knowledge) verdict {
-	if r.carries(n, known) || flow.Some(flow.All[*ast.Ident](n), r.isSetAfterLookup) {
+	if r.carries(n, known) || index.Some(index.All[*ast.Ident](n), r.isSetAfterLookup) {
 		return sorted
 	}
 	return unrelated

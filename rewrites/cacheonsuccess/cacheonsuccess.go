@@ -27,7 +27,8 @@ import (
 	"go/ast"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -69,7 +70,7 @@ func run(pass *rule.Pass) {
 	c := checker{pass}
 	var stores []ast.Expr
 	replays := map[ast.Expr][]replay{}
-	for call := range flow.Each[*ast.CallExpr](c.Graph, c.File.Syntax) {
+	for call := range index.Each[*ast.CallExpr](c.Index, c.File.Syntax) {
 		c.checkOnce(call)
 		l := c.lookupAt(call)
 		if l == nil {
@@ -91,7 +92,7 @@ func run(pass *rule.Pass) {
 // replaysOf lists the stores that keep a failure of l.
 func (c checker) replaysOf(l *lookup) []replay {
 	// Following every lookup would be most of the rule's cost.
-	if !flow.Memo(c.Graph, "may store", l.fn, func() bool { return flow.Some(flow.All[ast.Expr](l.fn.Body), c.mayStore) }) {
+	if !index.Memo(c.Index, "may store", l.fn, func() bool { return index.Some(index.All[ast.Expr](l.fn.Body), c.mayStore) }) {
 		return nil
 	}
 	var found []replay
@@ -157,7 +158,7 @@ func (c checker) successMisses(node ast.Expr, l *lookup) bool {
 	if len(ways.arrivals[node]) > 0 {
 		return false
 	}
-	return !ways.partial || slices.ContainsFunc(c.Conditions(node), func(condition flow.Condition) bool {
+	return !ways.partial || slices.ContainsFunc(c.Guards(node), func(condition control.Condition) bool {
 		return c.Implies(condition, c.LocalOf(l.err), false)
 	})
 }
@@ -166,7 +167,7 @@ func (c checker) successMisses(node ast.Expr, l *lookup) bool {
 func (c checker) inErrorBranch(n ast.Node, l *lookup) bool {
 	for parent, child := range c.Ancestors(n) {
 		if test, ok := parent.(*ast.IfStmt); ok && child != test.Init && child != test.Cond && l.err != nil && test.Cond.Pos() > l.call.Pos() {
-			if flow.Some(flow.All[ast.Expr](test.Cond), func(e ast.Expr) bool { return c.Same(e, l.err) }) {
+			if index.Some(index.All[ast.Expr](test.Cond), func(e ast.Expr) bool { return c.Same(e, l.err) }) {
 				return true
 			}
 		}

@@ -6,7 +6,8 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A consultation is a read from the cache that store fills.
@@ -39,17 +40,17 @@ func (c consultation) before(target ast.Node) reader {
 }
 
 // imposedBy lists what must hold for control to get through stmt to target.
-func (c checker) imposedBy(stmt ast.Stmt, target ast.Node) []flow.Condition {
+func (c checker) imposedBy(stmt ast.Stmt, target ast.Node) []control.Condition {
 	switch stmt := stmt.(type) {
 	case *ast.IfStmt:
-		inElse := stmt.Else != nil && flow.Contains(stmt.Else, target)
-		follows := stmt.End() <= target.Pos() && flow.Contains(c.Parent(stmt), target) && c.Leaves(stmt.Body.List)
-		if inBody := flow.Contains(stmt.Body, target); inBody || inElse || follows {
-			return flow.Condition{Expr: stmt.Cond, Holds: inBody}.Parts()
+		inElse := stmt.Else != nil && index.Contains(stmt.Else, target)
+		follows := stmt.End() <= target.Pos() && index.Contains(c.Parent(stmt), target) && c.Leaves(stmt.Body.List)
+		if inBody := index.Contains(stmt.Body, target); inBody || inElse || follows {
+			return control.Condition{Expr: stmt.Cond, Holds: inBody}.Parts()
 		}
 	case *ast.CaseClause:
-		if len(stmt.List) == 1 && flow.Contains(stmt, target) {
-			return flow.Condition{Expr: stmt.List[0], Holds: true}.Parts()
+		if len(stmt.List) == 1 && index.Contains(stmt, target) {
+			return control.Condition{Expr: stmt.List[0], Holds: true}.Parts()
 		}
 	}
 	return nil
@@ -75,7 +76,7 @@ func (c consultation) getterInspects() bool {
 		return false
 	}
 	inner := consultation{c.checker, c.read.inner, c.store}
-	for stmt := range flow.Own[ast.Stmt](c.read.wrapper.Body) {
+	for stmt := range index.Own[ast.Stmt](c.read.wrapper.Body) {
 		switch stmt := stmt.(type) {
 		case *ast.IfStmt:
 			if inner.isFromRead(stmt.Cond) && inner.inspects(stmt.Cond) && c.Leaves(stmt.Body.List) && !inner.returnsCachedError(stmt.Body) {
@@ -97,23 +98,23 @@ func isComparison(e ast.Expr) bool {
 
 func (c consultation) returnsCachedError(body *ast.BlockStmt) bool {
 	ret, ok := body.List[len(body.List)-1].(*ast.ReturnStmt)
-	return ok && slices.ContainsFunc(ret.Results, func(e ast.Expr) bool { return flow.IsError(c.TypeOf(e)) && c.isFromRead(e) })
+	return ok && slices.ContainsFunc(ret.Results, func(e ast.Expr) bool { return index.IsError(c.TypeOf(e)) && c.isFromRead(e) })
 }
 
 // decides reports whether a branching statement can both lead to target and skip it.
 func (c consultation) decides(stmt ast.Stmt, target ast.Node) bool {
-	if flow.Contains(stmt, target) {
+	if index.Contains(stmt, target) {
 		return true
 	}
-	jumps := flow.Some(flow.Own[ast.Stmt](stmt), func(s ast.Stmt) bool { return c.Leaves([]ast.Stmt{s}) })
+	jumps := index.Some(index.Own[ast.Stmt](stmt), func(s ast.Stmt) bool { return c.Leaves([]ast.Stmt{s}) })
 	if !jumps || c.Leaves([]ast.Stmt{stmt}) {
 		return false
 	}
 	for parent := range c.Ancestors(stmt) {
-		if flow.Contains(parent, target) {
+		if index.Contains(parent, target) {
 			break
 		}
-		if c.Leaves(flow.Statements(parent)) {
+		if c.Leaves(index.Statements(parent)) {
 			return false
 		}
 	}
@@ -126,7 +127,7 @@ func (c consultation) isFromRead(e ast.Expr) bool {
 		if c.isFallible(source) && !c.isPureCall(source) {
 			return ast.Unparen(source) == c.read.node
 		}
-		return flow.Contains(source, c.read.node)
+		return index.Contains(source, c.read.node)
 	})
 }
 
@@ -137,7 +138,7 @@ func (c consultation) resultIndex(e ast.Expr) int {
 	}
 	if v := c.LocalOf(e); v != nil {
 		reaching, _ := c.Reaching(v, e)
-		if i := slices.IndexFunc(reaching, func(a flow.Assignment) bool { return a.Value == c.read.node }); i >= 0 {
+		if i := slices.IndexFunc(reaching, func(a index.Assignment) bool { return a.Value == c.read.node }); i >= 0 {
 			return reaching[i].Result
 		}
 	}
@@ -158,7 +159,7 @@ func (c consultation) presence() int {
 		}
 	}
 	if len(flags) == 0 {
-		return slices.IndexFunc(results, flow.IsError)
+		return slices.IndexFunc(results, index.IsError)
 	}
 	// Of two flags, the one that is used first tells whether the other means anything.
 	firstUse := func(i int) token.Pos {
@@ -179,9 +180,9 @@ func isBool(t types.Type) bool {
 }
 
 // meansHit reports whether a condition says that the read found an entry.
-func (c consultation) meansHit(condition flow.Condition) bool {
+func (c consultation) meansHit(condition control.Condition) bool {
 	if x, isNil := c.NilTest(condition); x != nil {
-		if flow.IsError(c.TypeOf(x)) {
+		if index.IsError(c.TypeOf(x)) {
 			return isNil && c.presence() >= 0 && c.resultIndex(x) == c.presence()
 		}
 		return !isNil && c.resultIndex(x) == 0
@@ -232,7 +233,7 @@ func (c consultation) comparesContent(x, y ast.Expr) bool {
 // isBoxed reports whether a failure is kept inside an entry, which is not nil.
 func (c consultation) isBoxed() bool {
 	if call, ok := c.read.node.(*ast.CallExpr); ok && c.read.wrapper == nil && c.read.certain {
-		if named := flow.Named(c.Results(call)[0]); named != nil && inAny(named.Obj().Pkg(), cacheLibraries) {
+		if named := index.Named(c.Results(call)[0]); named != nil && inAny(named.Obj().Pkg(), cacheLibraries) {
 			return true
 		}
 	}
@@ -243,7 +244,7 @@ func (c consultation) isBoxed() bool {
 	return slices.ContainsFunc(store.values, func(value ast.Expr) bool {
 		value = c.Resolve(value)
 		_, isLiteral := value.(*ast.CompositeLit)
-		return isLiteral || flow.Unaddress(value) != value
+		return isLiteral || index.Unaddress(value) != value
 	})
 }
 
@@ -252,7 +253,7 @@ func (c consultation) acceptsFailure(assertion *ast.TypeAssertExpr) bool {
 	cases := []ast.Expr{assertion.Type}
 	if assertion.Type == nil {
 		cases = nil
-		for _, clause := range flow.Enclosing[*ast.TypeSwitchStmt](c.Graph, assertion).Body.List {
+		for _, clause := range index.Enclosing[*ast.TypeSwitchStmt](c.Index, assertion).Body.List {
 			cases = append(cases, clause.(*ast.CaseClause).List...)
 		}
 	}
@@ -263,16 +264,16 @@ func (c consultation) acceptsFailure(assertion *ast.TypeAssertExpr) bool {
 
 // callInspects reports whether a call on an entry looks at more than its age.
 func (c consultation) callInspects(call *ast.CallExpr) bool {
-	if slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return flow.IsError(c.TypeOf(arg)) }) {
+	if slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return index.IsError(c.TypeOf(arg)) }) {
 		return true
 	}
 	callee := c.Called(call)
-	return callee != nil && flow.Some(flow.All[*ast.SelectorExpr](callee.Body), func(selector *ast.SelectorExpr) bool {
+	return callee != nil && index.Some(index.All[*ast.SelectorExpr](callee.Body), func(selector *ast.SelectorExpr) bool {
 		field := c.VarOf(selector)
 		if field == nil || !field.IsField() {
 			return false
 		}
 		comparison, compared := c.Parent(selector).(*ast.BinaryExpr)
-		return flow.IsError(field.Type()) || isBool(field.Type()) || compared && c.IsNil(comparison.Y)
+		return index.IsError(field.Type()) || isBool(field.Type()) || compared && c.IsNil(comparison.Y)
 	})
 }

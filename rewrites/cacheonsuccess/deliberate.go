@@ -5,7 +5,8 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // deliberate says why keeping the failure is harmless or meant, or returns "".
@@ -49,25 +50,25 @@ func (c checker) deliberate(r replay, ways *routes) string {
 // gathersFromLoop reports whether the lookup's error is local to a loop that has ended before the store.
 func (c checker) gathersFromLoop(r replay) bool {
 	loop := c.LoopOf(r.lookup.call)
-	return loop != nil && !flow.Contains(loop, r.store.node) &&
-		(c.rootOf(r.lookup.err) == nil || flow.DeclaredIn(c.rootOf(r.lookup.err), loop))
+	return loop != nil && !index.Contains(loop, r.store.node) &&
+		(c.rootOf(r.lookup.err) == nil || index.DeclaredIn(c.rootOf(r.lookup.err), loop))
 }
 
 // givesPartialResult reports whether l's function collects errors in a loop, and returns them with a result.
 func (c checker) givesPartialResult(l *lookup) bool {
 	callee := c.Called(l.call)
-	return callee != nil && flow.Some(flow.Own[*ast.ReturnStmt](callee.Body), func(ret *ast.ReturnStmt) bool {
+	return callee != nil && index.Some(index.Own[*ast.ReturnStmt](callee.Body), func(ret *ast.ReturnStmt) bool {
 		if len(ret.Results) < 2 || c.isConstant(ret.Results[0]) && c.LocalOf(ret.Results[0]) == nil {
 			return false
 		}
-		return flow.Some(flow.All[*ast.Ident](ret.Results[len(ret.Results)-1]), c.growsInLoop)
+		return index.Some(index.All[*ast.Ident](ret.Results[len(ret.Results)-1]), c.growsInLoop)
 	})
 }
 
 // growsInLoop reports whether id is a local that a loop adds to, as in errs = append(errs, err).
 func (c checker) growsInLoop(id *ast.Ident) bool {
 	v := c.LocalOf(id)
-	return v != nil && slices.ContainsFunc(c.Assignments(v), func(a flow.Assignment) bool {
+	return v != nil && slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool {
 		return a.Value != nil && c.LoopOf(a.Node) != nil && c.Mentions(a.Value, v)
 	})
 }
@@ -95,11 +96,11 @@ func (c checker) isOptionalPart(r replay, ways *routes) bool {
 // isAnswer reports whether the function takes a failure as one of the answers that it expects, as it
 // does of a command's exit status, or when it discards the error and examines the result anyway.
 func (c checker) isAnswer(r replay, ways *routes) bool {
-	if !ways.reports && flow.PackagePath(packageOf(c.Callee(r.lookup.call))) == "os/exec" {
+	if !ways.reports && index.PackagePath(packageOf(c.Callee(r.lookup.call))) == "os/exec" {
 		return true
 	}
 	return r.lookup.err == nil && slices.ContainsFunc(c.sources(r.store.values), func(source ast.Expr) bool {
-		return source != r.lookup.call && flow.Some(flow.All[ast.Expr](source), func(e ast.Expr) bool {
+		return source != r.lookup.call && index.Some(index.All[ast.Expr](source), func(e ast.Expr) bool {
 			call, isCall := e.(*ast.CallExpr)
 			examines := isComparison(e) || isCall && isBool(c.TypeOf(call))
 			return examines && ways.carries(e, r.arrivals[0].known)
@@ -124,9 +125,9 @@ func (c checker) successStore(r replay) *access {
 
 // isErrorBranch reports whether n runs only when some error is set.
 func (c checker) isErrorBranch(n ast.Node) bool {
-	return slices.ContainsFunc(c.Conditions(n), func(condition flow.Condition) bool {
+	return slices.ContainsFunc(c.Guards(n), func(condition control.Condition) bool {
 		x, isNil := c.NilTest(condition)
-		return x != nil && !isNil && flow.IsError(c.TypeOf(x)) && !c.isMiss(x)
+		return x != nil && !isNil && index.IsError(c.TypeOf(x)) && !c.isMiss(x)
 	})
 }
 
@@ -157,7 +158,7 @@ func (c checker) putsBackStale(r replay) bool {
 		return slices.ContainsFunc(r.lookup.results, func(result ast.Expr) bool { return c.Same(result, value) })
 	})
 	return slices.ContainsFunc(c.sources(values), func(source ast.Expr) bool {
-		return source != r.lookup.call && flow.Some(flow.All[ast.Expr](source), isRead)
+		return source != r.lookup.call && index.Some(index.All[ast.Expr](source), isRead)
 	})
 }
 
@@ -171,12 +172,12 @@ func (c checker) sortsOutcome(r replay, ways *routes) bool {
 		if source == r.lookup.call {
 			continue
 		}
-		if assign, ok := c.Parent(source).(*ast.AssignStmt); ok && isTimeType(c.TypeOf(source)) && !flow.Contains(assign, r.store.node) {
+		if assign, ok := c.Parent(source).(*ast.AssignStmt); ok && isTimeType(c.TypeOf(source)) && !index.Contains(assign, r.store.node) {
 			if assign.Pos() > r.lookup.call.Pos() && !c.Dominates(assign, r.store.node) {
 				return true
 			}
 		}
-		if flow.Some(flow.All[*ast.CallExpr](source), c.sortsError) {
+		if index.Some(index.All[*ast.CallExpr](source), c.sortsError) {
 			return true
 		}
 	}
@@ -200,8 +201,8 @@ func (c checker) wrapperTests(store *access, matters func(ast.Expr) bool) bool {
 
 // sortsError reports whether call turns an error into an answer that depends on its kind.
 func (c checker) sortsError(call *ast.CallExpr) bool {
-	i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return flow.IsError(c.TypeOf(arg)) })
-	if i < 0 || c.buildsError(call) && !c.namesNotFound(call.Fun) || flow.PackagePath(packageOf(c.Callee(call))) == "fmt" || c.CalleeName(call) == "append" {
+	i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return index.IsError(c.TypeOf(arg)) })
+	if i < 0 || c.buildsError(call) && !c.namesNotFound(call.Fun) || index.PackagePath(packageOf(c.Callee(call))) == "fmt" || c.CalleeName(call) == "append" {
 		return false
 	}
 	callee := c.Called(call)
@@ -215,7 +216,7 @@ func (c checker) sortsError(call *ast.CallExpr) bool {
 // conditionsIn lists all that the ifs and switches under root branch on.
 func conditionsIn(root ast.Node) []ast.Expr {
 	var found []ast.Expr
-	for stmt := range flow.All[ast.Stmt](root) {
+	for stmt := range index.All[ast.Stmt](root) {
 		found = append(found, conditionsOf(stmt)...)
 	}
 	return found
@@ -234,7 +235,7 @@ func conditionsOf(stmt ast.Stmt) []ast.Expr {
 			found = append(found, clause.(*ast.CaseClause).List...)
 		}
 	case *ast.TypeSwitchStmt:
-		for assertion := range flow.Own[*ast.TypeAssertExpr](stmt.Assign) {
+		for assertion := range index.Own[*ast.TypeAssertExpr](stmt.Assign) {
 			found = append(found, assertion)
 		}
 	}
@@ -244,7 +245,7 @@ func conditionsOf(stmt ast.Stmt) []ast.Expr {
 // isEvicted reports whether a failure goes on to remove an entry from the cache.
 func (c checker) isEvicted(r replay, ways *routes) bool {
 	return slices.ContainsFunc(c.accessesOf(r.store.cache, evicts, r.lookup.fn), func(eviction *access) bool {
-		deferred := flow.Enclosing[*ast.DeferStmt](c.Graph, eviction.node) != nil
+		deferred := index.Enclosing[*ast.DeferStmt](c.Index, eviction.node) != nil
 		return deferred || eviction.node.Pos() > r.store.node.Pos() && len(ways.arrivals[eviction.node]) > 0
 	})
 }

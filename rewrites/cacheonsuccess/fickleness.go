@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A fickleness says why a function may fail once and succeed the next time.
@@ -22,7 +23,7 @@ type fickleness struct {
 // Where the author has chosen to ignore or keep the error, an unknown library is not enough.
 func (c checker) canRecover(call *ast.CallExpr, chosen bool) bool {
 	if callee, receiver := c.Called(call), c.Receiver(call); callee != nil && receiver != nil && c.ficklenessOf(callee).receiver {
-		if v := c.rootOf(receiver); v != nil && flow.IsParameter(v) {
+		if v := c.rootOf(receiver); v != nil && index.IsParameter(v) {
 			return true
 		}
 	}
@@ -41,7 +42,7 @@ func (c checker) ficklenessOfCall(call *ast.CallExpr) fickleness {
 		return fickleness{outside: f.outside || f.receiver, perhaps: f.perhaps}
 	}
 	callee := c.Callee(call)
-	if callee == nil || !givesContext(callee.Signature()) && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return flow.IsContext(c.TypeOf(arg)) }) {
+	if callee == nil || !givesContext(callee.Signature()) && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return index.IsContext(c.TypeOf(arg)) }) {
 		return fickleness{outside: true}
 	}
 	readsStream := slices.ContainsFunc(call.Args, c.isStream)
@@ -58,22 +59,22 @@ func (c checker) ficklenessOfCall(call *ast.CallExpr) fickleness {
 
 // givesContext reports whether a function derives a context, so that taking one is no sign of a request.
 func givesContext(sig *types.Signature) bool {
-	return sig.Results().Len() > 0 && flow.IsContext(sig.Results().At(0).Type())
+	return sig.Results().Len() > 0 && index.IsContext(sig.Results().At(0).Type())
 }
 
 // isStream reports whether e is a reader of something other than memory.
 func (c checker) isStream(e ast.Expr) bool {
 	t := c.TypeOf(e)
-	return flow.Method(t, "Read") != nil && flow.Method(t, "Len") == nil
+	return index.Method(t, "Read") != nil && index.Method(t, "Len") == nil
 }
 
-func (c checker) ficklenessOf(fn *flow.Func) fickleness {
-	return flow.Memo(c.Graph, "fickleness", fn, func() (f fickleness) {
-		if !givesContext(fn.Sig) && flow.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return flow.IsContext(v.Type()) }) {
+func (c checker) ficklenessOf(fn *index.Func) fickleness {
+	return index.Memo(c.Index, "fickleness", fn, func() (f fickleness) {
+		if !givesContext(fn.Sig) && index.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return index.IsContext(v.Type()) }) {
 			return fickleness{outside: true}
 		}
-		runsOnce := flow.Some(flow.Own[ast.Expr](fn.Body), func(e ast.Expr) bool { return c.CallTo(e, "sync.Once.Do") != nil })
-		for n := range flow.All[ast.Node](fn.Body) {
+		runsOnce := index.Some(index.Own[ast.Expr](fn.Body), func(e ast.Expr) bool { return c.CallTo(e, "sync.Once.Do") != nil })
+		for n := range index.All[ast.Node](fn.Body) {
 			var part fickleness
 			switch n := n.(type) {
 			case *ast.CallExpr:
@@ -86,7 +87,7 @@ func (c checker) ficklenessOf(fn *flow.Func) fickleness {
 				part = c.stateIn(n.Cond)
 			case *ast.ReturnStmt:
 				// What a sync.Once has kept is as fickle as the calls that it ran, which are judged too.
-				if !runsOnce && len(n.Results) > 0 && flow.IsError(c.TypeOf(n.Results[len(n.Results)-1])) {
+				if !runsOnce && len(n.Results) > 0 && index.IsError(c.TypeOf(n.Results[len(n.Results)-1])) {
 					if last := c.Resolve(n.Results[len(n.Results)-1]); !isCall(last) {
 						part = c.stateIn(last)
 					}
@@ -106,7 +107,7 @@ func (c checker) isProbe(call *ast.CallExpr) bool {
 	if !ok || stmt.Init != c.Parent(call) || stmt.Else != nil || c.Leaves(stmt.Body.List) {
 		return false
 	}
-	x, isNil := c.NilTest(flow.Condition{Expr: stmt.Cond, Holds: true})
+	x, isNil := c.NilTest(control.Condition{Expr: stmt.Cond, Holds: true})
 	return x != nil && isNil
 }
 
@@ -119,13 +120,13 @@ func isCall(e ast.Expr) bool {
 func (c checker) stateIn(e ast.Expr) (f fickleness) {
 	fn := c.FuncOf(e)
 	for _, source := range c.sources([]ast.Expr{e}) {
-		for id := range flow.All[*ast.Ident](source) {
+		for id := range index.All[*ast.Ident](source) {
 			switch v := c.VarOf(id); {
 			case v == nil || v.IsField():
 			case v.Kind() == types.RecvVar:
 				f.receiver = true
-			case flow.IsLocal(v):
-				f.outside = f.outside || !flow.DeclaredIn(v, fn.Node)
+			case index.IsLocal(v):
+				f.outside = f.outside || !index.DeclaredIn(v, fn.Node)
 			default:
 				f.outside = f.outside || c.isMutable(v) && !c.isOwnMemo(v, fn)
 			}
@@ -144,24 +145,24 @@ func (c checker) isMutable(v *types.Var) bool {
 	if declaration.Value == nil || c.Constant(declaration.Value) != nil || c.CallTo(declaration.Value, "make") != nil {
 		return true
 	}
-	literal, ok := flow.Unaddress(declaration.Value).(*ast.CompositeLit)
+	literal, ok := index.Unaddress(declaration.Value).(*ast.CompositeLit)
 	return ok && len(literal.Elts) == 0
 }
 
 // isOwnMemo reports whether a package's variable is a map in which fn alone keeps its earlier answers.
 // A map of numbers or flags may as well count attempts.
-func (c checker) isOwnMemo(v *types.Var, fn *flow.Func) bool {
+func (c checker) isOwnMemo(v *types.Var, fn *index.Func) bool {
 	memo, ok := v.Type().Underlying().(*types.Map)
 	if !ok || c.IsAPI(v) {
 		return false
 	}
 	_, counts := memo.Elem().Underlying().(*types.Basic)
-	return !counts && !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !flow.Contains(fn.Node, use) })
+	return !counts && !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !index.Contains(fn.Node, use) })
 }
 
 // buildsError reports whether call only makes or wraps an error.
 func (c checker) buildsError(call *ast.CallExpr) bool {
 	callee := c.Callee(call)
-	return callee != nil && flow.Method(c.TypeOf(call), "Error") != nil && callee.Signature().Recv() == nil &&
-		(strings.HasSuffix(callee.Name(), "Errorf") || strings.HasSuffix(flow.PackagePath(callee.Pkg()), "errors"))
+	return callee != nil && index.Method(c.TypeOf(call), "Error") != nil && callee.Signature().Recv() == nil &&
+		(strings.HasSuffix(callee.Name(), "Errorf") || strings.HasSuffix(index.PackagePath(callee.Pkg()), "errors"))
 }

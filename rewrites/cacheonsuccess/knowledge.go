@@ -6,7 +6,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A slot is a variable, one field of a variable, or a defer statement.
@@ -93,13 +93,13 @@ func (r *routes) isTheError(e ast.Expr, known knowledge) bool {
 
 // carries reports whether anything under n is made of the lookup's outcome.
 func (r *routes) carries(n ast.Node, known knowledge) bool {
-	found := flow.Contains(n, r.lookup.call)
+	found := index.Contains(n, r.lookup.call)
 	ast.Inspect(n, func(n ast.Node) bool {
 		switch n.(type) {
 		case *ast.SelectorExpr, *ast.Ident:
 			if s, whole := r.slotOf(n.(ast.Expr)); whole {
 				found = found || r.has(known.carriers, func(other slot) bool {
-					builtHere := s.field == nil && flow.IsLocal(s.root) && !flow.IsParameter(s.root)
+					builtHere := s.field == nil && index.IsLocal(s.root) && !index.IsParameter(s.root)
 					return other.root == s.root && (other.field == s.field || other.field == nil || builtHere)
 				})
 				return false
@@ -111,7 +111,7 @@ func (r *routes) carries(n ast.Node, known knowledge) bool {
 }
 
 // after returns what is known once a node of fn's graph has run.
-func (r *routes) after(n ast.Node, fn *flow.Func, before knowledge) knowledge {
+func (r *routes) after(n ast.Node, fn *index.Func, before knowledge) knowledge {
 	var targets, values []ast.Expr
 	switch n := n.(type) {
 	case *ast.AssignStmt:
@@ -153,11 +153,11 @@ func (r *routes) assign(target, value ast.Expr, before, known knowledge) knowled
 	bit := r.bit(s)
 	known.errors &^= bit
 	switch {
-	case whole && flow.IsError(r.TypeOf(target)) && (r.isTheError(value, before) || r.outcome != succeeded && r.wrapsTheError(value, before)):
+	case whole && index.IsError(r.TypeOf(target)) && (r.isTheError(value, before) || r.outcome != succeeded && r.wrapsTheError(value, before)):
 		known.errors, known.carriers = known.errors|bit, known.carriers|bit
 	case carried:
 		known.carriers |= bit
-	case whole && (flow.IsError(r.TypeOf(target)) || !r.isConstant(value)):
+	case whole && (index.IsError(r.TypeOf(target)) || !r.isConstant(value)):
 		// A constant put in a failed result's place still stands for the failure.
 		known.carriers &^= bit
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // cacheLibraries are the packages, with those below them, whose types are caches and nothing else.
@@ -63,19 +63,19 @@ var (
 )
 
 func inAny(pkg *types.Package, roots []string) bool {
-	path := flow.PackagePath(pkg)
+	path := index.PackagePath(pkg)
 	return slices.ContainsFunc(roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
 }
 
 // isPure reports whether a function with no source would fail again in the same way.
 func isPure(fn *types.Func) bool {
-	return inAny(fn.Pkg(), cacheLibraries) || slices.Contains(settings, flow.Name(fn)) ||
+	return inAny(fn.Pkg(), cacheLibraries) || slices.Contains(settings, index.Name(fn)) ||
 		(inAny(fn.Pkg(), purePackages) || pureName.MatchString(fn.Name())) && !reachesOut.MatchString(fn.Name())
 }
 
 // doesIO reports whether a function with no source, and not known to be pure, shows a sign of input or output.
 func doesIO(fn *types.Func) bool {
-	host, _, _ := strings.Cut(flow.PackagePath(fn.Pkg()), "/")
+	host, _, _ := strings.Cut(index.PackagePath(fn.Pkg()), "/")
 	recv := fn.Signature().Recv()
 	return !strings.Contains(host, ".") || recv != nil && types.IsInterface(recv.Type()) || requestName.MatchString(fn.Name())
 }

@@ -6,15 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // outlivesCall reports whether the cache at p, as fn names it, serves more than one piece of work.
-func (c checker) outlivesCall(p place, fn *flow.Func) bool {
+func (c checker) outlivesCall(p place, fn *index.Func) bool {
 	switch {
 	case p.root == nil:
 		return false
-	case !flow.IsLocal(p.root):
+	case !index.IsLocal(p.root):
 		return true
 	}
 	owner := c.FuncOf(c.Declaration(p.root))
@@ -23,21 +24,21 @@ func (c checker) outlivesCall(p place, fn *flow.Func) bool {
 			return true
 		}
 	}
-	if !flow.IsParameter(p.root) || owner == nil {
+	if !index.IsParameter(p.root) || owner == nil {
 		return false
 	}
 	type question struct {
 		place
-		fn *flow.Func
+		fn *index.Func
 	}
-	return flow.Memo(c.Graph, "cache outlives", question{p, owner}, func() bool {
+	return index.Memo(c.Index, "cache outlives", question{p, owner}, func() bool {
 		if owner.Obj != nil && c.IsAPI(owner.Obj) {
 			return true
 		}
 		calls := c.Callers(owner).Calls
 		return len(calls) == 0 || slices.ContainsFunc(calls, func(call *ast.CallExpr) bool {
 			return c.outlivesCaller(c.seenByCaller(p, owner, call), call)
-		}) || !c.AllCallersSeen(owner)
+		}) || !c.CallersKnown(owner).Holds()
 	})
 }
 
@@ -46,10 +47,10 @@ func (c checker) outlivesCaller(p place, call *ast.CallExpr) bool {
 	// Only recursion that goes deeper into a structure at each call makes a path this long.
 	const maxPath = 200
 	caller := c.FuncOf(call)
-	if p.root == nil || caller == nil || len(p.path) > maxPath || caller.IsMain() || c.HowRun(call) == flow.InGoroutine || c.Blocks(caller) {
+	if p.root == nil || caller == nil || len(p.path) > maxPath || caller.IsMain() || c.HowRun(call) == control.InGoroutine || c.Blocks(caller) {
 		return true
 	}
-	if flow.IsLocal(p.root) && !flow.IsParameter(p.root) && !c.isMadeHere(c.Declaration(p.root), p.path, maxWrappers) {
+	if index.IsLocal(p.root) && !index.IsParameter(p.root) && !c.isMadeHere(c.Declaration(p.root), p.path, maxWrappers) {
 		return true
 	}
 	return c.outlivesCall(p, caller)
@@ -60,7 +61,7 @@ func (c checker) isMadeHere(e ast.Expr, path string, depth int) bool {
 	if value, _ := c.initialiser(e); value != nil {
 		e = value
 	}
-	switch e := flow.Unaddress(e).(type) {
+	switch e := index.Unaddress(e).(type) {
 	case *ast.CompositeLit:
 		for _, element := range e.Elts {
 			pair, keyed := element.(*ast.KeyValueExpr)
@@ -82,14 +83,14 @@ func (c checker) isMadeHere(e ast.Expr, path string, depth int) bool {
 }
 
 // isHandedOut reports whether a function literal may be called after the function around it has returned.
-func (c checker) isHandedOut(literal *flow.Func) bool {
+func (c checker) isHandedOut(literal *index.Func) bool {
 	return slices.ContainsFunc(c.Callers(literal).Values, func(value ast.Expr) bool {
 		if _, assigned := c.Parent(value).(*ast.AssignStmt); assigned {
 			return c.AssignedTo(value, 0) != nil
 		}
 		// An argument is mostly a callback for the length of the call; a handler has no one waiting for it.
 		call, passed := c.Parent(value).(*ast.CallExpr)
-		return !passed || c.Info(call).Types[call.Fun].IsType() || flow.PackagePath(packageOf(c.Callee(call))) == "net/http"
+		return !passed || c.Info(call).Types[call.Fun].IsType() || index.PackagePath(packageOf(c.Callee(call))) == "net/http"
 	})
 }
 

@@ -5,13 +5,13 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A lookup is a call that can fail, with the places that receive its outcome.
 type lookup struct {
 	call *ast.CallExpr
-	fn   *flow.Func
+	fn   *index.Func
 	// stmt is the assignment, value spec or return statement that makes the call.
 	stmt ast.Node
 	// err is nil where the error is assigned to blank.
@@ -22,7 +22,7 @@ type lookup struct {
 
 // lookupAt returns the lookup that call is, or nil if it has no error or nothing receives its results.
 func (c checker) lookupAt(call *ast.CallExpr) *lookup {
-	errIndex := slices.IndexFunc(c.Results(call), flow.IsError)
+	errIndex := slices.IndexFunc(c.Results(call), index.IsError)
 	if errIndex < 0 {
 		return nil
 	}
@@ -49,7 +49,7 @@ func (c checker) lookupAt(call *ast.CallExpr) *lookup {
 	}
 	for _, arg := range call.Args {
 		if c.isOutParameter(arg) {
-			l.results = append(l.results, flow.Unaddress(arg))
+			l.results = append(l.results, index.Unaddress(arg))
 		}
 		if callback, ok := arg.(*ast.FuncLit); ok {
 			l.results = append(l.results, c.filledBy(callback)...)
@@ -61,9 +61,9 @@ func (c checker) lookupAt(call *ast.CallExpr) *lookup {
 // filledBy lists the outer locals that a callback, as of a retry helper, assigns the results of a fallible call to.
 func (c checker) filledBy(callback *ast.FuncLit) []ast.Expr {
 	var filled []ast.Expr
-	for assign := range flow.Own[*ast.AssignStmt](callback) {
+	for assign := range index.Own[*ast.AssignStmt](callback) {
 		for _, target := range assign.Lhs {
-			if v := c.LocalOf(target); v != nil && !flow.DeclaredIn(v, callback) && !flow.IsError(v.Type()) && c.isFallible(assign.Rhs[0]) {
+			if v := c.LocalOf(target); v != nil && !index.DeclaredIn(v, callback) && !index.IsError(v.Type()) && c.isFallible(assign.Rhs[0]) {
 				filled = append(filled, target)
 			}
 		}
@@ -71,7 +71,7 @@ func (c checker) filledBy(callback *ast.FuncLit) []ast.Expr {
 	return filled
 }
 
-func namedResult(fn *flow.Func, i int) ast.Expr {
+func namedResult(fn *index.Func, i int) ast.Expr {
 	if fn.Type.Results == nil {
 		return nil
 	}
@@ -86,14 +86,14 @@ func namedResult(fn *flow.Func, i int) ast.Expr {
 
 // isOutParameter reports whether arg points to an empty local, for the callee to fill.
 func (c checker) isOutParameter(arg ast.Expr) bool {
-	v := c.LocalOf(flow.Unaddress(arg))
+	v := c.LocalOf(index.Unaddress(arg))
 	if _, isPointer := c.TypeOf(arg).(*types.Pointer); !isPointer || v == nil {
 		return false
 	}
 	declaration, ok := c.AssignmentAt(c.Declaration(v))
 	if !ok || declaration.Value == nil {
-		return flow.Unaddress(arg) != ast.Unparen(arg) && !flow.IsParameter(v)
+		return index.Unaddress(arg) != ast.Unparen(arg) && !index.IsParameter(v)
 	}
-	literal, isLiteral := flow.Unaddress(declaration.Value).(*ast.CompositeLit)
+	literal, isLiteral := index.Unaddress(declaration.Value).(*ast.CompositeLit)
 	return isLiteral && len(literal.Elts) == 0 || c.CallTo(declaration.Value, "new", "make") != nil
 }

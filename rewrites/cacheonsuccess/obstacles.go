@@ -8,7 +8,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // obstacle says why the store cannot simply be skipped on failure, or returns "".
@@ -16,7 +17,7 @@ func (c checker) obstacle(r replay) string {
 	if r.failure == notFound && r.onlyOnFailure {
 		return "a branch of its own caches not-found, which may be meant; remove the store, or set keep-not-found"
 	}
-	if flow.Contains(r.lookup.stmt, r.store.node) {
+	if index.Contains(r.lookup.stmt, r.store.node) {
 		return "the lookup assigns straight to the cache; assign to a variable, and store that once the error is nil"
 	}
 	if other := c.companion(r); other != nil {
@@ -43,8 +44,8 @@ func (c checker) obstacle(r replay) string {
 // keepsVerdict reports whether the stored value is "err == nil" or the like, and none of the lookup's results.
 func (c checker) keepsVerdict(r replay) bool {
 	return !c.keepsResult(r.store, r.lookup) && slices.ContainsFunc(c.sources(r.store.values), func(source ast.Expr) bool {
-		return flow.Some(flow.All[*ast.BinaryExpr](source), func(test *ast.BinaryExpr) bool {
-			x, _ := c.NilTest(flow.Condition{Expr: test})
+		return index.Some(index.All[*ast.BinaryExpr](source), func(test *ast.BinaryExpr) bool {
+			x, _ := c.NilTest(control.Condition{Expr: test})
 			return c.Same(x, r.lookup.err)
 		})
 	})
@@ -53,7 +54,7 @@ func (c checker) keepsVerdict(r replay) bool {
 // storeStatement returns the statement that makes the store and does nothing else of note, or nil.
 func (c checker) storeStatement(store *access) ast.Stmt {
 	stmt := c.Statement(store.node)
-	if stmt == nil || flow.Some(flow.All[*ast.UnaryExpr](store.node), func(e *ast.UnaryExpr) bool { return e.Op == token.ARROW }) {
+	if stmt == nil || index.Some(index.All[*ast.UnaryExpr](store.node), func(e *ast.UnaryExpr) bool { return e.Op == token.ARROW }) {
 		return nil
 	}
 	alone := false
@@ -82,18 +83,18 @@ func (c checker) onlyChecksStore(stmt *ast.IfStmt, store *access) bool {
 		if init.Tok != token.DEFINE || len(init.Rhs) != 1 || init.Rhs[0] != store.node {
 			return false
 		}
-	} else if tested, _ := c.NilTest(flow.Condition{Expr: condition}); stmt.Init != nil || condition != store.node && tested != store.node {
+	} else if tested, _ := c.NilTest(control.Condition{Expr: condition}); stmt.Init != nil || condition != store.node && tested != store.node {
 		return false
 	}
 	branches := []ast.Stmt{stmt.Body, stmt.Else}
 	// What happens when the store fails goes away with the store.
-	if tested, isNil := c.NilTest(flow.Condition{Expr: stmt.Cond, Holds: true}); tested != nil && c.Resolve(tested) == store.node {
+	if tested, isNil := c.NilTest(control.Condition{Expr: stmt.Cond, Holds: true}); tested != nil && c.Resolve(tested) == store.node {
 		if branches = branches[:1]; !isNil {
 			branches = []ast.Stmt{stmt.Else}
 		}
 	}
 	return !slices.ContainsFunc(branches, func(branch ast.Stmt) bool {
-		return branch != nil && (c.otherEffect(branch, store) != nil || flow.Some(flow.Own[ast.Stmt](branch), func(s ast.Stmt) bool {
+		return branch != nil && (c.otherEffect(branch, store) != nil || index.Some(index.Own[ast.Stmt](branch), func(s ast.Stmt) bool {
 			_, assigns := s.(*ast.AssignStmt)
 			return assigns || c.Leaves([]ast.Stmt{s})
 		}))
@@ -112,7 +113,7 @@ func (c checker) readBack(cache place, node ast.Node, depth int) ast.Node {
 			return read.node
 		}
 	}
-	if fn.Decl == nil && c.HowRun(fn.Node.(*ast.FuncLit)) != flow.InGoroutine {
+	if fn.Decl == nil && c.HowRun(fn.Node.(*ast.FuncLit)) != control.InGoroutine {
 		if read := c.readBack(cache, fn.Node, depth); read != nil {
 			return read
 		}
@@ -138,17 +139,17 @@ func (c checker) takesValue(call *ast.CallExpr) bool {
 		return len(l.results) > 0
 	}
 	_, discarded := c.Parent(call).(*ast.ExprStmt)
-	return !discarded && slices.ContainsFunc(c.Results(call), func(t types.Type) bool { return !flow.IsError(t) })
+	return !discarded && slices.ContainsFunc(c.Results(call), func(t types.Type) bool { return !index.IsError(t) })
 }
 
 // hasSucceeded reports whether a read in call's own function is out of reach once call has failed.
 func (c checker) hasSucceeded(call *ast.CallExpr, read ast.Node) bool {
 	l := c.lookupAt(call)
-	if l == nil || !flow.Contains(l.fn.Node, read) {
+	if l == nil || !index.Contains(l.fn.Node, read) {
 		return false
 	}
 	ways := c.follow(l, failed)
-	return !ways.partial && !slices.ContainsFunc(ways.reached, func(n ast.Node) bool { return flow.Contains(n, read) })
+	return !ways.partial && !slices.ContainsFunc(ways.reached, func(n ast.Node) bool { return index.Contains(n, read) })
 }
 
 // canFollow reports whether later can run after earlier, in the same pass of any loop.
@@ -157,12 +158,12 @@ func (c checker) canFollow(earlier, later ast.Node) bool {
 		return false
 	}
 	for parent, child := range c.Ancestors(earlier) {
-		if flow.Contains(parent, later) {
+		if index.Contains(parent, later) {
 			test, isIf := parent.(*ast.IfStmt)
 			_, isClause := child.(*ast.CaseClause)
 			return !isClause && (!isIf || child != test.Body)
 		}
-		if list := flow.Statements(parent); c.Leaves(list) {
+		if list := index.Statements(parent); c.Leaves(list) {
 			if _, returns := list[len(list)-1].(*ast.ReturnStmt); returns {
 				return false
 			}
@@ -177,12 +178,12 @@ var signals = regexp.MustCompile(`^(close|sync\.(WaitGroup|Cond)\..*|sync/atomic
 // otherEffect returns something under root, other than the store and a cache's own bookkeeping, that other code may wait for or see.
 func (c checker) otherEffect(root ast.Node, store *access) ast.Node {
 	locks, unlock := 0, ast.Node(nil)
-	for n := range flow.All[ast.Node](root) {
+	for n := range index.All[ast.Node](root) {
 		switch n := n.(type) {
 		case *ast.SendStmt:
 			return n
 		case *ast.AssignStmt:
-			if !flow.Contains(n, store.node) && c.changesState(n) {
+			if !index.Contains(n, store.node) && c.changesState(n) {
 				return n
 			}
 		case *ast.IncDecStmt:
@@ -216,8 +217,8 @@ func (c checker) callHasOtherEffect(call *ast.CallExpr, store *access) bool {
 		return true
 	}
 	callee := c.Called(call)
-	return callee != nil && flow.Memo(c.Graph, "signals", callee, func() bool {
-		return flow.Some(flow.All[ast.Node](callee.Body), func(n ast.Node) bool {
+	return callee != nil && index.Memo(c.Index, "signals", callee, func() bool {
+		return index.Some(index.All[ast.Node](callee.Body), func(n ast.Node) bool {
 			inner, isCall := n.(*ast.CallExpr)
 			_, sends := n.(*ast.SendStmt)
 			return sends || isCall && signals.MatchString(c.CalleeName(inner))
@@ -229,7 +230,7 @@ func (c checker) callHasOtherEffect(call *ast.CallExpr, store *access) bool {
 func (c checker) changesState(assign *ast.AssignStmt) bool {
 	for i, target := range assign.Lhs {
 		root := c.rootOf(target)
-		if root == nil || c.LocalOf(target) != nil || flow.IsLocal(root) && !flow.IsParameter(root) {
+		if root == nil || c.LocalOf(target) != nil || index.IsLocal(root) && !index.IsParameter(root) {
 			continue
 		}
 		value := ast.Unparen(assign.Rhs[min(i, len(assign.Rhs)-1)])

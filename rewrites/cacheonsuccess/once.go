@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -36,8 +36,8 @@ func (c checker) checkOnce(call *ast.CallExpr) {
 var teardown = regexp.MustCompile(`(?i)^(close|stop|shutdown|cancel|kill|release|flush|sync$|remove|delete|destroy|unlock|un(register|mount|subscribe)|clean|terminate|disconnect|rollback|commit|wait)`)
 
 // memoisedFailure returns a lookup in body whose failure is all that later callers will get, or nil.
-func (c checker) memoisedFailure(body *flow.Func) *ast.CallExpr {
-	for call := range flow.Own[*ast.CallExpr](body.Body) {
+func (c checker) memoisedFailure(body *index.Func) *ast.CallExpr {
+	for call := range index.Own[*ast.CallExpr](body.Body) {
 		if !c.isFallible(call) || c.isProbe(call) || teardown.MatchString(c.nameOf(call)) {
 			continue
 		}
@@ -61,14 +61,14 @@ func (c checker) isAction(l *lookup) bool {
 // isKeptOutside reports whether the error of l is assigned to something that outlives its function,
 // or its result is while the error is reported. With neither, the function has a fallback.
 func (c checker) isKeptOutside(l *lookup) bool {
-	isOutside := func(s slot) bool { return s.root != nil && !flow.DeclaredIn(s.root, l.fn.Body) }
+	isOutside := func(s slot) bool { return s.root != nil && !index.DeclaredIn(s.root, l.fn.Body) }
 	failure := c.follow(l, failed)
-	if failure.reports || slices.ContainsFunc(failure.slots, func(s slot) bool { return isOutside(s) && flow.IsError(cmp.Or(s.field, s.root).Type()) }) {
+	if failure.reports || slices.ContainsFunc(failure.slots, func(s slot) bool { return isOutside(s) && index.IsError(cmp.Or(s.field, s.root).Type()) }) {
 		return true
 	}
 	logs := slices.ContainsFunc(failure.order, func(node ast.Expr) bool {
 		call, ok := node.(*ast.CallExpr)
-		return ok && flow.CallStatement(c.Statement(call)) != nil && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return c.Same(arg, l.err) })
+		return ok && index.CallStatement(c.Statement(call)) != nil && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return c.Same(arg, l.err) })
 	})
 	return logs && slices.ContainsFunc(c.follow(l, succeeded).slots, isOutside)
 }
@@ -84,14 +84,14 @@ func (c checker) isSharedOnce(call *ast.CallExpr) bool {
 		return false
 	}
 	v := c.VarOf(once)
-	return v == nil || !slices.ContainsFunc(c.Assignments(v), func(a flow.Assignment) bool {
+	return v == nil || !slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool {
 		reset, ok := a.Node.(*ast.AssignStmt)
 		return ok && c.Declaration(v).Pos() != reset.Pos()
 	})
 }
 
 // runsPerItem reports whether fn is called only in loops, so that what it builds is one of many passing values.
-func (c checker) runsPerItem(fn *flow.Func) bool {
+func (c checker) runsPerItem(fn *index.Func) bool {
 	calls := c.Callers(fn).Calls
 	return len(calls) > 0 && !slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return c.LoopOf(call) == nil })
 }
@@ -99,7 +99,7 @@ func (c checker) runsPerItem(fn *flow.Func) bool {
 // checkPlaceholder reports an entry that is stored first and filled by the lookup afterwards, with no eviction.
 func (c checker) checkPlaceholder(l *lookup) {
 	entry := c.rootOf(l.err)
-	if entry == nil || c.VarOf(l.err) == entry || !flow.IsLocal(entry) || flow.IsParameter(entry) {
+	if entry == nil || c.VarOf(l.err) == entry || !index.IsLocal(entry) || index.IsParameter(entry) {
 		return
 	}
 	if _, isPointer := entry.Type().(*types.Pointer); !isPointer {

@@ -4,7 +4,7 @@ import (
 	"go/ast"
 	"go/types"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A place identifies a cache by the variable that leads to it and the fields on the way.
@@ -16,8 +16,8 @@ type place struct {
 
 // placeOf returns the place of e, seen through local aliases and accessor functions.
 func (c checker) placeOf(e ast.Expr) place {
-	return flow.Memo(c.Graph, "cache place", e, func() place {
-		switch e := flow.Unaddress(e).(type) {
+	return index.Memo(c.Index, "cache place", e, func() place {
+		switch e := index.Unaddress(e).(type) {
 		case *ast.Ident:
 			return c.placeOfVariable(c.VarOf(e))
 		case *ast.SelectorExpr:
@@ -41,7 +41,7 @@ func (c checker) placeOf(e ast.Expr) place {
 }
 
 // lastResult returns the first value of the return statement that ends fn, or nil.
-func lastResult(fn *flow.Func) ast.Expr {
+func lastResult(fn *index.Func) ast.Expr {
 	if n := len(fn.Body.List); n > 0 {
 		if last, ok := fn.Body.List[n-1].(*ast.ReturnStmt); ok && len(last.Results) > 0 {
 			return last.Results[0]
@@ -51,7 +51,7 @@ func lastResult(fn *flow.Func) ast.Expr {
 }
 
 func (c checker) placeOfVariable(v *types.Var) place {
-	if v != nil && flow.IsLocal(v) && !flow.IsParameter(v) {
+	if v != nil && index.IsLocal(v) && !index.IsParameter(v) {
 		for _, a := range c.Assignments(v) {
 			if a.Value != nil && a.Result == 0 {
 				if alias := c.placeOf(a.Value); alias.root != nil {
@@ -71,8 +71,8 @@ func (p place) below(step string) place {
 }
 
 // seenByCaller translates a place in callee into the terms of the function that makes the call.
-func (c checker) seenByCaller(p place, callee *flow.Func, call *ast.CallExpr) place {
-	if p.root == nil || !flow.DeclaredIn(p.root, callee.Node) {
+func (c checker) seenByCaller(p place, callee *index.Func, call *ast.CallExpr) place {
+	if p.root == nil || !index.DeclaredIn(p.root, callee.Node) {
 		return p
 	}
 	if arg := c.argumentFor(p.root, callee, call); arg != nil {
@@ -82,7 +82,7 @@ func (c checker) seenByCaller(p place, callee *flow.Func, call *ast.CallExpr) pl
 }
 
 // argumentFor returns what call passes for callee's parameter or receiver v, or nil.
-func (c checker) argumentFor(v *types.Var, callee *flow.Func, call *ast.CallExpr) ast.Expr {
+func (c checker) argumentFor(v *types.Var, callee *index.Func, call *ast.CallExpr) ast.Expr {
 	if v.Kind() == types.RecvVar {
 		return c.Receiver(call)
 	}

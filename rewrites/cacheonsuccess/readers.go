@@ -5,7 +5,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A reader says what the code that consults a cache before a lookup does with a cached failure.
@@ -83,13 +83,13 @@ func (c checker) companion(r replay) *access {
 // isReadThroughElsewhere reports whether another caller of the same lookup skips it on a hit in the same cache.
 func (c checker) isReadThroughElsewhere(r replay) bool {
 	callee := c.ObjectOf(r.lookup.call.Fun)
-	for call := range flow.All[*ast.CallExpr](c.File.Syntax) {
+	for call := range index.All[*ast.CallExpr](c.File.Syntax) {
 		fn := c.DeclOf(call)
-		if callee == nil || c.ObjectOf(call.Fun) != callee || fn == nil || flow.Contains(fn.Node, r.lookup.call) {
+		if callee == nil || c.ObjectOf(call.Fun) != callee || fn == nil || index.Contains(fn.Node, r.lookup.call) {
 			continue
 		}
 		cache := r.store.cache
-		if recv := fn.Sig.Recv(); recv != nil && cache.root.Kind() == types.RecvVar && flow.Named(recv.Type()) == flow.Named(cache.root.Type()) {
+		if recv := fn.Sig.Recv(); recv != nil && cache.root.Kind() == types.RecvVar && index.Named(recv.Type()) == index.Named(cache.root.Type()) {
 			cache.root = recv
 		}
 		if c.readerOf(cache, call, r.store, 0) == replays {

@@ -6,7 +6,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // recordObstacle says what else would be lost with an entry that is more than a saved lookup, or returns "".
@@ -35,12 +35,12 @@ func (c checker) recordObstacle(r replay) string {
 // entryLiterals lists the struct literals that the store keeps, other than those of the lookup's own result type.
 func (c checker) entryLiterals(r replay) (found []*ast.CompositeLit) {
 	for _, source := range c.sources(r.store.values) {
-		literal, ok := flow.Unaddress(source).(*ast.CompositeLit)
+		literal, ok := index.Unaddress(source).(*ast.CompositeLit)
 		if !ok {
 			continue
 		}
-		named := flow.Named(c.TypeOf(literal))
-		isResult := named != nil && slices.ContainsFunc(r.lookup.results, func(e ast.Expr) bool { return flow.Named(c.TypeOf(e)) == named })
+		named := index.Named(c.TypeOf(literal))
+		isResult := named != nil && slices.ContainsFunc(r.lookup.results, func(e ast.Expr) bool { return index.Named(c.TypeOf(e)) == named })
 		if _, isStruct := c.TypeOf(literal).Underlying().(*types.Struct); isStruct && !isResult {
 			found = append(found, literal)
 		}
@@ -67,8 +67,8 @@ func (c checker) stateOf(literal *ast.CompositeLit, r replay) ast.Node {
 
 // holdsOutcome reports whether the lookup's function gives field something made of the lookup's outcome.
 func (c checker) holdsOutcome(field *types.Var, r replay) bool {
-	return slices.ContainsFunc(c.Assignments(field), func(a flow.Assignment) bool {
-		return a.Value != nil && flow.Contains(r.lookup.fn.Node, a.Node) && c.isOutcome(a.Value, r)
+	return slices.ContainsFunc(c.Assignments(field), func(a index.Assignment) bool {
+		return a.Value != nil && index.Contains(r.lookup.fn.Node, a.Node) && c.isOutcome(a.Value, r)
 	})
 }
 
@@ -100,7 +100,7 @@ func (c checker) changesField(use *ast.Ident) bool {
 }
 
 func packageOfType(t types.Type) *types.Package {
-	if named := flow.Named(t); named != nil {
+	if named := index.Named(t); named != nil {
 		return named.Obj().Pkg()
 	}
 	return nil
@@ -153,6 +153,6 @@ func (c checker) walkOver(store *access) ast.Node {
 	return nil
 }
 
-func (c checker) evictsIn(fn *flow.Func, cache place) bool {
+func (c checker) evictsIn(fn *index.Func, cache place) bool {
 	return fn != nil && len(c.accessesOf(cache, evicts, fn)) > 0
 }

@@ -7,7 +7,8 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -16,7 +17,7 @@ import (
 func (c checker) remove(fix *rule.Fix, stmt ast.Stmt) ast.Node {
 	doomed := c.withOrphans(c.withOwnLock(stmt))
 	block := c.Parent(stmt)
-	if len(doomed) == len(flow.Statements(block)) {
+	if len(doomed) == len(index.Statements(block)) {
 		switch parent := c.Parent(block).(type) {
 		case *ast.IfStmt:
 			if c.removeBranch(fix, parent, block) {
@@ -43,7 +44,7 @@ func (c checker) removeBranch(fix *rule.Fix, stmt *ast.IfStmt, branch ast.Node) 
 	if stmt.Init != nil {
 		head += c.Text(stmt.Init) + "; "
 	}
-	tested, isNil := c.NilTest(flow.Condition{Expr: stmt.Cond, Holds: true})
+	tested, isNil := c.NilTest(control.Condition{Expr: stmt.Cond, Holds: true})
 	otherwise, _ := stmt.Else.(*ast.BlockStmt)
 	switch {
 	case branch == stmt.Else:
@@ -67,7 +68,7 @@ func (c checker) withOwnLock(stmt ast.Stmt) []ast.Stmt {
 		if i < 0 || i >= len(list) {
 			return nil
 		}
-		call := flow.CallStatement(list[i])
+		call := index.CallStatement(list[i])
 		if deferred, ok := list[i].(*ast.DeferStmt); ok {
 			call = deferred.Call
 		}
@@ -77,10 +78,10 @@ func (c checker) withOwnLock(stmt ast.Stmt) []ast.Stmt {
 		return c.Receiver(call)
 	}
 	last := len(before) - 1
-	if c.Same(mutexOf(before, last, "Lock"), mutexOf(after, 0, "Unlock")) && flow.CallStatement(after[0]) != nil {
+	if c.Same(mutexOf(before, last, "Lock"), mutexOf(after, 0, "Unlock")) && index.CallStatement(after[0]) != nil {
 		return []ast.Stmt{before[last], stmt, after[0]}
 	}
-	if c.Same(mutexOf(before, last-1, "Lock"), mutexOf(before, last, "Unlock")) && flow.CallStatement(before[last]) == nil && c.onlyReturnsLocals(stmt, after) {
+	if c.Same(mutexOf(before, last-1, "Lock"), mutexOf(before, last, "Unlock")) && index.CallStatement(before[last]) == nil && c.onlyReturnsLocals(stmt, after) {
 		return []ast.Stmt{before[last-1], before[last], stmt}
 	}
 	return []ast.Stmt{stmt}
@@ -105,7 +106,7 @@ func (c checker) withOrphans(doomed []ast.Stmt) []ast.Stmt {
 			continue
 		}
 		usedElsewhere := slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
-			return !slices.ContainsFunc(doomed, func(s ast.Stmt) bool { return flow.Contains(s, use) })
+			return !slices.ContainsFunc(doomed, func(s ast.Stmt) bool { return index.Contains(s, use) })
 		})
 		if !usedElsewhere {
 			doomed = slices.Insert(doomed, 0, stmt)
@@ -122,7 +123,7 @@ func (c checker) onlyLocalOf(stmt ast.Stmt) *types.Var {
 			return c.LocalOf(stmt.Lhs[0])
 		}
 	case *ast.DeclStmt:
-		if specs := slices.Collect(flow.Own[*ast.ValueSpec](stmt)); len(specs) == 1 && len(specs[0].Names) == 1 {
+		if specs := slices.Collect(index.Own[*ast.ValueSpec](stmt)); len(specs) == 1 && len(specs[0].Names) == 1 {
 			return c.LocalOf(specs[0].Names[0])
 		}
 	}
@@ -130,7 +131,7 @@ func (c checker) onlyLocalOf(stmt ast.Stmt) *types.Var {
 }
 
 func (c checker) hasNoEffect(stmt ast.Stmt) bool {
-	return !flow.Some(flow.All[ast.Expr](stmt), func(part ast.Expr) bool {
+	return !index.Some(index.All[ast.Expr](stmt), func(part ast.Expr) bool {
 		switch part := part.(type) {
 		case *ast.UnaryExpr:
 			return part.Op == token.ARROW

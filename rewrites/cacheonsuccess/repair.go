@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	edit "github.com/fixlife/fixlife/internal/ast"
-	"github.com/fixlife/fixlife/internal/flow"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -43,7 +44,7 @@ func (c checker) successOrNotFound(stmt ast.Stmt, r replay) (guard *ast.IfStmt, 
 		return nil, nil
 	}
 	for _, operand := range alternatives(guard.Cond) {
-		if x, isNil := c.NilTest(flow.Condition{Expr: operand, Holds: true}); x != nil && isNil && c.Same(x, r.lookup.err) {
+		if x, isNil := c.NilTest(control.Condition{Expr: operand, Holds: true}); x != nil && isNil && c.Same(x, r.lookup.err) {
 			success = operand
 		} else if !c.namesNotFound(operand) {
 			return nil, nil
@@ -84,7 +85,7 @@ func (c checker) otherError(stmt ast.Stmt, all []replay) ast.Node {
 	for _, r := range all {
 		err := c.LocalOf(r.lookup.err)
 		if err == nil || c.FuncOf(stmt) != r.lookup.fn || c.Dominates(r.lookup.stmt, stmt) ||
-			slices.ContainsFunc(c.Conditions(stmt), func(condition flow.Condition) bool { return c.Implies(condition, err, true) }) {
+			slices.ContainsFunc(c.Guards(stmt), func(condition control.Condition) bool { return c.Implies(condition, err, true) }) {
 			continue
 		}
 		reaching, _ := c.Reaching(err, stmt)
@@ -139,14 +140,14 @@ func (c checker) errorAt(fix *rule.Fix, stmt ast.Stmt, r replay) string {
 
 // racesWith reports whether stmt runs at some later time, by when the error's variable may have been assigned again.
 func (c checker) racesWith(stmt ast.Stmt, holder slot, l *lookup) bool {
-	for fn := c.FuncOf(stmt); fn != l.fn && !flow.DeclaredIn(holder.root, fn.Node); fn = c.FuncOf(fn.Node) {
-		if mode := c.HowRun(fn.Node.(*ast.FuncLit)); mode == flow.AtOnce || mode == flow.Deferred {
+	for fn := c.FuncOf(stmt); fn != l.fn && !index.DeclaredIn(holder.root, fn.Node); fn = c.FuncOf(fn.Node) {
+		if mode := c.HowRun(fn.Node.(*ast.FuncLit)); mode == control.AtOnce || mode == control.Deferred {
 			continue
 		}
 		loop := c.LoopOf(fn.Node)
-		return holder.field != nil || holder.root.Kind() == types.ResultVar || !flow.DeclaredIn(holder.root, l.fn.Node) ||
-			loop != nil && !flow.DeclaredIn(holder.root, loop) ||
-			slices.ContainsFunc(c.Assignments(holder.root), func(a flow.Assignment) bool { return a.Node.Pos() > fn.Node.Pos() })
+		return holder.field != nil || holder.root.Kind() == types.ResultVar || !index.DeclaredIn(holder.root, l.fn.Node) ||
+			loop != nil && !index.DeclaredIn(holder.root, loop) ||
+			slices.ContainsFunc(c.Assignments(holder.root), func(a index.Assignment) bool { return a.Node.Pos() > fn.Node.Pos() })
 	}
 	return false
 }
@@ -155,7 +156,7 @@ func (c checker) racesWith(stmt ast.Stmt, holder slot, l *lookup) bool {
 func (c checker) nameDiscardedError(fix *rule.Fix, stmt ast.Stmt, l *lookup) string {
 	assign, ok := l.stmt.(*ast.AssignStmt)
 	scope := c.Parent(l.stmt)
-	if !ok || assign.Tok != token.DEFINE || !flow.Contains(scope, stmt) || stmt.Pos() < assign.End() {
+	if !ok || assign.Tok != token.DEFINE || !index.Contains(scope, stmt) || stmt.Pos() < assign.End() {
 		fix.Refuse(fmt.Sprintf("the error of %s is discarded; keep it, and store only when it is nil", c.nameOf(l.call)))
 		return ""
 	}

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/tools/go/cfg"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // An outcome is how a lookup ended.
@@ -69,7 +69,7 @@ func (c checker) follow(l *lookup, o outcome) *routes {
 		call    *ast.CallExpr
 		outcome outcome
 	}
-	return flow.Memo(c.Graph, "cache routes", question{l.call, o}, func() *routes { return c.followOnce(l, o) })
+	return index.Memo(c.Index, "cache routes", question{l.call, o}, func() *routes { return c.followOnce(l, o) })
 }
 
 // followOnce is follow for a caller that asks about every lookup, whose routes would be too many to keep.
@@ -94,10 +94,10 @@ type position struct {
 	index int
 }
 
-func (c checker) positions(fn *flow.Func) map[ast.Node]position {
-	return flow.Memo(c.Graph, "cfg positions", fn, func() map[ast.Node]position {
+func (c checker) positions(fn *index.Func) map[ast.Node]position {
+	return index.Memo(c.Index, "cfg positions", fn, func() map[ast.Node]position {
 		found := map[ast.Node]position{}
-		for _, block := range c.CFG(fn).Blocks {
+		for _, block := range c.blocksOf(fn).Blocks {
 			for i, n := range block.Nodes {
 				found[n] = position{block, i}
 			}
@@ -106,7 +106,7 @@ func (c checker) positions(fn *flow.Func) map[ast.Node]position {
 	})
 }
 
-func (r *routes) enter(fn *flow.Func, block *cfg.Block, known knowledge) *step {
+func (r *routes) enter(fn *index.Func, block *cfg.Block, known knowledge) *step {
 	key := stepKey{block, known}
 	if r.steps[key] == nil {
 		r.steps[key] = &step{}
@@ -120,7 +120,7 @@ func (r *routes) enter(fn *flow.Func, block *cfg.Block, known knowledge) *step {
 	return r.steps[key]
 }
 
-func (r *routes) walk(s *step, fn *flow.Func, block *cfg.Block, from int, known knowledge) {
+func (r *routes) walk(s *step, fn *index.Func, block *cfg.Block, from int, known knowledge) {
 	for _, n := range block.Nodes[from:] {
 		if n == r.lookup.stmt || r.givesUp(n, known) {
 			return
@@ -157,10 +157,10 @@ func (r *routes) walk(s *step, fn *flow.Func, block *cfg.Block, from int, known 
 // givesUp reports whether n hands the failure to a helper that exits.
 func (r *routes) givesUp(n ast.Node, known knowledge) bool {
 	stmt, ok := n.(*ast.ExprStmt)
-	if !ok || flow.CallStatement(stmt) == nil || r.outcome == succeeded {
+	if !ok || index.CallStatement(stmt) == nil || r.outcome == succeeded {
 		return false
 	}
-	call := flow.CallStatement(stmt)
+	call := index.CallStatement(stmt)
 	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return r.isTheError(arg, known) && r.ExitsOnError(call, arg) })
 }
 
@@ -208,12 +208,12 @@ func (r *routes) runLiteral(s *step, literal *ast.FuncLit, known knowledge) {
 			}
 		}
 	}
-	s.literals = append(s.literals, r.enter(fn, r.CFG(fn).Blocks[0], known))
+	s.literals = append(s.literals, r.enter(fn, r.blocksOf(fn).Blocks[0], known))
 }
 
-func (r *routes) deferredLiterals(fn *flow.Func) []*ast.DeferStmt {
-	return flow.Memo(r.Graph, "deferred literals", fn, func() (found []*ast.DeferStmt) {
-		for stmt := range flow.Own[*ast.DeferStmt](fn.Body) {
+func (r *routes) deferredLiterals(fn *index.Func) []*ast.DeferStmt {
+	return index.Memo(r.Index, "deferred literals", fn, func() (found []*ast.DeferStmt) {
+		for stmt := range index.Own[*ast.DeferStmt](fn.Body) {
 			if _, ok := stmt.Call.Fun.(*ast.FuncLit); ok {
 				found = append(found, stmt)
 			}
@@ -250,4 +250,10 @@ func (r *routes) unavoidable(arrivals []arrival) bool {
 		return leads[s]
 	}
 	return len(arrivals) > 0 && search(r.first)
+}
+
+func (c checker) blocksOf(fn *index.Func) *cfg.CFG {
+	return index.Memo(c.Index, "blocks of", fn, func() *cfg.CFG {
+		return cfg.New(fn.Body, func(call *ast.CallExpr) bool { return !c.Exits(call) })
+	})
 }

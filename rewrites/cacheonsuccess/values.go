@@ -5,7 +5,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // sources returns the values, and every expression that reaches them through locals and their fields.
@@ -18,7 +18,7 @@ func (c checker) sources(values []ast.Expr) []ast.Expr {
 		if found = append(found, source); c.isFallible(source) && !c.isPureCall(source) {
 			continue
 		}
-		for id := range flow.All[*ast.Ident](source) {
+		for id := range index.All[*ast.Ident](source) {
 			v := c.LocalOf(id)
 			if v == nil || v.Kind() == types.RecvVar {
 				continue
@@ -35,10 +35,10 @@ func (c checker) sources(values []ast.Expr) []ast.Expr {
 }
 
 // fieldAssignments lists the assignments to fields of the local v that come before a node.
-func (c checker) fieldAssignments(v *types.Var, before ast.Node) []flow.Assignment {
-	var found []flow.Assignment
+func (c checker) fieldAssignments(v *types.Var, before ast.Node) []index.Assignment {
+	var found []index.Assignment
 	for _, use := range c.Uses(v) {
-		if selector, ok := c.Parent(use).(*ast.SelectorExpr); ok && use.Pos() < before.Pos() && !flow.IsParameter(v) {
+		if selector, ok := c.Parent(use).(*ast.SelectorExpr); ok && use.Pos() < before.Pos() && !index.IsParameter(v) {
 			if a, ok := c.AssignmentAt(selector.Sel); ok {
 				found = append(found, a)
 			}
@@ -51,7 +51,7 @@ func (c checker) fieldAssignments(v *types.Var, before ast.Node) []flow.Assignme
 // a later assignment, that value cannot mention e, so following it always ends.
 func (c checker) initialiser(e ast.Expr) (value ast.Expr, result int) {
 	v := c.LocalOf(e)
-	if definition, ok := c.Definition(v); ok && flow.DeclaredIn(v, definition.Node) {
+	if definition, ok := c.Definition(v); ok && index.DeclaredIn(v, definition.Node) {
 		return definition.Value, definition.Result
 	}
 	return nil, 0
@@ -59,7 +59,7 @@ func (c checker) initialiser(e ast.Expr) (value ast.Expr, result int) {
 
 func (c checker) isFallible(e ast.Expr) bool {
 	call, ok := ast.Unparen(e).(*ast.CallExpr)
-	return ok && slices.ContainsFunc(c.Results(call), flow.IsError) && !c.buildsError(call) && !c.Info(call).Types[call.Fun].IsType()
+	return ok && slices.ContainsFunc(c.Results(call), index.IsError) && !c.buildsError(call) && !c.Info(call).Types[call.Fun].IsType()
 }
 
 func (c checker) isPureCall(e ast.Expr) bool {
@@ -73,7 +73,7 @@ func (c checker) isLookedUp(values []ast.Expr) bool {
 }
 
 // parametersIn lists fn's parameters that the values are made of.
-func (c checker) parametersIn(values []ast.Expr, fn *flow.Func) []*types.Var {
+func (c checker) parametersIn(values []ast.Expr, fn *index.Func) []*types.Var {
 	sources := c.sources(values)
 	return slices.DeleteFunc(slices.Collect(fn.Sig.Params().Variables()), func(v *types.Var) bool {
 		return !slices.ContainsFunc(sources, func(e ast.Expr) bool { return c.Mentions(e, v) })
@@ -81,7 +81,7 @@ func (c checker) parametersIn(values []ast.Expr, fn *flow.Func) []*types.Var {
 }
 
 func isTimeType(t types.Type) bool {
-	return flow.TypeName(t) == "time.Time" || flow.TypeName(t) == "time.Duration"
+	return index.TypeName(t) == "time.Time" || index.TypeName(t) == "time.Duration"
 }
 
 // allConstant reports whether the values are the same on every call, apart from their times.
@@ -97,7 +97,7 @@ func (c checker) isConstant(e ast.Expr) bool {
 	if value, result := c.initialiser(e); value != nil {
 		return result == 0 && c.isConstant(value)
 	}
-	switch e := flow.Unaddress(e).(type) {
+	switch e := index.Unaddress(e).(type) {
 	case *ast.CompositeLit:
 		return !slices.ContainsFunc(e.Elts, func(element ast.Expr) bool { return !c.isConstant(element) })
 	case *ast.KeyValueExpr:
@@ -107,14 +107,14 @@ func (c checker) isConstant(e ast.Expr) bool {
 		return converts || c.buildsError(e) || c.CallTo(e, "new", "make") != nil
 	default:
 		v := c.VarOf(e)
-		return v != nil && !flow.IsLocal(v) && !v.IsField() || c.isZero(e)
+		return v != nil && !index.IsLocal(v) && !v.IsField() || c.isZero(e)
 	}
 }
 
 // isZero reports whether e is a local that is declared with no value and never given one.
 func (c checker) isZero(e ast.Expr) bool {
 	v := c.LocalOf(e)
-	if v == nil || flow.IsParameter(v) || len(c.Assignments(v)) != 1 {
+	if v == nil || index.IsParameter(v) || len(c.Assignments(v)) != 1 {
 		return false
 	}
 	_, declared := c.Assignments(v)[0].Node.(*ast.ValueSpec)
@@ -124,7 +124,7 @@ func (c checker) isZero(e ast.Expr) bool {
 // keepsError reports whether the store keeps l's error itself.
 func (c checker) keepsError(store *access, l *lookup) bool {
 	return c.rootOf(l.err) != nil && slices.ContainsFunc(c.sources(store.values), func(source ast.Expr) bool {
-		return flow.Some(flow.All[*ast.Ident](source), func(id *ast.Ident) bool {
+		return index.Some(index.All[*ast.Ident](source), func(id *ast.Ident) bool {
 			_, compared := c.Parent(id).(*ast.BinaryExpr)
 			return !compared && c.VarOf(id) == c.rootOf(l.err)
 		})
@@ -141,7 +141,7 @@ func (c checker) lifetimes(store *access) []string {
 			}
 			ast.Inspect(source, func(n ast.Node) bool {
 				e, ok := n.(ast.Expr)
-				if !ok || c.isKey(e) || flow.TypeName(c.TypeOf(e)) != "time.Duration" {
+				if !ok || c.isKey(e) || index.TypeName(c.TypeOf(e)) != "time.Duration" {
 					return true
 				}
 				if value := c.Constant(e); value != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -53,9 +53,9 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 	cs := &captures{fields: map[types.Object]string{}}
 	seen := map[types.Object]bool{}
 	for pending := []ast.Node{g.stmt}; len(pending) > 0; pending = pending[1:] {
-		for id := range flow.All[*ast.Ident](pending[0]) {
+		for id := range index.All[*ast.Ident](pending[0]) {
 			obj := c.ObjectOf(id)
-			if obj == nil || seen[obj] || !flow.IsLocal(obj) || flow.DeclaredIn(obj, pending[0]) {
+			if obj == nil || seen[obj] || !index.IsLocal(obj) || index.DeclaredIn(obj, pending[0]) {
 				continue
 			}
 			seen[obj] = true
@@ -86,17 +86,17 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 // travelsWith returns the declaration of a ticker, or of state, that only the goroutine's own loop uses, or nil.
 func (c checker) travelsWith(g *goroutine, obj types.Object) ast.Stmt {
 	v, ok := obj.(*types.Var)
-	if !ok || g.loop == nil || g.body.Decl != nil || flow.IsParameter(v) {
+	if !ok || g.loop == nil || g.body.Decl != nil || index.IsParameter(v) {
 		return nil
 	}
 	definition := c.SoleDefinition(v)
-	if definition == nil || slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !flow.Contains(g.body.Body, use) }) {
+	if definition == nil || slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !index.Contains(g.body.Body, use) }) {
 		return nil
 	}
-	hasEffects := flow.Some(flow.All[*ast.CallExpr](definition), func(call *ast.CallExpr) bool {
+	hasEffects := index.Some(index.All[*ast.CallExpr](definition), func(call *ast.CallExpr) bool {
 		return !c.Info(call).Types[call.Fun].IsType() && c.CallTo(call, "make", "new", "time.Now", "time.NewTicker", "time.NewTimer", "time.Tick") == nil
 	})
-	isClock := slices.Contains([]string{"time.Ticker", "time.Timer"}, flow.TypeName(v.Type())) || c.isTimer(c.Declaration(v))
+	isClock := slices.Contains([]string{"time.Ticker", "time.Timer"}, index.TypeName(v.Type())) || c.isTimer(c.Declaration(v))
 	if hasEffects || !isClock && len(c.Assignments(v)) == 1 && !c.isMutated(v) {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (c checker) house(fix *rule.Fix, g *goroutine, o *owner, cs *captures, obj 
 			fix.Refuse(o.run.Obj.Name() + " gets a copy of the object that the goroutine works on")
 		}
 		return
-	case flow.IsContext(obj.Type()):
+	case index.IsContext(obj.Type()):
 		fix.Refuse("the goroutine uses the constructor's context")
 	case !isVar && (!isConst || basic != nil && basic.Info()&types.IsUntyped != 0):
 		fix.Refuse(obj.Name() + " is declared in the constructor")
@@ -167,12 +167,12 @@ func (c checker) fieldHolding(g *goroutine, o *owner, v *types.Var) string {
 	}
 	for _, element := range literal.Elts {
 		pair, ok := element.(*ast.KeyValueExpr)
-		if !ok || c.LocalOf(flow.Unaddress(pair.Value)) != v || c.VarOf(pair.Key) == nil {
+		if !ok || c.LocalOf(index.Unaddress(pair.Value)) != v || c.VarOf(pair.Key) == nil {
 			continue
 		}
 		field := c.VarOf(pair.Key)
 		if c.IsAPI(field) || !types.Identical(c.Info(pair).Uses[pair.Key.(*ast.Ident)].Type(), c.TypeOf(pair.Value)) ||
-			slices.ContainsFunc(c.Assignments(field), func(a flow.Assignment) bool { return a.Node != pair }) {
+			slices.ContainsFunc(c.Assignments(field), func(a index.Assignment) bool { return a.Node != pair }) {
 			continue
 		}
 		if addressed := c.LocalOf(pair.Value) == nil; addressed && c.isOnlySelected(v, g.stmt) && isComposite(v.Type()) ||
@@ -185,7 +185,7 @@ func (c checker) fieldHolding(g *goroutine, o *owner, v *types.Var) string {
 
 // isSettled reports whether v gets no new value once control has reached at.
 func (c checker) isSettled(v *types.Var, at ast.Node) bool {
-	return !slices.ContainsFunc(c.Assignments(v), func(a flow.Assignment) bool {
+	return !slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool {
 		_, addressed := a.Node.(*ast.UnaryExpr)
 		return addressed || a.Node.End() > at.Pos() || c.FuncOf(a.Node) != c.FuncOf(at)
 	})
@@ -227,6 +227,6 @@ func isComposite(t types.Type) bool {
 func (c checker) isOnlySelected(v *types.Var, n ast.Node) bool {
 	return !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
 		_, selected := c.Parent(use).(*ast.SelectorExpr)
-		return flow.Contains(n, use) && !selected
+		return index.Contains(n, use) && !selected
 	})
 }

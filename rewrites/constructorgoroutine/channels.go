@@ -7,7 +7,8 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // calleeDepth is how far into the functions that a piece of code calls the rule looks.
@@ -34,7 +35,7 @@ func (c checker) obstacle(g *goroutine) string {
 	}
 	if g.body.Decl != nil {
 		for _, call := range c.Callers(g.body).Calls {
-			if call != g.call && c.HowRun(call) != flow.InGoroutine {
+			if call != g.call && c.HowRun(call) != control.InGoroutine {
 				return fmt.Sprintf("the caller at %s counts on %s never returning; make the loop stop by hand", c.Where(call), g.body.Obj.Name())
 			}
 		}
@@ -47,11 +48,11 @@ func (c checker) obstacle(g *goroutine) string {
 
 // find returns the first node that passes test, under root or in the module's functions that root refers to.
 func (c checker) find(root ast.Node, depth int, test func(ast.Node) bool) ast.Node {
-	seen := map[*flow.Func]bool{}
+	seen := map[*index.Func]bool{}
 	for level := []ast.Node{root}; len(level) > 0 && depth >= 0; depth-- {
 		var next []ast.Node
 		for _, code := range level {
-			for n := range flow.All[ast.Node](code) {
+			for n := range index.All[ast.Node](code) {
 				if test(n) {
 					return n
 				}
@@ -86,7 +87,7 @@ func (c checker) channelOf(n ast.Node) ast.Expr {
 
 func (c checker) isTimer(channel ast.Expr) bool {
 	carrier, ok := c.TypeOf(channel).Underlying().(*types.Chan)
-	return ok && carrier.Dir() == types.RecvOnly && flow.TypeName(carrier.Elem()) == "time.Time"
+	return ok && carrier.Dir() == types.RecvOnly && index.TypeName(carrier.Elem()) == "time.Time"
 }
 
 // servesCallers reports whether n, reached from work, uses a channel that other code is at the far end of.
@@ -95,7 +96,7 @@ func (c checker) servesCallers(n, work ast.Node) bool {
 	if channel == nil || c.isTimer(channel) || c.DoneOf(channel) != nil {
 		return false
 	}
-	if v := c.LocalOf(channel); v != nil && c.CallTo(c.Resolve(channel), "make") != nil && (flow.DeclaredIn(v, work) || c.DeclOf(channel) != c.DeclOf(work)) {
+	if v := c.LocalOf(channel); v != nil && c.CallTo(c.Resolve(channel), "make") != nil && (index.DeclaredIn(v, work) || c.DeclOf(channel) != c.DeclOf(work)) {
 		return false
 	}
 	// A send that gives up at once holds up nobody.

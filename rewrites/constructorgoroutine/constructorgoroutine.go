@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -39,8 +39,8 @@ type checker struct{ *rule.Pass }
 
 func run(pass *rule.Pass) {
 	c := checker{pass}
-	for stmt := range flow.Each[*ast.GoStmt](c.Graph, c.File.Syntax) {
-		if constructor := c.FuncOf(stmt); constructor != nil && flow.Memo(c.Graph, "is constructor", constructor, func() bool { return c.isConstructor(constructor) }) {
+	for stmt := range index.Each[*ast.GoStmt](c.Index, c.File.Syntax) {
+		if constructor := c.FuncOf(stmt); constructor != nil && index.Memo(c.Index, "is constructor", constructor, func() bool { return c.isConstructor(constructor) }) {
 			if g := c.endless(constructor, stmt); g != nil {
 				c.Report(c.check(g))
 			}
@@ -76,32 +76,32 @@ func (c checker) check(g *goroutine) rule.Finding {
 var constructorName = regexp.MustCompile(`^([Mm]ust)?[Nn]ew([^a-z]|$)`)
 
 // isConstructor reports whether fn is named as one, or returns an object that it builds.
-func (c checker) isConstructor(fn *flow.Func) bool {
+func (c checker) isConstructor(fn *index.Func) bool {
 	if fn.Decl == nil || fn.Sig.Results().Len() == 0 {
 		return false
 	}
-	return constructorName.MatchString(fn.Obj.Name()) || flow.Some(flow.Own[*ast.ReturnStmt](fn.Body), func(ret *ast.ReturnStmt) bool {
+	return constructorName.MatchString(fn.Obj.Name()) || index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(ret *ast.ReturnStmt) bool {
 		return slices.ContainsFunc(ret.Results, func(result ast.Expr) bool {
-			named := flow.Named(c.TypeOf(result))
-			if named == nil || flow.IsError(named) || c.Declaration(named.Obj()) == nil {
+			named := index.Named(c.TypeOf(result))
+			if named == nil || index.IsError(named) || c.Declaration(named.Obj()) == nil {
 				return false
 			}
 			_, isStruct := named.Underlying().(*types.Struct)
-			v := c.LocalOf(flow.Unaddress(result))
-			return (isStruct || types.IsInterface(named)) && (c.creation(result) != nil || v != nil && !flow.IsParameter(v))
+			v := c.LocalOf(index.Unaddress(result))
+			return (isStruct || types.IsInterface(named)) && (c.creation(result) != nil || v != nil && !index.IsParameter(v))
 		})
 	})
 }
 
 // creation returns the composite literal or new(T) that e is known to be, or to point to, or nil.
 func (c checker) creation(e ast.Expr) ast.Expr {
-	e = flow.Unaddress(e)
+	e = index.Unaddress(e)
 	if v := c.LocalOf(e); v != nil {
-		values := slices.DeleteFunc(slices.Clone(c.Assignments(v)), func(a flow.Assignment) bool { return a.Value == nil })
-		if len(values) != 1 || flow.IsParameter(v) {
+		values := slices.DeleteFunc(slices.Clone(c.Assignments(v)), func(a index.Assignment) bool { return a.Value == nil })
+		if len(values) != 1 || index.IsParameter(v) {
 			return nil
 		}
-		e = flow.Unaddress(values[0].Value)
+		e = index.Unaddress(values[0].Value)
 	}
 	if _, isLiteral := e.(*ast.CompositeLit); isLiteral || c.CallTo(e, "new") != nil {
 		return e

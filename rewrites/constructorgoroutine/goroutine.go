@@ -6,18 +6,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // A goroutine is one that a constructor starts and that never ends.
 type goroutine struct {
-	constructor *flow.Func
+	constructor *index.Func
 	stmt        *ast.GoStmt
 	// call is the one that never returns: stmt's own, or the last of the literal that stmt starts.
 	call *ast.CallExpr
 
 	// Either it has a loop of its own, in body…
-	body *flow.Func
+	body *index.Func
 	loop ast.Stmt
 	// …or driver is a call that would stop on never, its context or channel. wait.Forever has none.
 	driver *ast.CallExpr
@@ -28,7 +29,7 @@ type goroutine struct {
 }
 
 // endless describes the goroutine that stmt starts, or returns nil if it can end.
-func (c checker) endless(constructor *flow.Func, stmt *ast.GoStmt) *goroutine {
+func (c checker) endless(constructor *index.Func, stmt *ast.GoStmt) *goroutine {
 	g := &goroutine{constructor: constructor, stmt: stmt, call: stmt.Call}
 	if literal, ok := ast.Unparen(stmt.Call.Fun).(*ast.FuncLit); ok && c.FuncAt(literal) != nil {
 		if last := c.finalCall(c.FuncAt(literal)); last != nil {
@@ -48,7 +49,7 @@ func (c checker) endless(constructor *flow.Func, stmt *ast.GoStmt) *goroutine {
 		if labelled, ok := top.(*ast.LabeledStmt); ok {
 			top = labelled.Stmt
 		}
-		if flow.LoopBody(top) != nil && c.neverEnds(g, top) {
+		if index.LoopBody(top) != nil && c.neverEnds(g, top) {
 			g.loop = top
 			return g
 		}
@@ -57,16 +58,16 @@ func (c checker) endless(constructor *flow.Func, stmt *ast.GoStmt) *goroutine {
 }
 
 // finalCall returns the call that is fn's last statement, or nil.
-func (c checker) finalCall(fn *flow.Func) *ast.CallExpr {
-	if len(fn.Body.List) == 0 || flow.Some(flow.Own[*ast.ForStmt](fn.Body), func(loop *ast.ForStmt) bool { return c.Unconditional(loop) }) {
+func (c checker) finalCall(fn *index.Func) *ast.CallExpr {
+	if len(fn.Body.List) == 0 || index.Some(index.Own[*ast.ForStmt](fn.Body), func(loop *ast.ForStmt) bool { return c.Unconditional(loop) }) {
 		return nil
 	}
-	return flow.CallStatement(fn.Body.List[len(fn.Body.List)-1])
+	return index.CallStatement(fn.Body.List[len(fn.Body.List)-1])
 }
 
 // drives reports whether call is one of package wait's loops, with nothing to stop it.
 func (c checker) drives(g *goroutine, call *ast.CallExpr) bool {
-	name, fromWait := strings.CutPrefix(c.CalleeName(call), flow.WaitPackage+".")
+	name, fromWait := strings.CutPrefix(c.CalleeName(call), library.WaitPackage+".")
 	switch {
 	case !fromWait:
 		return false
@@ -86,7 +87,7 @@ func (c checker) isNever(e ast.Expr) bool {
 		e = c.Receiver(done)
 	}
 	e = c.Resolve(e)
-	return c.IsBackground(e) || flow.Name(c.ObjectOf(e)) == flow.WaitPackage+".NeverStop"
+	return c.IsBackground(e) || index.Name(c.ObjectOf(e)) == library.WaitPackage+".NeverStop"
 }
 
 func (c checker) neverEnds(g *goroutine, loop ast.Stmt) bool {
@@ -99,11 +100,11 @@ func (c checker) neverEnds(g *goroutine, loop ast.Stmt) bool {
 		return false
 	}
 	for _, way := range c.WaysOut(loop, loop) {
-		clause := flow.Enclosing[*ast.CommClause](c.Graph, way)
-		if clause == nil || !flow.Contains(loop, clause) || flow.Received(clause.Comm) == nil {
+		clause := index.Enclosing[*ast.CommClause](c.Index, way)
+		if clause == nil || !index.Contains(loop, clause) || index.Received(clause.Comm) == nil {
 			return false
 		}
-		channel := flow.Received(clause.Comm)
+		channel := index.Received(clause.Comm)
 		if arg := c.argumentFor(g, channel); arg != nil && c.isNever(arg) {
 			g.driver, g.never = g.call, arg
 		} else if g.unclosed = channel; c.mayClose(channel, true) {
@@ -126,7 +127,7 @@ func (c checker) argumentFor(g *goroutine, channel ast.Expr) ast.Expr {
 
 // waitsAnywhere reports whether a loop waits on the clock or on a channel.
 func (c checker) waitsAnywhere(loop ast.Stmt) bool {
-	return flow.Some(flow.Own[ast.Node](loop), func(n ast.Node) bool {
+	return index.Some(index.Own[ast.Node](loop), func(n ast.Node) bool {
 		call, _ := n.(*ast.CallExpr)
 		return c.channelOf(n) != nil || call != nil && c.CalleeName(call) == "time.Sleep"
 	})
@@ -135,7 +136,7 @@ func (c checker) waitsAnywhere(loop ast.Stmt) bool {
 // mayClose reports whether anything could close a channel or, if sends count, send on it.
 func (c checker) mayClose(channel ast.Expr, sendsCount bool) bool {
 	v := c.VarOf(channel)
-	if v == nil || c.Declaration(v) == nil || flow.IsParameter(v) || len(c.Assignments(v)) == 0 {
+	if v == nil || c.Declaration(v) == nil || index.IsParameter(v) || len(c.Assignments(v)) == 0 {
 		return true
 	}
 	for _, a := range c.Assignments(v) {

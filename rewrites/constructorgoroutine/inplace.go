@@ -4,7 +4,10 @@ import (
 	"go/ast"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/refactor"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -12,15 +15,15 @@ import (
 // context, threading one in if there is none. It returns the plan, or refuses the fix.
 func (c checker) stopInPlace(fix *rule.Fix, g *goroutine) string {
 	points := c.points(g)
-	need := flow.Need{Outlives: true, Channel: g.never == nil || !flow.IsContext(c.TypeOf(g.never))}
+	need := contexts.Need{Outlives: true, Channel: g.never == nil || !index.IsContext(c.TypeOf(g.never))}
 	choice := c.ContextAt(points[0], need)
 	plan := "stops it when " + choice.Code + " ends"
 	switch {
-	case choice.Verdict == flow.Usable:
+	case choice.Verdict == contexts.Usable:
 		if slices.ContainsFunc(points, func(point ast.Node) bool { return c.ContextAt(point, need).Var != choice.Var }) {
 			fix.Refuse(choice.Code + " is hidden in part of the loop; rename what hides it")
 		}
-	case choice.Verdict != flow.NoContext:
+	case choice.Verdict != contexts.NoContext:
 		fix.Refuse(choice.Reason)
 		return ""
 	case need.Channel && c.canTakeChannel(g, points):
@@ -30,7 +33,7 @@ func (c checker) stopInPlace(fix *rule.Fix, g *goroutine) string {
 		choice.Code = fix.Fresh(g.body.Node, choice.Code, "stopCh")
 		fix.Prepend(g.body.Type.Params, choice.Code+" <-chan struct{}")
 	default:
-		choice.Code, plan = c.Thread(fix, flow.Threading{Points: points, Outlives: true, AllowAPIChange: c.Options.AllowAPIChange})
+		choice.Code, plan = c.Thread(fix, refactor.Threading{Points: points, Outlives: true, AllowAPIChange: c.Options.AllowAPIChange})
 		plan += ", and stops the goroutine when it ends"
 	}
 	c.connect(fix, g, choice)
@@ -51,15 +54,15 @@ func (c checker) points(g *goroutine) []ast.Node {
 
 // canTakeChannel reports whether the constructor has a stop channel, which the loop's function, called from nowhere else, can be given.
 func (c checker) canTakeChannel(g *goroutine, points []ast.Node) bool {
-	if g.body == nil || g.body.Decl == nil || !flow.Contains(g.body.Node, points[0]) {
+	if g.body == nil || g.body.Decl == nil || !index.Contains(g.body.Node, points[0]) {
 		return false
 	}
-	choice := c.ContextAt(g.call, flow.Need{Outlives: true, Channel: true})
-	return choice.Verdict == flow.Usable && choice.IsChannel && len(c.Callers(g.body).Calls) == 1 && c.AllCallersSeen(g.body) && len(c.TestUses(g.body.Obj)) == 0
+	choice := c.ContextAt(g.call, contexts.Need{Outlives: true, Channel: true})
+	return choice.Verdict == contexts.Usable && choice.IsChannel && len(c.Callers(g.body).Calls) == 1 && c.CallersKnown(g.body).Holds() && len(c.TestUses(g.body.Obj)) == 0
 }
 
 // connect makes the goroutine end with a context or stop channel that is in scope at its points.
-func (c checker) connect(fix *rule.Fix, g *goroutine, choice flow.Choice) {
+func (c checker) connect(fix *rule.Fix, g *goroutine, choice contexts.Choice) {
 	if v := c.LocalOf(g.never); v != nil && len(c.Uses(v)) == 1 && c.SoleDefinition(v) != nil {
 		fix.Remove(c.SoleDefinition(v))
 	}
@@ -68,10 +71,10 @@ func (c checker) connect(fix *rule.Fix, g *goroutine, choice flow.Choice) {
 		c.interrupt(fix, g, choice.Done())
 		c.stopTickers(fix, g, nil)
 	case g.never == nil:
-		until := fix.Qualify(g.driver.Pos(), flow.WaitPackage, "Until")
+		until := fix.Qualify(g.driver.Pos(), library.WaitPackage, "Until")
 		fix.Replace(g.driver.Fun, until)
 		fix.Append(g.driver, choice.Done())
-	case !flow.IsContext(c.TypeOf(g.never)):
+	case !index.IsContext(c.TypeOf(g.never)):
 		fix.Replace(g.never, choice.Done())
 	case c.Spelling(g.never) != choice.Code:
 		fix.Replace(g.never, choice.Code)

@@ -7,12 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
 const (
-	waitGroup = flow.WaitPackage + ".Group"
+	waitGroup = library.WaitPackage + ".Group"
 	syncGroup = "sync.WaitGroup"
 	errGroup  = "golang.org/x/sync/errgroup.Group"
 )
@@ -21,7 +24,7 @@ const (
 type launchPad struct {
 	// before is the statement in which Run blocks, and so comes after its early returns.
 	before ast.Stmt
-	ctx    flow.Choice
+	ctx    contexts.Choice
 	// group, if set, is Run's own group for the loop to join, and wait the call that awaits it.
 	group *types.Var
 	wait  *ast.CallExpr
@@ -32,11 +35,11 @@ type launchPad struct {
 }
 
 // padIn chooses where and how Run starts the loop, or says why it cannot.
-func (c checker) padIn(run *flow.Func) (pad launchPad, whyNot string) {
+func (c checker) padIn(run *index.Func) (pad launchPad, whyNot string) {
 	pad.before = c.BlockingStatement(run)
 	earlier, _ := c.Siblings(pad.before)
 	for _, stmt := range earlier {
-		for ret := range flow.Own[*ast.ReturnStmt](stmt) {
+		for ret := range index.Own[*ast.ReturnStmt](stmt) {
 			if c.optsOut(run, ret) {
 				return pad, fmt.Sprintf("%s can return at %s with nothing wrong, and the object would go without it", run.Obj.Name(), c.Where(ret))
 			}
@@ -47,40 +50,40 @@ func (c checker) padIn(run *flow.Func) (pad launchPad, whyNot string) {
 	if shared := c.groupContext(pad.group); shared != nil {
 		near = []ast.Node{shared}
 	}
-	if pad.ctx = c.ContextAt(pad.before, flow.Need{Near: near}); pad.ctx.Verdict != flow.Usable {
+	if pad.ctx = c.ContextAt(pad.before, contexts.Need{Near: near}); pad.ctx.Verdict != contexts.Usable {
 		return pad, pad.ctx.Reason
 	}
 	pad.needsCancel = !c.holdsUntil(pad.before, pad.ctx.Var, false, calleeDepth)
 	// The loop may not hold up a Wait that could otherwise return.
-	if pad.needsCancel && pad.group != nil && flow.Contains(pad.before, pad.wait) {
+	if pad.needsCancel && pad.group != nil && index.Contains(pad.before, pad.wait) {
 		pad.group, pad.needsGroup = nil, true
 	}
 	return pad, ""
 }
 
 // optsOut reports whether an early return from Run follows from a setting, and not from a failure or cancellation.
-func (c checker) optsOut(run *flow.Func, ret *ast.ReturnStmt) bool {
+func (c checker) optsOut(run *index.Func, ret *ast.ReturnStmt) bool {
 	if run.ReturnsError() && (len(ret.Results) == 0 || !c.IsNil(ret.Results[len(ret.Results)-1])) {
 		return false
 	}
-	guard := flow.Enclosing[*ast.IfStmt](c.Graph, ret)
-	return guard != nil && !flow.Some(flow.Own[ast.Expr](guard.Cond), func(e ast.Expr) bool {
+	guard := index.Enclosing[*ast.IfStmt](c.Index, ret)
+	return guard != nil && !index.Some(index.Own[ast.Expr](guard.Cond), func(e ast.Expr) bool {
 		call, isCall := c.Resolve(e).(*ast.CallExpr)
-		return flow.IsError(c.TypeOf(e)) || isCall && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
-			return flow.IsContext(c.TypeOf(arg)) || flow.IsSignalChannel(c.TypeOf(arg))
+		return index.IsError(c.TypeOf(e)) || isCall && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+			return index.IsContext(c.TypeOf(arg)) || index.IsSignalChannel(c.TypeOf(arg))
 		})
 	})
 }
 
 // groupOf returns a local group that run awaits, in or after the statement or by a defer.
-func (c checker) groupOf(run *flow.Func, stmt ast.Stmt) (*types.Var, *ast.CallExpr) {
-	for call := range flow.Own[*ast.CallExpr](run.Body) {
+func (c checker) groupOf(run *index.Func, stmt ast.Stmt) (*types.Var, *ast.CallExpr) {
+	for call := range index.Own[*ast.CallExpr](run.Body) {
 		group := c.LocalOf(c.MethodCall(call, "Wait"))
-		if group == nil || flow.IsParameter(group) || !slices.Contains([]string{waitGroup, syncGroup, errGroup}, flow.TypeName(group.Type())) || !c.isVisible(group, stmt) {
+		if group == nil || index.IsParameter(group) || !slices.Contains([]string{waitGroup, syncGroup, errGroup}, index.TypeName(group.Type())) || !c.isVisible(group, stmt) {
 			continue
 		}
 		waits := slices.DeleteFunc(slices.Clone(c.Uses(group)), func(use *ast.Ident) bool { return !c.Selects(use, "Wait") && !c.Selects(use, "SetLimit") })
-		if deferred := c.HowRun(call) == flow.Deferred; len(waits) == 1 && c.Parent(c.Statement(call)) == run.Body && deferred == (call.Pos() < stmt.Pos()) {
+		if deferred := c.HowRun(call) == control.Deferred; len(waits) == 1 && c.Parent(c.Statement(call)) == run.Body && deferred == (call.Pos() < stmt.Pos()) {
 			return group, call
 		}
 	}
@@ -101,7 +104,7 @@ func (c checker) holdsUntil(stmt ast.Stmt, ctx *types.Var, failureCancels bool, 
 	ended := func(channel ast.Expr) bool { return c.EndsWith(channel, ctx) }
 	switch stmt := stmt.(type) {
 	case *ast.ExprStmt:
-		return ended(flow.Received(stmt)) || c.callHolds(flow.CallStatement(stmt), ctx, failureCancels, depth)
+		return ended(index.Received(stmt)) || c.callHolds(index.CallStatement(stmt), ctx, failureCancels, depth)
 	case *ast.ReturnStmt:
 		return len(stmt.Results) == 1 && c.callHolds(asCall(stmt.Results[0]), ctx, failureCancels, depth)
 	case *ast.AssignStmt:
@@ -110,8 +113,8 @@ func (c checker) holdsUntil(stmt ast.Stmt, ctx *types.Var, failureCancels bool, 
 		return stmt.Init != nil && c.holdsUntil(stmt.Init, ctx, failureCancels, depth)
 	case *ast.ForStmt:
 		return c.Unconditional(stmt) && !slices.ContainsFunc(c.WaysOut(stmt, stmt), func(way ast.Stmt) bool {
-			clause := flow.Enclosing[*ast.CommClause](c.Graph, way)
-			return (clause == nil || !ended(flow.Received(clause.Comm))) && (!failureCancels || !c.fails(way))
+			clause := index.Enclosing[*ast.CommClause](c.Index, way)
+			return (clause == nil || !ended(index.Received(clause.Comm))) && (!failureCancels || !c.fails(way))
 		})
 	}
 	return false
@@ -129,7 +132,7 @@ func (c checker) fails(stmt ast.Stmt) bool {
 		return false
 	}
 	err := ret.Results[len(ret.Results)-1]
-	return c.CallTo(err, "fmt.Errorf", "errors.New") != nil || slices.ContainsFunc(c.Conditions(ret), func(known flow.Condition) bool {
+	return c.CallTo(err, "fmt.Errorf", "errors.New") != nil || slices.ContainsFunc(c.Guards(ret), func(known control.Condition) bool {
 		tested, isNil := c.NilTest(known)
 		return tested != nil && !isNil && c.Same(tested, err)
 	})
@@ -150,15 +153,15 @@ func (c checker) callHolds(call *ast.CallExpr, ctx *types.Var, failureCancels bo
 		return c.bodyHolds(callee, ctx, failureCancels, depth-1)
 	}
 	name := c.CalleeName(call)
-	return given >= 0 && c.WaitsForEnd(call) && (strings.HasPrefix(name, flow.WaitPackage+".") || strings.HasPrefix(name, flow.CachePackage+"."))
+	return given >= 0 && c.WaitsForEnd(call) && (strings.HasPrefix(name, library.WaitPackage+".") || strings.HasPrefix(name, library.CachePackage+"."))
 }
 
-func (c checker) bodyHolds(fn *flow.Func, ctx *types.Var, failureCancels bool, depth int) bool {
+func (c checker) bodyHolds(fn *index.Func, ctx *types.Var, failureCancels bool, depth int) bool {
 	for _, stmt := range fn.Body.List {
 		if c.holdsUntil(stmt, ctx, failureCancels, depth) {
 			return true
 		}
-		if flow.Some(flow.Own[*ast.ReturnStmt](stmt), func(ret *ast.ReturnStmt) bool { return !failureCancels || !c.fails(ret) }) {
+		if index.Some(index.Own[*ast.ReturnStmt](stmt), func(ret *ast.ReturnStmt) bool { return !failureCancels || !c.fails(ret) }) {
 			return false
 		}
 	}
@@ -176,7 +179,7 @@ func (c checker) groupHolds(group *types.Var, wait *ast.CallExpr, ctx *types.Var
 		if started, ok := stmt.(*ast.GoStmt); ok {
 			return c.Mentions(started, group) && c.callHolds(started.Call, ctx, false, depth)
 		}
-		call := flow.CallStatement(stmt)
+		call := index.CallStatement(stmt)
 		if call == nil || c.LocalOf(c.MethodCall(call, "Go", "Start", "StartWithContext", "StartWithChannel")) != group {
 			return false
 		}
@@ -189,13 +192,13 @@ func (c checker) groupHolds(group *types.Var, wait *ast.CallExpr, ctx *types.Var
 }
 
 // launch makes Run start a goroutine. work gives its statements, for the name of its context.
-func (c checker) launch(fix *rule.Fix, run *flow.Func, pad launchPad, comments string, work func(ctx string) string) {
+func (c checker) launch(fix *rule.Fix, run *index.Func, pad launchPad, comments string, work func(ctx string) string) {
 	var code strings.Builder
 	ctx, pos := pad.ctx.Code, pad.before.Pos()
 	group, kind := "", ""
 	switch {
 	case pad.group != nil:
-		group, kind = pad.group.Name(), flow.TypeName(pad.group.Type())
+		group, kind = pad.group.Name(), index.TypeName(pad.group.Type())
 	case pad.needsGroup:
 		group, kind = fix.Fresh(run.Node, "loop"), syncGroup
 		fmt.Fprintf(&code, "var %s %s\ndefer %[1]s.Wait()\n", group, fix.Qualify(pos, "sync", "WaitGroup"))
@@ -203,7 +206,7 @@ func (c checker) launch(fix *rule.Fix, run *flow.Func, pad launchPad, comments s
 	if pad.needsCancel {
 		derived, cancel := fix.Fresh(run.Node, "loopCtx"), fix.Fresh(run.Node, "stopLoop")
 		fmt.Fprintf(&code, "%s, %s := %s(%s)\ndefer %[2]s()\n", derived, cancel, fix.Qualify(pos, "context", "WithCancel"), ctx)
-		if ctx = derived; pad.group != nil && c.HowRun(pad.wait) != flow.Deferred {
+		if ctx = derived; pad.group != nil && c.HowRun(pad.wait) != control.Deferred {
 			fix.InsertBefore(c.Statement(pad.wait), cancel+"()")
 		}
 	}

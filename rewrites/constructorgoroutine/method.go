@@ -7,15 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // asPasses returns one pass of the goroutine and its period if wait.UntilWithContext can drive it, and otherwise nil.
 func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool) {
-	if waitPackage := m.Program.Import(m.File.Pkg, flow.WaitPackage); waitPackage == nil || m.Program.Member(waitPackage, "UntilWithContext") == nil {
+	if waitPackage := m.Program.Import(m.File.Pkg, library.WaitPackage); waitPackage == nil || m.Program.Member(waitPackage, "UntilWithContext") == nil {
 		return nil, nil, false
 	}
-	if m.driver == m.call && m.CallTo(m.call, flow.WaitPackage+".Forever", flow.WaitPackage+".Until") != nil {
+	if m.driver == m.call && m.CallTo(m.call, library.WaitPackage+".Forever", library.WaitPackage+".Until") != nil {
 		if literal, ok := ast.Unparen(m.call.Args[0]).(*ast.FuncLit); ok && m.isSteady(m.call.Args[1]) {
 			return literal.Body, m.call.Args[1], false
 		}
@@ -31,8 +32,8 @@ func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool
 	period, waitsFirst = m.periodOf(pauses[0]), pauses[0] == list[0]
 	switch {
 	case !waitsFirst && (pauses[0] != list[len(list)-1] || len(m.continues(loop)) > 0):
-	case flow.Some(flow.All[*ast.Ident](period), func(id *ast.Ident) bool { return m.ObjectOf(id) != nil && flow.DeclaredIn(m.ObjectOf(id), loop) }):
-	case flow.Some(flow.Own[*ast.DeferStmt](loop), func(*ast.DeferStmt) bool { return true }):
+	case index.Some(index.All[*ast.Ident](period), func(id *ast.Ident) bool { return m.ObjectOf(id) != nil && index.DeclaredIn(m.ObjectOf(id), loop) }):
+	case index.Some(index.Own[*ast.DeferStmt](loop), func(*ast.DeferStmt) bool { return true }):
 	default:
 		return loop.Body, period, waitsFirst
 	}
@@ -47,7 +48,7 @@ func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst boo
 		pause = m.pauses(m.loop)[0]
 	}
 	statements := slices.DeleteFunc(slices.Clone(pass.List), func(stmt ast.Stmt) bool { return stmt == pause })
-	if len(statements) == 1 && flow.CallStatement(statements[0]) != nil && !strings.Contains(m.Text(statements[0]), "\n") && !m.hasInnerComments() {
+	if len(statements) == 1 && index.CallStatement(statements[0]) != nil && !strings.Contains(m.Text(statements[0]), "\n") && !m.hasInnerComments() {
 		work, comments = fmt.Sprintf("func(%s) { %s }", m.fix.Qualify(pos, "context", "Context"), m.inRun(statements[0])), m.fix.MoveComments(m.stmt)
 	} else {
 		body := m.fix.MoveBody(pass)
@@ -62,7 +63,7 @@ func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst boo
 	}
 	every := m.inRun(period)
 	m.launch(m.fix, m.owner.run, m.pad, comments, func(ctx string) string {
-		code := fmt.Sprintf("%s(%s, %s, %s)", m.fix.Qualify(pos, flow.WaitPackage, "UntilWithContext"), ctx, work, every)
+		code := fmt.Sprintf("%s(%s, %s, %s)", m.fix.Qualify(pos, library.WaitPackage, "UntilWithContext"), ctx, work, every)
 		if waitsFirst {
 			code = fmt.Sprintf("select {\ncase <-%s.Done():\nreturn\ncase <-%s(%s):\n}\n%s", ctx, m.fix.Qualify(pos, "time", "After"), every, code)
 		}
@@ -71,7 +72,7 @@ func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst boo
 }
 
 func (m mover) hasInnerComments() bool {
-	return slices.ContainsFunc(m.File.Syntax.Comments, func(group *ast.CommentGroup) bool { return flow.Contains(m.stmt, group) })
+	return slices.ContainsFunc(m.File.Syntax.Comments, func(group *ast.CommentGroup) bool { return index.Contains(m.stmt, group) })
 }
 
 // moveAsLoop turns the goroutine's literal into a method that keeps its own loop.
@@ -81,7 +82,7 @@ func (m mover) moveAsLoop() {
 		m.fix.Remove(definition)
 		code, body = append(code, definition), body+m.fix.Move(definition)+"\n"
 		for _, ticker := range m.ownTickers(m.goroutine) {
-			if flow.DeclaredIn(ticker, definition) {
+			if index.DeclaredIn(ticker, definition) {
 				body += "defer " + ticker.Name() + ".Stop()\n"
 			}
 		}
@@ -101,8 +102,8 @@ func (m mover) addMethod(suffix, ctx, body string, code []ast.Node, dropped ast.
 	receiver := m.freeName(code, m.owner.run.Sig.Recv().Name(), "owner")
 	rename := m.captures.through(receiver)
 	for _, n := range code {
-		for id := range flow.All[*ast.Ident](n) {
-			if text, captured := rename[m.ObjectOf(id)]; captured && text != id.Name && (dropped == nil || !flow.Contains(dropped, id)) {
+		for id := range index.All[*ast.Ident](n) {
+			if text, captured := rename[m.ObjectOf(id)]; captured && text != id.Name && (dropped == nil || !index.Contains(dropped, id)) {
 				m.fix.Replace(id, text)
 			}
 		}
@@ -118,7 +119,7 @@ func (m mover) addMethod(suffix, ctx, body string, code []ast.Node, dropped ast.
 func (m mover) freeName(code []ast.Node, names ...string) string {
 	return m.fix.Reserve(func(name string) bool {
 		return !slices.ContainsFunc(code, func(n ast.Node) bool {
-			return flow.Some(flow.All[*ast.Ident](n), func(id *ast.Ident) bool {
+			return index.Some(index.All[*ast.Ident](n), func(id *ast.Ident) bool {
 				obj := m.ObjectOf(id)
 				_, renamed := m.captures.fields[obj]
 				return id.Name == name && !renamed && (obj == nil || obj.Parent() != nil)

@@ -7,8 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	edit "github.com/fixlife/fixlife/internal/ast"
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/refactor"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -56,7 +60,7 @@ func (c checker) whyTied(g *goroutine, o *owner, pad launchPad) string {
 	literal, isLiteral := ast.Unparen(g.stmt.Call.Fun).(*ast.FuncLit)
 	switch {
 	case c.Parent(g.stmt) != g.constructor.Body || slices.ContainsFunc(before, func(stmt ast.Stmt) bool {
-		return flow.Some(flow.Own[*ast.ReturnStmt](stmt), func(ret *ast.ReturnStmt) bool { return !c.IsNil(ret.Results[o.result]) })
+		return index.Some(index.Own[*ast.ReturnStmt](stmt), func(ret *ast.ReturnStmt) bool { return !c.IsNil(ret.Results[o.result]) })
 	}):
 		return "not every object starts it"
 	case !c.isVisible(receiver, pad.before) || len(c.Assignments(receiver)) > 0:
@@ -65,12 +69,12 @@ func (c checker) whyTied(g *goroutine, o *owner, pad launchPad) string {
 		return "it does more than loop"
 	case g.body != nil && g.body.Decl == nil && (g.never != nil || g.body.Sig.Results().Len() > 0):
 		return "it has a signature of its own"
-	case g.body != nil && g.driver != g.call && flow.Some(g.body.Sig.Params().Variables(), func(v *types.Var) bool { return flow.IsContext(v.Type()) }):
+	case g.body != nil && g.driver != g.call && index.Some(g.body.Sig.Params().Variables(), func(v *types.Var) bool { return index.IsContext(v.Type()) }):
 		return "it is given the constructor's context"
 	}
 	if once := c.find(g.stmt, 1, func(n ast.Node) bool {
 		call, ok := n.(*ast.CallExpr)
-		return ok && c.CallTo(call, "sync.WaitGroup.Done", "close") != nil && (c.HowRun(call) == flow.Deferred || c.LoopOf(call) == nil)
+		return ok && c.CallTo(call, "sync.WaitGroup.Done", "close") != nil && (c.HowRun(call) == control.Deferred || c.LoopOf(call) == nil)
 	}); once != nil {
 		return fmt.Sprintf("what it does at %s may happen only once", c.Where(once))
 	}
@@ -101,7 +105,7 @@ func (c checker) waits(n ast.Node) bool {
 
 func (c checker) isInOtherGoroutine(n ast.Node) bool {
 	fn := c.DeclOf(n)
-	return fn != nil && c.Detached(n, fn.Decl.Name) && flow.Enclosing[*ast.GoStmt](c.Graph, n) != nil
+	return fn != nil && c.Detached(n, fn.Decl.Name) && index.Enclosing[*ast.GoStmt](c.Index, n) != nil
 }
 
 // readBeforeLaunch returns a place where Run, before it would start the loop, can fail on or wait for a field that the loop sets.
@@ -110,13 +114,13 @@ func (c checker) readBeforeLaunch(g *goroutine, pad launchPad) ast.Node {
 	c.find(g.stmt, calleeDepth, func(n ast.Node) bool {
 		if selector, ok := n.(*ast.SelectorExpr); ok && c.VarOf(selector) != nil {
 			_, assigned := c.AssignmentAt(selector.Sel)
-			written[c.VarOf(selector)] = written[c.VarOf(selector)] || assigned || c.Selects(selector, "Store") || strings.HasPrefix(flow.TypeName(c.TypeOf(selector)), "sync/atomic.")
+			written[c.VarOf(selector)] = written[c.VarOf(selector)] || assigned || c.Selects(selector, "Store") || strings.HasPrefix(index.TypeName(c.TypeOf(selector)), "sync/atomic.")
 		}
 		return false
 	})
 	before, _ := c.Siblings(pad.before)
 	for _, stmt := range before {
-		if _, starts := stmt.(*ast.GoStmt); starts || !flow.Some(flow.Own[ast.Node](stmt), func(n ast.Node) bool {
+		if _, starts := stmt.(*ast.GoStmt); starts || !index.Some(index.Own[ast.Node](stmt), func(n ast.Node) bool {
 			_, returns := n.(*ast.ReturnStmt)
 			return returns || c.waits(n)
 		}) {
@@ -147,7 +151,7 @@ func (m mover) move() {
 			switch i := slices.Index(m.call.Args, m.never); {
 			case i < 0:
 				return append(args, ctx+".Done()")
-			case flow.IsContext(m.TypeOf(m.never)):
+			case index.IsContext(m.TypeOf(m.never)):
 				args[i] = ctx
 			default:
 				args[i] = ctx + ".Done()"
@@ -155,8 +159,8 @@ func (m mover) move() {
 			return args
 		})
 	case m.body.Decl != nil:
-		name, _ := m.Thread(m.fix, flow.Threading{Points: m.points(m.goroutine), Outlives: true, AllowAPIChange: m.Options.AllowAPIChange, Rewritten: m.call})
-		m.connect(m.fix, m.goroutine, flow.Choice{Code: name})
+		name, _ := m.Thread(m.fix, refactor.Threading{Points: m.points(m.goroutine), Outlives: true, AllowAPIChange: m.Options.AllowAPIChange, Rewritten: m.call})
+		m.connect(m.fix, m.goroutine, contexts.Choice{Code: name})
 		m.launchCall(func(ctx string) []string { return slices.Insert(m.arguments(), 0, ctx) })
 	default:
 		m.moveAsLoop()
@@ -186,7 +190,7 @@ func (m mover) arguments() []string {
 func (m mover) launchCall(arguments func(ctx string) []string) {
 	callee := ""
 	if m.driver == m.call && m.never == nil {
-		callee = m.fix.Qualify(m.pad.before.Pos(), flow.WaitPackage, "Until")
+		callee = m.fix.Qualify(m.pad.before.Pos(), library.WaitPackage, "Until")
 	} else if callee = m.inRun(m.call.Fun); !m.isSteady(m.call.Fun) {
 		m.fix.Refuse(m.Text(m.call.Fun) + " is worked out when the goroutine starts")
 	}
@@ -197,7 +201,7 @@ func (m mover) launchCall(arguments func(ctx string) []string) {
 
 // isSteady reports whether e has the same value whenever it is evaluated, once the constructor has returned.
 func (m mover) isSteady(e ast.Expr) bool {
-	return m.Constant(e) != nil || !flow.Some(flow.All[ast.Node](e), func(n ast.Node) bool {
+	return m.Constant(e) != nil || !index.Some(index.All[ast.Node](e), func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.CallExpr:
 			return !m.Info(n).Types[n.Fun].IsType()
@@ -205,7 +209,7 @@ func (m mover) isSteady(e ast.Expr) bool {
 			return true
 		case *ast.Ident:
 			v := m.VarOf(n)
-			return v != nil && !flow.IsLocal(v) && (m.Declaration(v) == nil || slices.ContainsFunc(m.Assignments(v), func(a flow.Assignment) bool {
+			return v != nil && !index.IsLocal(v) && (m.Declaration(v) == nil || slices.ContainsFunc(m.Assignments(v), func(a index.Assignment) bool {
 				_, initialises := a.Node.(*ast.KeyValueExpr)
 				return !initialises && m.FuncOf(a.Node) != nil && (m.FuncOf(a.Node) != m.constructor || a.Node.Pos() > m.stmt.Pos())
 			}))

@@ -8,7 +8,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
 )
 
 // An owner is the object that a constructor builds, of a type with a blocking Run.
@@ -20,7 +21,7 @@ type owner struct {
 	// result is its place among the constructor's results; byPointer says that no copy is returned.
 	result    int
 	byPointer bool
-	run       *flow.Func
+	run       *index.Func
 }
 
 // ownerOf returns the one object that the goroutine's constructor returns, or nil if it has no Run to move into.
@@ -31,11 +32,11 @@ func (c checker) ownerOf(g *goroutine) *owner {
 			continue
 		}
 		for _, name := range []string{"Run", "Start"} {
-			run := c.Source(flow.Method(o.named, name))
-			if run == nil || flow.Named(run.Sig.Recv().Type()).Obj() != o.named.Obj() || c.FileOf(run.Node).Pkg != c.File.Pkg {
+			run := c.Source(index.Method(o.named, name))
+			if run == nil || index.Named(run.Sig.Recv().Type()).Obj() != o.named.Obj() || c.FileOf(run.Node).Pkg != c.File.Pkg {
 				continue
 			}
-			if flow.Some(run.Sig.Params().Variables(), func(v *types.Var) bool { return flow.IsContext(v.Type()) }) && c.BlockingStatement(run) != nil {
+			if index.Some(run.Sig.Params().Variables(), func(v *types.Var) bool { return index.IsContext(v.Type()) }) && c.BlockingStatement(run) != nil {
 				o.run = run
 				return o
 			}
@@ -44,9 +45,9 @@ func (c checker) ownerOf(g *goroutine) *owner {
 	return nil
 }
 
-func (c checker) returned(constructor *flow.Func, result int) *owner {
+func (c checker) returned(constructor *index.Func, result int) *owner {
 	var o *owner
-	for ret := range flow.Own[*ast.ReturnStmt](constructor.Body) {
+	for ret := range index.Own[*ast.ReturnStmt](constructor.Body) {
 		if len(ret.Results) != constructor.Sig.Results().Len() {
 			return nil
 		}
@@ -55,11 +56,11 @@ func (c checker) returned(constructor *flow.Func, result int) *owner {
 			continue
 		}
 		creation := c.creation(e)
-		if creation == nil || flow.Named(c.TypeOf(creation)) == nil || o != nil && o.creation != creation {
+		if creation == nil || index.Named(c.TypeOf(creation)) == nil || o != nil && o.creation != creation {
 			return nil
 		}
 		_, byPointer := c.TypeOf(e).(*types.Pointer)
-		o = &owner{named: flow.Named(c.TypeOf(creation)).Origin(), creation: creation, local: c.LocalOf(flow.Unaddress(e)), result: result, byPointer: byPointer}
+		o = &owner{named: index.Named(c.TypeOf(creation)).Origin(), creation: creation, local: c.LocalOf(index.Unaddress(e)), result: result, byPointer: byPointer}
 	}
 	if o != nil {
 		if _, isStruct := o.named.Underlying().(*types.Struct); isStruct {
@@ -76,7 +77,7 @@ func (c checker) whyNotRun(g *goroutine, o *owner) string {
 		return fmt.Sprintf("the object made at %s has no such goroutine", c.Where(other))
 	}
 	callers := c.Callers(g.constructor)
-	offersRun := types.IsInterface(g.constructor.Sig.Results().At(o.result).Type()) && flow.Method(g.constructor.Sig.Results().At(o.result).Type(), name) != nil
+	offersRun := types.IsInterface(g.constructor.Sig.Results().At(o.result).Type()) && index.Method(g.constructor.Sig.Results().At(o.result).Type(), name) != nil
 	switch {
 	case !c.Program.Whole():
 		return "that depends on callers in other packages"
@@ -130,7 +131,7 @@ func (c checker) otherCreation(o *owner) ast.Node {
 
 // isAssertion reports whether e stands in "var _ I = …".
 func (c checker) isAssertion(e ast.Expr) bool {
-	spec := flow.Enclosing[*ast.ValueSpec](c.Graph, e)
+	spec := index.Enclosing[*ast.ValueSpec](c.Index, e)
 	return spec != nil && spec.Names[0].Name == "_"
 }
 
@@ -149,11 +150,11 @@ func (c checker) isHandedOver(e ast.Expr, method string) bool {
 	if slice, variadic := t.(*types.Slice); variadic {
 		t = slice.Elem()
 	}
-	return types.IsInterface(t) && flow.Method(t, method) != nil
+	return types.IsInterface(t) && index.Method(t, method) != nil
 }
 
 // servesOthers reports whether the object is used for anything but being run.
-func (c checker) servesOthers(g *goroutine, o *owner, journey flow.Journey, runs []ast.Expr) bool {
+func (c checker) servesOthers(g *goroutine, o *owner, journey resources.Journey, runs []ast.Expr) bool {
 	if journey.Lost || len(journey.Ends) > len(runs) {
 		return true
 	}
@@ -161,14 +162,14 @@ func (c checker) servesOthers(g *goroutine, o *owner, journey flow.Journey, runs
 		_, returned := c.Statement(use).(*ast.ReturnStmt)
 		selector, selected := c.Parent(use).(*ast.SelectorExpr)
 		initialises := selected && c.VarOf(selector) != nil && c.FuncOf(use) == g.constructor
-		return !returned && !initialises && !flow.Contains(g.stmt, use)
+		return !returned && !initialises && !index.Contains(g.stmt, use)
 	})
 }
 
 func (c checker) runsOnLeaderOnly(o *owner, run ast.Expr, construction *ast.CallExpr) bool {
-	if call, ok := c.Parent(run).(*ast.CallExpr); ok && c.Callee(call) != nil && controllerRuntime.MatchString(flow.PackagePath(c.Callee(call).Pkg())) {
-		need := c.Source(flow.Method(o.named, "NeedLeaderElection"))
-		return need == nil || flow.Some(flow.Own[*ast.ReturnStmt](need.Body), func(ret *ast.ReturnStmt) bool {
+	if call, ok := c.Parent(run).(*ast.CallExpr); ok && c.Callee(call) != nil && controllerRuntime.MatchString(index.PackagePath(c.Callee(call).Pkg())) {
+		need := c.Source(index.Method(o.named, "NeedLeaderElection"))
+		return need == nil || index.Some(index.Own[*ast.ReturnStmt](need.Body), func(ret *ast.ReturnStmt) bool {
 			return len(ret.Results) != 1 || c.Constant(ret.Results[0]) == nil || constant.BoolVal(c.Constant(ret.Results[0]))
 		})
 	}
@@ -199,7 +200,7 @@ func (c checker) isOnLeader(n ast.Node, depth int) bool {
 				}
 			}
 		}
-		if slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool { return !flow.Contains(call, fn.Node) && c.isOnLeader(call, depth-1) }) {
+		if slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool { return !index.Contains(call, fn.Node) && c.isOnLeader(call, depth-1) }) {
 			return true
 		}
 	}
@@ -208,11 +209,11 @@ func (c checker) isOnLeader(n ast.Node, depth int) bool {
 
 // isWorkerPool reports whether run starts one object's Run in a goroutine on each pass of a loop.
 func (c checker) isWorkerPool(run, construction *ast.CallExpr) bool {
-	stmt := flow.Enclosing[*ast.GoStmt](c.Graph, run)
-	if stmt == nil || c.LoopOf(stmt) == nil || flow.Contains(c.LoopOf(stmt), construction) {
+	stmt := index.Enclosing[*ast.GoStmt](c.Index, run)
+	if stmt == nil || c.LoopOf(stmt) == nil || index.Contains(c.LoopOf(stmt), construction) {
 		return false
 	}
-	return !flow.Some(flow.All[*ast.Ident](c.Receiver(run)), func(id *ast.Ident) bool {
-		return c.LocalOf(id) != nil && flow.DeclaredIn(c.LocalOf(id), c.LoopOf(stmt))
+	return !index.Some(index.All[*ast.Ident](c.Receiver(run)), func(id *ast.Ident) bool {
+		return c.LocalOf(id) != nil && index.DeclaredIn(c.LocalOf(id), c.LoopOf(stmt))
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -16,10 +16,10 @@ import (
 func (c checker) isPause(stmt ast.Stmt) bool {
 	switch stmt := stmt.(type) {
 	case *ast.ExprStmt:
-		return c.CallTo(stmt.X, "time.Sleep") != nil || flow.Received(stmt) != nil && c.isTimer(flow.Received(stmt))
+		return c.CallTo(stmt.X, "time.Sleep") != nil || index.Received(stmt) != nil && c.isTimer(index.Received(stmt))
 	case *ast.SelectStmt:
 		return len(stmt.Body.List) > 0 && !slices.ContainsFunc(stmt.Body.List, func(clause ast.Stmt) bool {
-			channel := flow.Received(clause.(*ast.CommClause).Comm)
+			channel := index.Received(clause.(*ast.CommClause).Comm)
 			return channel == nil || !c.isTimer(channel)
 		})
 	case *ast.RangeStmt:
@@ -34,7 +34,7 @@ func (c checker) periodOf(stmt ast.Stmt) ast.Expr {
 		if call := c.CallTo(expr.X, "time.Sleep"); call != nil {
 			return call.Args[0]
 		}
-		if call := c.CallTo(flow.Received(stmt), "time.After"); call != nil {
+		if call := c.CallTo(index.Received(stmt), "time.After"); call != nil {
 			return call.Args[0]
 		}
 	}
@@ -50,8 +50,8 @@ func (c checker) pauses(loop ast.Stmt) []ast.Stmt {
 		return nil
 	}
 	var pauses, midway []ast.Stmt
-	body := flow.LoopBody(loop)
-	for stmt := range flow.Own[ast.Stmt](body) {
+	body := index.LoopBody(loop)
+	for stmt := range index.Own[ast.Stmt](body) {
 		switch _, ranges := stmt.(*ast.RangeStmt); {
 		case ranges || c.Statement(stmt) != stmt || c.LoopOf(stmt) != loop || !c.isPause(stmt):
 		case stmt == body.List[0] || c.endsPass(stmt, loop):
@@ -73,7 +73,7 @@ func (c checker) endsPass(stmt, loop ast.Stmt) bool {
 		return ok && next.Tok == token.CONTINUE && c.Target(next) == loop
 	}
 	outer := c.Statement(c.Parent(stmt))
-	return c.Parent(stmt) == flow.LoopBody(loop) || outer != nil && c.endsPass(outer, loop)
+	return c.Parent(stmt) == index.LoopBody(loop) || outer != nil && c.endsPass(outer, loop)
 }
 
 // onlyPrepares reports whether what comes before a wait leaves nothing for the code after it to undo:
@@ -82,14 +82,14 @@ func (c checker) onlyPrepares(wait ast.Stmt) bool {
 	before, after := c.Siblings(wait)
 	begun := map[string]bool{}
 	for _, stmt := range before {
-		for inner := range flow.Own[ast.Stmt](stmt) {
-			if call := flow.CallStatement(inner); call != nil && c.Receiver(call) != nil && !c.logs(call) {
+		for inner := range index.Own[ast.Stmt](stmt) {
+			if call := index.CallStatement(inner); call != nil && c.Receiver(call) != nil && !c.logs(call) {
 				begun[c.Spelling(c.Receiver(call))] = true
 			}
 		}
 	}
 	return !slices.ContainsFunc(after, func(stmt ast.Stmt) bool {
-		return flow.Some(flow.All[*ast.CallExpr](stmt), func(call *ast.CallExpr) bool {
+		return index.Some(index.All[*ast.CallExpr](stmt), func(call *ast.CallExpr) bool {
 			subject := call.Fun
 			if receiver := c.Receiver(call); receiver != nil {
 				if subject = receiver; begun[c.Spelling(receiver)] {
@@ -97,7 +97,7 @@ func (c checker) onlyPrepares(wait ast.Stmt) bool {
 				}
 			}
 			v := c.LocalOf(subject)
-			return v != nil && flow.DeclaredIn(v, c.Parent(wait)) && v.Pos() < wait.Pos() && !strings.HasPrefix(flow.TypeName(v.Type()), "time.")
+			return v != nil && index.DeclaredIn(v, c.Parent(wait)) && v.Pos() < wait.Pos() && !strings.HasPrefix(index.TypeName(v.Type()), "time.")
 		})
 	})
 }
@@ -109,14 +109,14 @@ func (c checker) logs(call *ast.CallExpr) bool {
 
 // continues lists the statements that start a loop's next pass.
 func (c checker) continues(loop ast.Stmt) []*ast.BranchStmt {
-	return slices.DeleteFunc(slices.Collect(flow.Own[*ast.BranchStmt](loop)), func(branch *ast.BranchStmt) bool {
+	return slices.DeleteFunc(slices.Collect(index.Own[*ast.BranchStmt](loop)), func(branch *ast.BranchStmt) bool {
 		return branch.Tok != token.CONTINUE || c.Target(branch) != loop
 	})
 }
 
 // alwaysPauses reports whether every pass goes through one of the pauses.
 func (c checker) alwaysPauses(loop ast.Stmt, pauses []ast.Stmt) bool {
-	body := flow.LoopBody(loop)
+	body := index.LoopBody(loop)
 	return pauses[0] == loop || slices.ContainsFunc(pauses, func(p ast.Stmt) bool { return c.Parent(p) == body }) &&
 		!slices.ContainsFunc(c.continues(loop), func(branch *ast.BranchStmt) bool {
 			return !slices.ContainsFunc(pauses, func(p ast.Stmt) bool { return c.Dominates(p, branch) })
@@ -142,13 +142,13 @@ func (c checker) interrupt(fix *rule.Fix, g *goroutine, done string) {
 			if sleep := c.CallTo(pause.X, "time.Sleep"); sleep != nil {
 				tick = fmt.Sprintf("%s(%s)", fix.Qualify(pause.Pos(), "time", "After"), fix.Move(sleep.Args[0]))
 			} else {
-				tick = fix.Move(flow.Received(pause))
+				tick = fix.Move(index.Received(pause))
 			}
 			fix.Replace(pause, fmt.Sprintf("select {\n%scase <-%s:\n}", stop, tick))
 		}
 	}
 	if !c.alwaysPauses(g.loop, pauses) {
-		fix.Prepend(flow.LoopBody(g.loop), fmt.Sprintf("select {\n%sdefault:\n}", stop))
+		fix.Prepend(index.LoopBody(g.loop), fmt.Sprintf("select {\n%sdefault:\n}", stop))
 	}
 }
 
@@ -167,7 +167,7 @@ func (c checker) stopTickers(fix *rule.Fix, g *goroutine, moved []ast.Stmt) {
 func (c checker) interruptRange(fix *rule.Fix, loop *ast.RangeStmt, stop string) {
 	// A range evaluates its channel once, and a select each time round.
 	prelude, channel := "", fix.Move(loop.X)
-	if flow.Some(flow.All[*ast.CallExpr](loop.X), func(*ast.CallExpr) bool { return true }) {
+	if index.Some(index.All[*ast.CallExpr](loop.X), func(*ast.CallExpr) bool { return true }) {
 		// NewTicker panics on a period at which Tick only blocks, so the period must be known.
 		if tick := c.CallTo(loop.X, "time.Tick"); tick != nil && c.isPositive(tick.Args[0]) {
 			name := fix.Fresh(c.FuncOf(loop).Node, "ticker")
@@ -193,12 +193,12 @@ func (c checker) isPositive(period ast.Expr) bool {
 // ownTickers lists the tickers that only the loop reads and that nothing stops.
 func (c checker) ownTickers(g *goroutine) []*types.Var {
 	var tickers []*types.Var
-	for id := range flow.Own[*ast.Ident](g.loop) {
+	for id := range index.Own[*ast.Ident](g.loop) {
 		v := c.LocalOf(id)
-		if v == nil || slices.Contains(tickers, v) || flow.DeclaredIn(v, g.loop) || c.CallTo(c.Resolve(id), "time.NewTicker") == nil || c.SoleDefinition(v) == nil {
+		if v == nil || slices.Contains(tickers, v) || index.DeclaredIn(v, g.loop) || c.CallTo(c.Resolve(id), "time.NewTicker") == nil || c.SoleDefinition(v) == nil {
 			continue
 		}
-		if !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !flow.Contains(g.loop, use) || c.Selects(use, "Stop") }) && c.LoopOf(g.stmt) == nil {
+		if !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !index.Contains(g.loop, use) || c.Selects(use, "Stop") }) && c.LoopOf(g.stmt) == nil {
 			tickers = append(tickers, v)
 		}
 	}

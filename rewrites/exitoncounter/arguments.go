@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // repeatableCall returns the start's call as the retry writes it. An operand that does
@@ -20,7 +21,7 @@ func (r *rewrite) repeatableCall() (hoisted []string, call string) {
 			r.captured = append(r.captured, operand)
 			continue
 		}
-		for callback := range flow.Own[*ast.FuncLit](operand) {
+		for callback := range index.Own[*ast.FuncLit](operand) {
 			r.captured = append(r.captured, callback)
 		}
 		if _, spread := r.TypeOf(operand).(*types.Tuple); spread {
@@ -50,7 +51,7 @@ func (r *rewrite) namesFor(i int) []string {
 
 // isPlain reports whether evaluating e does no work, and gives the same again while its variables stay as they are.
 func (c checker) isPlain(e ast.Expr) bool {
-	return !flow.Some(flow.Own[ast.Expr](e), func(part ast.Expr) bool {
+	return !index.Some(index.Own[ast.Expr](e), func(part ast.Expr) bool {
 		switch part := part.(type) {
 		case *ast.FuncLit:
 			return true
@@ -76,7 +77,7 @@ func (r *rewrite) snapshots(stop *types.Var) string {
 	for _, code := range r.captured {
 		for _, change := range r.changesAfter(code, r.call) {
 			switch v := r.VarOf(r.Root(change.read)); {
-			case v == r.err || flow.DeclaredIn(v, r.failure):
+			case v == r.err || index.DeclaredIn(v, r.failure):
 			case change.copyable:
 				add(v)
 			default:
@@ -84,7 +85,7 @@ func (r *rewrite) snapshots(stop *types.Var) string {
 			}
 		}
 	}
-	if slices.ContainsFunc(r.Assignments(stop), func(a flow.Assignment) bool { return r.canRunAfter(a.Node, stop, r.call) }) {
+	if slices.ContainsFunc(r.Assignments(stop), func(a index.Assignment) bool { return r.canRunAfter(a.Node, stop, r.call) }) {
 		add(stop)
 	}
 	return strings.Join(names, ", ")
@@ -101,16 +102,16 @@ type change struct {
 // changesAfter lists the writes in this function that can follow site and touch what code reads.
 func (c checker) changesAfter(code, site ast.Node) []change {
 	var changes []change
-	for id := range flow.All[*ast.Ident](code) {
+	for id := range index.All[*ast.Ident](code) {
 		v := c.VarOf(id)
-		if v == nil || v.IsField() || flow.DeclaredIn(v, code) || c.Declaration(v) == nil {
+		if v == nil || v.IsField() || index.DeclaredIn(v, code) || c.Declaration(v) == nil {
 			continue
 		}
 		read := c.widen(id)
 		for _, use := range c.usesNear(v, site) {
 			written := c.widen(use)
 			write := c.writeTo(written)
-			if write == nil || flow.Contains(code, write) || !overlap(read, written) || !c.canRunAfter(write, v, site) {
+			if write == nil || index.Contains(code, write) || !overlap(read, written) || !c.canRunAfter(write, v, site) {
 				continue
 			}
 			_, escapes := write.(*ast.UnaryExpr)
@@ -124,7 +125,7 @@ func (c checker) changesAfter(code, site ast.Node) []change {
 // usesNear lists the references to v, and its declaration, in the declaration around site.
 func (c checker) usesNear(v *types.Var, site ast.Node) []*ast.Ident {
 	var found []*ast.Ident
-	for id := range flow.All[*ast.Ident](flow.Enclosing[ast.Decl](c.Graph, c.FuncOf(site).Body)) {
+	for id := range index.All[*ast.Ident](index.Enclosing[ast.Decl](c.Index, c.FuncOf(site).Body)) {
 		if id.Name == v.Name() && c.VarOf(id) == v {
 			found = append(found, id)
 		}
@@ -188,25 +189,25 @@ func overlap(a, b ast.Expr) bool {
 // canRunAfter reports whether a write to v can run after site has, and reach the same variable.
 func (c checker) canRunAfter(write ast.Node, v *types.Var, site ast.Node) bool {
 	for parent := range c.Ancestors(site) {
-		body := flow.LoopBody(parent)
-		if body == nil || flow.DeclaredIn(v, body) || !flow.Contains(parent, write) {
+		body := index.LoopBody(parent)
+		if body == nil || index.DeclaredIn(v, body) || !index.Contains(parent, write) {
 			continue
 		}
 		// From Go 1.22 each pass has its own copy of a loop's variables.
-		if !flow.DeclaredIn(v, parent) || !c.File.GoAtLeast("go1.22") {
+		if !index.DeclaredIn(v, parent) || !c.File.GoAtLeast("go1.22") {
 			return true
 		}
 	}
-	if fn := c.FuncOf(write); fn != nil && fn.Decl == nil && !flow.Contains(fn.Node, site) && !flow.DeclaredIn(v, fn.Node) {
+	if fn := c.FuncOf(write); fn != nil && fn.Decl == nil && !index.Contains(fn.Node, site) && !index.DeclaredIn(v, fn.Node) {
 		return true
 	}
-	if flow.Contains(write, site) {
+	if index.Contains(write, site) {
 		// The start itself runs again if it is in a func that can be called again.
 		fn := c.FuncOf(site)
-		return fn.Decl == nil && !flow.DeclaredIn(v, fn.Node) && c.HowRun(fn.Node.(*ast.FuncLit)) == flow.AsValue
+		return fn.Decl == nil && !index.DeclaredIn(v, fn.Node) && c.HowRun(fn.Node.(*ast.FuncLit)) == control.AsValue
 	}
 	for parent, child := range c.Ancestors(site) {
-		if flow.Contains(parent, write) {
+		if index.Contains(parent, write) {
 			check, isIf := parent.(*ast.IfStmt)
 			_, isClause := child.(*ast.CaseClause)
 			return write.Pos() > site.Pos() && !isClause && (!isIf || child != check.Body)

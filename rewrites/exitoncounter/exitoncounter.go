@@ -41,7 +41,7 @@ import (
 	"go/ast"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -72,7 +72,7 @@ func run(pass *rule.Pass) {
 		return
 	}
 	c := checker{pass}
-	for call := range flow.Each[*ast.CallExpr](c.Graph, c.File.Syntax) {
+	for call := range index.Each[*ast.CallExpr](c.Index, c.File.Syntax) {
 		s := c.startAt(call)
 		if s == nil {
 			continue

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // hasAtomicBool reports whether the module's Go is sure to have the type. Older code gets an int32.
@@ -56,7 +56,7 @@ func (r *rewrite) guard(p *predicate) {
 	// it can already return is a return sure to leave nothing undone, such as an unlock.
 	next := 0
 	for i, stmt := range p.fn.Body.List {
-		if flow.Contains(stmt, p.uses[0]) {
+		if index.Contains(stmt, p.uses[0]) {
 			break
 		}
 		if r.onlyDecides(stmt) {
@@ -77,7 +77,7 @@ func (c checker) onlyDecides(stmt ast.Stmt) bool {
 func (r *rewrite) guardOperand(p *predicate) bool {
 	test := p.comparisons[0]
 	joined, ok := r.Parent(test.expr).(*ast.BinaryExpr)
-	if !ok || slices.ContainsFunc(p.uses, func(use *ast.Ident) bool { return !flow.Contains(test.expr, use) }) {
+	if !ok || slices.ContainsFunc(p.uses, func(use *ast.Ident) bool { return !index.Contains(test.expr, use) }) {
 		return false
 	}
 	op, flag := token.LAND, r.pendingIs(false, test.expr)
@@ -94,9 +94,9 @@ func (r *rewrite) guardOperand(p *predicate) bool {
 
 // wrapBuilder puts off a helper's call until the counter is up. It then runs for every question, so it must only return a func.
 func (r *rewrite) wrapBuilder(p *predicate, call *ast.CallExpr, early string) {
-	keepsState := flow.Some(p.builder.Sig.Params().Variables(), func(v *types.Var) bool { return len(r.Assignments(v)) > 0 })
+	keepsState := index.Some(p.builder.Sig.Params().Variables(), func(v *types.Var) bool { return len(r.Assignments(v)) > 0 })
 	changes := slices.ContainsFunc(append([]ast.Expr{call.Fun}, call.Args...), func(e ast.Expr) bool {
-		return !flow.Contains(e, p.uses[0]) && (!r.isPlain(e) || len(r.changesAfter(e, call)) > 0)
+		return !index.Contains(e, p.uses[0]) && (!r.isPlain(e) || len(r.changesAfter(e, call)) > 0)
 	})
 	if !isPredicate(r.TypeOf(call)) || len(p.builder.Body.List) != 1 || keepsState || changes || p.fn.Sig.Variadic() {
 		r.fix.Refuse(fmt.Sprintf("%s takes the counter once, and cannot be called again when it is up; have it read the counter through an atomic%s", r.nameOf(call), byHand))
@@ -105,13 +105,13 @@ func (r *rewrite) wrapBuilder(p *predicate, call *ast.CallExpr, early string) {
 	var parameters, arguments []string
 	for v := range p.fn.Sig.Params().Variables() {
 		names := []string{v.Name(), "arg"}
-		if flow.IsContext(v.Type()) {
+		if index.IsContext(v.Type()) {
 			names = []string{"ctx", "callCtx"}
 		} else if v.Name() == "" || v.Name() == "_" {
 			names = names[1:]
 		}
 		name := r.fix.Reserve(func(name string) bool {
-			return !flow.Some(flow.All[*ast.Ident](call), func(id *ast.Ident) bool { return id.Name == name })
+			return !index.Some(index.All[*ast.Ident](call), func(id *ast.Ident) bool { return id.Name == name })
 		}, names...)
 		parameters, arguments = append(parameters, name+" "+r.fix.TypeName(call.Pos(), v.Type())), append(arguments, name)
 	}

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // maxHelpers is how many calls may lie between a predicate and its comparison.
@@ -81,9 +81,9 @@ type count struct {
 }
 
 // ofCounter reads what fn does with the counter that v holds.
-func (g gauge) ofCounter(fn *flow.Func, v *types.Var, depth int) (r reading) {
+func (g gauge) ofCounter(fn *index.Func, v *types.Var, depth int) (r reading) {
 	for _, use := range g.Uses(v) {
-		if !flow.Contains(fn.Body, use) {
+		if !index.Contains(fn.Body, use) {
 			continue
 		}
 		e := g.Whole(use)
@@ -108,16 +108,16 @@ func (g gauge) isLive(call *ast.CallExpr) bool {
 	}
 	named := countName.MatchString(name) || headroomName.MatchString(name)
 	runs := slices.ContainsFunc(g.start.call.Args, func(arg ast.Expr) bool {
-		return flow.IsContext(g.TypeOf(arg)) || flow.IsSignalChannel(g.TypeOf(arg))
+		return index.IsContext(g.TypeOf(arg)) || index.IsSignalChannel(g.TypeOf(arg))
 	})
 	method := g.Called(call)
-	works := method == nil || flow.Some(flow.All[*ast.CallExpr](method.Body), func(inner *ast.CallExpr) bool { return g.Callee(inner) != nil })
+	works := method == nil || index.Some(index.All[*ast.CallExpr](method.Body), func(inner *ast.CallExpr) bool { return g.Callee(inner) != nil })
 	signs := []bool{named, startName.MatchString(g.nameOf(g.start.call)), runs, works}
 	return len(slices.DeleteFunc(signs, func(sign bool) bool { return !sign })) >= 2
 }
 
 // passedTo returns the function returning bool that e is an argument of, and its parameter.
-func (g gauge) passedTo(e ast.Expr) (*flow.Func, *types.Var) {
+func (g gauge) passedTo(e ast.Expr) (*index.Func, *types.Var) {
 	call, ok := g.Parent(e).(*ast.CallExpr)
 	if !ok {
 		return nil, nil
@@ -180,7 +180,7 @@ func (g gauge) ofComparison(test *ast.BinaryExpr, n count) reading {
 		limit, above = test.X, test.Op == token.LSS || test.Op == token.LEQ
 	}
 	number, ok := g.TypeOf(n.expr).Underlying().(*types.Basic)
-	if !ok || number.Info()&types.IsNumeric == 0 || flow.TypeName(g.TypeOf(n.expr)) == "time.Duration" {
+	if !ok || number.Info()&types.IsNumeric == 0 || index.TypeName(g.TypeOf(n.expr)) == "time.Duration" {
 		return reading{}
 	}
 	headroom := headroomName.MatchString(n.method)
@@ -204,12 +204,12 @@ func (g gauge) varies(e ast.Expr) bool {
 		return false
 	}
 	fn := g.FuncOf(e)
-	return flow.Some(flow.All[ast.Expr](e), func(part ast.Expr) bool {
+	return index.Some(index.All[ast.Expr](e), func(part ast.Expr) bool {
 		if call, ok := part.(*ast.CallExpr); ok {
 			return !g.Info(call).Types[call.Fun].IsType()
 		}
 		v := g.LocalOf(part)
-		return v != nil && (flow.DeclaredIn(v, fn.Node) || len(g.Assignments(v)) > 2)
+		return v != nil && (index.DeclaredIn(v, fn.Node) || len(g.Assignments(v)) > 2)
 	})
 }
 
@@ -219,7 +219,7 @@ func (g gauge) lastName(e ast.Expr) string {
 		return g.nameOf(call)
 	}
 	name := ""
-	for id := range flow.All[*ast.Ident](e) {
+	for id := range index.All[*ast.Ident](e) {
 		name = id.Name
 	}
 	return name
@@ -273,7 +273,7 @@ func (g gauge) answers(e ast.Expr, value bool) []bool {
 	return g.answers(results[0], constant.BoolVal(g.Constant(results[0])) == value)
 }
 
-func (g gauge) isInPredicate(fn *flow.Func) bool {
+func (g gauge) isInPredicate(fn *index.Func) bool {
 	outer := g.FuncOf(fn.Node)
-	return outer != nil && isPredicate(outer.Sig) && !flow.Contains(outer.Node, g.start.call)
+	return outer != nil && isPredicate(outer.Sig) && !index.Contains(outer.Node, g.start.call)
 }

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	edit "github.com/fixlife/fixlife/internal/ast"
-	"github.com/fixlife/fixlife/internal/flow"
 )
 
 var (
@@ -29,7 +29,7 @@ func callIn(stmt ast.Stmt) *ast.CallExpr {
 			return call
 		}
 	}
-	return flow.CallStatement(stmt)
+	return index.CallStatement(stmt)
 }
 
 func (c checker) logs(stmt ast.Stmt) bool {
@@ -55,9 +55,9 @@ func (c checker) flushesLog(stmt ast.Stmt) bool {
 
 // demote returns the name in a logger's call that makes it exit, and the name that logs an error instead.
 func (c checker) demote(exit *ast.CallExpr) (name *ast.Ident, instead string) {
-	for call := range flow.Own[*ast.CallExpr](exit) {
+	for call := range index.Own[*ast.CallExpr](exit) {
 		fn := c.Callee(call)
-		if fn == nil || !fatalName.MatchString(fn.Name()) || call != exit && !flow.Contains(exit.Fun, call) {
+		if fn == nil || !fatalName.MatchString(fn.Name()) || call != exit && !index.Contains(exit.Fun, call) {
 			continue
 		}
 		if name, _ = ast.Unparen(call.Fun).(*ast.Ident); name == nil {
@@ -70,7 +70,7 @@ func (c checker) demote(exit *ast.CallExpr) (name *ast.Ident, instead string) {
 		for _, level := range []string{"Error", "Print"} {
 			sibling, _ := c.Program.Member(fn.Pkg(), fatalName.ReplaceAllString(fn.Name(), level)).(*types.Func)
 			if receiver := c.Receiver(call); receiver != nil {
-				sibling = flow.Method(c.TypeOf(receiver), fatalName.ReplaceAllString(fn.Name(), level))
+				sibling = index.Method(c.TypeOf(receiver), fatalName.ReplaceAllString(fn.Name(), level))
 			}
 			if sibling != nil && types.Identical(sibling.Signature(), fn.Signature()) {
 				return name, sibling.Name()
@@ -115,16 +115,16 @@ func (r *rewrite) ownLogger() (logStyle, string) {
 		around = decl.Node
 	}
 	for _, scope := range []ast.Node{r.exit, around, r.File.Syntax} {
-		for e := range flow.All[ast.Expr](scope) {
-			if i := styleOf(flow.TypeName(r.TypeOf(e))); i >= 0 && r.isVisible(e) {
+		for e := range index.All[ast.Expr](scope) {
+			if i := styleOf(index.TypeName(r.TypeOf(e))); i >= 0 && r.isVisible(e) {
 				r.captured = append(r.captured, e)
 				return logStyles[i], r.Text(e) + "." + logStyles[i].method
 			}
 		}
 	}
 	for _, spec := range r.File.Syntax.Imports {
-		if name := r.Info(spec).PkgNameOf(spec); name != nil && styleOf(flow.PackagePath(name.Imported())) >= 0 {
-			style := logStyles[styleOf(flow.PackagePath(name.Imported()))]
+		if name := r.Info(spec).PkgNameOf(spec); name != nil && styleOf(index.PackagePath(name.Imported())) >= 0 {
+			style := logStyles[styleOf(index.PackagePath(name.Imported()))]
 			return style, r.fix.Qualify(r.exit.Pos(), name.Imported().Path(), style.method)
 		}
 	}
@@ -147,7 +147,7 @@ func (r *rewrite) newLog() string {
 	for _, arg := range r.exit.Args {
 		if value := r.Constant(arg); value != nil && value.Kind() == constant.String && !strings.Contains(constant.StringVal(value), "%") {
 			message = strings.TrimRight(constant.StringVal(value), ": ")
-		} else if flow.IsError(r.TypeOf(arg)) {
+		} else if index.IsError(r.TypeOf(arg)) {
 			failure, r.captured = r.source(arg, nil), append(r.captured, arg)
 		} else if call := r.CallTo(arg, "fmt.Sprintf"); call != nil && r.Mentions(call, r.err) {
 			failure = r.source(call, map[ast.Node]string{call.Fun: r.fix.Qualify(call.Pos(), "fmt", "Errorf")})

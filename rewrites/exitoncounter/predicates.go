@@ -7,16 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A predicate is a breaker's func that compares the counter's count with a limit.
 type predicate struct {
 	// node is a function that reads the counter, or a call that passes the counter to a helper that builds one.
 	node ast.Node
-	fn   *flow.Func
+	fn   *index.Func
 	// builder is that helper, or nil.
-	builder *flow.Func
+	builder *index.Func
 	// uses are the reads of the counter under node.
 	uses []*ast.Ident
 	reading
@@ -24,7 +24,7 @@ type predicate struct {
 
 // predicatesOf returns the predicates that read s's result, or nil if anything else does too.
 func (c checker) predicatesOf(s *start) []*predicate {
-	if !mayCount(s.counter.Type()) || s.counter.Kind() == types.ResultVar || c.IsAPI(s.counter) && !flow.IsLocal(s.counter) {
+	if !mayCount(s.counter.Type()) || s.counter.Kind() == types.ResultVar || c.IsAPI(s.counter) && !index.IsLocal(s.counter) {
 		return nil
 	}
 	var found []*predicate
@@ -63,7 +63,7 @@ func mayCount(t types.Type) bool {
 	case *types.Signature:
 		return true
 	}
-	return flow.Named(t) != nil || types.IsInterface(t)
+	return index.Named(t) != nil || types.IsInterface(t)
 }
 
 func (c checker) predicateAround(use *ast.Ident, s *start) *predicate {
@@ -71,8 +71,8 @@ func (c checker) predicateAround(use *ast.Ident, s *start) *predicate {
 		return p
 	}
 	// The outermost one: a predicate may hold other funcs that return bool.
-	var outermost *flow.Func
-	for fn := c.FuncOf(use); fn != nil && !flow.Contains(fn.Node, s.call); fn = c.FuncOf(fn.Node) {
+	var outermost *index.Func
+	for fn := c.FuncOf(use); fn != nil && !index.Contains(fn.Node, s.call); fn = c.FuncOf(fn.Node) {
 		if isPredicate(fn.Sig) {
 			outermost = fn
 		}
@@ -94,8 +94,8 @@ func (c checker) builtPredicate(counter ast.Expr) *predicate {
 		return nil
 	}
 	uses := c.Uses(builder.Sig.Params().At(i))
-	for literal := range flow.Own[*ast.FuncLit](builder.Body) {
-		if !isPredicate(c.TypeOf(literal)) || slices.ContainsFunc(uses, func(id *ast.Ident) bool { return !flow.Contains(literal, id) }) {
+	for literal := range index.Own[*ast.FuncLit](builder.Body) {
+		if !isPredicate(c.TypeOf(literal)) || slices.ContainsFunc(uses, func(id *ast.Ident) bool { return !index.Contains(literal, id) }) {
 			continue
 		}
 		if isPredicate(c.TypeOf(call)) && c.isHandedOn(call) || c.isHandedOn(literal) {
@@ -133,7 +133,7 @@ func (c checker) isHandedOn(e ast.Expr) bool {
 		return c.isHandedOn(parent)
 	case *ast.CompositeLit:
 		_, isStruct := c.TypeOf(parent).Underlying().(*types.Struct)
-		named := flow.Named(c.TypeOf(parent))
+		named := index.Named(c.TypeOf(parent))
 		return isStruct && (named == nil || !c.isConsumer(named.Obj()))
 	case *ast.CallExpr:
 		if c.Info(parent).Types[parent.Fun].IsType() {
@@ -145,13 +145,13 @@ func (c checker) isHandedOn(e ast.Expr) bool {
 		return setter.MatchString(c.nameOf(parent)) || slices.ContainsFunc(c.Results(parent), isObject)
 	}
 	target := c.VarOf(c.AssignedTo(e, 0))
-	return target != nil && (target.IsField() || flow.IsLocal(target) && slices.ContainsFunc(c.Uses(target), func(use *ast.Ident) bool {
+	return target != nil && (target.IsField() || index.IsLocal(target) && slices.ContainsFunc(c.Uses(target), func(use *ast.Ident) bool {
 		return use.Pos() > e.End() && c.isHandedOn(use)
 	}))
 }
 
 func (c checker) isConsumer(obj types.Object) bool {
-	path := flow.PackagePath(obj.Pkg())
+	path := index.PackagePath(obj.Pkg())
 	return c.Declaration(obj) == nil && slices.ContainsFunc(consumers, func(root string) bool {
 		return path == root || strings.Contains(root, "/") && strings.HasPrefix(path, root)
 	})
@@ -162,5 +162,5 @@ func isObject(t types.Type) bool {
 	case *types.Basic, *types.Slice, *types.Map:
 		return false
 	}
-	return !flow.IsError(t)
+	return !index.IsError(t)
 }

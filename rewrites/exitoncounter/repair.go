@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -63,14 +64,14 @@ func (c checker) obstacle(s *start, predicates []*predicate) string {
 	}
 	for _, stmt := range s.failure.List {
 		_, returns := stmt.(*ast.ReturnStmt)
-		if flow.CallStatement(stmt) != s.exit && !returns && !c.logs(stmt) && !c.wordsMessage(stmt, s.err) && !c.flushesLog(stmt) {
+		if index.CallStatement(stmt) != s.exit && !returns && !c.logs(stmt) && !c.wordsMessage(stmt, s.err) && !c.flushesLog(stmt) {
 			return fmt.Sprintf("the failure branch does more than log and exit (%s); decide whether that should still happen%s", c.Where(stmt), byHand)
 		}
 	}
 	if _, chained := s.check.Else.(*ast.IfStmt); chained {
 		return "the test of the error is part of an else-if chain; take it out of the chain"
 	}
-	if !flow.IsLocal(s.counter) || flow.IsParameter(s.counter) || c.Statement(c.Declaration(s.counter)) == nil {
+	if !index.IsLocal(s.counter) || index.IsParameter(s.counter) || c.Statement(c.Declaration(s.counter)) == nil {
 		return fmt.Sprintf("%s is not a local variable, so a retry could race with other code; put it behind an atomic%s", s.counter.Name(), byHand)
 	}
 	if other := c.assignedAgain(s); other != nil {
@@ -95,17 +96,17 @@ func (c checker) assignedAgain(s *start) ast.Node {
 }
 
 // stopSignal chooses what ends the retry, or says why nothing can.
-func (c checker) stopSignal(s *start) (stop flow.Choice, reason string) {
-	stop = c.ContextAt(s.call, flow.Need{Outlives: true, Channel: true, Near: []ast.Node{s.call}})
+func (c checker) stopSignal(s *start) (stop contexts.Choice, reason string) {
+	stop = c.ContextAt(s.call, contexts.Need{Outlives: true, Channel: true, Near: []ast.Node{s.call}})
 	switch stop.Verdict {
-	case flow.NoContext:
+	case contexts.NoContext:
 		return stop, "no context is in scope to end a retry; pass in one that ends at shutdown"
-	case flow.Usable:
+	case contexts.Usable:
 	default:
 		return stop, stop.Reason
 	}
 	for _, arg := range s.call.Args {
-		if flow.IsContext(c.TypeOf(arg)) && !c.Mentions(arg, stop.Var) && c.Cancellable(arg) {
+		if index.IsContext(c.TypeOf(arg)) && !c.Mentions(arg, stop.Var) && c.Cancellable(arg) {
 			return stop, fmt.Sprintf("the call takes %s, which may end before %s does, and then no retry could succeed; give it a context that lasts", c.Text(arg), stop.Code)
 		}
 	}
@@ -138,7 +139,7 @@ func (r *rewrite) dropExit() (logs []string) {
 }
 
 // retry returns the code that follows the log in the failure branch.
-func (r *rewrite) retry(stop flow.Choice, call string, logs []string) string {
+func (r *rewrite) retry(stop contexts.Choice, call string, logs []string) string {
 	at, err := r.exit.Pos(), r.err.Name()
 	targets := make([]string, len(r.targets))
 	for i, target := range r.targets {
@@ -179,23 +180,23 @@ func (r *rewrite) interval() string {
 
 // errorIsReadLater reports whether code that used to see only a nil error could now see the failure.
 func (r *rewrite) errorIsReadLater() bool {
-	if r.err.Kind() == types.ResultVar || !flow.DeclaredIn(r.err, r.FuncOf(r.call).Node) {
+	if r.err.Kind() == types.ResultVar || !index.DeclaredIn(r.err, r.FuncOf(r.call).Node) {
 		return true
 	}
 	loop, overwritten := r.LoopOf(r.call), false
 	return slices.ContainsFunc(r.Uses(r.err), func(use *ast.Ident) bool {
 		a, assigned := r.AssignmentAt(use)
 		switch {
-		case flow.Contains(r.stmt, use) && assigned || flow.Contains(r.check.Cond, use) || flow.Contains(r.failure, use):
+		case index.Contains(r.stmt, use) && assigned || index.Contains(r.check.Cond, use) || index.Contains(r.failure, use):
 			return false
 		case use.Pos() < r.call.Pos():
-			return r.FuncOf(use) != r.FuncOf(r.call) || loop != nil && !flow.DeclaredIn(r.err, loop) && flow.Contains(loop, use) || assigned && a.Value == nil
+			return r.FuncOf(use) != r.FuncOf(r.call) || loop != nil && !index.DeclaredIn(r.err, loop) && index.Contains(loop, use) || assigned && a.Value == nil
 		case overwritten || assigned && a.Value != nil:
 			overwritten = overwritten || r.Parent(a.Node) == r.Parent(r.stmt) && !r.Mentions(a.Value, r.err)
 			return false
 		}
 		reaching, _ := r.Reaching(r.err, use)
-		return slices.ContainsFunc(reaching, func(a flow.Assignment) bool { return a.Value == r.call })
+		return slices.ContainsFunc(reaching, func(a index.Assignment) bool { return a.Value == r.call })
 	})
 }
 
@@ -204,7 +205,7 @@ func (r *rewrite) declare(hoisted []string) {
 	flag := r.declareFlag()
 	if home := r.Statement(r.Declaration(r.counter)); home == r.stmt {
 		hoisted = append([]string{flag}, hoisted...)
-	} else if flow.Contains(home, r.stmt) {
+	} else if index.Contains(home, r.stmt) {
 		r.fix.InsertBefore(home, flag)
 	} else {
 		r.fix.InsertAfter(home, flag)
@@ -233,7 +234,7 @@ func (r *rewrite) declare(hoisted []string) {
 func (r *rewrite) clashes(n ast.Node) bool {
 	names := r.Info(n).Scopes[n].Names()
 	declaredOutside := func(name string) bool { return r.Info(n).Scopes[r.check].Parent().Lookup(name) != nil }
-	return slices.ContainsFunc(names, declaredOutside) || flow.Some(flow.All[*ast.Ident](r.Parent(r.check)), func(id *ast.Ident) bool {
+	return slices.ContainsFunc(names, declaredOutside) || index.Some(index.All[*ast.Ident](r.Parent(r.check)), func(id *ast.Ident) bool {
 		return id.Pos() > r.check.End() && slices.Contains(names, id.Name)
 	})
 }

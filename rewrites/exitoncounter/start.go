@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A start is a call whose failure ends the process, and whose one result may be a counter.
@@ -28,7 +29,7 @@ type start struct {
 // startAt returns the start that call is, or nil.
 func (c checker) startAt(call *ast.CallExpr) *start {
 	results := c.Results(call)
-	if len(results) < 2 || !flow.IsError(results[len(results)-1]) || c.FuncOf(call) == nil {
+	if len(results) < 2 || !index.IsError(results[len(results)-1]) || c.FuncOf(call) == nil {
 		return nil
 	}
 	s := &start{call: call, stmt: c.Statement(call)}
@@ -66,7 +67,7 @@ func (c checker) findExit(s *start) bool {
 			return false
 		}
 	}
-	if call := flow.CallStatement(next); call != nil {
+	if call := index.CallStatement(next); call != nil {
 		s.exit = call
 		return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return c.VarOf(arg) == s.err && c.ExitsOnError(call, arg) })
 	}
@@ -79,11 +80,11 @@ func (c checker) findExit(s *start) bool {
 		return false
 	}
 	for _, stmt := range s.failure.List {
-		if call := flow.CallStatement(stmt); call != nil && c.exits(call) {
+		if call := index.CallStatement(stmt); call != nil && c.exits(call) {
 			s.exit = call
 			return true
 		}
-		if flow.Some(flow.Own[ast.Stmt](stmt), isJump) {
+		if index.Some(index.Own[ast.Stmt](stmt), isJump) {
 			break
 		}
 	}
@@ -101,7 +102,7 @@ func isJump(stmt ast.Stmt) bool {
 // failureBranch returns the block that check runs whenever err is set, or nil.
 func (c checker) failureBranch(check *ast.IfStmt, err *types.Var) *ast.BlockStmt {
 	for _, operand := range alternatives(check.Cond) {
-		switch x, isNil := c.NilTest(flow.Condition{Expr: operand, Holds: true}); {
+		switch x, isNil := c.NilTest(control.Condition{Expr: operand, Holds: true}); {
 		case c.VarOf(x) != err:
 		case !isNil:
 			return check.Body
@@ -123,7 +124,7 @@ func alternatives(e ast.Expr) []ast.Expr {
 // exits is Graph.Exits, with the Fatal methods of logger interfaces and without those of tests.
 func (c checker) exits(call *ast.CallExpr) bool {
 	fn := c.Callee(call)
-	if fn != nil && flow.PackagePath(fn.Pkg()) == "testing" {
+	if fn != nil && index.PackagePath(fn.Pkg()) == "testing" {
 		return false
 	}
 	if receiver := c.Receiver(call); fn != nil && receiver != nil && types.IsInterface(c.TypeOf(receiver)) && strings.HasPrefix(fn.Name(), "Fatal") {

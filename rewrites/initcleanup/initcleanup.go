@@ -16,7 +16,7 @@
 //	}
 //
 // Preconditions:
-//   - an error return abandons the value (flow.Graph.Leaks), and the process lives on;
+//   - an error return abandons the value (refactor.Analysis.Leaks), and the process lives on;
 //   - the value has a method that stops it, takes no argument, and can run this early;
 //   - at each such return the value has a name, has started, and is not yet stopped;
 //   - no goroutine would spin or crash on its closed channel.
@@ -29,7 +29,8 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -47,13 +48,13 @@ var Rule = &rule.Rule{
 }
 
 func run(p *rule.Pass) {
-	for n := range flow.Each[ast.Node](p.Graph, p.File.Syntax) {
+	for n := range index.Each[ast.Node](p.Index, p.File.Syntax) {
 		fn := p.FuncAt(n)
 		if fn == nil {
 			continue
 		}
 		leaks := p.Leaks(fn)
-		if len(leaks) == 0 || failureEndsProcess(p.Graph, fn) {
+		if len(leaks) == 0 || failureEndsProcess(p.Analysis, fn) {
 			continue
 		}
 		// One fix serves the function, so that what started last stops first.
@@ -68,7 +69,7 @@ func run(p *rule.Pass) {
 	}
 }
 
-func describe(p *rule.Pass, leak *flow.Leak) rule.Finding {
+func describe(p *rule.Pass, leak *resources.Leak) rule.Finding {
 	finding := rule.Finding{
 		Node: leak.Start,
 		Message: fmt.Sprintf("the %s that starts here is left running, with nothing to stop it, by the error return at %s",
@@ -88,10 +89,10 @@ func describe(p *rule.Pass, leak *flow.Leak) rule.Finding {
 }
 
 // stop adds the calls that stop the value to fix, and says what they are.
-func stop(p *rule.Pass, fix *rule.Fix, leak *flow.Leak) string {
+func stop(p *rule.Pass, fix *rule.Fix, leak *resources.Leak) string {
 	call := func(name string) string {
 		code := name + "." + leak.Stop.Name() + "()"
-		if results := leak.Stop.Signature().Results(); results.Len() == 1 && flow.IsError(results.At(0).Type()) {
+		if results := leak.Stop.Signature().Results(); results.Len() == 1 && index.IsError(results.At(0).Type()) {
 			return "_ = " + code
 		}
 		return code
@@ -117,7 +118,7 @@ func stop(p *rule.Pass, fix *rule.Fix, leak *flow.Leak) string {
 }
 
 // itemName names the variable of a loop over the leak's list as the author named one value.
-func itemName(leak *flow.Leak) string {
+func itemName(leak *resources.Leak) string {
 	if leak.Local != nil && len(leak.Fields) == 0 && leak.Local.Name() != leak.List.Name() {
 		return leak.Local.Name()
 	}

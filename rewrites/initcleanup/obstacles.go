@@ -6,13 +6,14 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
 	edit "github.com/fixlife/fixlife/internal/ast"
-	"github.com/fixlife/fixlife/internal/flow"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
 // obstacle says why the leak needs a person, or returns "".
-func obstacle(p *rule.Pass, leak *flow.Leak) string {
+func obstacle(p *rule.Pass, leak *resources.Leak) string {
 	if leak.Stop == nil || !leak.Stop.Exported() && leak.Stop.Pkg() != p.File.Pkg.Types {
 		return fmt.Sprintf("%s has no method that stops its %s; add one, and call it before each error return", typeName(leak.Type), leak.What)
 	}
@@ -38,7 +39,7 @@ func obstacle(p *rule.Pass, leak *flow.Leak) string {
 	return ""
 }
 
-func obstacleAt(p *rule.Pass, leak *flow.Leak, failure flow.Failure) string {
+func obstacleAt(p *rule.Pass, leak *resources.Leak, failure resources.Failure) string {
 	at := p.Where(failure.Return)
 	if lock := p.LockTakenByStop(leak, failure.Return); lock != nil {
 		return fmt.Sprintf("%s takes the lock that is held at %s (%s); stop the %s once that is released", leak.Stop.Name(), at, p.Text(lock), leak.What)
@@ -70,25 +71,25 @@ func isVisible(p *rule.Pass, v *types.Var, at ast.Node) bool {
 }
 
 // isNilUntilStarted reports whether the leak's variable holds either nil or something that this function started.
-func isNilUntilStarted(p *rule.Pass, leak *flow.Leak) bool {
-	if !canBeNil(leak.Type) || len(leak.Fields) > 0 || flow.IsParameter(leak.Local) || leak.Launched {
+func isNilUntilStarted(p *rule.Pass, leak *resources.Leak) bool {
+	if !canBeNil(leak.Type) || len(leak.Fields) > 0 || index.IsParameter(leak.Local) || leak.Launched {
 		return false
 	}
 	leaks := p.Leaks(p.FuncOf(leak.Start))
-	return !slices.ContainsFunc(p.Assignments(leak.Local), func(a flow.Assignment) bool {
+	return !slices.ContainsFunc(p.Assignments(leak.Local), func(a index.Assignment) bool {
 		_, declares := a.Node.(*ast.ValueSpec)
-		starts := slices.ContainsFunc(leaks, func(other *flow.Leak) bool { return a.Value == other.Start && other.Stop == leak.Stop })
+		starts := slices.ContainsFunc(leaks, func(other *resources.Leak) bool { return a.Value == other.Start && other.Stop == leak.Stop })
 		return !starts && (!declares || a.Value != nil)
 	})
 }
 
 // canStopAll reports whether the leak's list starts empty and gets nothing but what the start makes, once each.
-func canStopAll(p *rule.Pass, leak *flow.Leak, at ast.Node) bool {
+func canStopAll(p *rule.Pass, leak *resources.Leak, at ast.Node) bool {
 	if !isVisible(p, leak.List, at) {
 		return false
 	}
 	elements, ok := leak.List.Type().Underlying().(interface{ Elem() types.Type })
-	if !ok || flow.Method(elements.Elem(), leak.Stop.Name()) == nil {
+	if !ok || index.Method(elements.Elem(), leak.Stop.Name()) == nil {
 		return false
 	}
 	_, isMap := elements.(*types.Map)
@@ -112,7 +113,7 @@ func canStopAll(p *rule.Pass, leak *flow.Leak, at ast.Node) bool {
 	return additions == 1
 }
 
-func isEmpty(p *rule.Pass, a flow.Assignment, isMap bool) bool {
+func isEmpty(p *rule.Pass, a index.Assignment, isMap bool) bool {
 	if call := p.CallTo(a.Value, "make"); call != nil {
 		return isMap || p.Constant(call.Args[1]) != nil && p.Constant(call.Args[1]).String() == "0"
 	}

@@ -5,12 +5,13 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
 // isOptional reports whether the start can succeed and give nil, on which a stop would panic.
-func isOptional(p *rule.Pass, leak *flow.Leak) bool {
+func isOptional(p *rule.Pass, leak *resources.Leak) bool {
 	return !leak.Launched && canBeNil(leak.Type) && p.MayGiveNil(leak.Start)
 }
 
@@ -20,12 +21,12 @@ func canBeNil(t types.Type) bool {
 }
 
 // isTested reports whether the way to n has shown that the value is not nil.
-func isTested(p *rule.Pass, leak *flow.Leak, n ast.Node) bool {
-	return len(leak.Fields) == 0 && slices.ContainsFunc(p.Conditions(n), func(c flow.Condition) bool { return p.Implies(c, leak.Local, false) })
+func isTested(p *rule.Pass, leak *resources.Leak, n ast.Node) bool {
+	return len(leak.Fields) == 0 && slices.ContainsFunc(p.Guards(n), func(c control.Condition) bool { return p.Implies(c, leak.Local, false) })
 }
 
 // hidesNil reports whether the start gives a pointer that is kept in an interface.
-func hidesNil(p *rule.Pass, leak *flow.Leak) bool {
+func hidesNil(p *rule.Pass, leak *resources.Leak) bool {
 	if types.IsInterface(leak.Type) {
 		return false
 	}

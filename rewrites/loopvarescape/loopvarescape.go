@@ -15,7 +15,7 @@
 //
 // Preconditions:
 //   - the file's language version is below Go 1.22;
-//   - a reference to the variable outlives its iteration (flow.Graph.EscapeOf);
+//   - a reference to the variable outlives its iteration (refactor.Analysis.EscapeOf);
 //   - the body of a three-clause loop does not change the variable, since the loop would not see that;
 //   - the body does not declare the name itself, and the variable holds no lock.
 package loopvarescape
@@ -29,7 +29,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -47,8 +48,8 @@ var Rule = &rule.Rule{
 }
 
 func run(p *rule.Pass) {
-	for loop := range flow.Each[ast.Stmt](p.Graph, p.File.Syntax) {
-		if flow.LoopBody(loop) != nil && p.FuncOf(loop) != nil {
+	for loop := range index.Each[ast.Stmt](p.Index, p.File.Syntax) {
+		if index.LoopBody(loop) != nil && p.FuncOf(loop) != nil {
 			check(p, loop)
 		}
 	}
@@ -79,7 +80,7 @@ func check(p *rule.Pass, loop ast.Stmt) {
 		return
 	}
 	finding.Fix = p.NewFix()
-	finding.Fix.Prepend(flow.LoopBody(loop), strings.Join(copies, "\n"))
+	finding.Fix.Prepend(index.LoopBody(loop), strings.Join(copies, "\n"))
 	finding.Plan = "start each iteration with " + strings.Join(copies, " and ")
 	p.Report(finding)
 }
@@ -116,14 +117,14 @@ func changes(p *rule.Pass, v *types.Var) bool {
 	case *types.Struct, *types.Array:
 		return true
 	}
-	return len(p.Assignments(v)) > 1 || flow.Named(v.Type()) != nil && hasPointerMethods(v.Type())
+	return len(p.Assignments(v)) > 1 || index.Named(v.Type()) != nil && hasPointerMethods(v.Type())
 }
 
 func hasPointerMethods(t types.Type) bool {
 	return types.NewMethodSet(types.NewPointer(t)).Len() > types.NewMethodSet(t).Len()
 }
 
-func describe(v *types.Var, escape flow.Escape) rule.Finding {
+func describe(v *types.Var, escape resources.Escape) rule.Finding {
 	finding := rule.Finding{
 		Node: escape.Reference,
 		Message: fmt.Sprintf("every iteration shares %s, and this reference to it %s, where it sees the values of later iterations",
@@ -135,7 +136,7 @@ func describe(v *types.Var, escape flow.Escape) rule.Finding {
 	return finding
 }
 
-func explainSafe(v *types.Var, escape flow.Escape) string {
+func explainSafe(v *types.Var, escape resources.Escape) string {
 	why := "nothing keeps it"
 	if len(escape.Harmless) > 0 {
 		why = strings.Join(escape.Harmless, "; ")
@@ -144,12 +145,12 @@ func explainSafe(v *types.Var, escape flow.Escape) string {
 }
 
 // obstacle says why v cannot simply be copied at the top of the body, or returns "".
-func obstacle(p *rule.Pass, loop ast.Stmt, v *types.Var, escape flow.Escape) string {
+func obstacle(p *rule.Pass, loop ast.Stmt, v *types.Var, escape resources.Escape) string {
 	if _, threeClause := loop.(*ast.ForStmt); threeClause && escape.Change != nil {
 		return fmt.Sprintf("the body may change %s (%s), and the loop would not see a change to a copy; copy it just where it is handed on",
 			v.Name(), p.Where(escape.Change))
 	}
-	if other := p.File.Pkg.Info.Scopes[flow.LoopBody(loop)].Lookup(v.Name()); other != nil {
+	if other := p.File.Pkg.Info.Scopes[index.LoopBody(loop)].Lookup(v.Name()); other != nil {
 		return fmt.Sprintf("the body declares another %s further down (%s); rename that one, then copy %[1]s at the top",
 			v.Name(), p.Where(p.Declaration(other)))
 	}
@@ -165,10 +166,10 @@ func holdsLock(t types.Type) bool {
 	case *types.Array:
 		return holdsLock(u.Elem())
 	case *types.Struct:
-		if flow.Method(t, "Unlock") != nil && types.NewMethodSet(t).Lookup(nil, "Unlock") == nil {
+		if index.Method(t, "Unlock") != nil && types.NewMethodSet(t).Lookup(nil, "Unlock") == nil {
 			return true
 		}
-		return flow.Some(u.Fields(), func(field *types.Var) bool { return holdsLock(field.Type()) })
+		return index.Some(u.Fields(), func(field *types.Var) bool { return holdsLock(field.Type()) })
 	}
 	return false
 }

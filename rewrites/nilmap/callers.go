@@ -5,7 +5,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -44,17 +44,17 @@ func (t tracer) parameter(v *types.Var, path []*types.Var) *rule.Step {
 }
 
 // isOpen reports whether fn has callers that cannot be seen, and that are free to pass nil.
-func (t tracer) isOpen(fn *flow.Func, path []*types.Var) bool {
+func (t tracer) isOpen(fn *index.Func, path []*types.Var) bool {
 	if !allExported(path) || len(path) > 0 && t.isMadeByConstructor(path[len(path)-1]) {
 		return false
 	}
-	return t.IsAPI(fn.Obj) || t.Program.Whole() && !t.AllCallersSeen(fn)
+	return t.IsAPI(fn.Obj) || t.Program.Whole() && !t.CallersKnown(fn).Holds()
 }
 
 // isMadeByConstructor reports whether the field's package has a function that returns its struct with a new map in it.
 // Callers that we cannot see are taken to use that.
 func (t tracer) isMadeByConstructor(field *types.Var) bool {
-	return t.Declaration(field) != nil && slices.ContainsFunc(t.Assignments(field), func(a flow.Assignment) bool {
+	return t.Declaration(field) != nil && slices.ContainsFunc(t.Assignments(field), func(a index.Assignment) bool {
 		fn := t.DeclOf(a.Node)
 		_, isLiteral := a.Value.(*ast.CompositeLit)
 		return fn != nil && fn.Obj.Pkg() == field.Pkg() && fn.Sig.Recv() == nil && fn.Sig.Results().Len() > 0 &&

@@ -6,7 +6,7 @@ import (
 	"go/token"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -17,7 +17,7 @@ func candidate(text []byte, _ rule.Options) bool {
 	return err != nil || slices.ContainsFunc(file.Decls, func(decl ast.Decl) bool {
 		variables := map[string]bool{}
 		isVariable := func(e ast.Expr) bool { return variables[rootName(e)] }
-		return flow.Some(flow.All[ast.Node](decl), func(n ast.Node) bool {
+		return index.Some(index.All[ast.Node](decl), func(n ast.Node) bool {
 			var declared []*ast.Ident
 			switch n := n.(type) {
 			case *ast.CompositeLit:
@@ -50,7 +50,7 @@ func candidate(text []byte, _ rule.Options) bool {
 
 // rootName returns the name that a value is selected, asserted or converted from, or "".
 func rootName(e ast.Expr) string {
-	switch e := flow.Unaddress(e).(type) {
+	switch e := index.Unaddress(e).(type) {
 	case *ast.Ident:
 		return e.Name
 	case *ast.KeyValueExpr:

@@ -5,7 +5,8 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // testOf returns the comparison of the map e with nil, or of its length with 0, or nil.
@@ -17,11 +18,11 @@ func (c checker) testOf(e ast.Expr) ast.Expr {
 	if _, ok := parent.(*ast.ParenExpr); ok {
 		return c.testOf(parent)
 	}
-	if x, _ := c.NilTest(flow.Condition{Expr: parent}); x != nil {
+	if x, _ := c.NilTest(control.Condition{Expr: parent}); x != nil {
 		return parent
 	}
 	if outer, ok := c.Parent(parent).(ast.Expr); ok {
-		if x, _ := c.emptyTest(flow.Condition{Expr: outer}); x == e {
+		if x, _ := c.emptyTest(control.Condition{Expr: outer}); x == e {
 			return outer
 		}
 	}
@@ -31,11 +32,11 @@ func (c checker) testOf(e ast.Expr) ast.Expr {
 // fillsIn returns the statement "if e == nil { e = … }" that e is tested by, or nil.
 func (c checker) fillsIn(e ast.Expr) *ast.IfStmt {
 	test := c.testOf(e)
-	stmt := flow.Enclosing[*ast.IfStmt](c.Graph, e)
-	if test == nil || stmt == nil || !flow.Contains(stmt.Cond, test) {
+	stmt := index.Enclosing[*ast.IfStmt](c.Index, e)
+	if test == nil || stmt == nil || !index.Contains(stmt.Cond, test) {
 		return nil
 	}
-	assigns := flow.Some(flow.Own[*ast.AssignStmt](stmt), func(assign *ast.AssignStmt) bool {
+	assigns := index.Some(index.Own[*ast.AssignStmt](stmt), func(assign *ast.AssignStmt) bool {
 		return slices.ContainsFunc(assign.Lhs, func(target ast.Expr) bool { return c.ObjectOf(target) == c.ObjectOf(e) })
 	})
 	if !assigns {
@@ -52,10 +53,10 @@ func (c checker) isTestedBy(k keep) bool {
 	} else {
 		subjects = append(subjects, c.ObjectOf(c.unconvert(k.value)), c.ObjectOf(c.Resolve(c.unconvert(k.value))))
 	}
-	decl := flow.Enclosing[ast.Decl](c.Graph, c.FuncOf(k.value).Body)
-	tested := flow.Memo(c.Graph, "tested maps", decl, func() map[types.Object]bool {
+	decl := index.Enclosing[ast.Decl](c.Index, c.FuncOf(k.value).Body)
+	tested := index.Memo(c.Index, "tested maps", decl, func() map[types.Object]bool {
 		found := map[types.Object]bool{}
-		for id := range flow.All[*ast.Ident](decl) {
+		for id := range index.All[*ast.Ident](decl) {
 			if v := c.VarOf(id); v != nil && isMap(v.Type()) && c.testOf(c.Whole(id)) != nil {
 				found[v] = true
 			}
@@ -67,7 +68,7 @@ func (c checker) isTestedBy(k keep) bool {
 
 // nilHasMeaning reports whether code tells a nil field from an empty one, for more than filling it in.
 func (c checker) nilHasMeaning(k keep) bool {
-	return flow.Memo(c.Graph, "nil has meaning", c.subjectOf(k), func() bool {
+	return index.Memo(c.Index, "nil has meaning", c.subjectOf(k), func() bool {
 		return slices.ContainsFunc(c.readsOf(k), func(e ast.Expr) bool { return c.comparesWithNil(e, maxHelpers) })
 	})
 }
@@ -91,7 +92,7 @@ func (c checker) readsOf(k keep) []ast.Expr {
 // comparesWithNil follows the map e through an alias, a helper or a getter to a comparison with nil.
 func (c checker) comparesWithNil(e ast.Expr, depth int) bool {
 	if test := c.testOf(e); test != nil {
-		x, _ := c.NilTest(flow.Condition{Expr: test})
+		x, _ := c.NilTest(control.Condition{Expr: test})
 		return x != nil && c.fillsIn(e) == nil
 	}
 	if depth == 0 {
@@ -144,7 +145,7 @@ type filling struct {
 }
 
 func (c checker) fillingsOf(k keep) []filling {
-	return flow.Memo(c.Graph, "map fillings", c.subjectOf(k), func() (found []filling) {
+	return index.Memo(c.Index, "map fillings", c.subjectOf(k), func() (found []filling) {
 		for _, selector := range c.selectorsOf(k) {
 			if stmt := c.fillsIn(selector); stmt != nil {
 				found = append(found, filling{selector, stmt})
@@ -167,7 +168,7 @@ func (c checker) subjectOf(k keep) subject {
 }
 
 // isMadeFor reports whether an assignment gives a field a map that its function made, as opposed to nil or one from the caller.
-func (c checker) isMadeFor(target *ast.SelectorExpr, a flow.Assignment) bool {
+func (c checker) isMadeFor(target *ast.SelectorExpr, a index.Assignment) bool {
 	if a.Value == nil {
 		return true // its address goes to code that may fill it in
 	}
@@ -176,8 +177,8 @@ func (c checker) isMadeFor(target *ast.SelectorExpr, a flow.Assignment) bool {
 
 // fillingAround returns the "if e == nil { e = … }" whose body assigns target, or nil.
 func (c checker) fillingAround(target *ast.SelectorExpr) *ast.IfStmt {
-	if stmt := flow.Enclosing[*ast.IfStmt](c.Graph, target); stmt != nil {
-		for tested := range flow.All[*ast.SelectorExpr](stmt.Cond) {
+	if stmt := index.Enclosing[*ast.IfStmt](c.Index, target); stmt != nil {
+		for tested := range index.All[*ast.SelectorExpr](stmt.Cond) {
 			if c.ObjectOf(tested) == c.ObjectOf(target) {
 				return c.fillsIn(tested)
 			}
@@ -186,21 +187,21 @@ func (c checker) fillingAround(target *ast.SelectorExpr) *ast.IfStmt {
 	return nil
 }
 
-func (c checker) calls(caller, callee *flow.Func) bool {
+func (c checker) calls(caller, callee *index.Func) bool {
 	return caller != nil && callee != nil && c.Mentions(caller.Body, callee.Obj)
 }
 
 // setsDefaults reports whether fn, which fills in the field at selector, is a step that comes between k and the
 // writes: a method that adds no entry itself, or the constructor that applies k as an option.
-func (c checker) setsDefaults(fn *flow.Func, selector *ast.SelectorExpr, k keep) bool {
+func (c checker) setsDefaults(fn *index.Func, selector *ast.SelectorExpr, k keep) bool {
 	root := c.localAtRoot(selector)
 	if root == nil {
 		return false
 	}
-	return flow.IsParameter(root) && !c.writesIn(fn, k) || k.target != nil && c.takesOptions(root)
+	return index.IsParameter(root) && !c.writesIn(fn, k) || k.target != nil && c.takesOptions(root)
 }
 
-func (c checker) writesIn(fn *flow.Func, k keep) bool {
+func (c checker) writesIn(fn *index.Func, k keep) bool {
 	return slices.ContainsFunc(c.selectorsOf(k), func(selector *ast.SelectorExpr) bool {
 		return c.DeclOf(selector) == fn && c.writeThrough(selector, maxHelpers) != nil
 	})

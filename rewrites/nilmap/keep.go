@@ -6,7 +6,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // A keep puts a caller's map in a field.
@@ -89,14 +89,14 @@ func (c checker) keepsOf(k keep, place ast.Expr) []keep {
 	var found []keep
 	if fields := structOf(c.TypeOf(k.value)); isMap(k.field.Type()) {
 		found = append(found, k)
-	} else if v := c.LocalOf(flow.Unaddress(k.value)); fields != nil && v != nil && structOf(k.field.Type()) != nil {
+	} else if v := c.LocalOf(index.Unaddress(k.value)); fields != nil && v != nil && structOf(k.field.Type()) != nil {
 		for field := range fields.Fields() {
 			if k.inner = field.Origin(); isMap(field.Type()) {
 				found = append(found, k)
 			}
 		}
 	}
-	if len(found) == 0 || !c.isSupplied(flow.Unaddress(k.value), maxHops) {
+	if len(found) == 0 || !c.isSupplied(index.Unaddress(k.value), maxHops) {
 		return nil
 	}
 	for i := range found {
@@ -153,7 +153,7 @@ func (c checker) isSupplied(e ast.Expr, hops int) bool {
 			return c.isSupplied(from, hops-1)
 		}
 		reaching, _ := c.Reaching(v, e)
-		return slices.ContainsFunc(reaching, func(a flow.Assignment) bool { return a.Value != nil && c.isSupplied(a.Value, hops-1) })
+		return slices.ContainsFunc(reaching, func(a index.Assignment) bool { return a.Value != nil && c.isSupplied(a.Value, hops-1) })
 	}
 	return false
 }
@@ -201,12 +201,12 @@ func (c checker) drawnFrom(v *types.Var) ast.Expr {
 func (c checker) takesOptions(v *types.Var) bool {
 	return structOf(v.Type()) != nil && slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
 		loop, ok := c.LoopOf(use).(*ast.RangeStmt)
-		call := flow.Enclosing[*ast.CallExpr](c.Graph, use)
-		if !ok || call == nil || len(call.Args) != 1 || flow.Unaddress(call.Args[0]) != use {
+		call := index.Enclosing[*ast.CallExpr](c.Index, use)
+		if !ok || call == nil || len(call.Args) != 1 || index.Unaddress(call.Args[0]) != use {
 			return false
 		}
 		options, option := c.LocalOf(loop.X), c.LocalOf(loop.Value)
-		return options != nil && flow.IsParameter(options) && option != nil && c.Mentions(call.Fun, option)
+		return options != nil && index.IsParameter(options) && option != nil && c.Mentions(call.Fun, option)
 	})
 }
 

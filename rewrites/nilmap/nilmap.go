@@ -29,7 +29,7 @@ import (
 	"fmt"
 	"go/ast"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -50,7 +50,7 @@ type checker struct{ *rule.Pass }
 
 func run(pass *rule.Pass) {
 	c := checker{pass}
-	for n := range flow.Each[ast.Node](c.Graph, c.File.Syntax) {
+	for n := range index.Each[ast.Node](c.Index, c.File.Syntax) {
 		for _, k := range c.keepsAt(n) {
 			write := c.unguardedWrite(k)
 			if write == nil || c.isTestedBy(k) || c.nilHasMeaning(k) {

@@ -6,7 +6,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -52,7 +52,7 @@ func (t tracer) trace(e ast.Expr, path []*types.Var) *rule.Step {
 	}
 	t.seen[q] = true
 
-	switch e := flow.Unaddress(t.unconvert(e)).(type) {
+	switch e := index.Unaddress(t.unconvert(e)).(type) {
 	case *ast.Ident:
 		if t.IsNil(e) && len(path) == 0 {
 			return t.step(e, "nil is passed")
@@ -118,7 +118,7 @@ func (t tracer) unset(at ast.Node, path []*types.Var) *rule.Step {
 	return t.step(at, path[len(path)-1].Name()+" is left unset")
 }
 
-func (t tracer) result(call *ast.CallExpr, index int, path []*types.Var) *rule.Step {
+func (t tracer) result(call *ast.CallExpr, result int, path []*types.Var) *rule.Step {
 	switch {
 	case len(path) == 0 && len(call.Args) == 1 && t.Info(call).Types[call.Fun].IsType():
 		return t.step(call, "nil is passed")
@@ -136,19 +136,19 @@ func (t tracer) result(call *ast.CallExpr, index int, path []*types.Var) *rule.S
 		}
 		return nil
 	}
-	for ret := range flow.Own[*ast.ReturnStmt](callee.Body) {
-		if len(ret.Results) != callee.Sig.Results().Len() || index >= len(ret.Results) {
+	for ret := range index.Own[*ast.ReturnStmt](callee.Body) {
+		if len(ret.Results) != callee.Sig.Results().Len() || result >= len(ret.Results) {
 			continue
 		}
 		// What comes with an error, or with false, is not used.
-		if last := ret.Results[len(ret.Results)-1]; index < len(ret.Results)-1 && !t.IsNil(last) {
+		if last := ret.Results[len(ret.Results)-1]; result < len(ret.Results)-1 && !t.IsNil(last) {
 			continue
 		}
 		// A parameter that is handed back would lead to the callee's other callers.
-		if t.isSupplied(flow.Unaddress(ret.Results[index]), maxHops) {
+		if t.isSupplied(index.Unaddress(ret.Results[result]), maxHops) {
 			continue
 		}
-		if origin := t.trace(ret.Results[index], path); origin != nil {
+		if origin := t.trace(ret.Results[result], path); origin != nil {
 			return origin
 		}
 	}
@@ -157,7 +157,7 @@ func (t tracer) result(call *ast.CallExpr, index int, path []*types.Var) *rule.S
 
 func (t tracer) variable(id *ast.Ident, path []*types.Var) *rule.Step {
 	v := t.VarOf(id)
-	if v != nil && !flow.IsLocal(v) {
+	if v != nil && !index.IsLocal(v) {
 		return t.global(v, path)
 	}
 	if v == nil || t.isLookedAfter(v, id, path) {
@@ -193,7 +193,7 @@ func (t tracer) variable(id *ast.Ident, path []*types.Var) *rule.Step {
 			return origin
 		}
 	}
-	if flow.IsParameter(v) && (fromEntry || t.addressTaken(v) && len(path) > 0) {
+	if index.IsParameter(v) && (fromEntry || t.addressTaken(v) && len(path) > 0) {
 		return t.parameter(v, path)
 	}
 	if t.addressTaken(v) && len(path) > 0 {
@@ -220,18 +220,18 @@ func (t tracer) global(v *types.Var, path []*types.Var) *rule.Step {
 }
 
 func (t tracer) addressTaken(v *types.Var) bool {
-	return slices.ContainsFunc(t.Assignments(v), func(a flow.Assignment) bool {
+	return slices.ContainsFunc(t.Assignments(v), func(a index.Assignment) bool {
 		_, ok := a.Node.(*ast.UnaryExpr)
 		return ok
 	})
 }
 
 func (t tracer) isNeverAssigned(v *types.Var) bool {
-	return !slices.ContainsFunc(t.Assignments(v), func(a flow.Assignment) bool { return a.Value != nil })
+	return !slices.ContainsFunc(t.Assignments(v), func(a index.Assignment) bool { return a.Value != nil })
 }
 
 // isSetOnEveryBranch takes several assignments, or one through the address, to leave no way around them.
-func (t tracer) isSetOnEveryBranch(v *types.Var, reaching []flow.Assignment) bool {
+func (t tracer) isSetOnEveryBranch(v *types.Var, reaching []index.Assignment) bool {
 	return t.addressTaken(v) || len(reaching) > 2
 }
 
@@ -240,7 +240,7 @@ func (t tracer) isLookedAfter(v *types.Var, at ast.Node, path []*types.Var) bool
 	if len(path) > 0 {
 		return slices.ContainsFunc(t.Uses(v), func(use *ast.Ident) bool { return use.Pos() < at.Pos() && t.touches(use, path, maxHelpers) })
 	}
-	telling := flow.Memo(t.Graph, "tests and writes of a map", v, func() []*ast.Ident {
+	telling := index.Memo(t.Index, "tests and writes of a map", v, func() []*ast.Ident {
 		return slices.DeleteFunc(slices.Clone(t.Uses(v)), func(use *ast.Ident) bool {
 			return !isMap(v.Type()) || t.testOf(use) == nil && t.writeThrough(use, 0) == nil
 		})
@@ -252,7 +252,7 @@ func (t tracer) isLookedAfter(v *types.Var, at ast.Node, path []*types.Var) bool
 
 // touches reports whether the struct e has a field of the path tested or set, here or in a function that it is given to.
 func (t tracer) touches(e ast.Expr, path []*types.Var, depth int) bool {
-	var callee *flow.Func
+	var callee *index.Func
 	var parameter *types.Var
 	switch parent := t.Parent(e).(type) {
 	case *ast.UnaryExpr:

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -25,7 +25,7 @@ func (c checker) repair(finding *rule.Finding, k keep) {
 	}
 	switch v := c.LocalOf(value); {
 	case k.inner != nil:
-		finding.Fix.InsertBefore(stmt, fill(c.Text(flow.Unaddress(value))+"."+k.inner.Name(), c.innerType(k)))
+		finding.Fix.InsertBefore(stmt, fill(c.Text(index.Unaddress(value))+"."+k.inner.Name(), c.innerType(k)))
 	case v != nil && c.canFillVariable(v, k):
 		finding.Fix.InsertBefore(stmt, fill(v.Name(), v.Type()))
 	case k.target != nil && c.Parent(k.target) == stmt && !hasCall(k.target):
@@ -50,8 +50,8 @@ func (c checker) innerType(k keep) types.Type {
 // obstacle says why no guard can go in unread, or returns "".
 func (c checker) obstacle(k keep) string {
 	if k.inner != nil {
-		v := c.LocalOf(flow.Unaddress(k.value))
-		if _, shared := v.Type().Underlying().(*types.Pointer); shared || !flow.DeclaredIn(v, c.FuncOf(k.value).Node) {
+		v := c.LocalOf(index.Unaddress(k.value))
+		if _, shared := v.Type().Underlying().(*types.Pointer); shared || !index.DeclaredIn(v, c.FuncOf(k.value).Node) {
 			return fmt.Sprintf("%s is shared with the caller, so filling in its map changes the caller's struct; do that here if it is safe, or guard the writes", v.Name())
 		}
 	}
@@ -100,12 +100,12 @@ func (c checker) runsWithItsStatement(e ast.Expr) bool {
 // canFillVariable reports whether v itself may be given a map: it belongs to this
 // call, and no other use of it can tell nil from empty.
 func (c checker) canFillVariable(v *types.Var, k keep) bool {
-	if !flow.DeclaredIn(v, c.FuncOf(k.value).Node) || !isMap(v.Type()) || v.Kind() == types.ResultVar {
+	if !index.DeclaredIn(v, c.FuncOf(k.value).Node) || !isMap(v.Type()) || v.Kind() == types.ResultVar {
 		return false
 	}
 	stmt := c.Statement(k.value)
 	return !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
-		if flow.Contains(k.value, use) || use.Pos() < stmt.Pos() && c.LoopOf(stmt) == nil && c.FuncOf(use) == c.FuncOf(stmt) {
+		if index.Contains(k.value, use) || use.Pos() < stmt.Pos() && c.LoopOf(stmt) == nil && c.FuncOf(use) == c.FuncOf(stmt) {
 			return false
 		}
 		switch parent := c.Parent(use).(type) {
@@ -119,7 +119,7 @@ func (c checker) canFillVariable(v *types.Var, k keep) bool {
 }
 
 func hasCall(e ast.Expr) bool {
-	return flow.Some(flow.All[*ast.CallExpr](e), func(*ast.CallExpr) bool { return true })
+	return index.Some(index.All[*ast.CallExpr](e), func(*ast.CallExpr) bool { return true })
 }
 
 func lowerFirst(name string) string {

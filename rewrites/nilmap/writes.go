@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
 // mapFields indexes by field the selectors of a package's non-test files that name a map.
 func (c checker) mapFields(pkg *source.Package) map[*types.Var][]*ast.SelectorExpr {
-	return flow.Memo(c.Graph, "map fields", pkg, func() map[*types.Var][]*ast.SelectorExpr {
+	return index.Memo(c.Index, "map fields", pkg, func() map[*types.Var][]*ast.SelectorExpr {
 		index := map[*types.Var][]*ast.SelectorExpr{}
 		for selector, selection := range pkg.Info.Selections {
 			if field, ok := selection.Obj().(*types.Var); ok && isMap(field.Type()) && c.FileOf(selector) != nil && !c.FileOf(selector).Test {
@@ -89,14 +90,14 @@ func (c checker) canBeSameStruct(k keep, selector *ast.SelectorExpr) bool {
 		return false
 	}
 	definition, defined := c.Definition(root)
-	_, builtThere := flow.Unaddress(definition.Value).(*ast.CompositeLit)
+	_, builtThere := index.Unaddress(definition.Value).(*ast.CompositeLit)
 	return !defined || !builtThere
 }
 
 // isOwnField reports whether v is, or points to, the struct that declares field.
 func isOwnField(v, field *types.Var) bool {
 	fields := structOf(v.Type())
-	return fields != nil && flow.Some(fields.Fields(), func(own *types.Var) bool { return own.Origin() == field })
+	return fields != nil && index.Some(fields.Fields(), func(own *types.Var) bool { return own.Origin() == field })
 }
 
 // maxHelpers is how many calls or aliases may lie between a field and the write.
@@ -168,9 +169,9 @@ func (c checker) isNotNilAt(e ast.Expr) bool {
 	}
 	holdsEntry := func(x ast.Expr) bool {
 		v := c.LocalOf(x)
-		return isEntry(x) || v != nil && slices.ContainsFunc(c.Assignments(v), func(a flow.Assignment) bool { return isEntry(a.Value) })
+		return isEntry(x) || v != nil && slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool { return isEntry(a.Value) })
 	}
-	return slices.ContainsFunc(c.Conditions(e), func(condition flow.Condition) bool {
+	return slices.ContainsFunc(c.Guards(e), func(condition control.Condition) bool {
 		if x, isNil := c.NilTest(condition); x != nil {
 			return !isNil && (same(x) || holdsEntry(x))
 		}
@@ -182,7 +183,7 @@ func (c checker) isNotNilAt(e ast.Expr) bool {
 }
 
 // emptyTest returns x if the condition compares len(x) with 0, and whether it says that x is empty.
-func (c checker) emptyTest(condition flow.Condition) (x ast.Expr, isEmpty bool) {
+func (c checker) emptyTest(condition control.Condition) (x ast.Expr, isEmpty bool) {
 	test, ok := ast.Unparen(condition.Expr).(*ast.BinaryExpr)
 	if !ok || c.CallTo(test.X, "len") == nil || c.Constant(test.Y) == nil || c.Constant(test.Y).String() != "0" {
 		return nil, false

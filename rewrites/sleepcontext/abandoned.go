@@ -7,26 +7,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // abandonedOnReturn says what the function holds at the sleep and only hands on later, or returns "".
-func (s *site) abandonedOnReturn(choice flow.Choice) string {
+func (s *site) abandonedOnReturn(choice contexts.Choice) string {
 	const reason = "leaving here would abandon what %s gave at %s; stop that in a select's case for cancellation"
 	if start := s.RunningAt(s.sleep, choice.Var); start != nil {
 		return fmt.Sprintf(reason, firstLine(s.Text(start.Fun)), s.Where(start))
 	}
-	handedOn := flow.Memo(s.Graph, "closers handed on", s.fn, func() []*ast.Ident {
-		return slices.DeleteFunc(slices.Collect(flow.Own[*ast.Ident](s.fn.Body)), func(id *ast.Ident) bool {
+	handedOn := index.Memo(s.Index, "closers handed on", s.fn, func() []*ast.Ident {
+		return slices.DeleteFunc(slices.Collect(index.Own[*ast.Ident](s.fn.Body)), func(id *ast.Ident) bool {
 			v := s.LocalOf(id)
-			return v == nil || !s.isHandedOn(id) || !needsClosing(v.Type()) || !flow.DeclaredIn(v, s.fn.Body)
+			return v == nil || !s.isHandedOn(id) || !needsClosing(v.Type()) || !index.DeclaredIn(v, s.fn.Body)
 		})
 	})
 	for _, id := range handedOn {
 		v := s.LocalOf(id)
 		definition, _ := s.Definition(v)
 		made, ok := definition.Value.(*ast.CallExpr)
-		if ok && id.Pos() > s.sleep.Pos() && !flow.Contains(s.loop, made) && s.Dominates(made, s.sleep) && !s.isDeferredBefore(v) {
+		if ok && id.Pos() > s.sleep.Pos() && !index.Contains(s.loop, made) && s.Dominates(made, s.sleep) && !s.isDeferredBefore(v) {
 			return fmt.Sprintf(reason, firstLine(s.Text(made.Fun)), s.Where(made))
 		}
 	}
@@ -43,7 +44,7 @@ func (s *site) isHandedOn(id *ast.Ident) bool {
 }
 
 func needsClosing(t types.Type) bool {
-	return strings.HasPrefix(flow.TypeName(t), "context.Cancel") || flow.Method(t, "Close") != nil
+	return strings.HasPrefix(index.TypeName(t), "context.Cancel") || index.Method(t, "Close") != nil
 }
 
 func (s *site) isDeferredBefore(v *types.Var) bool {

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -42,13 +43,13 @@ func (s *site) checks() (own, outer *check) {
 
 // checkOf prefers a check on a context to one on a stop channel, and an earlier one to a later.
 func (s *site) checkOf(loop ast.Stmt) *check {
-	return flow.Memo(s.Graph, "cancellation check", loop, func() (best *check) {
-		for n := range flow.Own[ast.Node](loop) {
+	return index.Memo(s.Index, "cancellation check", loop, func() (best *check) {
+		for n := range index.Own[ast.Node](loop) {
 			c := s.checkAt(n, loop)
-			if c == nil || s.Root(c.signal) != nil && flow.DeclaredIn(s.ObjectOf(s.Root(c.signal)), flow.LoopBody(loop)) {
+			if c == nil || s.Root(c.signal) != nil && index.DeclaredIn(s.ObjectOf(s.Root(c.signal)), index.LoopBody(loop)) {
 				continue
 			}
-			if best == nil || !flow.IsContext(s.TypeOf(best.signal)) && flow.IsContext(s.TypeOf(c.signal)) {
+			if best == nil || !index.IsContext(s.TypeOf(best.signal)) && index.IsContext(s.TypeOf(c.signal)) {
 				best = c
 			}
 		}
@@ -60,15 +61,15 @@ func (s *site) checkAt(n ast.Node, loop ast.Stmt) *check {
 	switch n := n.(type) {
 	case *ast.CommClause:
 		_, plain := n.Comm.(*ast.ExprStmt)
-		if signal := s.signalOf(flow.Received(n.Comm)); plain && signal != nil && s.leaves(n.Body, loop) {
-			return &check{node: n, test: flow.Enclosing[*ast.SelectStmt](s.Graph, n), loop: loop, signal: signal, branch: n.Body}
+		if signal := s.signalOf(index.Received(n.Comm)); plain && signal != nil && s.leaves(n.Body, loop) {
+			return &check{node: n, test: index.Enclosing[*ast.SelectStmt](s.Index, n), loop: loop, signal: signal, branch: n.Body}
 		}
 	case *ast.IfStmt:
-		if ctx, err := s.testedContext(flow.Condition{Expr: n.Cond}); ctx != nil && s.leaves(n.Body.List, loop) {
+		if ctx, err := s.testedContext(control.Condition{Expr: n.Cond}); ctx != nil && s.leaves(n.Body.List, loop) {
 			return &check{node: n, test: n.Cond, loop: loop, signal: ctx, branch: n.Body.List, err: err}
 		}
 	case *ast.ForStmt:
-		if ctx, _ := s.testedContext(flow.Condition{Expr: n.Cond, Holds: true}); ctx != nil && n == loop {
+		if ctx, _ := s.testedContext(control.Condition{Expr: n.Cond, Holds: true}); ctx != nil && n == loop {
 			return &check{node: n.Cond, test: n.Cond, loop: loop, signal: ctx}
 		}
 	}
@@ -87,7 +88,7 @@ func (s *site) signalOf(channel ast.Expr) ast.Expr {
 }
 
 // testedContext returns the context that a condition says is still alive, and the variable, if any, that holds its Err.
-func (s *site) testedContext(c flow.Condition) (ast.Expr, *types.Var) {
+func (s *site) testedContext(c control.Condition) (ast.Expr, *types.Var) {
 	for _, part := range c.Parts() {
 		x, isNil := s.NilTest(part)
 		if call := s.CallTo(s.Resolve(x), "context.Context.Err"); isNil && call != nil {
@@ -102,7 +103,7 @@ func (s *site) exits(c *check) bool {
 	if len(c.branch) == 0 {
 		return false
 	}
-	last := flow.CallStatement(c.branch[len(c.branch)-1])
+	last := index.CallStatement(c.branch[len(c.branch)-1])
 	return last != nil && s.Exits(last)
 }
 
@@ -110,7 +111,7 @@ func (s *site) exits(c *check) bool {
 func (s *site) repeat(fix *rule.Fix, c *check) (done, action string) {
 	at := s.sleep.Pos()
 	signal := fix.Copy(c.signal, at, nil)
-	if done = signal; flow.IsContext(s.TypeOf(c.signal)) {
+	if done = signal; index.IsContext(s.TypeOf(c.signal)) {
 		done += ".Done()"
 	}
 	if !s.canCopy(c) {
@@ -125,10 +126,10 @@ func (s *site) repeat(fix *rule.Fix, c *check) (done, action string) {
 	}
 	var lines []string
 	for _, stmt := range c.branch {
-		for id := range flow.All[*ast.Ident](stmt) {
+		for id := range index.All[*ast.Ident](stmt) {
 			// Names that the branch declares, and labels, are copied as they are.
 			obj := s.ObjectOf(id)
-			if _, isLabel := obj.(*types.Label); isLabel || obj != nil && obj.Pos() >= c.branch[0].Pos() && flow.DeclaredIn(obj, c.node) {
+			if _, isLabel := obj.(*types.Label); isLabel || obj != nil && obj.Pos() >= c.branch[0].Pos() && index.DeclaredIn(obj, c.node) {
 				rename[obj] = id.Name
 			}
 		}
@@ -140,9 +141,9 @@ func (s *site) repeat(fix *rule.Fix, c *check) (done, action string) {
 // canCopy reports whether the check's branch means the same inside the new select, where a plain break does not.
 func (s *site) canCopy(c *check) bool {
 	return len(c.branch) > 0 && !slices.ContainsFunc(c.branch, func(stmt ast.Stmt) bool {
-		return flow.Some(flow.Own[*ast.BranchStmt](stmt), func(jump *ast.BranchStmt) bool {
-			return jump.Label == nil && !flow.Contains(stmt, s.Target(jump)) ||
-				jump.Label != nil && s.Target(jump) != nil && !flow.Contains(s.Target(jump), s.sleep)
+		return index.Some(index.Own[*ast.BranchStmt](stmt), func(jump *ast.BranchStmt) bool {
+			return jump.Label == nil && !index.Contains(stmt, s.Target(jump)) ||
+				jump.Label != nil && s.Target(jump) != nil && !index.Contains(s.Target(jump), s.sleep)
 		})
 	})
 }
@@ -150,9 +151,9 @@ func (s *site) canCopy(c *check) bool {
 // comesNext reports whether nothing runs between the sleep and the check.
 func (s *site) comesNext(c *check) bool {
 	loop, _ := c.loop.(*ast.ForStmt)
-	return !s.Reaches(s.sleep, func(m flow.Move) bool {
+	return !s.Reaches(s.sleep, func(m control.Move) bool {
 		return m.Select != nil || m.Node != nil && (loop == nil || m.Node != loop.Post && m.Node != loop.Cond)
-	}, func(m flow.Move) bool { return m.Node != nil && flow.Contains(c.node, m.Node) })
+	}, func(m control.Move) bool { return m.Node != nil && index.Contains(c.node, m.Node) })
 }
 
 // cannotRepeat says why the new select cannot do what a check does, or returns "".
@@ -175,9 +176,9 @@ func (s *site) cannotRepeat(c *check) string {
 // readBy lists the locals from outside a check's branch that it uses, by name or through a bare return.
 func (s *site) readBy(c *check) (read []*types.Var) {
 	for _, stmt := range c.branch {
-		for n := range flow.All[ast.Node](stmt) {
+		for n := range index.All[ast.Node](stmt) {
 			if id, ok := n.(*ast.Ident); ok {
-				if v := s.LocalOf(id); v != nil && v != c.err && !flow.DeclaredIn(v, c.node) {
+				if v := s.LocalOf(id); v != nil && v != c.err && !index.DeclaredIn(v, c.node) {
 					read = append(read, v)
 				}
 			} else if bare, ok := n.(*ast.ReturnStmt); ok && len(bare.Results) == 0 {
@@ -190,10 +191,10 @@ func (s *site) readBy(c *check) (read []*types.Var) {
 
 // isSetOnTheWay reports whether v gets a value between the sleep and the check. A loop's own counting does not matter.
 func (s *site) isSetOnTheWay(v *types.Var, c *check) bool {
-	return slices.ContainsFunc(s.Assignments(v), func(a flow.Assignment) bool {
-		sets := func(m flow.Move) bool { return m.Node != nil && flow.Contains(m.Node, a.Node) }
-		checks := func(m flow.Move) bool { return m.Select == c.test || m.Node == c.test || m.Outside(c.loop) }
-		return a.Value != nil && !flow.Contains(c.node, a.Node) && s.Reaches(s.sleep, sets, checks) &&
-			s.Reaches(a.Node, func(m flow.Move) bool { return m.Select == c.test || m.Node == c.test }, s.isSleep)
+	return slices.ContainsFunc(s.Assignments(v), func(a index.Assignment) bool {
+		sets := func(m control.Move) bool { return m.Node != nil && index.Contains(m.Node, a.Node) }
+		checks := func(m control.Move) bool { return m.Select == c.test || m.Node == c.test || m.Outside(c.loop) }
+		return a.Value != nil && !index.Contains(c.node, a.Node) && s.Reaches(s.sleep, sets, checks) &&
+			s.Reaches(a.Node, func(m control.Move) bool { return m.Select == c.test || m.Node == c.test }, s.isSleep)
 	})
 }

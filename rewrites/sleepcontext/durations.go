@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // longestSleep returns the longest that one sleep lasts, if that is known.
@@ -74,7 +75,7 @@ func (x *estimator) of(e ast.Expr) float64 {
 	case *ast.CallExpr:
 		return x.ofCall(e)
 	}
-	if v := x.VarOf(e); v != nil && !v.IsField() && !flow.IsParameter(v) {
+	if v := x.VarOf(e); v != nil && !v.IsField() && !index.IsParameter(v) {
 		return x.ofVariable(v)
 	}
 	return x.unknown()
@@ -103,7 +104,7 @@ func (x *estimator) ofCall(call *ast.CallExpr) float64 {
 		return x.of(call.Args[0])
 	case name == "math.Pow":
 		return math.Pow(x.of(call.Args[0]), x.of(call.Args[1]))
-	case name == flow.WaitPackage+".Jitter":
+	case name == library.WaitPackage+".Jitter":
 		return x.of(call.Args[0]) * (1 + x.of(call.Args[1]))
 	case name == "min" && len(call.Args) == 2:
 		return min(x.of(call.Args[0]), x.of(call.Args[1]))
@@ -117,7 +118,7 @@ func (x *estimator) ofVariable(v *types.Var) float64 {
 		return value
 	}
 	x.values[v] = 0
-	if !flow.IsLocal(v) {
+	if !index.IsLocal(v) {
 		// A package's variable is as good as a constant that tests can shorten.
 		if value := x.initialValue(v); value != nil {
 			x.values[v] = x.of(value)
@@ -125,7 +126,7 @@ func (x *estimator) ofVariable(v *types.Var) float64 {
 		}
 		return x.unknown()
 	}
-	var changes []flow.Assignment
+	var changes []index.Assignment
 	for _, a := range x.Assignments(v) {
 		_, declares := a.Node.(*ast.ValueSpec)
 		loop, ranges := a.Node.(*ast.RangeStmt)
@@ -142,7 +143,7 @@ func (x *estimator) ofVariable(v *types.Var) float64 {
 	}
 	const mostSteps = 64
 	steps := min(x.passes, mostSteps)
-	if flow.DeclaredIn(v, x.body) {
+	if index.DeclaredIn(v, x.body) {
 		steps = 1
 	}
 	for ; steps > 0; steps-- {
@@ -166,7 +167,7 @@ func (x *estimator) largest(list ast.Expr) (value float64) {
 
 // literalOf returns the composite literal that e is, or that it starts as; or nil.
 func (s *site) literalOf(e ast.Expr) *ast.CompositeLit {
-	if v := s.VarOf(e); v != nil && !flow.IsLocal(v) {
+	if v := s.VarOf(e); v != nil && !index.IsLocal(v) {
 		e = s.initialValue(v)
 	}
 	literal, _ := s.Resolve(e).(*ast.CompositeLit)
@@ -182,7 +183,7 @@ func (s *site) initialValue(v *types.Var) ast.Expr {
 	return nil
 }
 
-func (x *estimator) changed(v *types.Var, a flow.Assignment) float64 {
+func (x *estimator) changed(v *types.Var, a index.Assignment) float64 {
 	switch stmt := a.Node.(type) {
 	case *ast.IncDecStmt:
 		return x.values[v] + 1

@@ -6,7 +6,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // halfDoneWork says what a pass has begun before the sleep and finishes after it, or returns "".
@@ -26,7 +26,7 @@ func (s *site) halfDoneWork() string {
 // restOfPass returns the statements of the pass that lead to the sleep, and those that follow it.
 func (s *site) restOfPass() (before, after []ast.Stmt) {
 	ended := false
-	for stmt := s.Statement(s.sleep); stmt != nil && flow.Contains(s.body, stmt); stmt = s.Statement(s.Parent(stmt)) {
+	for stmt := s.Statement(s.sleep); stmt != nil && index.Contains(s.body, stmt); stmt = s.Statement(s.Parent(stmt)) {
 		earlier, later := s.Siblings(stmt)
 		if before = append(before, earlier...); !ended {
 			after, ended = append(after, later...), s.Leaves(later)
@@ -40,14 +40,14 @@ func (s *site) restOfPass() (before, after []ast.Stmt) {
 
 // handsOn returns a value that the pass got before the sleep and that stmt passes on, or nil.
 func (s *site) handsOn(stmt ast.Stmt) *types.Var {
-	for n := range flow.All[ast.Node](stmt) {
+	for n := range index.All[ast.Node](stmt) {
 		call, _ := n.(*ast.CallExpr)
 		if _, sends := n.(*ast.SendStmt); !sends && (call == nil || !s.acts(call)) {
 			continue
 		}
-		for id := range flow.All[*ast.Ident](n) {
+		for id := range index.All[*ast.Ident](n) {
 			v := s.LocalOf(id)
-			if v != nil && flow.DeclaredIn(v, s.body) && v.Pos() < s.sleep.Pos() && !s.Mentions(s.sleep, v) && isWork(v.Type()) {
+			if v != nil && index.DeclaredIn(v, s.body) && v.Pos() < s.sleep.Pos() && !s.Mentions(s.sleep, v) && isWork(v.Type()) {
 				return v
 			}
 		}
@@ -56,7 +56,7 @@ func (s *site) handsOn(stmt ast.Stmt) *types.Var {
 }
 
 func isWork(t types.Type) bool {
-	return !flow.IsError(t) && !flow.IsContext(t) && flow.TypeName(t) != "time.Time" && flow.TypeName(t) != "time.Duration"
+	return !index.IsError(t) && !index.IsContext(t) && index.TypeName(t) != "time.Time" && index.TypeName(t) != "time.Duration"
 }
 
 // acts reports whether a call may do more than compute or log.
@@ -68,7 +68,7 @@ func (s *site) acts(call *ast.CallExpr) bool {
 
 // arePaired reports whether two statements are calls made for their effect, on one receiver or on none.
 func (s *site) arePaired(first, second ast.Stmt) bool {
-	a, b := flow.CallStatement(first), flow.CallStatement(second)
+	a, b := index.CallStatement(first), index.CallStatement(second)
 	if a == nil || b == nil || !s.acts(a) || !s.acts(b) || s.Spelling(a) == s.Spelling(b) {
 		return false
 	}

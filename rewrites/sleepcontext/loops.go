@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -29,8 +31,8 @@ func siteOf(p *rule.Pass, sleep *ast.CallExpr) *site {
 		return nil
 	}
 	for loop := p.LoopOf(sleep); loop != nil; loop = p.LoopOf(loop) {
-		if p.Reaches(sleep, func(m flow.Move) bool { return m.Enter == loop }, func(m flow.Move) bool { return m.Outside(loop) }) {
-			s.loop, s.body = loop, flow.LoopBody(loop)
+		if p.Reaches(sleep, func(m control.Move) bool { return m.Enter == loop }, func(m control.Move) bool { return m.Outside(loop) }) {
+			s.loop, s.body = loop, index.LoopBody(loop)
 			return s
 		}
 	}
@@ -41,12 +43,12 @@ func siteOf(p *rule.Pass, sleep *ast.CallExpr) *site {
 	return nil
 }
 
-func returns(m flow.Move) bool {
+func returns(m control.Move) bool {
 	_, ok := m.Node.(*ast.ReturnStmt)
 	return ok
 }
 
-func never(flow.Move) bool { return false }
+func never(control.Move) bool { return false }
 
 // repeatedBy returns the call of wait.Until, or one of its kin, that runs a function value until it is told to stop; or nil.
 func (s *site) repeatedBy(value ast.Expr) *ast.CallExpr {
@@ -54,7 +56,7 @@ func (s *site) repeatedBy(value ast.Expr) *ast.CallExpr {
 	if !ok || s.Callee(call) == nil {
 		return nil
 	}
-	if fn := s.Callee(call); flow.PackagePath(fn.Pkg()) == flow.WaitPackage && strings.Contains(fn.Name(), "Until") {
+	if fn := s.Callee(call); index.PackagePath(fn.Pkg()) == library.WaitPackage && strings.Contains(fn.Name(), "Until") {
 		return call
 	}
 	return nil
@@ -86,9 +88,9 @@ func (s *site) walksList() bool {
 		isSchedule := s.LocalOf(loop.Value) != nil && s.Mentions(s.sleep, s.LocalOf(loop.Value)) && isDurations(s.TypeOf(loop.X))
 		return !isInteger(s.TypeOf(loop.X)) && !ticks(s.TypeOf(loop.X)) && !isSchedule
 	case *ast.ForStmt:
-		return slices.ContainsFunc(flow.Condition{Expr: loop.Cond, Holds: true}.Parts(), func(c flow.Condition) bool {
+		return slices.ContainsFunc(control.Condition{Expr: loop.Cond, Holds: true}.Parts(), func(c control.Condition) bool {
 			if x, isNil := s.NilTest(c); x != nil {
-				return !isNil && !flow.IsError(s.TypeOf(x)) && loop.Post != nil && s.LocalOf(x) != nil && s.Mentions(loop.Post, s.LocalOf(x))
+				return !isNil && !index.IsError(s.TypeOf(x)) && loop.Post != nil && s.LocalOf(x) != nil && s.Mentions(loop.Post, s.LocalOf(x))
 			}
 			if comparison, ok := c.Expr.(*ast.BinaryExpr); ok {
 				return s.measuresList(comparison)
@@ -102,15 +104,15 @@ func (s *site) walksList() bool {
 // measuresList recognises i < len(list), and len(rest) > 0 where the loop shortens rest.
 func (s *site) measuresList(comparison *ast.BinaryExpr) bool {
 	for _, sides := range [][2]ast.Expr{{comparison.X, comparison.Y}, {comparison.Y, comparison.X}} {
-		for e := range flow.All[ast.Expr](s.Resolve(sides[0])) {
+		for e := range index.All[ast.Expr](s.Resolve(sides[0])) {
 			length := s.CallTo(e, "len")
 			if length == nil {
 				continue
 			}
 			list := s.LocalOf(length.Args[0])
-			shortened := list != nil && slices.ContainsFunc(s.Assignments(list), func(a flow.Assignment) bool {
+			shortened := list != nil && slices.ContainsFunc(s.Assignments(list), func(a index.Assignment) bool {
 				_, cuts := a.Value.(*ast.SliceExpr)
-				return cuts && flow.Contains(s.loop, a.Node)
+				return cuts && index.Contains(s.loop, a.Node)
 			})
 			if shortened || s.counterIn(sides[1]) != nil {
 				return true
@@ -122,7 +124,7 @@ func (s *site) measuresList(comparison *ast.BinaryExpr) bool {
 
 func ticks(t types.Type) bool {
 	channel, ok := t.Underlying().(*types.Chan)
-	return ok && flow.TypeName(channel.Elem()) == "time.Time"
+	return ok && index.TypeName(channel.Elem()) == "time.Time"
 }
 
 func isDurations(t types.Type) bool {
@@ -136,15 +138,15 @@ func isInteger(t types.Type) bool {
 }
 
 // bounds lists the tests of which any one ends the loop, each with the outcome that keeps it going.
-func (s *site) bounds() (tests []flow.Condition) {
+func (s *site) bounds() (tests []control.Condition) {
 	loop, ok := s.loop.(*ast.ForStmt)
 	if !ok {
 		return nil
 	}
-	tests = flow.Condition{Expr: loop.Cond, Holds: true}.Parts()
-	for branch := range flow.Own[*ast.IfStmt](loop.Body) {
+	tests = control.Condition{Expr: loop.Cond, Holds: true}.Parts()
+	for branch := range index.Own[*ast.IfStmt](loop.Body) {
 		if s.leaves(branch.Body.List, loop) && !s.canSkip(branch.Cond) {
-			tests = append(tests, flow.Condition{Expr: branch.Cond}.Parts()...)
+			tests = append(tests, control.Condition{Expr: branch.Cond}.Parts()...)
 		}
 	}
 	return tests
@@ -152,20 +154,20 @@ func (s *site) bounds() (tests []flow.Condition) {
 
 // canSkip reports whether the loop can get from the sleep back to it without running n.
 func (s *site) canSkip(n ast.Node) bool {
-	return s.Reaches(s.sleep, s.isSleep, func(m flow.Move) bool { return m.Node == n || m.Outside(s.loop) })
+	return s.Reaches(s.sleep, s.isSleep, func(m control.Move) bool { return m.Node == n || m.Outside(s.loop) })
 }
 
-func (s *site) isSleep(m flow.Move) bool { return m.Node != nil && flow.Contains(m.Node, s.sleep) }
+func (s *site) isSleep(m control.Move) bool { return m.Node != nil && index.Contains(m.Node, s.sleep) }
 
 // leaves reports whether the statements always end by leaving the loop.
 func (s *site) leaves(list []ast.Stmt, loop ast.Node) bool {
 	stays := func(stmt ast.Stmt) bool {
-		return flow.Some(flow.Own[*ast.BranchStmt](stmt), func(jump *ast.BranchStmt) bool {
+		return index.Some(index.Own[*ast.BranchStmt](stmt), func(jump *ast.BranchStmt) bool {
 			if jump.Tok == token.GOTO {
-				return flow.DeclaredIn(s.ObjectOf(jump.Label), loop)
+				return index.DeclaredIn(s.ObjectOf(jump.Label), loop)
 			}
 			target := s.Target(jump)
-			return target != nil && !flow.Contains(stmt, target) && flow.Contains(loop, target) && (target != loop || jump.Tok == token.CONTINUE)
+			return target != nil && !index.Contains(stmt, target) && index.Contains(loop, target) && (target != loop || jump.Tok == token.CONTINUE)
 		})
 	}
 	return s.Leaves(list) && !slices.ContainsFunc(list, stays)
@@ -200,7 +202,7 @@ func (s *site) attempts() (n float64, counted bool) {
 		first := 0.0
 		if value := s.Assignments(counter)[0].Value; value != nil {
 			first = orUsual(value)
-		} else if flow.IsParameter(counter) {
+		} else if index.IsParameter(counter) {
 			first = usualAttempts
 		}
 		n = max(orUsual(limit)-first, first-orUsual(limit))
@@ -215,12 +217,12 @@ func (s *site) attempts() (n float64, counted bool) {
 // counterIn returns the local that e is, if the loop steps it and never resets it; or nil.
 func (s *site) counterIn(e ast.Expr) *types.Var {
 	v := s.LocalOf(e)
-	if v == nil || !isInteger(v.Type()) || flow.DeclaredIn(v, s.body) {
+	if v == nil || !isInteger(v.Type()) || index.DeclaredIn(v, s.body) {
 		return nil
 	}
 	steps := false
 	for _, a := range s.Assignments(v) {
-		if !flow.Contains(s.loop, a.Node) || a.Node.Pos() == v.Pos() || a.Node.Pos() < v.Pos() {
+		if !index.Contains(s.loop, a.Node) || a.Node.Pos() == v.Pos() || a.Node.Pos() < v.Pos() {
 			continue
 		}
 		if a.Value != nil && !s.Mentions(a.Value, v) {
@@ -236,13 +238,13 @@ func (s *site) counterIn(e ast.Expr) *types.Var {
 
 // endsOnSuccess reports whether a counted loop can end early and well, which tells a retry from paced work.
 func (s *site) endsOnSuccess() bool {
-	if loop, ok := s.loop.(*ast.ForStmt); ok && len(flow.Condition{Expr: loop.Cond, Holds: true}.Parts()) > 1 {
+	if loop, ok := s.loop.(*ast.ForStmt); ok && len(control.Condition{Expr: loop.Cond, Holds: true}.Parts()) > 1 {
 		return true
 	}
 	own, _ := s.checks()
 	return slices.ContainsFunc(s.WaysOut(s.loop.(ast.Stmt), s.body), func(way ast.Stmt) bool {
 		stmt, isReturn := way.(*ast.ReturnStmt)
-		return (!isReturn || !s.IsFailure(stmt)) && (own == nil || !flow.Contains(own.node, way))
+		return (!isReturn || !s.IsFailure(stmt)) && (own == nil || !index.Contains(own.node, way))
 	})
 }
 
@@ -260,13 +262,13 @@ func (s *site) timeLimit() (time.Duration, bool) {
 			}
 		}
 	}
-	for clause := range flow.Own[*ast.CommClause](s.body) {
-		channel := flow.Received(clause.Comm)
+	for clause := range index.Own[*ast.CommClause](s.body) {
+		channel := index.Received(clause.Comm)
 		if field, ok := channel.(*ast.SelectorExpr); ok {
 			channel = field.X
 		}
 		timer := s.CallTo(s.Resolve(channel), "time.After", "time.NewTimer")
-		if timer != nil && !flow.Contains(s.body, timer) && s.leaves(clause.Body, s.loop) {
+		if timer != nil && !index.Contains(s.body, timer) && s.leaves(clause.Body, s.loop) {
 			clocks = append(clocks, timer.Args[0])
 		}
 	}

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 // pendingCleanup says what leaving at the sleep would skip or repeat, or returns "".
@@ -18,7 +19,7 @@ func (s *site) pendingCleanup(existing *check) string {
 		case r.isLock && s.isLetGoForSleep(r, all):
 			return fmt.Sprintf("%s is unlocked for the sleep, and must be locked again before the function returns; select on the context, then lock it", s.Text(r.subject))
 		case s.isDeferred(r.node) && r.node.Pos() < s.sleep.Pos():
-		case existing != nil && flow.Contains(existing.node, r.node):
+		case existing != nil && index.Contains(existing.node, r.node):
 			if s.isAcquiredIn(existing.loop, r) && !s.isPending(s.sleep, r, all) {
 				return fmt.Sprintf("the loop's own branch for cancellation runs %s, which is not due here; write a select that does without it", s.Text(r.node))
 			}
@@ -35,13 +36,13 @@ func firstLine(text string) string {
 }
 
 func (s *site) isDeferred(n ast.Node) bool {
-	deferred := flow.Enclosing[*ast.DeferStmt](s.Graph, n)
-	return deferred != nil && flow.Contains(s.fn.Body, deferred)
+	deferred := index.Enclosing[*ast.DeferStmt](s.Index, n)
+	return deferred != nil && index.Contains(s.fn.Body, deferred)
 }
 
 // renews reports whether running n starts the life that r ends, so that r is not yet due before n.
 func (s *site) renews(n ast.Node, r release) bool {
-	return n != nil && !r.isOutcome && flow.Some(flow.Own[ast.Node](n), func(part ast.Node) bool {
+	return n != nil && !r.isOutcome && index.Some(index.Own[ast.Node](n), func(part ast.Node) bool {
 		switch part := part.(type) {
 		case *ast.Ident:
 			_, assigns := s.AssignmentAt(part)
@@ -63,7 +64,7 @@ func (s *site) isAbout(r release, v *types.Var) bool {
 }
 
 func (s *site) isAcquiredIn(loop ast.Stmt, r release) bool {
-	return flow.Some(flow.Own[ast.Stmt](flow.LoopBody(loop)), func(stmt ast.Stmt) bool { return !flow.Contains(stmt, r.node) && s.renews(stmt, r) })
+	return index.Some(index.Own[ast.Stmt](index.LoopBody(loop)), func(stmt ast.Stmt) bool { return !index.Contains(stmt, r.node) && s.renews(stmt, r) })
 }
 
 // isPending reports whether r, or its like elsewhere, can run after a node with nothing renewing it in between.
@@ -81,8 +82,8 @@ func (s *site) comesUnrenewed(from, to ast.Node, r release) bool {
 		from     ast.Node
 		spelling string
 	}
-	reachable := flow.Memo(s.Graph, "reachable", from, func() map[ast.Node]bool { return s.reachedFrom(from, func(ast.Node) bool { return false }) })
-	return reachable[s.Visited(to)] && flow.Memo(s.Graph, "unrenewed", walk{from, r.spelling}, func() map[ast.Node]bool {
+	reachable := index.Memo(s.Index, "reachable", from, func() map[ast.Node]bool { return s.reachedFrom(from, func(ast.Node) bool { return false }) })
+	return reachable[s.Visited(to)] && index.Memo(s.Index, "unrenewed", walk{from, r.spelling}, func() map[ast.Node]bool {
 		return s.reachedFrom(from, func(n ast.Node) bool { return s.renews(n, r) })
 	})[s.Visited(to)]
 }
@@ -90,7 +91,7 @@ func (s *site) comesUnrenewed(from, to ast.Node, r release) bool {
 // reachedFrom returns the nodes that can run after one, going no further than those that stop the walk.
 func (s *site) reachedFrom(from ast.Node, stops func(ast.Node) bool) map[ast.Node]bool {
 	reached := map[ast.Node]bool{}
-	s.Reaches(from, never, func(m flow.Move) bool {
+	s.Reaches(from, never, func(m control.Move) bool {
 		reached[m.Node] = true
 		return stops(m.Node)
 	})
@@ -106,12 +107,12 @@ func (s *site) isSkipped(r release, existing *check, all []release) bool {
 // isOwed reports whether leaving at the sleep must do r, if r is due there.
 func (s *site) isOwed(r release, existing *check, all []release) bool {
 	if existing != nil {
-		if !flow.Contains(existing.loop, r.node) {
+		if !index.Contains(existing.loop, r.node) {
 			return false
 		}
 		// The loop's own branch either does it too, or shows that it can be skipped.
 		repeated := slices.ContainsFunc(all, func(like release) bool {
-			return flow.Contains(existing.node, like.node) && like.spelling == r.spelling
+			return index.Contains(existing.node, like.node) && like.spelling == r.spelling
 		})
 		return !repeated && !r.isOutcome && s.isAcquiredIn(existing.loop, r)
 	}
@@ -119,15 +120,15 @@ func (s *site) isOwed(r release, existing *check, all []release) bool {
 	switch {
 	case r.isLock:
 		return true
-	case s.isInFailureBranch(r.node) && (r.isOutcome || local == nil || flow.IsParameter(local)):
+	case s.isInFailureBranch(r.node) && (r.isOutcome || local == nil || index.IsParameter(local)):
 		return false
 	case r.isOutcome && !s.fn.ReturnsError():
 		_, sends := r.node.(*ast.SendStmt)
 		return !sends // awaited has more to say about those
 	case r.isOutcome:
-		return !flow.Some(flow.Own[*ast.ReturnStmt](s.body), s.IsFailure)
+		return !index.Some(index.Own[*ast.ReturnStmt](s.body), s.IsFailure)
 	}
-	return local == nil || flow.Contains(s.loop, r.node) || !s.isMadeByLoop(local)
+	return local == nil || index.Contains(s.loop, r.node) || !s.isMadeByLoop(local)
 }
 
 func (s *site) rootOf(e ast.Expr) ast.Expr {
@@ -139,16 +140,16 @@ func (s *site) rootOf(e ast.Expr) ast.Expr {
 
 // isMadeByLoop reports whether v is what the loop retries to get.
 func (s *site) isMadeByLoop(v *types.Var) bool {
-	return !flow.IsParameter(v) && !slices.ContainsFunc(s.Assignments(v), func(a flow.Assignment) bool {
+	return !index.IsParameter(v) && !slices.ContainsFunc(s.Assignments(v), func(a index.Assignment) bool {
 		call, _ := a.Value.(*ast.CallExpr)
-		return a.Value != nil && (!flow.Contains(s.loop, a.Node) || call == nil || s.ErrorOf(call) == nil)
-	}) && slices.ContainsFunc(s.Assignments(v), func(a flow.Assignment) bool { return a.Value != nil })
+		return a.Value != nil && (!index.Contains(s.loop, a.Node) || call == nil || s.ErrorOf(call) == nil)
+	}) && slices.ContainsFunc(s.Assignments(v), func(a index.Assignment) bool { return a.Value != nil })
 }
 
 // isInFailureBranch reports whether n belongs to the loop's own way of giving up.
 func (s *site) isInFailureBranch(n ast.Node) bool {
 	_, after := s.Siblings(s.Statement(n))
-	if len(after) == 0 || !flow.Contains(s.loop, n) {
+	if len(after) == 0 || !index.Contains(s.loop, n) {
 		return false
 	}
 	stmt, returns := after[len(after)-1].(*ast.ReturnStmt)

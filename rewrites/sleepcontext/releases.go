@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 var (
@@ -33,8 +35,8 @@ type release struct {
 
 // releases lists those of the function's own body and its deferred calls.
 func (s *site) releases() []release {
-	return flow.Memo(s.Graph, "releases", s.fn, func() (all []release) {
-		for n := range flow.All[ast.Node](s.fn.Body) {
+	return index.Memo(s.Index, "releases", s.fn, func() (all []release) {
+		for n := range index.All[ast.Node](s.fn.Body) {
 			if r := s.releaseAt(n); r.subject != nil && (s.FuncOf(n) == s.fn || s.isDeferred(n)) && !s.isLoopCondition(n) {
 				r.node, r.spelling = n, s.Spelling(n)
 				all = append(all, r)
@@ -46,8 +48,8 @@ func (s *site) releases() []release {
 
 // isLoopCondition reports whether n decides if a loop goes on: it is then the work being retried, whatever its name.
 func (s *site) isLoopCondition(n ast.Node) bool {
-	loop := flow.Enclosing[*ast.ForStmt](s.Graph, n)
-	return loop != nil && loop.Cond != nil && flow.Contains(loop.Cond, n)
+	loop := index.Enclosing[*ast.ForStmt](s.Index, n)
+	return loop != nil && loop.Cond != nil && index.Contains(loop.Cond, n)
 }
 
 func (s *site) releaseAt(n ast.Node) release {
@@ -78,14 +80,14 @@ func (s *site) releaseByCall(call *ast.CallExpr) release {
 	name, subject := s.operation(call)
 	results := s.Results(call)
 	switch sig, _ := s.TypeOf(call.Fun).Underlying().(*types.Signature); {
-	case s.HowRun(call) == flow.InGoroutine, len(results) == 1 && flow.IsSignalChannel(results[0]):
+	case s.HowRun(call) == control.InGoroutine, len(results) == 1 && index.IsSignalChannel(results[0]):
 	case name == "close":
 		return release{subject: subject, isOutcome: true}
 	case releaseName.MatchString(name):
 		return release{subject: subject, isLock: strings.HasSuffix(name, "Unlock")}
 	case s.VarOf(call.Fun) != nil && sig != nil && s.isCleanupValue(call.Fun, sig):
 		return release{subject: call.Fun}
-	case name == "Wait" && s.CallTo(call, "sync.WaitGroup.Wait", "golang.org/x/sync/errgroup.Group.Wait", flow.WaitPackage+".Group.Wait") != nil,
+	case name == "Wait" && s.CallTo(call, "sync.WaitGroup.Wait", "golang.org/x/sync/errgroup.Group.Wait", library.WaitPackage+".Group.Wait") != nil,
 		s.CallTo(call, "os.Remove", "os.RemoveAll") != nil:
 		return release{subject: subject}
 	case (resetName.MatchString(name) || s.subtracts(call)) && s.isTouchedBefore(subject, call):
@@ -103,7 +105,7 @@ func (s *site) operation(call *ast.CallExpr) (name string, subject ast.Expr) {
 	case s.Receiver(call) != nil:
 		return name, s.Receiver(call)
 	case len(call.Args) > 0 && s.VarOf(call.Fun) == nil:
-		return name, flow.Unaddress(call.Args[0])
+		return name, index.Unaddress(call.Args[0])
 	}
 	return name, call.Fun
 }
@@ -112,7 +114,7 @@ func (s *site) operation(call *ast.CallExpr) (name string, subject ast.Expr) {
 func (s *site) isCleanupValue(fn ast.Expr, sig *types.Signature) bool {
 	definition, _ := s.Definition(s.LocalOf(fn))
 	_, fromCall := definition.Value.(*ast.CallExpr)
-	return strings.HasPrefix(flow.TypeName(s.TypeOf(fn)), "context.Cancel") || fromCall && sig.Params().Len() == 0 && sig.Results().Len() == 0
+	return strings.HasPrefix(index.TypeName(s.TypeOf(fn)), "context.Cancel") || fromCall && sig.Params().Len() == 0 && sig.Results().Len() == 0
 }
 
 func (s *site) subtracts(call *ast.CallExpr) bool {
@@ -126,11 +128,11 @@ func (s *site) subtracts(call *ast.CallExpr) bool {
 // isTouchedBefore reports whether the function takes or sets the subject somewhere before n.
 func (s *site) isTouchedBefore(subject ast.Expr, n ast.Node) bool {
 	type question struct {
-		fn      *flow.Func
+		fn      *index.Func
 		subject string
 	}
-	takers := flow.Memo(s.Graph, "takers", question{s.fn, s.Spelling(subject)}, func() []ast.Node {
-		return slices.DeleteFunc(slices.Collect(flow.Own[ast.Node](s.fn.Body)), func(n ast.Node) bool { return !s.takes(n, subject) })
+	takers := index.Memo(s.Index, "takers", question{s.fn, s.Spelling(subject)}, func() []ast.Node {
+		return slices.DeleteFunc(slices.Collect(index.Own[ast.Node](s.fn.Body)), func(n ast.Node) bool { return !s.takes(n, subject) })
 	})
 	return slices.ContainsFunc(takers, func(earlier ast.Node) bool {
 		_, sameKind := earlier.(*ast.SendStmt)

@@ -8,7 +8,9 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 var cleanupName = regexp.MustCompile(`^(?i:close|stop|shutdown|clean_?up|teardown|unlock|release|rollback|drain|deregister|unregister)($|[A-Z])`)
@@ -19,7 +21,7 @@ func (s *site) isCleanupFunction() bool {
 }
 
 // looksLikeSuccess says why the function has no way to report cancellation, or returns "".
-func (s *site) looksLikeSuccess(choice flow.Choice) string {
+func (s *site) looksLikeSuccess(choice contexts.Choice) string {
 	switch {
 	case s.fn.ReturnsError() && choice.IsChannel:
 		return fmt.Sprintf("%s gives no error to return, and nil would look like success; select on it and return an error of your choice", choice.Code)
@@ -30,7 +32,7 @@ func (s *site) looksLikeSuccess(choice flow.Choice) string {
 }
 
 // misleadsOthers says what other code would go wrong if the function returned on cancellation, or returns "".
-func (s *site) misleadsOthers(choice flow.Choice) string {
+func (s *site) misleadsOthers(choice contexts.Choice) string {
 	if s.fn.ReturnsError() {
 		return s.errorGoesUnheeded()
 	}
@@ -52,7 +54,7 @@ func (s *site) misleadsOthers(choice flow.Choice) string {
 // errorGoesUnheeded looks for a caller that would go wrong on the new error.
 func (s *site) errorGoesUnheeded() string {
 	for _, call := range s.Callers(s.fn).Calls {
-		if s.FuncOf(call) == nil || s.HowRun(call) != flow.AtOnce {
+		if s.FuncOf(call) == nil || s.HowRun(call) != control.AtOnce {
 			continue
 		}
 		target, _ := s.AssignedTo(call, s.fn.Sig.Results().Len()-1).(*ast.Ident)
@@ -73,21 +75,21 @@ func (s *site) isOpenEnded(loop ast.Stmt) bool {
 }
 
 // pauses reports whether a move waits for something.
-func (s *site) pauses(m flow.Move) bool {
+func (s *site) pauses(m control.Move) bool {
 	stmt, _ := m.Node.(ast.Stmt)
-	return flow.Received(stmt) != nil || s.CallTo(exprOf(stmt), "time.Sleep") != nil
+	return index.Received(stmt) != nil || s.CallTo(exprOf(stmt), "time.Sleep") != nil
 }
 
 func exprOf(stmt ast.Stmt) ast.Expr {
-	if call := flow.CallStatement(stmt); call != nil {
+	if call := index.CallStatement(stmt); call != nil {
 		return call
 	}
 	return nil
 }
 
 // nobodyGoesOn reports whether fn only runs as a goroutine, as the last act of one, or as one pass of a wait loop.
-func (s *site) nobodyGoesOn(fn *flow.Func) bool {
-	return flow.Memo(s.Graph, "nobody goes on", fn, func() bool {
+func (s *site) nobodyGoesOn(fn *index.Func) bool {
+	return index.Memo(s.Index, "nobody goes on", fn, func() bool {
 		callers := s.Callers(fn)
 		if len(callers.Calls)+len(callers.Values) == 0 {
 			return false
@@ -96,21 +98,21 @@ func (s *site) nobodyGoesOn(fn *flow.Func) bool {
 		unseenMatter := len(callers.Values) == 0 && s.canFinish()
 		return !slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool { return !s.endsGoroutine(call) }) &&
 			!slices.ContainsFunc(s.valuesOf(fn), func(value ast.Expr) bool { return !s.isSpawned(value) }) &&
-			(!unseenMatter || s.AllCallersSeen(fn))
+			(!unseenMatter || s.CallersKnown(fn).Holds())
 	})
 }
 
 func (s *site) endsGoroutine(call *ast.CallExpr) bool {
-	if s.HowRun(call) == flow.InGoroutine {
+	if s.HowRun(call) == control.InGoroutine {
 		return true
 	}
 	caller := s.FuncOf(call)
-	return caller != nil && s.HowRun(call) == flow.AtOnce && caller.Sig.Results().Len() == 0 &&
+	return caller != nil && s.HowRun(call) == control.AtOnce && caller.Sig.Results().Len() == 0 &&
 		s.Parent(call) == caller.Body.List[len(caller.Body.List)-1] && s.nobodyGoesOn(caller)
 }
 
 // valuesOf lists the expressions, such as c.work, that use fn as a value.
-func (s *site) valuesOf(fn *flow.Func) []ast.Expr {
+func (s *site) valuesOf(fn *index.Func) []ast.Expr {
 	values := slices.Clone(s.Callers(fn).Values)
 	for i, value := range values {
 		if id, ok := value.(*ast.Ident); ok {
@@ -145,8 +147,8 @@ func (s *site) awaited() ast.Node {
 	if s.loop == s.fn.Node {
 		return nil
 	}
-	for n := range flow.Own[ast.Node](s.fn.Body) {
-		runs := func(m flow.Move) bool { return m.Node != nil && flow.Contains(m.Node, n) || m.Enter == n }
+	for n := range index.Own[ast.Node](s.fn.Body) {
+		runs := func(m control.Move) bool { return m.Node != nil && index.Contains(m.Node, n) || m.Enter == n }
 		if s.exchangesData(n) && s.Reaches(s.sleep, runs, never) {
 			return n
 		}
@@ -174,13 +176,13 @@ func (s *site) exchangesData(n ast.Node) bool {
 		return false
 	}
 	t, ok := s.TypeOf(channel).Underlying().(*types.Chan)
-	return ok && !ticks(t) && !flow.IsSignalChannel(t)
+	return ok && !ticks(t) && !index.IsSignalChannel(t)
 }
 
 // announcesEnd returns the place where fn, or a goroutine that ends with it, tells others that it is over; or nil.
-func (s *site) announcesEnd(fn *flow.Func) ast.Node {
-	for deferred := range flow.Own[*ast.DeferStmt](fn.Body) {
-		for n := range flow.All[ast.Node](deferred) {
+func (s *site) announcesEnd(fn *index.Func) ast.Node {
+	for deferred := range index.Own[*ast.DeferStmt](fn.Body) {
+		for n := range index.All[ast.Node](deferred) {
 			call, _ := n.(*ast.CallExpr)
 			if _, sends := n.(*ast.SendStmt); sends || call != nil && s.CallTo(call, "sync.WaitGroup.Done", "close") != nil {
 				return n
@@ -193,7 +195,7 @@ func (s *site) announcesEnd(fn *flow.Func) ast.Node {
 		}
 	}
 	for _, call := range s.Callers(fn).Calls {
-		if s.HowRun(call) == flow.AtOnce {
+		if s.HowRun(call) == control.AtOnce {
 			if found := s.announcesEnd(s.FuncOf(call)); found != nil {
 				return found
 			}

@@ -32,8 +32,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	edit "github.com/fixlife/fixlife/internal/ast"
-	"github.com/fixlife/fixlife/internal/flow"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -57,15 +59,15 @@ type site struct {
 	*rule.Pass
 
 	sleep *ast.CallExpr
-	fn    *flow.Func
+	fn    *index.Func
 	// loop is a for or range statement, or a function literal that a wait function calls again and again.
 	loop ast.Node
 	body *ast.BlockStmt
 }
 
 func run(p *rule.Pass) {
-	for call := range flow.Each[*ast.CallExpr](p.Graph, p.File.Syntax) {
-		if p.CalleeName(call) != "time.Sleep" || len(call.Args) != 1 || p.HowRun(call) != flow.AtOnce {
+	for call := range index.Each[*ast.CallExpr](p.Index, p.File.Syntax) {
+		if p.CalleeName(call) != "time.Sleep" || len(call.Args) != 1 || p.HowRun(call) != control.AtOnce {
 			continue
 		}
 		if s := siteOf(p, call); s != nil {
@@ -83,12 +85,12 @@ func (s *site) inspect() {
 	if longest, known := s.longestSleep(); notices && (known && longest <= prompt || own != nil && s.exits(own)) {
 		return
 	}
-	choice := s.ContextAt(s.contextSite(), flow.Need{Channel: true, Near: []ast.Node{s.loop}})
+	choice := s.ContextAt(s.contextSite(), contexts.Need{Channel: true, Near: []ast.Node{s.loop}})
 	existing := own
 	if own == nil && outer != nil && (choice.Var == nil || choice.Var == s.VarOf(outer.signal)) {
 		existing = outer
 	}
-	if existing == nil && (choice.Verdict == flow.NoContext || s.isDetached(choice) || s.EndsOnlyOnReturn(choice.Var, s.sleep)) {
+	if existing == nil && (choice.Verdict == contexts.NoContext || s.isDetached(choice) || s.EndsOnlyOnReturn(choice.Var, s.sleep)) {
 		return
 	}
 
@@ -108,13 +110,13 @@ func (s *site) contextSite() ast.Node {
 }
 
 // isDetached reports whether the loop is meant to go on after the chosen context has ended.
-func (s *site) isDetached(choice flow.Choice) bool {
+func (s *site) isDetached(choice contexts.Choice) bool {
 	detaches := func(e ast.Expr) bool { return s.CallTo(s.Resolve(e), "context.WithoutCancel") != nil }
-	return flow.Some(flow.All[ast.Expr](s.loop), detaches) ||
-		choice.Verdict == flow.Cleanup && !s.Mentions(s.loop, choice.Var) && s.IsCancelledAt(s.loop, s.Declaration(choice.Var))
+	return index.Some(index.All[ast.Expr](s.loop), detaches) ||
+		choice.Verdict == contexts.Cleanup && !s.Mentions(s.loop, choice.Var) && s.IsCancelledAt(s.loop, s.Declaration(choice.Var))
 }
 
-func (s *site) message(existing *check, choice flow.Choice, notices bool) string {
+func (s *site) message(existing *check, choice contexts.Choice, notices bool) string {
 	name := choice.Code
 	if existing != nil {
 		name = s.Text(existing.signal)
@@ -128,7 +130,7 @@ func (s *site) message(existing *check, choice flow.Choice, notices bool) string
 }
 
 // obstacle says why the sleep needs a person, or returns "".
-func (s *site) obstacle(existing *check, choice flow.Choice) string {
+func (s *site) obstacle(existing *check, choice contexts.Choice) string {
 	stmt, _ := s.Parent(s.sleep).(*ast.ExprStmt)
 	if stmt == nil || s.Statement(stmt) != stmt {
 		return "the sleep is in the loop's header, where a select cannot go; move it into the body"
@@ -136,7 +138,7 @@ func (s *site) obstacle(existing *check, choice flow.Choice) string {
 	if existing == nil {
 		return cmp.Or(s.cannotUse(choice), s.looksLikeSuccess(choice), s.pendingCleanup(nil), s.abandonedOnReturn(choice), s.halfDoneWork(), s.misleadsOthers(choice))
 	}
-	if choice.Verdict == flow.Dead && choice.Var == s.VarOf(existing.signal) {
+	if choice.Verdict == contexts.Dead && choice.Var == s.VarOf(existing.signal) {
 		return choice.Reason
 	}
 	if !s.canCopy(existing) && s.comesNext(existing) {
@@ -146,14 +148,14 @@ func (s *site) obstacle(existing *check, choice flow.Choice) string {
 }
 
 // cannotUse says why the chosen context must not end the loop, or returns "".
-func (s *site) cannotUse(choice flow.Choice) string {
-	if choice.Verdict == flow.Cleanup || s.isCleanupFunction() {
+func (s *site) cannotUse(choice contexts.Choice) string {
+	if choice.Verdict == contexts.Cleanup || s.isCleanupFunction() {
 		return "the loop is itself cleanup, which must go on after cancellation; bound it with a timeout or a number of attempts"
 	}
-	if choice.Verdict != flow.Usable {
+	if choice.Verdict != contexts.Usable {
 		return choice.Reason
 	}
-	reassigned := slices.ContainsFunc(s.Assignments(choice.Var), func(a flow.Assignment) bool { return flow.Contains(s.body, a.Node) })
+	reassigned := slices.ContainsFunc(s.Assignments(choice.Var), func(a index.Assignment) bool { return index.Contains(s.body, a.Node) })
 	if edit.Lookup(s.File, s.sleep.Pos(), choice.Var.Name()) != choice.Var || reassigned && s.loop != s.fn.Node {
 		return fmt.Sprintf("inside the loop, %s is the context of one pass; give that a name of its own, and select on the outer one", choice.Var.Name())
 	}
@@ -161,7 +163,7 @@ func (s *site) cannotUse(choice flow.Choice) string {
 }
 
 // rewrite replaces the sleep with a select, and says what that does.
-func (s *site) rewrite(fix *rule.Fix, existing *check, choice flow.Choice) (plan string) {
+func (s *site) rewrite(fix *rule.Fix, existing *check, choice contexts.Choice) (plan string) {
 	at := s.sleep.Pos()
 	done, action := choice.Done(), "return"
 	switch {

@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
 )
 
 // A fate is what becomes of a watcher.
 type fate struct {
-	flow.Journey
+	resources.Journey
 
 	outlives, endless, stopped bool
 	// reads are the receive expressions on its channel; a range over it is not among them.
@@ -23,7 +25,7 @@ type fate struct {
 }
 
 func (c checker) fateOf(call *ast.CallExpr) fate {
-	return flow.Memo(c.Graph, "watcher's fate", call, func() fate {
+	return index.Memo(c.Index, "watcher's fate", call, func() fate {
 		f := fate{Journey: c.Follow(call, 0)}
 		f.outlives = f.Kept
 		for _, end := range f.Ends {
@@ -87,7 +89,7 @@ func (c checker) hazard(u *unit) string {
 		}
 	}
 	for _, call := range starts {
-		if loop := c.spinningLoop(call, c.retrySource(call) == nil, map[*flow.Func]bool{}); loop != nil {
+		if loop := c.spinningLoop(call, c.retrySource(call) == nil, map[*index.Func]bool{}); loop != nil {
 			return fmt.Sprintf("the loop at %s starts it again whenever it ends, so it would spin after cancellation; make the loop stop on the context, and run fixlife again", c.Where(loop))
 		}
 	}
@@ -99,7 +101,7 @@ func (c checker) retryHazard(u *unit, call *ast.CallExpr) string {
 	const advice = "; call its Stop when the context ends"
 	isSite := slices.ContainsFunc(u.sites, func(s *site) bool { return s.call == call })
 	switch arg := c.stopArgument(call); {
-	case arg == nil && flow.PackagePath(c.Callee(call).Pkg()) != watchTools:
+	case arg == nil && index.PackagePath(c.Callee(call).Pkg()) != watchTools:
 		return fmt.Sprintf("%s is not client-go's retry watcher and takes no context, so it would retry a cancelled watch for ever%s", c.Text(call.Fun), advice)
 	case arg == nil && !c.canConvert(call):
 		return "this client-go has no NewRetryWatcherWithContext (it came in v0.33), and the plain one retries a cancelled watch for ever; upgrade, or" + advice[1:]
@@ -116,36 +118,36 @@ func (c checker) noticesClose(read *ast.UnaryExpr) bool {
 		return open != nil
 	}
 	whenClosed := func(stmt ast.Stmt) bool {
-		return slices.ContainsFunc(c.Conditions(stmt), func(known flow.Condition) bool { return c.followsFromClosed(known, open) })
+		return slices.ContainsFunc(c.Guards(stmt), func(known control.Condition) bool { return c.followsFromClosed(known, open) })
 	}
 	if header, ok := loop.(*ast.ForStmt); ok && header.Cond != nil && c.Mentions(header.Cond, open) {
 		return true
 	}
-	return slices.ContainsFunc(c.WaysOut(loop, loop), whenClosed) || flow.Some(flow.Own[ast.Stmt](loop), func(stmt ast.Stmt) bool {
+	return slices.ContainsFunc(c.WaysOut(loop, loop), whenClosed) || index.Some(index.Own[ast.Stmt](loop), func(stmt ast.Stmt) bool {
 		if assignment, ok := stmt.(*ast.AssignStmt); ok {
 			return c.Same(assignment.Lhs[0], read.X) && c.IsNil(assignment.Rhs[0]) && whenClosed(stmt)
 		}
-		call := flow.CallStatement(stmt)
+		call := index.CallStatement(stmt)
 		return call != nil && c.Exits(call) && whenClosed(stmt)
 	})
 }
 
 // followsFromClosed reports whether a condition is "!ok", or holds whenever that does.
-func (c checker) followsFromClosed(known flow.Condition, open *types.Var) bool {
+func (c checker) followsFromClosed(known control.Condition, open *types.Var) bool {
 	switch e := ast.Unparen(known.Expr).(type) {
 	case *ast.UnaryExpr:
-		return e.Op == token.NOT && c.followsFromClosed(flow.Condition{Expr: e.X, Holds: !known.Holds}, open)
+		return e.Op == token.NOT && c.followsFromClosed(control.Condition{Expr: e.X, Holds: !known.Holds}, open)
 	case *ast.BinaryExpr:
 		return (e.Op == token.LOR && known.Holds || e.Op == token.LAND && !known.Holds) &&
-			(c.followsFromClosed(flow.Condition{Expr: e.X, Holds: known.Holds}, open) || c.followsFromClosed(flow.Condition{Expr: e.Y, Holds: known.Holds}, open))
+			(c.followsFromClosed(control.Condition{Expr: e.X, Holds: known.Holds}, open) || c.followsFromClosed(control.Condition{Expr: e.Y, Holds: known.Holds}, open))
 	}
 	return !known.Holds && c.LocalOf(known.Expr) == open
 }
 
 // spinningLoop returns an endless loop, around call or around a caller, that would repeat a
 // cancelled call without end. fails says that such a call reports an error.
-func (c checker) spinningLoop(call *ast.CallExpr, fails bool, seen map[*flow.Func]bool) ast.Stmt {
-	if c.HowRun(call) != flow.AtOnce {
+func (c checker) spinningLoop(call *ast.CallExpr, fails bool, seen map[*index.Func]bool) ast.Stmt {
+	if c.HowRun(call) != control.AtOnce {
 		return nil
 	}
 	for loop := c.LoopOf(call); loop != nil; loop = c.LoopOf(loop) {
@@ -174,12 +176,12 @@ func (c checker) spinningLoop(call *ast.CallExpr, fails bool, seen map[*flow.Fun
 }
 
 func (c checker) isOnCancellation(way ast.Stmt) bool {
-	if clause := flow.Enclosing[*ast.CommClause](c.Graph, way); clause != nil && c.IsStopSignal(flow.Received(clause.Comm)) {
+	if clause := index.Enclosing[*ast.CommClause](c.Index, way); clause != nil && c.IsStopSignal(index.Received(clause.Comm)) {
 		return true
 	}
-	return slices.ContainsFunc(c.Conditions(way), func(known flow.Condition) bool {
-		return flow.Some(flow.Own[ast.Expr](known.Expr), func(e ast.Expr) bool {
-			return c.CallTo(c.Resolve(e), "context.Context.Err") != nil || flow.Name(c.ObjectOf(e)) == "context.Canceled"
+	return slices.ContainsFunc(c.Guards(way), func(known control.Condition) bool {
+		return index.Some(index.Own[ast.Expr](known.Expr), func(e ast.Expr) bool {
+			return c.CallTo(c.Resolve(e), "context.Context.Err") != nil || index.Name(c.ObjectOf(e)) == "context.Canceled"
 		})
 	})
 }
@@ -193,13 +195,13 @@ func (c checker) isOnFailure(stmt ast.Stmt, call *ast.CallExpr) bool {
 	if negated, ok := ast.Unparen(branch.Cond).(*ast.UnaryExpr); ok {
 		return c.Resolve(negated.X) == ast.Expr(call)
 	}
-	tested, isNil := c.NilTest(flow.Condition{Expr: branch.Cond, Holds: true})
+	tested, isNil := c.NilTest(control.Condition{Expr: branch.Cond, Holds: true})
 	failure := c.LocalOf(c.AssignedTo(call, len(c.Results(call))-1))
 	return tested != nil && !isNil && failure != nil && c.LocalOf(tested) == failure
 }
 
 func (c checker) exitsOnFailure(loop ast.Stmt, call *ast.CallExpr) bool {
-	return flow.Some(flow.Own[*ast.ExprStmt](loop), func(stmt *ast.ExprStmt) bool {
+	return index.Some(index.Own[*ast.ExprStmt](loop), func(stmt *ast.ExprStmt) bool {
 		return c.Leaves([]ast.Stmt{stmt}) && c.isOnFailure(stmt, call)
 	})
 }

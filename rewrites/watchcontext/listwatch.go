@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -14,18 +16,18 @@ var contextAware = map[string]string{"ListFunc": "ListWithContextFunc", "WatchFu
 
 // listWatchOf returns the cache.ListWatch literal that e is known to be, or nil.
 func (c checker) listWatchOf(e ast.Expr) *ast.CompositeLit {
-	e = c.Resolve(flow.Unaddress(c.Resolve(e)))
-	if call, ok := e.(*ast.CallExpr); ok && len(call.Args) > 0 && strings.HasPrefix(c.CalleeName(call), flow.CachePackage+".To") {
+	e = c.Resolve(index.Unaddress(c.Resolve(e)))
+	if call, ok := e.(*ast.CallExpr); ok && len(call.Args) > 0 && strings.HasPrefix(c.CalleeName(call), library.CachePackage+".To") {
 		return c.listWatchOf(call.Args[0])
 	}
-	if literal, ok := e.(*ast.CompositeLit); ok && flow.TypeName(c.TypeOf(literal)) == flow.CachePackage+".ListWatch" {
+	if literal, ok := e.(*ast.CompositeLit); ok && index.TypeName(c.TypeOf(literal)) == library.CachePackage+".ListWatch" {
 		return literal
 	}
 	return nil
 }
 
 // fieldOf returns the element of a ListWatch literal whose value is the function literal fn, or nil.
-func (c checker) fieldOf(fn *flow.Func) *ast.KeyValueExpr {
+func (c checker) fieldOf(fn *index.Func) *ast.KeyValueExpr {
 	if fn == nil || fn.Decl != nil {
 		return nil
 	}
@@ -45,8 +47,8 @@ func (c checker) listWatchAround(call *ast.CallExpr) *ast.CompositeLit {
 	return nil
 }
 
-func (c checker) closuresOf(listWatch *ast.CompositeLit) []*flow.Func {
-	var closures []*flow.Func
+func (c checker) closuresOf(listWatch *ast.CompositeLit) []*index.Func {
+	var closures []*index.Func
 	for _, element := range listWatch.Elts {
 		if pair, ok := element.(*ast.KeyValueExpr); ok {
 			if fn := c.FuncValue(pair.Value); fn != nil && fn.Decl == nil {
@@ -74,12 +76,12 @@ func (c checker) watchFunctionContext(listWatch *ast.CompositeLit) ast.Expr {
 		return nil
 	}
 	for _, closure := range c.closuresOf(listWatch) {
-		for call := range flow.Own[*ast.CallExpr](closure.Body) {
+		for call := range index.Own[*ast.CallExpr](closure.Body) {
 			arg := c.stopArgument(call)
 			if arg == nil || c.kindOf(call) != watch || c.Root(arg) == nil || c.ObjectOf(c.Root(arg)) == nil {
 				continue
 			}
-			if !flow.DeclaredIn(c.ObjectOf(c.Root(arg)), closure.Node) && c.Cancellable(arg) {
+			if !index.DeclaredIn(c.ObjectOf(c.Root(arg)), closure.Node) && c.Cancellable(arg) {
 				return arg
 			}
 		}
@@ -95,7 +97,7 @@ func (c checker) consumersOf(listWatch ast.Expr) (consumers []ast.Expr, complete
 	for _, end := range journey.Ends {
 		switch parent := c.Parent(end).(type) {
 		case *ast.CallExpr:
-			if !strings.HasPrefix(c.CalleeName(parent), flow.CachePackage+".To") {
+			if !strings.HasPrefix(c.CalleeName(parent), library.CachePackage+".To") {
 				consumers = append(consumers, parent)
 				continue
 			}
@@ -130,7 +132,7 @@ func (c checker) canSwitchFields(u *unit) bool {
 		if pair == nil || contextAware[keyName(pair)] == "" || len(c.Callers(closure).Values)+len(c.Callers(closure).Calls) != 1 {
 			return true
 		}
-		if s.origin.decorated && !flow.Contains(closure.Body, s.origin.root) || flow.Method(c.TypeOf(s.listWatch), "WatchWithContext") == nil {
+		if s.origin.decorated && !index.Contains(closure.Body, s.origin.root) || index.Method(c.TypeOf(s.listWatch), "WatchWithContext") == nil {
 			return true
 		}
 		consumers, complete := c.consumersOf(s.listWatch)
@@ -141,24 +143,24 @@ func (c checker) canSwitchFields(u *unit) bool {
 func (c checker) passesContext(consumer ast.Expr) bool {
 	call, isCall := consumer.(*ast.CallExpr)
 	if !isCall {
-		return strings.HasPrefix(flow.TypeName(c.TypeOf(consumer)), flow.CachePackage+".")
+		return strings.HasPrefix(index.TypeName(c.TypeOf(consumer)), library.CachePackage+".")
 	}
 	if arg := c.stopArgument(call); arg != nil && strings.HasPrefix(c.CalleeName(call), watchTools+".") {
 		return c.Cancellable(arg)
 	}
-	return strings.HasPrefix(c.CalleeName(call), flow.CachePackage+".New")
+	return strings.HasPrefix(c.CalleeName(call), library.CachePackage+".New")
 }
 
 func (c checker) switchFields(fix *rule.Fix, u *unit) {
-	names := map[*flow.Func]string{}
+	names := map[*index.Func]string{}
 	for _, s := range u.sites {
 		closure := c.FuncOf(s.call)
 		if names[closure] == "" {
-			points := slices.DeleteFunc(u.points(), func(point ast.Node) bool { return !flow.Contains(closure.Body, point) })
+			points := slices.DeleteFunc(u.points(), func(point ast.Node) bool { return !index.Contains(closure.Body, point) })
 			names[closure] = c.AddContextParameter(fix, closure, points)
 			pair := c.fieldOf(closure)
 			fix.Replace(pair.Key, contextAware[keyName(pair)])
 		}
-		c.rewriteSite(fix, u, s, flow.Choice{Code: names[closure]})
+		c.rewriteSite(fix, u, s, contexts.Choice{Code: names[closure]})
 	}
 }

@@ -5,7 +5,8 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // An origin is where a context or stop channel that never ends comes from.
@@ -21,7 +22,7 @@ type origin struct {
 // trace reports whether e can never end, and records in o where it comes from.
 func (c checker) trace(e ast.Expr, o *origin) bool {
 	e = ast.Unparen(e)
-	if c.IsBackground(e) || flow.Name(c.ObjectOf(e)) == flow.WaitPackage+".NeverStop" {
+	if c.IsBackground(e) || index.Name(c.ObjectOf(e)) == library.WaitPackage+".NeverStop" {
 		if o.root == nil {
 			o.root = e
 		}
@@ -35,7 +36,7 @@ func (c checker) trace(e ast.Expr, o *origin) bool {
 			return true
 		}
 		o.locals = append(o.locals, v)
-		return !flow.IsParameter(v) && len(c.Assignments(v)) > 0 && !slices.ContainsFunc(c.Assignments(v), func(a flow.Assignment) bool {
+		return !index.IsParameter(v) && len(c.Assignments(v)) > 0 && !slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool {
 			return a.Value == nil || !c.trace(a.Value, o)
 		}) && o.root != nil
 	}
@@ -53,7 +54,7 @@ func (c checker) isPrivate(u *unit, s *site) bool {
 	}
 	return !slices.ContainsFunc(s.origin.locals, func(v *types.Var) bool {
 		return slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
-			if slices.ContainsFunc(u.sites, func(other *site) bool { return other.arg != nil && flow.Contains(other.arg, use) }) {
+			if slices.ContainsFunc(u.sites, func(other *site) bool { return other.arg != nil && index.Contains(other.arg, use) }) {
 				return false
 			}
 			assignment, ok := c.Statement(use).(*ast.AssignStmt)
@@ -76,5 +77,5 @@ func (c checker) anchor(u *unit, s *site) ast.Node {
 
 func (c checker) hidesContext(v *types.Var) bool {
 	_, hidden := v.Parent().Parent().LookupParent(v.Name(), v.Pos())
-	return hidden != nil && flow.IsLocal(hidden) && types.Identical(hidden.Type(), v.Type())
+	return hidden != nil && index.IsLocal(hidden) && types.Identical(hidden.Type(), v.Type())
 }

@@ -4,25 +4,27 @@ import (
 	"fmt"
 	"go/ast"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
 const retryWithContext = "NewRetryWatcherWithContext"
 
-func (c checker) rewrite(fix *rule.Fix, u *unit, choice flow.Choice) {
+func (c checker) rewrite(fix *rule.Fix, u *unit, choice contexts.Choice) {
 	for _, s := range u.sites {
 		c.rewriteSite(fix, u, s, choice)
 	}
 }
 
-func (c checker) rewriteSite(fix *rule.Fix, u *unit, s *site, choice flow.Choice) {
+func (c checker) rewriteSite(fix *rule.Fix, u *unit, s *site, choice contexts.Choice) {
 	if s.kind == plainRetry {
 		c.convert(fix, s.call, choice.Code)
 		return
 	}
 	code := func(replaced ast.Expr) string {
-		if flow.IsContext(c.TypeOf(replaced)) {
+		if index.IsContext(c.TypeOf(replaced)) {
 			return choice.Code
 		}
 		return choice.Done()
@@ -73,7 +75,7 @@ func (c checker) convert(fix *rule.Fix, call *ast.CallExpr, context string) {
 	}
 	fix.Replace(name, retryWithContext)
 	fix.Prepend(call, context)
-	if source := c.retrySource(call); flow.Method(c.TypeOf(source), "WatchWithContext") == nil {
-		fix.Replace(source, fmt.Sprintf("%s(%s)", fix.Qualify(source.Pos(), flow.CachePackage, "ToWatcherWithContext"), fix.Move(source)))
+	if source := c.retrySource(call); index.Method(c.TypeOf(source), "WatchWithContext") == nil {
+		fix.Replace(source, fmt.Sprintf("%s(%s)", fix.Qualify(source.Pos(), library.CachePackage, "ToWatcherWithContext"), fix.Move(source)))
 	}
 }

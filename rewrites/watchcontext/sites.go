@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 const watchTools = "k8s.io/client-go/tools/watch"
@@ -53,7 +54,7 @@ func (s *site) node() ast.Node {
 
 func (c checker) sitesIn(decl ast.Decl) []*site {
 	var sites []*site
-	for call := range flow.Each[*ast.CallExpr](c.Graph, decl) {
+	for call := range index.Each[*ast.CallExpr](c.Index, decl) {
 		if s := c.siteAt(call); s != nil && !c.isExcused(s) {
 			sites = append(sites, s)
 		}
@@ -71,11 +72,11 @@ func (c checker) siteAt(call *ast.CallExpr) *site {
 	if arg == nil {
 		return nil
 	}
-	s := &site{call: call, kind: c.kindOf(call), arg: arg, wantsChannel: !flow.IsContext(c.TypeOf(arg))}
+	s := &site{call: call, kind: c.kindOf(call), arg: arg, wantsChannel: !index.IsContext(c.TypeOf(arg))}
 	if source := c.retrySource(call); source != nil {
 		s.listWatch = c.listWatchOf(source)
 	} else if s.listWatch = c.listWatchAround(call); s.listWatch != nil && s.kind == noSink && !s.wantsChannel && c.Decorated(call) == nil &&
-		!slices.ContainsFunc(c.Results(call), flow.IsContext) {
+		!slices.ContainsFunc(c.Results(call), index.IsContext) {
 		s.kind = list
 	}
 	if s.kind == noSink || !c.trace(arg, &s.origin) || s.listWatch != nil && c.isLegacyFallback(call, s.listWatch) {
@@ -87,7 +88,7 @@ func (c checker) siteAt(call *ast.CallExpr) *site {
 // stopArgument returns a call's first argument that is a context or a stop channel, or nil.
 func (c checker) stopArgument(call *ast.CallExpr) ast.Expr {
 	for _, arg := range call.Args {
-		if t := c.TypeOf(arg); flow.IsContext(t) || flow.IsSignalChannel(t) {
+		if t := c.TypeOf(arg); index.IsContext(t) || index.IsSignalChannel(t) {
 			return arg
 		}
 	}
@@ -100,17 +101,17 @@ func (c checker) kindOf(call *ast.CallExpr) kind {
 	case fn == nil:
 		return noSink
 	case slices.Contains(c.Options.WatchFunctions, name):
-		if len(results) > 0 && flow.IsWatcher(results[0]) {
+		if len(results) > 0 && library.IsWatcher(results[0]) {
 			return watch
 		}
 		return configured
-	case len(results) > 0 && flow.IsWatcher(results[0]) && strings.Contains(strings.ToLower(fn.Name()), "watch"):
+	case len(results) > 0 && library.IsWatcher(results[0]) && strings.Contains(strings.ToLower(fn.Name()), "watch"):
 		return watch
-	case fn.Name() == "Watch" && len(results) == 1 && etcdEvents.MatchString(flow.TypeName(results[0])):
+	case fn.Name() == "Watch" && len(results) == 1 && etcdEvents.MatchString(index.TypeName(results[0])):
 		return watch
 	case strings.HasPrefix(name, watchTools+".Until"):
 		return until
-	case strings.HasPrefix(name, flow.CachePackage+".WaitFor"):
+	case strings.HasPrefix(name, library.CachePackage+".WaitFor"):
 		return cacheSync
 	case c.Receiver(call) == nil || !isInformer(c.TypeOf(c.Receiver(call))):
 		return noSink
@@ -126,18 +127,18 @@ var etcdEvents = regexp.MustCompile(`^(go\.etcd\.io/etcd/client(v3)?|github\.com
 
 // isInformer reports whether t is an informer, a reflector, or a factory or cache of informers.
 func isInformer(t types.Type) bool {
-	return flow.Method(t, "WaitForCacheSync") != nil || flow.Method(t, "LastSyncResourceVersion") != nil
+	return index.Method(t, "WaitForCacheSync") != nil || index.Method(t, "LastSyncResourceVersion") != nil
 }
 
 // retrySource returns what a call that makes a retry watcher is to watch, or nil.
 // client-go's constructors and projects' forks all go from a cache.Watcher to a watch.Interface.
 func (c checker) retrySource(call *ast.CallExpr) ast.Expr {
 	fn := c.Callee(call)
-	if fn == nil || fn.Signature().Results().Len() == 0 || !flow.IsWatcher(fn.Signature().Results().At(0).Type()) {
+	if fn == nil || fn.Signature().Results().Len() == 0 || !library.IsWatcher(fn.Signature().Results().At(0).Type()) {
 		return nil
 	}
 	for i := range fn.Signature().Params().Len() {
-		if name := flow.TypeName(fn.Signature().Params().At(i).Type()); name == flow.CachePackage+".Watcher" || name == flow.CachePackage+".WatcherWithContext" {
+		if name := index.TypeName(fn.Signature().Params().At(i).Type()); name == library.CachePackage+".Watcher" || name == library.CachePackage+".WatcherWithContext" {
 			return c.Argument(call, i)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"go/ast"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/analysis/control"
 )
 
 // A unit is a set of sites that must change together: they share a local or a ListWatch.
@@ -69,7 +69,7 @@ func (c checker) study(u *unit) {
 		default:
 			// Code that ignores a failed sync would go on with a partial cache after a mere timeout.
 			_, unchecked := c.Parent(s.call).(*ast.ExprStmt)
-			blocks := c.HowRun(s.call) == flow.AtOnce && c.Callee(s.call).Name() != "Start" && c.Callee(s.call).Name() != "StartWithContext"
+			blocks := c.HowRun(s.call) == control.AtOnce && c.Callee(s.call).Name() != "Start" && c.Callee(s.call).Name() != "StartWithContext"
 			u.outlives, onlyWatches = u.outlives || !blocks || s.kind == cacheSync && unchecked, false
 			u.endless = u.endless || s.kind == informer
 		}

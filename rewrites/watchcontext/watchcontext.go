@@ -7,8 +7,10 @@ import (
 	"go/ast"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/analysis/contexts"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	edit "github.com/fixlife/fixlife/internal/ast"
-	"github.com/fixlife/fixlife/internal/flow"
+	"github.com/fixlife/fixlife/internal/refactor"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -45,7 +47,7 @@ type checker struct{ *rule.Pass }
 
 func run(pass *rule.Pass) {
 	c := checker{pass}
-	for decl := range flow.Each[ast.Decl](c.Graph, c.File.Syntax) {
+	for decl := range index.Each[ast.Decl](c.Index, c.File.Syntax) {
 		if _, topLevel := c.Parent(decl).(*ast.File); topLevel {
 			for _, u := range c.units(c.sitesIn(decl)) {
 				c.check(u)
@@ -77,16 +79,16 @@ func (c checker) check(u *unit) {
 	}
 	switch {
 	case fix.Err() != nil:
-	case choice.Verdict == flow.Usable:
+	case choice.Verdict == contexts.Usable:
 		plan = "uses " + choice.Code
 		c.rewrite(fix, u, choice)
-	case choice.Verdict != flow.NoContext:
+	case choice.Verdict != contexts.NoContext:
 		fix.Refuse(choice.Reason)
 	case c.canSwitchFields(u):
 		plan = "switches to the ListWatch's context-aware fields and uses the context that they are given"
 		c.switchFields(fix, u)
 	default:
-		choice.Code, plan = c.Thread(fix, flow.Threading{Points: u.points(), Outlives: u.outlives, AllowAPIChange: c.Options.AllowAPIChange})
+		choice.Code, plan = c.Thread(fix, refactor.Threading{Points: u.points(), Outlives: u.outlives, AllowAPIChange: c.Options.AllowAPIChange})
 		c.rewrite(fix, u, choice)
 	}
 	for _, s := range u.sites {
@@ -95,20 +97,20 @@ func (c checker) check(u *unit) {
 }
 
 // choose finds the context for a unit. Its sites must agree on it.
-func (c checker) choose(u *unit) flow.Choice {
-	need := flow.Need{Outlives: u.outlives, Endless: u.endless, Near: u.near, Channel: !slices.ContainsFunc(u.sites, func(s *site) bool { return !s.wantsChannel })}
-	var first flow.Choice
+func (c checker) choose(u *unit) contexts.Choice {
+	need := contexts.Need{Outlives: u.outlives, Endless: u.endless, Near: u.near, Channel: !slices.ContainsFunc(u.sites, func(s *site) bool { return !s.wantsChannel })}
+	var first contexts.Choice
 	for i, s := range u.sites {
 		choice := c.ContextAt(c.anchor(u, s), need)
 		switch {
 		case s.watchContext != nil && choice.Var != c.VarOf(s.watchContext):
 			return c.contextOfWatchFunction(s)
-		case choice.Verdict != flow.Usable && choice.Verdict != flow.NoContext:
+		case choice.Verdict != contexts.Usable && choice.Verdict != contexts.NoContext:
 			return choice
 		case i == 0:
 			first = choice
 		case choice.Var != first.Var:
-			return flow.Choice{Verdict: flow.Unfit, Reason: fmt.Sprintf(
+			return contexts.Choice{Verdict: contexts.Unfit, Reason: fmt.Sprintf(
 				"this must change together with %s, and no one context is in scope at both; pass the same one to each", c.Where(u.sites[0].call))}
 		}
 	}
@@ -116,12 +118,12 @@ func (c checker) choose(u *unit) flow.Choice {
 }
 
 // contextOfWatchFunction handles a retry watcher whose watch function uses a context that is not the obvious one here.
-func (c checker) contextOfWatchFunction(s *site) flow.Choice {
+func (c checker) contextOfWatchFunction(s *site) contexts.Choice {
 	text := c.Text(s.watchContext)
 	if _, isField := ast.Unparen(s.watchContext).(*ast.SelectorExpr); isField && c.isVisibleAt(c.Root(s.watchContext), s.call) {
-		return flow.Choice{Verdict: flow.Usable, Code: text}
+		return contexts.Choice{Verdict: contexts.Usable, Code: text}
 	}
-	return flow.Choice{Verdict: flow.Unfit, Reason: fmt.Sprintf("the watch function uses %s (%s); give the retry watcher that same context", text, c.Where(s.watchContext))}
+	return contexts.Choice{Verdict: contexts.Unfit, Reason: fmt.Sprintf("the watch function uses %s (%s); give the retry watcher that same context", text, c.Where(s.watchContext))}
 }
 
 func (c checker) isVisibleAt(id *ast.Ident, at ast.Node) bool {
@@ -129,16 +131,16 @@ func (c checker) isVisibleAt(id *ast.Ident, at ast.Node) bool {
 }
 
 // isHarmless reports whether a unit is right as it is, or deliberate.
-func (c checker) isHarmless(u *unit, choice flow.Choice) bool {
+func (c checker) isHarmless(u *unit, choice contexts.Choice) bool {
 	first := u.sites[0]
 	if len(u.sites) == 1 && first.kind == plainRetry {
 		cannotConvert := !c.canConvert(first.call)
 		if first.watchContext == nil {
-			return cannotConvert || u.stopped || choice.Verdict != flow.Usable
+			return cannotConvert || u.stopped || choice.Verdict != contexts.Usable
 		}
 		return cannotConvert && u.stopped
 	}
-	if choice.Verdict != flow.NoContext {
+	if choice.Verdict != contexts.NoContext {
 		return false
 	}
 	return u.handedToOwner || c.IsProcessRoot(first.call) && !c.canSwitchFields(u)

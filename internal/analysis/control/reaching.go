@@ -1,0 +1,104 @@
+package control
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/analysis/index"
+)
+
+// Reaching returns, in source order, the assignments to a local that may have given its value at a node,
+// and whether the value may still be the one that it had on entry. A node's own assignment comes after it.
+// An address that is taken, and an assignment in another function literal, reach all that can follow them.
+func (a *Analysis) Reaching(v *types.Var, at ast.Node) (reaching []index.Assignment, fromEntry bool) {
+	all, owner := a.Assignments(v), a.Owner(v)
+	if owner == nil || len(all) == 0 {
+		return all, true
+	}
+	if len(all) == 1 && all[0].Node != at && a.FuncOf(all[0].Node) == owner && a.defines(all[0]) != nil && a.Dominates(all[0].Node, at) &&
+		!index.Contains(all[0].Node, at) {
+		return all, false
+	}
+	found := map[ast.Node]bool{}
+	fromEntry = a.searchBack(v, at, found)
+	for _, each := range all {
+		weak := a.defines(each) == nil || a.FuncOf(each.Node) != owner && !index.Contains(a.FuncOf(each.Node).Node, at)
+		if found[each.Node] || weak && a.mayPrecede(each.Node, at) {
+			reaching = append(reaching, each)
+		}
+	}
+	return reaching, fromEntry
+}
+
+// defines returns the vertex in which an assignment surely replaces the value, or nil for an address.
+func (a *Analysis) defines(each index.Assignment) *vertex {
+	switch n := each.Node.(type) {
+	case *ast.UnaryExpr:
+		return nil
+	case *ast.RangeStmt:
+		return a.graphOf(a.FuncOf(n)).passes[n]
+	}
+	return a.vertexOf(each.Node)
+}
+
+// mayPrecede is CanFollow, but knows that deferred code comes after the rest of its function.
+func (a *Analysis) mayPrecede(first, then ast.Node) bool {
+	if literal := a.FuncOf(first); literal.Decl == nil && a.HowRun(literal.Node.(*ast.FuncLit)) == Deferred &&
+		a.FuncOf(then) == a.FuncOf(literal.Node) {
+		return false
+	}
+	return a.CanFollow(first, then)
+}
+
+// searchBack marks the assignments of v that a path leads from to at, in at's function and those around it.
+func (a *Analysis) searchBack(v *types.Var, at ast.Node, found map[ast.Node]bool) (fromEntry bool) {
+	fn := a.FuncOf(at)
+	if fn == nil {
+		return true
+	}
+	entered := WalkBack(a, at, struct{}{}, func(none struct{}, m Move) (struct{}, bool) {
+		assigns := a.IsAssigned(m.Assigner(), v)
+		found[m.Assigner()] = found[m.Assigner()] || assigns
+		return none, !assigns
+	})
+	if !entered || fn == a.Owner(v) || fn.Decl != nil {
+		return entered
+	}
+	// A literal that does not run on the spot sees later assignments too, and its own from an earlier run.
+	if a.HowRun(fn.Node.(*ast.FuncLit)) != AtOnce || a.Repeats(fn.Node) {
+		for _, each := range a.Assignments(v) {
+			found[each.Node] = found[each.Node] || a.seesLater(v, fn, each.Node)
+		}
+	}
+	return a.searchBack(v, fn.Node, found)
+}
+
+// seesLater reports whether a literal that captures v may run after an assignment that follows its making.
+func (a *Analysis) seesLater(v *types.Var, literal *index.Func, assignment ast.Node) bool {
+	if index.Contains(literal.Node, assignment) {
+		mode := a.HowRun(literal.Node.(*ast.FuncLit))
+		return mode == AsValue || a.Repeats(literal.Node)
+	}
+	// A declaration that runs again makes another variable, which the literal has not captured.
+	declaration := a.Declaration(v)
+	if declaration != nil && !index.IsParameter(v) && index.Contains(assignment, declaration) {
+		_, ranges := assignment.(*ast.RangeStmt)
+		return ranges && !a.FileOf(assignment).GoAtLeast("go1.22") || index.Contains(assignment, literal.Node)
+	}
+	return a.CanFollow(literal.Node, assignment) || index.Contains(assignment, literal.Node)
+}
+
+// ValueAt returns the one expression that has surely given the local e its value where e stands, or else e.
+// Unlike Resolve, it knows that a variable may still be zero, and looks past earlier assignments.
+func (a *Analysis) ValueAt(e ast.Expr) ast.Expr {
+	var seen []ast.Expr
+	for e = ast.Unparen(e); a.LocalOf(e) != nil && !slices.Contains(seen, e); {
+		reaching, fromEntry := a.Reaching(a.LocalOf(e), e)
+		if fromEntry || len(reaching) != 1 || reaching[0].Value == nil || reaching[0].Result != 0 {
+			break
+		}
+		seen, e = append(seen, e), ast.Unparen(reaching[0].Value)
+	}
+	return e
+}

@@ -1,0 +1,53 @@
+package effects
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+)
+
+// IsStopChannel reports whether the local v is a channel whose closing asks work to end:
+// a parameter that is named or used as one, a context's Done, or a signal handler's result.
+func (a *Analysis) IsStopChannel(v *types.Var) bool {
+	if !index.IsSignalChannel(v.Type()) || a.Declaration(v) == nil {
+		return false
+	}
+	if definition, ok := a.Definition(v); ok {
+		call, isCall := ast.Unparen(definition.Value).(*ast.CallExpr)
+		return a.DoneOf(definition.Value) != nil || isCall && a.Callee(call) != nil && strings.Contains(a.Callee(call).Name(), "SignalHandler")
+	}
+	stops := library.IsStopName(v.Name())
+	for _, use := range a.Uses(v) {
+		switch parent := a.Parent(use).(type) {
+		case *ast.SendStmt:
+			return false
+		case *ast.CallExpr:
+			if a.CalleeName(parent) == "close" {
+				return false
+			}
+			if fn, i := a.Callee(parent), slices.Index(parent.Args, ast.Expr(use)); fn != nil && a.Source(fn) == nil && i >= 0 && i < fn.Signature().Params().Len() {
+				stops = stops || library.IsStopName(fn.Signature().Params().At(i).Name())
+			}
+		case *ast.UnaryExpr:
+			clause, inSelect := a.Parent(a.Parent(parent)).(*ast.CommClause)
+			stops = stops || inSelect && a.LoopOf(clause) != nil && a.Leaves(clause.Body) && len(a.WaysOut(a.LoopOf(clause), clause)) > 0
+		}
+	}
+	return stops && index.IsParameter(v)
+}
+
+// IsStopSignal reports whether receiving from channel means waiting to be told to stop. channel may be nil.
+func (a *Analysis) IsStopSignal(channel ast.Expr) bool {
+	if channel == nil {
+		return false
+	}
+	if carrier, ok := a.TypeOf(channel).Underlying().(*types.Chan); ok && index.TypeName(carrier.Elem()) == "os.Signal" {
+		return true
+	}
+	v := a.VarOf(channel)
+	return a.DoneOf(channel) != nil || v != nil && index.IsSignalChannel(v.Type()) && (index.IsLocal(v) && a.IsStopChannel(v) || !index.IsLocal(v) && library.IsStopName(v.Name()))
+}

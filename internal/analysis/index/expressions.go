@@ -1,0 +1,201 @@
+package index
+
+import (
+	"cmp"
+	"go/ast"
+	"go/constant"
+	"go/scanner"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/tools/go/types/typeutil"
+)
+
+// TypeOf returns the type of e. It is never nil: an unknown type is the invalid one.
+func (x *Index) TypeOf(e ast.Expr) types.Type {
+	if t := x.Info(e).TypeOf(e); t != nil {
+		return t
+	}
+	return types.Typ[types.Invalid]
+}
+
+// ObjectOf returns what an identifier or selector names, or nil. e may be nil.
+func (x *Index) ObjectOf(e ast.Expr) types.Object {
+	switch e := ast.Unparen(e).(type) {
+	case *ast.Ident:
+		return Origin(x.Info(e).ObjectOf(e))
+	case *ast.SelectorExpr:
+		return x.ObjectOf(e.Sel)
+	}
+	return nil
+}
+
+// VarOf returns the variable or field that e names, or nil.
+func (x *Index) VarOf(e ast.Expr) *types.Var {
+	v, _ := x.ObjectOf(e).(*types.Var)
+	return v
+}
+
+// LocalOf returns the local variable or parameter that e names, or nil.
+func (x *Index) LocalOf(e ast.Expr) *types.Var {
+	if v := x.VarOf(e); v != nil && IsLocal(v) {
+		return v
+	}
+	return nil
+}
+
+// IsLocal reports whether obj is declared inside a function, as anything but a field.
+func IsLocal(obj types.Object) bool {
+	return obj.Pkg() != nil && obj.Parent() != nil && obj.Parent() != obj.Pkg().Scope() && obj.Parent().Parent() != obj.Pkg().Scope()
+}
+
+// Callee returns the function or method, concrete or of an interface, that call names, or nil.
+func (x *Index) Callee(call *ast.CallExpr) *types.Func {
+	if fn, ok := typeutil.Callee(x.Info(call), call).(*types.Func); ok {
+		return fn.Origin()
+	}
+	return nil
+}
+
+// CalleeName returns the Name of what call calls: a function, a builtin or a package's variable.
+func (x *Index) CalleeName(call *ast.CallExpr) string {
+	return Name(typeutil.Callee(x.Info(call), call))
+}
+
+// CallTo returns e as a call if it calls one of the named functions, and otherwise nil. e may be nil.
+func (x *Index) CallTo(e ast.Expr, names ...string) *ast.CallExpr {
+	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && slices.Contains(names, x.CalleeName(call)) {
+		return call
+	}
+	return nil
+}
+
+// Receiver returns x for the method call x.m(…), and otherwise nil.
+func (x *Index) Receiver(call *ast.CallExpr) ast.Expr {
+	if selector, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
+		if selection := x.Info(call).Selections[selector]; selection != nil && selection.Kind() == types.MethodVal {
+			return selector.X
+		}
+	}
+	return nil
+}
+
+// MethodCall returns x if e is the call x.name(…) for one of the names, and otherwise nil.
+func (x *Index) MethodCall(e ast.Expr, names ...string) ast.Expr {
+	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok {
+		if fn := x.Callee(call); fn != nil && slices.Contains(names, fn.Name()) {
+			return x.Receiver(call)
+		}
+	}
+	return nil
+}
+
+// Results returns the types of the values that call yields.
+func (x *Index) Results(call *ast.CallExpr) []types.Type {
+	tuple, ok := x.TypeOf(call).(*types.Tuple)
+	if !ok {
+		return []types.Type{x.TypeOf(call)}
+	}
+	var results []types.Type
+	for v := range tuple.Variables() {
+		results = append(results, v.Type())
+	}
+	return results
+}
+
+// IsNil reports whether e is the predeclared nil.
+func (x *Index) IsNil(e ast.Expr) bool { return x.Info(e).Types[e].IsNil() }
+
+// Constant returns e's value, or nil if e is not a constant.
+func (x *Index) Constant(e ast.Expr) constant.Value { return x.Info(e).Types[e].Value }
+
+// Duration returns the value of a constant duration.
+func (x *Index) Duration(e ast.Expr) (time.Duration, bool) {
+	value := x.Constant(e)
+	if value == nil {
+		return 0, false
+	}
+	nanoseconds, ok := constant.Int64Val(constant.ToInt(value))
+	return time.Duration(nanoseconds), ok
+}
+
+// Unaddress strips parentheses and & from e.
+func Unaddress(e ast.Expr) ast.Expr {
+	if unary, ok := ast.Unparen(e).(*ast.UnaryExpr); ok && unary.Op.String() == "&" {
+		return ast.Unparen(unary.X)
+	}
+	return ast.Unparen(e)
+}
+
+// Root returns the identifier at the base of x.f[i].g, *x or &x, or nil. For pkg.V it is V.
+func (x *Index) Root(e ast.Expr) *ast.Ident {
+	for {
+		switch inner := Unaddress(e).(type) {
+		case *ast.Ident:
+			return inner
+		case *ast.SelectorExpr:
+			if _, qualified := x.ObjectOf(inner.X).(*types.PkgName); qualified {
+				return inner.Sel
+			}
+			e = inner.X
+		case *ast.IndexExpr:
+			e = inner.X
+		case *ast.SliceExpr:
+			e = inner.X
+		case *ast.StarExpr:
+			e = inner.X
+		case *ast.TypeAssertExpr:
+			e = inner.X
+		default:
+			return nil
+		}
+	}
+}
+
+// MethodAt returns the call e.name(…) of which the expression e is the receiver, or nil.
+func (x *Index) MethodAt(e ast.Expr, name string) *ast.CallExpr {
+	if selector, ok := x.Parent(e).(*ast.SelectorExpr); ok && selector.X == e && selector.Sel.Name == name {
+		return x.CallOf(selector)
+	}
+	return nil
+}
+
+// Selects reports whether the expression e is the operand of e.name, called or not.
+func (x *Index) Selects(e ast.Expr, name string) bool {
+	selector, ok := x.Parent(e).(*ast.SelectorExpr)
+	return ok && selector.X == e && selector.Sel.Name == name
+}
+
+// DoneOf returns ctx if e is ctx.Done() or a local that holds it, and otherwise nil. e may be nil.
+func (x *Index) DoneOf(e ast.Expr) ast.Expr {
+	if call := x.CallTo(x.Resolve(e), "context.Context.Done"); call != nil {
+		return x.Receiver(call)
+	}
+	return nil
+}
+
+// Spelling returns n's tokens with nothing between them. Compare code by this
+// and not by Text, which a comment or a stray blank would make differ.
+func (x *Index) Spelling(n ast.Node) string {
+	text := x.Text(n)
+	if !strings.ContainsAny(text, " \t\r\n/") {
+		return text
+	}
+	var s scanner.Scanner
+	s.Init(token.NewFileSet().AddFile("", -1, len(text)), []byte(text), nil, 0)
+	var spelling strings.Builder
+	for _, tok, literal := s.Scan(); tok != token.EOF; _, tok, literal = s.Scan() {
+		if tok != token.SEMICOLON || literal != "\n" {
+			spelling.WriteString(cmp.Or(literal, tok.String()))
+		}
+	}
+	return spelling.String()
+}
+
+// Mentions reports whether obj is referred to under n.
+func (x *Index) Mentions(n ast.Node, obj types.Object) bool {
+	return Some(All[*ast.Ident](n), func(id *ast.Ident) bool { return id.Name == obj.Name() && x.ObjectOf(id) == obj })
+}

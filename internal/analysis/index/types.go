@@ -1,0 +1,115 @@
+package index
+
+import (
+	"go/types"
+	"regexp"
+	"strings"
+)
+
+var majorVersion = regexp.MustCompile(`/v[2-9][0-9]*(/|$)`)
+
+// PackagePath returns pkg's import path without a major version, so that one table entry serves all.
+func PackagePath(pkg *types.Package) string {
+	if pkg == nil {
+		return ""
+	}
+	path := pkg.Path()
+	if path == "golang.org/x/net/context" {
+		return "context"
+	}
+	return Unversioned(path)
+}
+
+// Unversioned drops the major version from an import path.
+func Unversioned(path string) string {
+	if !strings.Contains(path, "/v") {
+		return path
+	}
+	return majorVersion.ReplaceAllString(path, "$1")
+}
+
+// Name returns "time.Sleep" for a package's member, "sync.Once.Do" for a method
+// and "close" for a builtin, with the import path as PackagePath gives it.
+// It returns "" for nil, a local or a field.
+func Name(obj types.Object) string {
+	if obj == nil {
+		return ""
+	}
+	if fn, ok := obj.(*types.Func); ok && fn.Signature().Recv() != nil {
+		return TypeName(fn.Signature().Recv().Type()) + "." + fn.Name()
+	}
+	switch {
+	case obj.Pkg() == nil:
+		return obj.Name()
+	case obj.Parent() == obj.Pkg().Scope():
+		return PackagePath(obj.Pkg()) + "." + obj.Name()
+	}
+	return ""
+}
+
+// Named returns the named type that t is or points to, or nil.
+func Named(t types.Type) *types.Named {
+	if pointer, ok := types.Unalias(t).(*types.Pointer); ok {
+		t = pointer.Elem()
+	}
+	named, _ := types.Unalias(t).(*types.Named)
+	return named
+}
+
+// TypeName returns the Name of the named type that t is or points to, or "".
+func TypeName(t types.Type) string {
+	if named := Named(t); named != nil {
+		return Name(named.Obj())
+	}
+	return ""
+}
+
+// Method returns the method of t or *t with the given name, or nil.
+func Method(t types.Type, name string) *types.Func {
+	var pkg *types.Package
+	if named := Named(t); named != nil {
+		pkg = named.Obj().Pkg()
+	}
+	obj, _, _ := types.LookupFieldOrMethod(t, true, pkg, name)
+	if fn, ok := obj.(*types.Func); ok {
+		return fn
+	}
+	return nil
+}
+
+// IsContext reports whether t is context.Context.
+func IsContext(t types.Type) bool {
+	return TypeName(t) == "context.Context" && types.IsInterface(t)
+}
+
+// IsError reports whether t is error.
+func IsError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
+
+// IsSignalChannel reports whether t is a channel of struct{} that can be received from.
+func IsSignalChannel(t types.Type) bool {
+	channel, ok := t.Underlying().(*types.Chan)
+	return ok && channel.Dir() != types.SendOnly && types.Identical(channel.Elem(), types.NewStruct(nil, nil))
+}
+
+// IsPointer reports whether t is a pointer.
+func IsPointer(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Pointer)
+	return ok
+}
+
+// IsArray reports whether t is an array.
+func IsArray(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Array)
+	return ok
+}
+
+// Deref returns what t points to, or t if it is no pointer.
+func Deref(t types.Type) types.Type {
+	if p, ok := t.Underlying().(*types.Pointer); ok {
+		return p.Elem()
+	}
+	return t
+}
+
+// IsBool reports whether t is a boolean.
+func IsBool(t types.Type) bool { return types.Identical(t.Underlying(), types.Typ[types.Bool]) }

@@ -1,0 +1,63 @@
+package library
+
+import (
+	"go/types"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fixlife/fixlife/internal/analysis/index"
+)
+
+var (
+	spawners = []string{
+		"sync.WaitGroup.Go", "golang.org/x/sync/errgroup.Group.Go", "golang.org/x/sync/errgroup.Group.TryGo",
+		WaitPackage + ".Group.Start", WaitPackage + ".Group.StartWithContext", WaitPackage + ".Group.StartWithChannel",
+	}
+	joins = []string{"sync.WaitGroup.Wait", "golang.org/x/sync/errgroup.Group.Wait", WaitPackage + ".Group.Wait"}
+	// synchronous are the packages that call the functions that they are given before they return, their spawners aside.
+	synchronous = []string{
+		WaitPackage, "k8s.io/client-go/util/retry", "sort", "slices", "maps", "strings", "bytes", "path/filepath", "io/fs",
+		"github.com/cenkalti/backoff", "github.com/avast/retry-go", "github.com/sethvargo/go-retry",
+	}
+)
+
+// Spawns reports whether fn, such as errgroup's Go, runs its argument in a goroutine that its receiver can wait for.
+// Here and below, fn may be nil.
+func Spawns(fn *types.Func) bool { return fn != nil && slices.Contains(spawners, index.Name(fn)) }
+
+// Joins reports whether fn waits for the goroutines of its receiver.
+func Joins(fn *types.Func) bool { return fn != nil && slices.Contains(joins, index.Name(fn)) }
+
+// CallsBack reports whether fn is done with the functions that it is given when it returns.
+func CallsBack(fn *types.Func) bool {
+	return fn != nil && !Spawns(fn) && (slices.Contains(synchronous, PackageOf(fn)) ||
+		index.Name(fn) == "sync.Once.Do" || strings.HasSuffix(index.Name(fn), "Map.Range"))
+}
+
+var (
+	// blockingName matches the functions of libraries and interfaces that run until their context or stop channel ends.
+	blockingName = regexp.MustCompile(`^(Run(OrDie|WithContext)?|(NonSliding|Jitter|Backoff)?Until(WithContext)?)$`)
+	// blockingPackages are those in which every function of such a name does.
+	blockingPackages = []string{WaitPackage, CachePackage, "k8s.io/client-go/tools/leaderelection"}
+)
+
+// RunsUntilStopped says whether a function whose body is not read runs until it is told to stop, when all goes well.
+// stoppable says that it is given a context or stop channel. One that is only named like such a function is Unknown.
+func RunsUntilStopped(fn *types.Func, stoppable bool) index.Truth {
+	if fn == nil {
+		return index.No
+	}
+	name, path := index.Name(fn), PackageOf(fn)
+	serves := hasPrefix(fn.Name(), "ListenAndServe") || fn.Name() == "Serve" || fn.Name() == "ServeTLS"
+	switch {
+	case within(path, "sigs.k8s.io/controller-runtime") && fn.Name() == "Start" && !strings.Contains(name, "/source."),
+		name == "github.com/oklog/run.Group.Run", name == WaitPackage+".Forever", serves && fn.Signature().Results().Len() == 1:
+		return index.Yes
+	case !stoppable || !blockingName.MatchString(fn.Name()) || path == "k8s.io/client-go/tools/watch":
+		return index.No
+	case slices.Contains(blockingPackages, path):
+		return index.Yes
+	}
+	return index.Unknown
+}
