@@ -14,13 +14,20 @@ type shape struct {
 	// size is the smaller size: large enough that start-up does not hide the growth.
 	size  int
 	files func(size int) map[string]string
+	// formats lists those to measure beside text.
+	formats []string
 }
 
 var shapes = []shape{
-	{"module", "controllers", 100, manyPackages},
-	{"function", "blocks", 100, longFunction},
-	{"chain", "calls deep", 300, deepChain},
-	{"crowded", "blocks", 10, crowdedFunction},
+	{"module", "controllers", 100, manyPackages, nil},
+	{"function", "blocks", 100, longFunction, nil},
+	{"chain", "calls deep", 300, deepChain, nil},
+	{"crowded", "blocks", 10, crowdedFunction, []string{"sarif"}},
+	{"file", "functions", 200, manyFunctions, []string{"json", "sarif", "github", "gitlab", "rdjson", "dot"}},
+	{"refused", "fixes", 100, refusedFixes, nil},
+	{"maps", "fields", 15, manyMaps, nil},
+	{"unformatted", "start-ups", 50, unformattedCounters, nil},
+	{"table", "MB", 6, dataTable, nil},
 }
 
 func (s shape) write(dir string, size int) error {

@@ -32,6 +32,7 @@ func run() error {
 	caches := flag.String("caches", "", "keep each tool's caches in this `folder`, so that a later run can skip the cold case")
 	runs := flag.Int("runs", 3, "report the median of this `number` of runs; a cold run of over two minutes is made once")
 	scaling := flag.Bool("scaling", false, "measure fixlife alone on generated modules of two sizes, and take no folder")
+	only := flag.String("shapes", "", "with -scaling, only these comma-separated `names`: "+strings.Join(shapeNames(), ", "))
 	flag.Parse()
 	if *scaling != (flag.NArg() == 0) || flag.NArg() > 1 {
 		return errors.New("name one module folder, or ask for generated ones: bench [flags] FOLDER, or bench -scaling")
@@ -59,7 +60,7 @@ func run() error {
 		return err
 	}
 	if *scaling {
-		return measureScaling(os.Stdout, fixlife, cacheRoot)
+		return measureScaling(os.Stdout, fixlife, cacheRoot, strings.Fields(strings.ReplaceAll(*only, ",", " ")))
 	}
 
 	var results []result
