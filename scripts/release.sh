@@ -24,7 +24,7 @@ for target; do
 	name=fixlife_${version#v}_${os}_$arch
 	mkdir "$stage/$name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/$name/" ./cmd/fixlife
-	cp -R README.md CHANGELOG.md fixlife.schema.json docs "$stage/$name/"
+	tar -chf - README.md CHANGELOG.md fixlife.schema.json docs rewrites/*/doc.md | tar -C "$stage/$name" -xf -
 	if [[ $os == windows ]]; then
 		archive=$name.zip
 		# git writes zip files, which spares the release one more tool.

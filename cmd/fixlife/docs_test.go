@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -18,24 +19,31 @@ func readDoc(t *testing.T, name string) string {
 	return string(text)
 }
 
+func pageOf(rule string) string { return "rewrites/" + strings.ReplaceAll(rule, "-", "") + "/doc.md" }
+
 func TestRulePages(t *testing.T) {
-	dir := filepath.Join(checkoutDir(t), "docs", "rules")
 	for _, r := range rewrites.All() {
-		page := "docs/rules/" + r.Name + ".md"
-		if *update {
-			if err := os.WriteFile(filepath.Join(dir, r.Name+".md"), []byte(r.Doc), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
+		page := pageOf(r.Name)
 		if readDoc(t, page) != r.Doc {
-			t.Errorf("%s differs from the rule's doc.md; edit that, and run: go test ./cmd/fixlife -run RulePages -update", page)
+			t.Errorf("%s does not embed %s", r.Name, page)
 		}
 		if !strings.Contains(readDoc(t, "README.md"), "("+page+")") {
 			t.Errorf("README.md does not link to %s", page)
 		}
 	}
-	if pages, err := os.ReadDir(dir); err != nil || len(pages) != len(rewrites.All()) {
-		t.Errorf("docs/rules has %d pages for %d rules (%v)", len(pages), len(rewrites.All()), err)
+}
+
+// docs/rules holds symbolic links, for the addresses that the first release gave its rules' pages.
+func TestFirstAddressesOfRulePages(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("git may check out a link as a file")
+	}
+	for name := range strings.FieldsSeq(`watch-context constructor-goroutine exit-on-counter cache-on-success
+		sleep-context init-cleanup loopvar-escape nil-map`) {
+		target, err := os.Readlink(filepath.Join(checkoutDir(t), "docs", "rules", name+".md"))
+		if target != "../../"+pageOf(name) {
+			t.Errorf("docs/rules/%s.md must be a symbolic link to %s (%v)", name, pageOf(name), err)
+		}
 	}
 }
 

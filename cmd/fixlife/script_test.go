@@ -17,7 +17,7 @@ import (
 	"golang.org/x/tools/txtar"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/rules and the scripts' golden files")
+var update = flag.Bool("update", false, "rewrite the scripts' golden files")
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"fixlife": main}) }
 

@@ -20,7 +20,7 @@ type Rule struct {
 	Name string
 	// Summary is one line, for "fixlife rules".
 	Summary string
-	// Doc is the rule's Markdown page, for "fixlife explain" and docs/rules.
+	// Doc is the rule's Markdown page, its doc.md, which "fixlife explain" prints.
 	Doc string
 	// Candidate is a cheap test on a file's text. It must hold for every file
 	// in which Run can report; other files need no types.
