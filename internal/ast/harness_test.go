@@ -18,7 +18,19 @@ import (
 type program struct {
 	source.Program
 
+	fset  *token.FileSet
 	files []*source.File
+	// unbuilt holds the package's tests and its files for other platforms.
+	unbuilt []*ast.File
+}
+
+func (p *program) FileSet() *token.FileSet { return p.fset }
+
+func (p *program) InAnyBuild(*source.Package, string) (files []*ast.File) {
+	for _, f := range p.files {
+		files = append(files, f.Syntax)
+	}
+	return append(files, p.unbuilt...)
 }
 
 func (p *program) FileAt(pos token.Pos) *source.File {
@@ -58,8 +70,11 @@ type editor struct {
 	prog *program
 }
 
-func newEditor(texts ...string) (*editor, error) {
-	fset, prog, pkg := token.NewFileSet(), &program{}, &source.Package{Info: source.NewInfo()}
+func newEditor(texts ...string) (*editor, error) { return newEditorFor("", texts...) }
+
+func newEditorFor(goVersion string, texts ...string) (*editor, error) {
+	fset, pkg := token.NewFileSet(), &source.Package{Info: source.NewInfo()}
+	prog := &program{fset: fset}
 	var syntax []*ast.File
 	for i, text := range texts {
 		name := string(rune('a'+i)) + ".go"
@@ -70,7 +85,7 @@ func newEditor(texts ...string) (*editor, error) {
 		syntax = append(syntax, f)
 		prog.files = append(prog.files, &source.File{Path: name, Text: []byte(text), Syntax: f, Pkg: pkg})
 	}
-	config := types.Config{Importer: anyImporter{}, Error: func(error) {}, FakeImportC: true}
+	config := types.Config{Importer: anyImporter{}, Error: func(error) {}, FakeImportC: true, GoVersion: goVersion}
 	pkg.Types, _ = config.Check("example.com/p", fset, syntax, pkg.Info)
 	pkg.Files = prog.files
 	return &editor{NewChange(prog), prog}, nil

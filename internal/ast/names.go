@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -39,8 +40,11 @@ func scopeAt(f *source.File, pos token.Pos) *types.Scope {
 
 // Qualify returns the way to write a package's member at pos, such as
 // "time.After". It follows the file's own alias or dot import, and adds the
-// import if there is none.
+// import if there is none. It refuses the change if the module's Go lacks the member.
 func (c *Change) Qualify(pos token.Pos, pkgPath, member string) string {
+	if f := c.prog.FileAt(pos); !library.CanUse(f, pkgPath+"."+member) {
+		c.Refuse(tooNew(f, pkgPath+"."+member).Error())
+	}
 	name := path.Base(pkgPath)
 	if !plainName.MatchString(name) {
 		if pkg := c.prog.Import(c.prog.FileAt(pos).Pkg, pkgPath); pkg != nil {
@@ -83,7 +87,7 @@ func (c *Change) qualify(pos token.Pos, pkgPath, pkgName, member string) string 
 	return name + "." + member
 }
 
-// importName picks the name for a new import: the package's own if it is free.
+// importName picks the name for a new import: the package's own if it is free, in every build.
 func (c *Change) importName(f *source.File, pos token.Pos, pkgPath, pkgName string) string {
 	prefix := path.Base(path.Dir(pkgPath))
 	if !token.IsIdentifier(prefix) {
@@ -91,7 +95,7 @@ func (c *Change) importName(f *source.File, pos token.Pos, pkgPath, pkgName stri
 	}
 	return firstFree([]string{pkgName, prefix + pkgName}, func(name string) bool {
 		taken := slices.ContainsFunc(c.imports, func(use importUse) bool { return use.file == f && use.name == name && use.path != pkgPath })
-		return !taken && Lookup(f, pos, name) == nil && !slices.Contains(c.names, name)
+		return !taken && Lookup(f, pos, name) == nil && !slices.Contains(c.names, name) && !c.isGlobal(f, name)
 	})
 }
 
@@ -116,8 +120,14 @@ func (c *Change) TypeName(pos token.Pos, t types.Type) string {
 		}
 		parts[i+1] = c.qualify(pos, pkg.Path(), pkg.Name(), name) + part[end:]
 	}
+	if !library.BuildsOnlyFrom(c.prog.FileAt(pos), "go1.18") {
+		return predeclaredAny.ReplaceAllString(strings.Join(parts, ""), "${1}interface{}")
+	}
 	return strings.Join(parts, "")
 }
+
+// predeclaredAny matches the any that a dependency's type may hold, which Go has had only since 1.18.
+var predeclaredAny = regexp.MustCompile(`(^|[^\w.])any\b`)
 
 func isForeignInternal(pkg, from *types.Package) bool {
 	parent, _, internal := strings.Cut("/"+pkg.Path()+"/", "/internal/")
@@ -189,6 +199,7 @@ func (c *Change) Copy(n ast.Node, pos token.Pos, rename map[types.Object]string)
 
 // Fresh returns the first of the names, or else a numbered one, that can be
 // declared anywhere in within without hiding or clashing with anything.
+// It is for locals: see FreshGlobal and FreshMember.
 func (c *Change) Fresh(within ast.Node, names ...string) string {
 	f := c.prog.FileAt(within.Pos())
 	taken := map[string]bool{}
@@ -203,7 +214,19 @@ func (c *Change) Fresh(within ast.Node, names ...string) string {
 	for _, use := range c.imports {
 		taken[use.name] = taken[use.name] || use.file == f
 	}
-	return c.Reserve(func(name string) bool { return !taken[name] && Lookup(f, within.Pos(), name) == nil }, names...)
+	return c.Reserve(func(name string) bool {
+		// Whether the package's scope holds its tests' names depends on what has been loaded. Other code cannot use them.
+		obj := Lookup(f, within.Pos(), name)
+		return !taken[name] && (obj == nil || !f.Test && c.isInTest(obj))
+	}, names...)
+}
+
+func (c *Change) isInTest(obj types.Object) bool {
+	if !obj.Pos().IsValid() {
+		return false
+	}
+	home := c.prog.FileSet().File(obj.Pos())
+	return home != nil && strings.HasSuffix(home.Name(), "_test.go")
 }
 
 // Reserve returns the first of the names, or else a numbered one, that is free

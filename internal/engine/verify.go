@@ -42,6 +42,9 @@ func (r *run) verify(list []*proposal) (*step, error) {
 	// withTests holds the packages to check, and whether their tests can be affected too.
 	withTests := map[string]bool{}
 	for i, path := range paths {
+		if err := edit.CheckAPI(before[i], after[i]); err != nil {
+			return nil, err
+		}
 		pkg := r.snapshot.PackageOf(path)
 		changed := changedDeclarations(before[i], after[i])
 		next.declarationsChanged = next.declarationsChanged || len(changed) > 0

@@ -32,6 +32,7 @@ func (f *File) Offset(pos token.Pos) int {
 }
 
 // GoAtLeast reports whether the file's language version is at least v, such as "go1.22".
+// It says nothing of the standard library: ask library.CanUse.
 func (f *File) GoAtLeast(v string) bool {
 	own := f.Pkg.Info.FileVersions[f.Syntax]
 	return own == "" || version.Compare(version.Lang(own), v) >= 0
@@ -100,6 +101,9 @@ type Program interface {
 	// Owns reports whether FileAt has a file for the position, and loads nothing.
 	Owns(token.Pos) bool
 	Search(Search) Matches
+	// InAnyBuild returns the syntax of the package's files that hold a word, with its tests and the
+	// files that this build leaves out. It checks nothing, and the positions may be of another file set.
+	InAnyBuild(pkg *Package, word string) []*ast.File
 	// Import returns the package at path, with all that it exports, if from
 	// could import it with no change to go.mod, and otherwise nil.
 	Import(from *Package, path string) *types.Package

@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // hasAtomicBool reports whether the module's Go is sure to have the type. Older code gets an int32.
-func (r *rewrite) hasAtomicBool() bool { return r.File.GoAtLeast("go1.19") }
+func (r *rewrite) hasAtomicBool() bool { return library.CanUse(r.File, "sync/atomic.Bool") }
 
 func (r *rewrite) atomic(at ast.Node, member string) string {
 	return r.fix.Qualify(at.Pos(), "sync/atomic", member)

@@ -2,6 +2,7 @@ package analysistest
 
 import (
 	"bytes"
+	"go/ast"
 	"go/token"
 	"go/types"
 
@@ -37,6 +38,13 @@ func (p program) Search(query source.Search) (matches source.Matches) {
 		}
 	}
 	return matches
+}
+
+func (p program) InAnyBuild(_ *source.Package, word string) (files []*ast.File) {
+	for _, file := range p.Search(source.Search{Name: word}).Files {
+		files = append(files, file.Syntax)
+	}
+	return files
 }
 
 func (p program) Import(_ *source.Package, path string) *types.Package {
