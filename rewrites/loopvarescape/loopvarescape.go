@@ -15,7 +15,7 @@
 //
 // Preconditions:
 //   - the file's language version is below Go 1.22;
-//   - a reference to the variable outlives its iteration (refactor.Analysis.EscapeOf);
+//   - a reference to the variable outlives its iteration;
 //   - the body of a three-clause loop does not change the variable, since the loop would not see that;
 //   - the body does not declare the name itself, and the variable holds no lock.
 package loopvarescape
@@ -30,7 +30,7 @@ import (
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
-	"github.com/fixlife/fixlife/internal/analysis/resources"
+	"github.com/fixlife/fixlife/internal/analysis/values"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -59,6 +59,7 @@ func run(p *rule.Pass) {
 func check(p *rule.Pass, loop ast.Stmt) {
 	var finding rule.Finding
 	var copies []string
+	fix := p.NewFix()
 	for _, v := range shared(p, loop) {
 		escape := p.EscapeOf(v, loop)
 		if escape.Reference == nil {
@@ -71,16 +72,14 @@ func check(p *rule.Pass, loop ast.Stmt) {
 		if finding.Node == nil {
 			finding = describe(v, escape)
 		}
-		if finding.Reason == "" {
-			finding.Reason = obstacle(p, loop, v, escape)
-		}
+		requireCopyable(p, fix, loop, v, escape)
 		copies = append(copies, v.Name()+" := "+v.Name())
 	}
 	if finding.Node == nil {
 		return
 	}
-	finding.Fix = p.NewFix()
-	finding.Fix.Prepend(index.LoopBody(loop), strings.Join(copies, "\n"))
+	finding.Fix = fix
+	fix.Prepend(index.LoopBody(loop), strings.Join(copies, "\n"))
 	finding.Plan = "start each iteration with " + strings.Join(copies, " and ")
 	p.Report(finding)
 }
@@ -124,7 +123,7 @@ func hasPointerMethods(t types.Type) bool {
 	return types.NewMethodSet(types.NewPointer(t)).Len() > types.NewMethodSet(t).Len()
 }
 
-func describe(v *types.Var, escape resources.Escape) rule.Finding {
+func describe(v *types.Var, escape values.Escape) rule.Finding {
 	finding := rule.Finding{
 		Node: escape.Reference,
 		Message: fmt.Sprintf("every iteration shares %s, and this reference to it %s, where it sees the values of later iterations",
@@ -136,7 +135,7 @@ func describe(v *types.Var, escape resources.Escape) rule.Finding {
 	return finding
 }
 
-func explainSafe(v *types.Var, escape resources.Escape) string {
+func explainSafe(v *types.Var, escape values.Escape) string {
 	why := "nothing keeps it"
 	if len(escape.Harmless) > 0 {
 		why = strings.Join(escape.Harmless, "; ")
@@ -144,20 +143,18 @@ func explainSafe(v *types.Var, escape resources.Escape) string {
 	return fmt.Sprintf("the reference to %s does not outlive its iteration: %s", v.Name(), why)
 }
 
-// obstacle says why v cannot simply be copied at the top of the body, or returns "".
-func obstacle(p *rule.Pass, loop ast.Stmt, v *types.Var, escape resources.Escape) string {
-	if _, threeClause := loop.(*ast.ForStmt); threeClause && escape.Change != nil {
-		return fmt.Sprintf("the body may change %s (%s), and the loop would not see a change to a copy; copy it just where it is handed on",
-			v.Name(), p.Where(escape.Change))
+// requireCopyable refuses the fix unless v can simply be copied at the top of the body.
+func requireCopyable(p *rule.Pass, fix *rule.Fix, loop ast.Stmt, v *types.Var, escape values.Escape) {
+	if _, threeClause := loop.(*ast.ForStmt); threeClause {
+		fix.Require(escape.Unchanged, "the loop would not see a change to a copy, so copy it just where it is handed on")
 	}
 	if other := p.File.Pkg.Info.Scopes[index.LoopBody(loop)].Lookup(v.Name()); other != nil {
-		return fmt.Sprintf("the body declares another %s further down (%s); rename that one, then copy %[1]s at the top",
-			v.Name(), p.Where(p.Declaration(other)))
+		fix.Require(index.Refuted(p.Declaration(other), "the body declares another %s further down", v.Name()),
+			"rename that one, then copy "+v.Name()+" at the top")
 	}
 	if holdsLock(v.Type()) {
-		return fmt.Sprintf("%s holds a lock, which must not be copied; loop over indexes or pointers instead", v.Name())
+		fix.Refuse(v.Name() + " holds a lock, which must not be copied; loop over indexes or pointers instead")
 	}
-	return ""
 }
 
 // holdsLock is go vet's test for a value that must not be copied.

@@ -23,7 +23,7 @@ func TestTraceIsTheCallPath(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s: %s", step.Function, step.Text))
 	}
 	want := []string{
-		"controller.twoCallsDown: &p points into the loop variable",
+		"controller.twoCallsDown: &p points into the variable",
 		"controller.twoCallsDown: it is passed to c.evict",
 		"controller.evict: it is passed to c.evictLater",
 		"controller.evictLater: a closure captures p",

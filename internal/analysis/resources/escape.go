@@ -15,41 +15,6 @@ type Hop struct {
 	Text string
 }
 
-// An Escape says what becomes of the references to a loop variable: its
-// address, a pointer into it, or a closure over it.
-type Escape struct {
-	// Reference is the first one that outlives its iteration or, if none does, the first of all.
-	// It is nil if the loop's body takes none.
-	Reference ast.Node
-	// Path leads from Reference to where it escapes. It is empty if it does not.
-	Path []Hop
-	// Fate completes "the reference …", as in "reaches a goroutine".
-	Fate string
-	// Harmless says why references that do not escape are safe.
-	Harmless []string
-	// Change is a place where the body assigns the variable, or may do so through a pointer.
-	Change ast.Node
-}
-
-// EscapeOf follows the references to v that the body of its loop takes, through
-// variables, containers and the functions of the main modules. A function that
-// it cannot see, and does not know from a table, is taken to keep nothing.
-func (a *Analysis) EscapeOf(v *types.Var, loop ast.Stmt) Escape {
-	t := a.newTracker(a.FuncOf(loop))
-	t.loop, t.scope = loop, index.LoopBody(loop)
-	for _, use := range a.Uses(v) {
-		if index.Contains(t.scope, use) {
-			t.use(use, v, flowing{route: variable})
-		}
-	}
-	found := Escape{Reference: t.first, Harmless: t.harmless, Change: t.change}
-	if t.escape != nil {
-		found.Path, found.Fate = t.escape.trail.hops(nil), t.escape.fate
-		found.Reference = found.Path[0].Node
-	}
-	return found
-}
-
 // A summary says what a function does with the reference in one of its parameters.
 type summary struct {
 	escape  *escape
