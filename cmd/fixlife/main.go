@@ -11,7 +11,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/fixlife/fixlife/internal/load"
 	"github.com/fixlife/fixlife/internal/report"
 )
 
@@ -39,7 +38,7 @@ type exitError int
 func (s exitError) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
-	load.TuneCollector()
+	tuneCollector()
 	os.Exit(runProcess())
 }
 

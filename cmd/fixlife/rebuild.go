@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/load/golist"
 )
 
 // sourceDir returns the checkout from which fixlife may rebuild itself, or "".
@@ -33,7 +33,7 @@ func (p process) rebuiltFor(ctx context.Context, dir string, args []string) (str
 	if err != nil || dir == "" || source == "" || p.getenv(rebuiltVariable) != "" {
 		return "", nil
 	}
-	toolchain := load.NewerToolchain(ctx, dir, args)
+	toolchain := golist.NewerToolchain(ctx, dir, args)
 	if toolchain == "" {
 		return "", nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/fixlife/fixlife/analyzer"
 	"github.com/fixlife/fixlife/internal/cache"
 	"github.com/fixlife/fixlife/internal/config"
-	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/load/layout"
 )
 
 // calledByVet recognises the three command lines of "go vet -vettool" and "go fix -fixtool".
@@ -76,7 +76,7 @@ func (p process) printVetToolID() error {
 		return err
 	}
 	id := cache.NewHash().Bytes(binary)
-	for _, path := range load.FilesAround(dir, config.FileNames()...) {
+	for _, path := range layout.FilesAround(dir, config.FileNames()...) {
 		id.File(path)
 	}
 	_, err = fmt.Fprintf(p.stdout, "fixlife version devel buildID=%x\n", id.Sum())

@@ -19,6 +19,7 @@ import (
 
 	"github.com/fixlife/fixlife/internal/engine"
 	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/load/layout"
 	"github.com/fixlife/fixlife/internal/report"
 	"github.com/fixlife/fixlife/internal/ruletest"
 	"github.com/fixlife/fixlife/rewrites"
@@ -62,7 +63,7 @@ func TestMutatedFixtures(t *testing.T) {
 
 func loadModule(t *testing.T, dir string) *load.Snapshot {
 	t.Helper()
-	targets, err := load.Resolve(dir, nil)
+	targets, err := layout.Resolve(dir, nil)
 	must(t, err)
 	workspace, err := load.Open(t.Context(), targets[0], load.Options{})
 	must(t, err)

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"go/token"
 	"go/version"
 	"os"
 	"path/filepath"
@@ -12,7 +13,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/fixlife/fixlife/internal/directive"
-	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/load/gofile"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -49,8 +50,9 @@ func (c *candidates) needsTypes(path string) bool {
 	if !c.reported(path) {
 		return false
 	}
-	text, parses := load.ReadFile(path)
-	return !parses || c.some(path, text)
+	file := gofile.Read(path)
+	_, errs := file.Parse(token.NewFileSet())
+	return len(errs) > 0 || c.some(path, file.Bytes)
 }
 
 func (c *candidates) some(path string, text []byte) bool {

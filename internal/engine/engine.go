@@ -10,6 +10,8 @@ import (
 
 	"github.com/fixlife/fixlife/internal/cache"
 	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/layout"
 	"github.com/fixlife/fixlife/internal/write"
 )
 
@@ -21,11 +23,11 @@ func Plan(ctx context.Context, request Request) (*Result, error) { return execut
 func Apply(ctx context.Context, request Request) (*Result, error) { return execute(ctx, request, true) }
 
 func execute(ctx context.Context, request Request, writing bool) (*Result, error) {
-	targets, err := load.Resolve(cmp.Or(request.LogicalDir, request.Dir), request.Args)
+	targets, err := layout.Resolve(cmp.Or(request.LogicalDir, request.Dir), request.Args)
 	if err != nil {
 		return nil, err
 	}
-	if err := load.RequireGo(); err != nil {
+	if err := golist.RequireGo(); err != nil {
 		return nil, err
 	}
 	result := &Result{}
@@ -87,7 +89,7 @@ type outcome struct {
 }
 
 // planTarget returns no snapshot if the target needed no loading.
-func planTarget(ctx context.Context, request *Request, target *load.Target) (*outcome, *load.Snapshot, error) {
+func planTarget(ctx context.Context, request *Request, target *layout.Target) (*outcome, *load.Snapshot, error) {
 	candidates := newCandidates(request)
 	if files := target.Files(); files != nil && !slices.ContainsFunc(files, candidates.needsTypes) {
 		return &outcome{Result: Result{Analysed: len(files)}}, nil, nil
@@ -108,7 +110,7 @@ func planTarget(ctx context.Context, request *Request, target *load.Target) (*ou
 }
 
 // recover settles what a killed run left half made, and reports whether the workspace is fit to be written.
-func (r *Result) recover(target *load.Target) bool {
+func (r *Result) recover(target *layout.Target) bool {
 	for _, root := range slices.Compact([]string{target.Root, target.Enclosure()}) {
 		note, err := write.Recover(root)
 		if err != nil {

@@ -13,7 +13,7 @@ func (s *Snapshot) InAnyBuild(pkg *source.Package, word string) (files []*ast.Fi
 		return nil
 	}
 	for _, path := range s.filesWith(word, s.inDir[home.Dir], true) {
-		if syntax, _ := s.text(path).parse(s.fset); syntax != nil && syntax.Name.Name == pkg.Types.Name() {
+		if syntax, _ := s.text(path).Parse(s.fset); syntax != nil && syntax.Name.Name == pkg.Types.Name() {
 			files = append(files, syntax)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/load/outline"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -15,7 +16,7 @@ import (
 func (s *Snapshot) openInFull(u *unit) needs {
 	s.newPackage(u, u.Path, u.Name)
 	u.pending = true
-	return s.parseFiles(u, u.paths(), false)
+	return s.parseFiles(u, u.Paths(), false)
 }
 
 func (s *Snapshot) newPackage(u *unit, path, name string) {
@@ -31,17 +32,17 @@ func (s *Snapshot) parseFiles(u *unit, paths []string, tests bool) needs {
 	next := needs{}
 	for _, path := range paths {
 		t := s.text(path)
-		syntax, errs := t.parse(s.fset)
+		syntax, errs := t.Parse(s.fset)
 		u.pkg.Errors = append(u.pkg.Errors, errs...)
 		if syntax == nil || !syntax.Package.IsValid() {
 			continue
 		}
 		u.pkg.Files = append(u.pkg.Files, &source.File{
-			Path: path, Text: t.bytes, Syntax: syntax, Pkg: u.pkg, Test: tests, Generated: ast.IsGenerated(syntax),
+			Path: path, Text: t.Bytes, Syntax: syntax, Pkg: u.pkg, Test: tests, Generated: ast.IsGenerated(syntax),
 		})
 		byQualifier := map[string]*unit{}
 		for _, spec := range syntax.Imports {
-			imported := s.resolve(u, importPath(spec), tests)
+			imported := s.resolve(u, outline.ImportPath(spec), tests)
 			switch next.add(imported); {
 			case imported == nil:
 			case spec.Name == nil:
@@ -86,7 +87,7 @@ func (s *Snapshot) checkFiles(u *unit, files []*source.File) {
 	var syntax []*ast.File
 	words := 0
 	for _, f := range files {
-		syntax, words = append(syntax, f.Syntax), words+s.text(f.Path).words
+		syntax, words = append(syntax, f.Syntax), words+s.text(f.Path).Words()
 	}
 	known := len(u.pkg.Errors)
 	reserve(u.pkg.Info, words)

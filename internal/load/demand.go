@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/outline"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -17,7 +19,7 @@ import (
 // for, and may get more later. Snapshots share a unit until it, or something
 // that it imports, has to be checked again.
 type unit struct {
-	*node
+	*golist.Node
 
 	opened bool
 	// pending says that something is waiting to be checked, and announced that Options.Progress has been told.
@@ -37,7 +39,7 @@ type unit struct {
 	pkg     *source.Package
 	tests   *testUnit
 	partial *partial
-	outline *outline
+	outline *outline.Outline
 }
 
 // needs maps packages to the names that are wanted from them. One that is checked in full has every name.
@@ -77,7 +79,7 @@ func (s *Snapshot) prepare(u *unit, names []string) needs {
 		switch {
 		case u.Path == "unsafe":
 			u.types = types.Unsafe
-		case u.Main && (s.wantedInFull(u.node) || s.outline(u).broken):
+		case u.Main && (s.wantedInFull(u.Node) || s.outline(u).Broken):
 			return s.openInFull(u)
 		case u.Main || len(u.Files) > 0:
 			u.types, u.partial = types.NewPackage(u.Path, u.Name), &partial{}
@@ -129,7 +131,7 @@ func (s *Snapshot) checkPending(roots needs) {
 	group.Wait()
 	for u := range finished {
 		if u.Main && u.partial != nil && u.partial.faulty {
-			s.distrust(u.node)
+			s.distrust(u.Node)
 		}
 	}
 }
@@ -188,7 +190,7 @@ func (s *Snapshot) resolve(u *unit, path string, forTests bool) *unit {
 	}
 	imported = s.units[u.Imports[path]]
 	// A test or a fix may import more. go/packages has cut any cycle; do not close it again.
-	if other := s.unlisted(u, path); imported == nil && other != nil && u.Main && (forTests || !s.dependsOn(other.node, u.node)) {
+	if other := s.unlisted(u, path); imported == nil && other != nil && u.Main && (forTests || !s.dependsOn(other.Node, u.Node)) {
 		imported = other
 	}
 	if u.imports[path] = imported; imported != nil && !forTests {

@@ -3,6 +3,8 @@ package load
 import (
 	"maps"
 	"slices"
+
+	"github.com/fixlife/fixlife/internal/load/golist"
 )
 
 const (
@@ -16,9 +18,9 @@ const (
 type focus struct {
 	// narrow limits that to the wanted ones.
 	narrow bool
-	wanted map[*node]bool
+	wanted map[*golist.Node]bool
 	// distrusted lists the packages whose outlines gave errors.
-	distrusted []*node
+	distrusted []*golist.Node
 	// allowance is how many more files may be wanted before the focus is given up.
 	allowance, widenings int
 }
@@ -51,7 +53,7 @@ func (s *Snapshot) Widened() *Snapshot {
 
 // InFull checks packages of the main modules in full. It returns s, or a snapshot of the same text if s has outlines in their way.
 func (s *Snapshot) InFull(importPaths ...string) *Snapshot {
-	packages := make([]*node, len(importPaths))
+	packages := make([]*golist.Node, len(importPaths))
 	for i, path := range importPaths {
 		packages[i] = s.nodes[path]
 		s.want(packages[i])
@@ -66,7 +68,7 @@ func (s *Snapshot) InFull(importPaths ...string) *Snapshot {
 }
 
 // distrust wants a package in full because its outline gave an error. Only that check tells whether the error is real.
-func (s *Snapshot) distrust(n *node) {
+func (s *Snapshot) distrust(n *golist.Node) {
 	if s.missed = true; !slices.Contains(s.distrusted, n) {
 		s.want(n)
 		s.distrusted = append(s.distrusted, n)
@@ -74,8 +76,8 @@ func (s *Snapshot) distrust(n *node) {
 }
 
 // withoutOutlines renews those of the packages that are wanted in full but have their outlines checked.
-func (s *Snapshot) withoutOutlines(packages []*node) *Snapshot {
-	outlined := slices.DeleteFunc(slices.Clone(packages), func(n *node) bool { return !s.wantedInFull(n) || s.units[n.Path].partial == nil })
+func (s *Snapshot) withoutOutlines(packages []*golist.Node) *Snapshot {
+	outlined := slices.DeleteFunc(slices.Clone(packages), func(n *golist.Node) bool { return !s.wantedInFull(n) || s.units[n.Path].partial == nil })
 	if len(outlined) == 0 {
 		return s
 	}
@@ -83,7 +85,7 @@ func (s *Snapshot) withoutOutlines(packages []*node) *Snapshot {
 }
 
 // askInFull checks packages of the main modules in full, and notes a miss where it is too late for that.
-func (s *Snapshot) askInFull(packages ...*node) {
+func (s *Snapshot) askInFull(packages ...*golist.Node) {
 	unopened := needs{}
 	for _, n := range packages {
 		s.want(n)
@@ -96,11 +98,11 @@ func (s *Snapshot) askInFull(packages ...*node) {
 	s.meet(unopened)
 }
 
-func (f *focus) want(n *node) {
+func (f *focus) want(n *golist.Node) {
 	if !f.wanted[n] {
 		f.wanted[n], f.allowance = true, f.allowance-len(n.Files)
 		f.narrow = f.narrow && f.allowance >= 0
 	}
 }
 
-func (f *focus) wantedInFull(n *node) bool { return n.Main && (!f.narrow || f.wanted[n]) }
+func (f *focus) wantedInFull(n *golist.Node) bool { return n.Main && (!f.narrow || f.wanted[n]) }

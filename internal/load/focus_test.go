@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/fixlife/fixlife/internal/cache"
+	"github.com/fixlife/fixlife/internal/load/lex"
 )
 
 // focused loads chain, with enough other files that a focus on all of its packages pays.
@@ -61,7 +62,7 @@ func TestErrorsOfAnOutlinedPackageLeaveTheSnapshotAlone(t *testing.T) {
 func TestOutlineOfABrokenPackageShowsInItsImporter(t *testing.T) {
 	for name, c := range map[string]struct{ low, want string }{
 		"an unknown type": {"type T Missing\n\nfunc Run() Missing", "is unknown"},
-		"past a limit":    {"type T struct{}\n\nvar Run = " + strings.Repeat("(", maxNesting+1) + "0" + strings.Repeat(")", maxNesting+1), "undefined: low.Run"},
+		"past a limit":    {"type T struct{}\n\nvar Run = " + strings.Repeat("(", lex.MaxNesting+1) + "0" + strings.Repeat(")", lex.MaxNesting+1), "undefined: low.Run"},
 	} {
 		s, _ := focused(t, Options{}, "-- low/low.go --\npackage low\n\n"+c.low+"\n")
 		if errs := s.Errors("example.com/m/mid", false); len(errs) == 0 || !strings.Contains(errs[0].Message, c.want) {

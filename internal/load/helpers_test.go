@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"golang.org/x/tools/txtar"
+
+	"github.com/fixlife/fixlife/internal/load/layout"
 )
 
 const goMod = "-- go.mod --\nmodule example.com/m\n\ngo 1.26\n"
@@ -57,7 +59,7 @@ func overwrite(t *testing.T, dir, archive string) {
 // load loads the first workspace that ./... covers.
 func load(t *testing.T, dir string, options Options) *Snapshot {
 	t.Helper()
-	targets, err := Resolve(dir, nil)
+	targets, err := layout.Resolve(dir, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

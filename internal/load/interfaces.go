@@ -39,7 +39,7 @@ func (s *Snapshot) dependenciesOf(pkg *source.Package) (dependencies []*unit) {
 			return skip
 		})
 		s.each(wave, func(_ int, u *unit) {
-			if u.partial != nil || !u.opened && !s.wantedInFull(u.node) {
+			if u.partial != nil || !u.opened && !s.wantedInFull(u.Node) {
 				s.outline(u)
 			}
 		})

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/fixlife/fixlife/internal/cache"
+	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/outline"
 )
 
 // outlines are those of a workspace. The cache keeps them in one
@@ -26,18 +28,18 @@ func (w *Workspace) outlinesKey() cache.Key {
 }
 
 // outlineOf returns a package's outline, from the cache if its source is unchanged.
-func (b *build) outlineOf(n *node) *outline {
+func (b *build) outlineOf(n *golist.Node) *outline.Outline {
 	if b.options.Cache == nil {
 		return b.readOutline(n)
 	}
 	source := b.sourceKey(n)
 	if encoded, ok := bytes.CutPrefix(b.storedOutline(n.Path), source[:]); ok {
-		if o := new(outline); gob.NewDecoder(bytes.NewReader(encoded)).Decode(o) == nil {
+		if o := new(outline.Outline); gob.NewDecoder(bytes.NewReader(encoded)).Decode(o) == nil {
 			return o
 		}
 	}
 	o := b.readOutline(n)
-	if encoded := new(bytes.Buffer); !o.broken && gob.NewEncoder(encoded).Encode(o) == nil {
+	if encoded := new(bytes.Buffer); !o.Broken && gob.NewEncoder(encoded).Encode(o) == nil {
 		b.outlines.Lock()
 		defer b.outlines.Unlock()
 		b.outlines.byPath[n.Path], b.outlines.changed = slices.Concat(source[:], encoded.Bytes()), true
@@ -45,14 +47,14 @@ func (b *build) outlineOf(n *node) *outline {
 	return o
 }
 
-func (b *build) sourceKey(n *node) cache.Key {
+func (b *build) sourceKey(n *golist.Node) cache.Key {
 	h := cache.NewHash().Strings(n.Dir).Strings(n.Files...).Keys(b.graph.Local[n.Dir])
 	for _, path := range slices.Sorted(maps.Keys(n.Imports)) {
 		h.Strings(b.importName(n, path))
 	}
 	if n.Main {
-		for _, path := range n.paths() {
-			h.Bytes(b.texts[path].bytes)
+		for _, path := range n.Paths() {
+			h.Bytes(b.texts[path].Bytes)
 		}
 	}
 	return h.Sum()

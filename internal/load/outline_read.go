@@ -8,10 +8,16 @@ import (
 	"os"
 	"slices"
 	"sync"
+
+	"github.com/fixlife/fixlife/internal/load/gofile"
+	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/lex"
+	"github.com/fixlife/fixlife/internal/load/outline"
+	"github.com/fixlife/fixlife/internal/source"
 )
 
 // importName returns the name of the package that n imports by the given path, or "".
-func (b *build) importName(n *node, path string) string {
+func (b *build) importName(n *golist.Node, path string) string {
 	if imported := b.nodes[n.Imports[path]]; imported != nil {
 		return imported.Name
 	}
@@ -19,41 +25,42 @@ func (b *build) importName(n *node, path string) string {
 }
 
 // readOutline makes an outline from source.
-func (b *build) readOutline(n *node) *outline {
+func (b *build) readOutline(n *golist.Node) *outline.Outline {
 	var (
 		fset   = token.NewFileSet()
 		files  []*ast.File
 		texts  [][]byte
 		broken bool
 	)
-	for _, path := range n.paths() {
+	for _, path := range n.Paths() {
 		var file *ast.File
 		t := b.skeletonOf(n, path)
 		if n.Main {
 			// The user's own files have limits.
-			if file, _ = t.parse(fset); len(t.errors) > 0 {
-				return &outline{broken: true}
+			var errs []source.Error
+			if file, errs = t.Parse(fset); len(errs) > 0 {
+				return &outline.Outline{Broken: true}
 			}
 		} else {
 			var err error
-			file, err = parser.ParseFile(fset, path, t.bytes, parser.SkipObjectResolution)
-			broken = broken || err != nil || t.readErr != nil
+			file, err = parser.ParseFile(fset, path, t.Bytes, parser.SkipObjectResolution)
+			broken = broken || err != nil || t.ReadErr != nil
 			// The nodes of a bad file may reach past its end.
 			file.Decls = slices.DeleteFunc(file.Decls, func(d ast.Decl) bool { return d.End() > file.FileEnd || d.End() < d.Pos() })
 		}
-		files, texts = append(files, file), append(texts, t.bytes)
+		files, texts = append(files, file), append(texts, t.Bytes)
 	}
-	o := newOutline(files, texts, n.Main, func(path string) string { return b.importName(n, path) })
-	o.broken = broken
+	o := outline.New(files, texts, n.Main, func(path string) string { return b.importName(n, path) })
+	o.Broken = broken
 	return o
 }
 
 // readBuffers spares the garbage collector the full text of every dependency.
 var readBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-func (b *build) skeletonOf(n *node, path string) *text {
+func (b *build) skeletonOf(n *golist.Node, path string) *gofile.File {
 	if n.Main {
-		return &text{path: path, bytes: skeleton(b.texts[path].bytes), readErr: b.texts[path].readErr}
+		return &gofile.File{Path: path, Bytes: lex.Skeleton(b.texts[path].Bytes), ReadErr: b.texts[path].ReadErr}
 	}
 	buffer := readBuffers.Get().(*bytes.Buffer)
 	defer readBuffers.Put(buffer)
@@ -63,5 +70,5 @@ func (b *build) skeletonOf(n *node, path string) *text {
 		_, err = buffer.ReadFrom(file)
 		_ = file.Close() // it was only read
 	}
-	return &text{path: path, bytes: skeleton(buffer.Bytes()), readErr: err}
+	return &gofile.File{Path: path, Bytes: lex.Skeleton(buffer.Bytes()), ReadErr: err}
 }

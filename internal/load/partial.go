@@ -1,13 +1,14 @@
 package load
 
 import (
-	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/types"
 	"maps"
 	"path/filepath"
 	"slices"
+
+	"github.com/fixlife/fixlife/internal/load/outline"
 )
 
 // everything is the name by which all that a package exports is asked for.
@@ -37,7 +38,7 @@ func (s *Snapshot) take(u *unit, names []string) needs {
 		}
 	}
 	if p.taken == nil {
-		p.taken, u.unsound = make([]bool, len(o.Groups)), u.unsound || o.broken
+		p.taken, u.unsound = make([]bool, len(o.Groups)), u.unsound || o.Broken
 		add(o.First...)
 	}
 	if slices.Contains(names, everything) {
@@ -67,11 +68,11 @@ func (s *Snapshot) take(u *unit, names []string) needs {
 }
 
 // outline returns u's outline, which is made once.
-func (s *Snapshot) outline(u *unit) *outline {
+func (s *Snapshot) outline(u *unit) *outline.Outline {
 	if u.outline == nil {
 		// This one stays if the making crashes.
-		u.outline = &outline{broken: true}
-		u.outline = s.outlineOf(u.node)
+		u.outline = &outline.Outline{Broken: true}
+		u.outline = s.outlineOf(u.Node)
 	}
 	return u.outline
 }
@@ -85,7 +86,7 @@ func (s *Snapshot) checkWaiting(u *unit) {
 		u.checker = types.NewChecker(config, s.fset, u.types, nil)
 	}
 	var files []*ast.File
-	for i, text := range u.outline.source(u.node, u.partial.waiting) {
+	for i, text := range u.outline.Source(u.Name, len(u.Files), u.partial.waiting) {
 		if len(text) > 0 {
 			// What does not parse here did not when the outline was made.
 			f, _ := parser.ParseFile(s.fset, filepath.Join(u.Dir, u.Files[i]), text, parser.SkipObjectResolution)
@@ -100,35 +101,6 @@ func (s *Snapshot) checkWaiting(u *unit) {
 	for _, f := range files {
 		hollow(f)
 	}
-}
-
-// source returns, for each of a package's files, Go source that holds its pieces of the groups, or nothing if it has none.
-func (o *outline) source(n *node, groups []int) [][]byte {
-	slices.Sort(groups)
-	used := make([]bool, len(o.Imports))
-	pieces := make([][][]byte, len(n.Files))
-	for _, g := range groups {
-		for _, b := range o.Groups[g].Borrows {
-			used[b.Import] = true
-		}
-		for _, p := range o.Groups[g].Pieces {
-			if pieces[p.File] == nil {
-				pieces[p.File] = [][]byte{[]byte("package " + n.Name + "\n")}
-			}
-			pieces[p.File] = append(pieces[p.File], p.Text)
-		}
-	}
-	for i, imported := range o.Imports {
-		if used[i] {
-			header := &pieces[imported.File][0]
-			*header = fmt.Appendf(*header, "import %s %q\n", imported.Name, imported.Path)
-		}
-	}
-	texts := make([][]byte, len(n.Files))
-	for i := range pieces {
-		texts[i] = slices.Concat(pieces[i]...)
-	}
-	return texts
 }
 
 // discard empties a scope and those in it. Nothing looks up a name inside an

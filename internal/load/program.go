@@ -5,6 +5,8 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/layout"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -31,12 +33,14 @@ func (s *Snapshot) Owns(pos token.Pos) bool {
 // Import implements source.Program.
 func (s *Snapshot) Import(from *source.Package, path string) *types.Package {
 	u, importer := s.units[path], s.nodeOf(from.Types)
-	if u == nil || len(u.Errors) > 0 || s.transitiveImporters(importer)[u.node] {
+	if u == nil || len(u.Errors) > 0 || s.transitiveImporters(importer)[u.Node] {
 		return nil
 	}
-	direct := func(m module) bool { return m.path == importer.Module && m.requires[u.Module] == requiredDirectly }
-	sameModule := func(n *node) bool { return n.Module == importer.Module }
-	if u.Module != "" && !sameModule(u.node) && !slices.ContainsFunc(s.modules, direct) && !slices.ContainsFunc(s.importers[path], sameModule) {
+	direct := func(m layout.Module) bool {
+		return m.Path == importer.Module && m.Requires[u.Module] == layout.RequiredDirectly
+	}
+	sameModule := func(n *golist.Node) bool { return n.Module == importer.Module }
+	if u.Module != "" && !sameModule(u.Node) && !slices.ContainsFunc(s.Modules, direct) && !slices.ContainsFunc(s.importers[path], sameModule) {
 		return nil
 	}
 	if s.meet(needs{u: {everything}}); u.unsound {
@@ -64,7 +68,7 @@ func (s *Snapshot) Dependents(importPath string, names []string) (withTests map[
 	}
 	for _, name := range names {
 		for _, path := range s.filesWith(name, s.viewersOf(s.nodes[importPath]), true) {
-			if owner := s.owners[path]; owner != nil && isTestFile(path) {
+			if owner := s.owners[path]; owner != nil && layout.IsTestFile(path) {
 				withTests[owner.Path] = true
 			}
 		}

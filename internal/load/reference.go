@@ -1,25 +1,15 @@
 package load
 
 import (
-	"slices"
-
 	"golang.org/x/tools/go/packages"
+
+	"github.com/fixlife/fixlife/internal/load/golist"
 )
 
-// loadAllSyntax is the slow, standard way to load the workspace.
-func (b *build) loadAllSyntax() ([]*packages.Package, error) {
-	l, err := newLister(b.Workspace)
-	if err != nil {
-		return nil, err
-	}
-	defer l.close()
-	return l.load(b.ctx, packages.Config{Mode: packages.LoadAllSyntax, Fset: b.fset}, slices.Concat(b.testImports(), b.fixImports()))
-}
-
-// adoptFullDependencies takes the dependencies' types from loadAllSyntax. The main modules'
+// adoptFullDependencies takes the dependencies' types from LoadAllSyntax. The main modules'
 // packages, and what imports them, are still checked here, since edits and tests add to them.
 func (s *Snapshot) adoptFullDependencies() error {
-	roots, err := s.loadAllSyntax()
+	roots, err := golist.LoadAllSyntax(s.ctx, s.listRequest(), s.fset)
 	if err != nil {
 		return err
 	}

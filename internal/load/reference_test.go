@@ -10,6 +10,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/fixlife/fixlife/internal/cache"
+	"github.com/fixlife/fixlife/internal/load/golist"
 )
 
 var moduleFlag = flag.String("module", "", "compare with LoadAllSyntax on the module in this `folder`")
@@ -109,7 +110,7 @@ func TestTypesAgreeWithLoadAllSyntax(t *testing.T) {
 		dir = filepath.Join(unpack(t, awkwardLibrary), "m")
 	}
 	options := Options{Cache: cache.Open(t.TempDir())}
-	roots, err := load(t, dir, Options{}).loadAllSyntax()
+	roots, err := golist.LoadAllSyntax(t.Context(), load(t, dir, Options{}).listRequest(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

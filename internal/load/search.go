@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/layout"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -19,7 +21,7 @@ type searchTables struct {
 	// graph lacks: tests, and those that are not in the build.
 	alsoImportedBy map[string]fileSet
 	// viewers memoises viewersOf.
-	viewers map[*node]fileSet
+	viewers map[*golist.Node]fileSet
 
 	// scanBudget is how many more bytes are scanned before words is built.
 	scanBudget int
@@ -28,13 +30,13 @@ type searchTables struct {
 }
 
 func (b *build) newSearchTables() searchTables {
-	t := searchTables{inDir: map[string]fileSet{}, alsoImportedBy: map[string]fileSet{}, viewers: map[*node]fileSet{}, scanned: map[scan]bool{}}
+	t := searchTables{inDir: map[string]fileSet{}, alsoImportedBy: map[string]fileSet{}, viewers: map[*golist.Node]fileSet{}, scanned: map[scan]bool{}}
 	for i, path := range b.paths {
 		file, dir := int32(i), filepath.Dir(path)
 		t.allFiles, t.inDir[dir] = append(t.allFiles, file), append(t.inDir[dir], file)
-		t.scanBudget += scansBeforeIndex * len(b.texts[path].bytes)
-		if isTestFile(path) || b.owners[path] == nil {
-			for _, imported := range b.texts[path].header().imports {
+		t.scanBudget += scansBeforeIndex * len(b.texts[path].Bytes)
+		if layout.IsTestFile(path) || b.owners[path] == nil {
+			for _, imported := range b.texts[path].Header().Imports {
 				t.alsoImportedBy[imported] = append(t.alsoImportedBy[imported], file)
 			}
 		}
@@ -48,7 +50,7 @@ func (s *Snapshot) Search(query source.Search) source.Matches {
 	var paths []string
 	for _, path := range s.filesWith(query.Name, s.scopeOf(query), query.Tests) {
 		if query.Keep != nil {
-			if syntax, _ := s.text(path).parse(s.fset); syntax != nil && !query.Keep(syntax) {
+			if syntax, _ := s.text(path).Parse(s.fset); syntax != nil && !query.Keep(syntax) {
 				continue
 			}
 		}
@@ -78,13 +80,13 @@ func (b *build) scopeOf(query source.Search) fileSet {
 }
 
 // viewersOf returns the files that can refer to a package's members, or to their fields and methods.
-func (b *build) viewersOf(home *node) fileSet {
+func (b *build) viewersOf(home *golist.Node) fileSet {
 	if b.viewers[home] == nil {
 		var files fileSet
 		_, dirs := b.dependentsInAnyBuild(home)
 		for dir := range dirs {
 			for _, i := range b.inDir[dir] {
-				if owner := b.owners[b.paths[i]]; owner == nil || isTestFile(b.paths[i]) || b.transitiveImporters(home)[owner] {
+				if owner := b.owners[b.paths[i]]; owner == nil || layout.IsTestFile(b.paths[i]) || b.transitiveImporters(home)[owner] {
 					files = append(files, i)
 				}
 			}
@@ -97,7 +99,7 @@ func (b *build) viewersOf(home *node) fileSet {
 
 // dependentsInAnyBuild returns the import paths that lead to the packages, and the folders that hold one or an importer of one.
 // Unlike the graph, it counts tests, other modules and files that build constraints leave out.
-func (b *build) dependentsInAnyBuild(packages ...*node) (importPaths, dirs map[string]bool) {
+func (b *build) dependentsInAnyBuild(packages ...*golist.Node) (importPaths, dirs map[string]bool) {
 	var starts []string
 	for _, n := range packages {
 		starts = append(starts, n.Path)
@@ -112,8 +114,8 @@ func (b *build) dependentsInAnyBuild(packages ...*node) (importPaths, dirs map[s
 		}
 		for _, i := range b.alsoImportedBy[importPath] {
 			dir := filepath.Dir(b.paths[i])
-			if dirs[dir] = true; !isTestFile(b.paths[i]) {
-				importers = append(importers, b.importPaths[dir])
+			if dirs[dir] = true; !layout.IsTestFile(b.paths[i]) {
+				importers = append(importers, b.ImportPaths[dir])
 			}
 		}
 		return importers
@@ -122,6 +124,6 @@ func (b *build) dependentsInAnyBuild(packages ...*node) (importPaths, dirs map[s
 }
 
 // nodeOf returns the node of a package, or of the one that an external test package tests.
-func (b *build) nodeOf(pkg *types.Package) *node {
+func (b *build) nodeOf(pkg *types.Package) *golist.Node {
 	return cmp.Or(b.nodes[pkg.Path()], b.nodes[strings.TrimSuffix(pkg.Path(), "_test")])
 }

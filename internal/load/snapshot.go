@@ -8,6 +8,9 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/load/gofile"
+	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/layout"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -22,13 +25,13 @@ type build struct {
 	fset  *token.FileSet
 	slots chan struct{}
 	graph *graph
-	nodes map[string]*node
+	nodes map[string]*golist.Node
 	// owners maps each Go file in the build to its package.
-	owners    map[string]*node
+	owners    map[string]*golist.Node
 	testPaths map[string][]string
-	importers map[string][]*node
+	importers map[string][]*golist.Node
 	// dependents memoises transitiveImporters.
-	dependents map[*node]map[*node]bool
+	dependents map[*golist.Node]map[*golist.Node]bool
 }
 
 // A Snapshot is a workspace with some files edited in memory. It implements
@@ -36,7 +39,7 @@ type build struct {
 type Snapshot struct {
 	*build
 
-	edited map[string]*text
+	edited map[string]*gofile.File
 	// editedWords indexes edited by word, once that is needed.
 	editedWords wordIndex
 	units       map[string]*unit
@@ -48,15 +51,15 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 	s := &Snapshot{
 		build: &build{
 			Workspace: w, graph: g, ctx: ctx, fset: token.NewFileSet(), slots: make(chan struct{}, runtime.GOMAXPROCS(0)),
-			nodes: map[string]*node{}, owners: map[string]*node{}, testPaths: map[string][]string{},
-			importers: map[string][]*node{}, dependents: map[*node]map[*node]bool{}, focus: focus{wanted: map[*node]bool{}},
+			nodes: map[string]*golist.Node{}, owners: map[string]*golist.Node{}, testPaths: map[string][]string{},
+			importers: map[string][]*golist.Node{}, dependents: map[*golist.Node]map[*golist.Node]bool{}, focus: focus{wanted: map[*golist.Node]bool{}},
 		},
-		edited: map[string]*text{},
+		edited: map[string]*gofile.File{},
 		units:  map[string]*unit{},
 	}
-	byDir := map[string]*node{}
+	byDir := map[string]*golist.Node{}
 	for _, n := range g.Nodes {
-		s.nodes[n.Path], s.units[n.Path] = n, &unit{node: n}
+		s.nodes[n.Path], s.units[n.Path] = n, &unit{Node: n}
 		for _, imported := range n.Imports {
 			s.importers[imported] = append(s.importers[imported], n)
 		}
@@ -64,22 +67,22 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 			continue
 		}
 		byDir[n.Dir] = n
-		for _, path := range n.paths() {
+		for _, path := range n.Paths() {
 			s.owners[path] = n
 			// An imported package may lie behind a symbolic link, which "./..." does not follow.
-			w.include(path, inSkippedFolder)
+			w.include(path, layout.InSkippedFolder)
 		}
 	}
 	// A dependency may import a main module in turn.
-	for n := range reach(slices.Collect(maps.Values(byDir)), func(n *node) []*node { return s.importers[n.Path] }) {
-		for _, path := range n.paths() {
-			w.include(path, inOtherModule)
+	for n := range reach(slices.Collect(maps.Values(byDir)), func(n *golist.Node) []*golist.Node { return s.importers[n.Path] }) {
+		for _, path := range n.Paths() {
+			w.include(path, layout.InOtherModule)
 		}
 	}
 	slices.Sort(w.paths)
 	for _, path := range w.paths {
 		n := byDir[filepath.Dir(path)]
-		if n != nil && isTestFile(path) && w.texts[path].origin == inPattern && !slices.Contains(n.Ignored, filepath.Base(path)) {
+		if n != nil && layout.IsTestFile(path) && w.Origins[path] == layout.InPattern && !slices.Contains(n.Ignored, filepath.Base(path)) {
 			s.owners[path], s.testPaths[n.Path] = n, append(s.testPaths[n.Path], path)
 		}
 	}
@@ -88,35 +91,35 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 }
 
 // include reads a file that go list knows of, if the inventory lacks it.
-func (w *Workspace) include(path string, from origin) {
+func (w *Workspace) include(path string, from layout.Origin) {
 	if w.texts[path] == nil {
-		w.texts[path], w.paths = (&text{path: path, origin: from}).read(), append(w.paths, path)
+		w.texts[path], w.Origins[path], w.paths = gofile.Read(path), from, append(w.paths, path)
 	}
 }
 
 // With returns a snapshot in which files have the given texts.
 func (s *Snapshot) With(texts map[string][]byte) *Snapshot {
 	edited := maps.Clone(s.edited)
-	var changed []*node
+	var changed []*golist.Node
 	for path, bytes := range texts {
-		edited[path], changed = &text{path: path, bytes: bytes}, append(changed, s.owners[path])
+		edited[path], changed = &gofile.File{Path: path, Bytes: bytes}, append(changed, s.owners[path])
 		s.want(s.owners[path])
 	}
 	return s.renewed(changed, edited)
 }
 
 // renewed returns a snapshot with the given edits, in which some packages are yet to be checked.
-func (s *Snapshot) renewed(packages []*node, edited map[string]*text) *Snapshot {
+func (s *Snapshot) renewed(packages []*golist.Node, edited map[string]*gofile.File) *Snapshot {
 	next := &Snapshot{build: s.build, edited: edited, units: maps.Clone(s.units)}
-	importedByEdits := map[string][]*node{}
+	importedByEdits := map[string][]*golist.Node{}
 	for path, t := range edited {
-		for _, imported := range t.header().imports {
+		for _, imported := range t.Header().Imports {
 			importedByEdits[imported] = append(importedByEdits[imported], s.owners[path])
 		}
 	}
 	// Checking a package again gives its types new identities, which its importers must share.
 	// Tests are checked into their package, so what they import counts too.
-	stale := reach(packages, func(n *node) []*node {
+	stale := reach(packages, func(n *golist.Node) []*golist.Node {
 		affected := slices.Concat(s.importers[n.Path], importedByEdits[n.Path])
 		for _, i := range s.alsoImportedBy[n.Path] {
 			if owner := s.owners[s.paths[i]]; owner != nil {
@@ -126,21 +129,21 @@ func (s *Snapshot) renewed(packages []*node, edited map[string]*text) *Snapshot 
 		return affected
 	})
 	for n := range stale {
-		next.units[n.Path] = &unit{node: n, outline: s.units[n.Path].outline}
+		next.units[n.Path] = &unit{Node: n, outline: s.units[n.Path].outline}
 	}
 	return next
 }
 
 // transitiveImporters returns n and every package that depends on it.
-func (b *build) transitiveImporters(n *node) map[*node]bool {
+func (b *build) transitiveImporters(n *golist.Node) map[*golist.Node]bool {
 	if b.dependents[n] == nil {
 		b.dependents[n] = b.walkImporters(n)
 	}
 	return b.dependents[n]
 }
 
-func (b *build) walkImporters(n *node) map[*node]bool {
-	return reach([]*node{n}, func(n *node) []*node { return b.importers[n.Path] })
+func (b *build) walkImporters(n *golist.Node) map[*golist.Node]bool {
+	return reach([]*golist.Node{n}, func(n *golist.Node) []*golist.Node { return b.importers[n.Path] })
 }
 
 // reach returns the starting nodes and all that follow from them.
@@ -155,9 +158,9 @@ func reach[Node comparable](queue []Node, next func(Node) []Node) map[Node]bool 
 }
 
 // dependsOn reports whether n is target or imports it, directly or not. It is safe for concurrent use.
-func (b *build) dependsOn(n, target *node) bool { return b.walkImporters(target)[n] }
+func (b *build) dependsOn(n, target *golist.Node) bool { return b.walkImporters(target)[n] }
 
-func (s *Snapshot) text(path string) *text {
+func (s *Snapshot) text(path string) *gofile.File {
 	if t := s.edited[path]; t != nil {
 		return t
 	}
@@ -165,10 +168,10 @@ func (s *Snapshot) text(path string) *text {
 }
 
 // Text returns the present bytes of a file of the workspace.
-func (s *Snapshot) Text(path string) []byte { return s.text(path).bytes }
+func (s *Snapshot) Text(path string) []byte { return s.text(path).Bytes }
 
 // Abridged reports whether a file was parsed without the elements of its data tables, and so cannot be edited.
-func (s *Snapshot) Abridged(path string) bool { return s.text(path).abridged }
+func (s *Snapshot) Abridged(path string) bool { return s.text(path).Abridged() }
 
 // Edited lists the files that With has changed.
 func (s *Snapshot) Edited() []string { return slices.Sorted(maps.Keys(s.edited)) }
@@ -178,7 +181,7 @@ func (s *Snapshot) Edited() []string { return slices.Sorted(maps.Keys(s.edited))
 func (s *Snapshot) Selected() (built, leftOut []string) {
 	for _, path := range s.paths {
 		switch {
-		case !s.selects(path) || s.texts[path].origin != inPattern:
+		case !s.Selects(path) || s.Origins[path] != layout.InPattern:
 		case s.owners[path] != nil:
 			built = append(built, path)
 		default:
@@ -194,7 +197,7 @@ func (s *Snapshot) PackageOf(path string) string { return s.owners[path].Path }
 // Files checks the packages of the given files of the build, and returns those files that parse.
 // See Focus for when it leaves out more.
 func (s *Snapshot) Files(paths []string) []*source.File {
-	packages := make([]*node, len(paths))
+	packages := make([]*golist.Node, len(paths))
 	for i, path := range paths {
 		packages[i] = s.owners[path]
 	}
@@ -211,11 +214,11 @@ func (s *Snapshot) Files(paths []string) []*source.File {
 // file returns a file of the build, or nil if it does not parse or is missed.
 func (s *Snapshot) file(path string) *source.File {
 	u := s.units[s.owners[path].Path]
-	if s.askInFull(u.node); u.pkg == nil {
+	if s.askInFull(u.Node); u.pkg == nil {
 		return nil
 	}
 	files := u.pkg.Files
-	if isTestFile(path) {
+	if layout.IsTestFile(path) {
 		files = s.checkTests(u).files
 	}
 	if i := slices.IndexFunc(files, func(f *source.File) bool { return f.Path == path }); i >= 0 {

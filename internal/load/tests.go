@@ -21,7 +21,7 @@ func (s *Snapshot) checkTests(u *unit) *testUnit {
 	}
 	var internal, external []string
 	for _, path := range s.testPaths[u.Path] {
-		if s.text(path).header().name == u.Name+"_test" {
+		if s.text(path).Header().Name == u.Name+"_test" {
 			external = append(external, path)
 		} else {
 			internal = append(internal, path)
@@ -35,7 +35,7 @@ func (s *Snapshot) checkTests(u *unit) *testUnit {
 		u.pkg.Files, u.pkg.Errors = u.pkg.Files[:files], u.pkg.Errors[:errors]
 	}
 	if len(external) > 0 {
-		x := &unit{node: u.node, imports: map[string]*unit{}}
+		x := &unit{Node: u.Node, imports: map[string]*unit{}}
 		s.newPackage(x, u.Path+"_test", u.Name+"_test")
 		s.addTests(x, external)
 		u.tests.files, u.tests.errors = append(u.tests.files, x.pkg.Files...), append(u.tests.errors, x.pkg.Errors...)

@@ -1,9 +1,12 @@
 package load
 
 import (
-	"bytes"
 	"maps"
 	"slices"
+
+	"github.com/fixlife/fixlife/internal/load/gofile"
+	"github.com/fixlife/fixlife/internal/load/layout"
+	"github.com/fixlife/fixlife/internal/load/lex"
 )
 
 // scansBeforeIndex is about how many scans of every file cost as much as indexing them.
@@ -34,14 +37,10 @@ type wordIndex map[string]*fileSet
 
 // add must be called in the order of the files.
 func (x wordIndex) add(file int32, text []byte) {
-	for i := 0; i < len(text); i++ {
-		start := i
-		if i = skipWord(text, i); i == start {
-			continue
-		}
-		switch files := x[string(text[start:i])]; {
+	for word := range lex.Words(text) {
+		switch files := x[string(word)]; {
 		case files == nil:
-			x[string(text[start:i])] = &fileSet{file}
+			x[string(word)] = &fileSet{file}
 		case (*files)[len(*files)-1] != file:
 			*files = append(*files, file)
 		}
@@ -58,7 +57,7 @@ func (x wordIndex) filesWith(word string) fileSet {
 // filesWith lists, in order, those of some files that hold name as a word.
 // It scans them until that has cost as much as an index would.
 func (s *Snapshot) filesWith(name string, among fileSet, tests bool) (paths []string) {
-	leftOut := func(i int32) bool { return !tests && isTestFile(s.paths[i]) }
+	leftOut := func(i int32) bool { return !tests && layout.IsTestFile(s.paths[i]) }
 	if s.scanBudget > 0 {
 		for _, i := range among {
 			if leftOut(i) {
@@ -81,18 +80,18 @@ func (s *Snapshot) filesWith(name string, among fileSet, tests bool) (paths []st
 }
 
 // scan remembers its answers, as every round asks much the same.
-func (b *build) scan(t *text, word string) bool {
+func (b *build) scan(t *gofile.File, word string) bool {
 	holds, known := b.scanned[scan{t, word}]
 	if !known {
-		holds = containsWord(t.bytes, word)
+		holds = lex.ContainsWord(t.Bytes, word)
 		b.scanned[scan{t, word}] = holds
-		b.scanBudget -= len(t.bytes)
+		b.scanBudget -= len(t.Bytes)
 	}
 	return holds
 }
 
 type scan struct {
-	text *text
+	text *gofile.File
 	word string
 }
 
@@ -100,29 +99,14 @@ func (s *Snapshot) indexWords() {
 	if s.words == nil {
 		s.words = wordIndex{}
 		for i, path := range s.paths {
-			s.words.add(int32(i), s.texts[path].bytes)
+			s.words.add(int32(i), s.texts[path].Bytes)
 		}
 	}
 	if s.editedWords == nil {
 		s.editedWords = wordIndex{}
 		for _, path := range slices.Sorted(maps.Keys(s.edited)) {
 			i, _ := slices.BinarySearch(s.paths, path)
-			s.editedWords.add(int32(i), s.edited[path].bytes)
+			s.editedWords.add(int32(i), s.edited[path].Bytes)
 		}
 	}
-}
-
-func containsWord(text []byte, word string) bool {
-	for from := 0; word != ""; {
-		i := bytes.Index(text[from:], []byte(word))
-		if i < 0 {
-			break
-		}
-		start, end := from+i, from+i+len(word)
-		if (start == 0 || !isWordByte(text[start-1])) && (end == len(text) || !isWordByte(text[end])) {
-			return true
-		}
-		from = end
-	}
-	return false
 }

@@ -1,3 +1,4 @@
+// Package load reads a workspace's files, and type-checks its packages from source on demand. It never compiles anything.
 package load
 
 import (
@@ -11,6 +12,8 @@ import (
 	gomodule "golang.org/x/mod/module"
 
 	"github.com/fixlife/fixlife/internal/cache"
+	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/layout"
 )
 
 // Options says how to load a target.
@@ -27,48 +30,46 @@ type Options struct {
 // A Workspace is a target whose Go files have been read. It is what is on
 // disk; a Snapshot adds edits and types.
 type Workspace struct {
-	*Target
+	*layout.Target
 	inventory
 
 	options Options
-	env     goEnv
+	env     golist.Env
 	// paths lists the keys of texts, in order.
 	paths    []string
 	outlines outlines
 }
 
 // Open reads the Go files of a target's modules, and of the modules that use them.
-func Open(ctx context.Context, t *Target, options Options) (*Workspace, error) {
+func Open(ctx context.Context, t *layout.Target, options Options) (*Workspace, error) {
 	w := &Workspace{Target: t, options: options}
 	var (
 		group sync.WaitGroup
 		err   error
 	)
-	group.Go(func() { w.env, err = t.readGoEnv(ctx) })
-	w.inventory = t.takeInventory()
+	group.Go(func() { w.env, err = golist.ReadEnv(ctx, t) })
+	w.inventory = takeInventory(t)
 	if group.Wait(); err != nil {
 		return nil, err
 	}
-	// -modfile stands for the go.mod of the module in which the user is, and for no other.
-	name, home := w.env.flag("modfile"), findUpward(t.around.workingDir, "go.mod")
-	if name != "" && t.workFile == "" && (home == t.Root || home == "" && len(t.around.targets) == 1) {
-		if t.modules[0], err = readModule(t.Root, absolute(t.around.workingDir, name)); err != nil {
-			return nil, err
-		}
-		w.inventory = t.takeInventory()
+	switch used, err := t.UseModFile(w.env.Flag("modfile")); {
+	case err != nil:
+		return nil, err
+	case used:
+		w.inventory = takeInventory(t)
 	}
 	w.paths = slices.Sorted(maps.Keys(w.texts))
 	return w, nil
 }
 
 // Original returns a file's bytes as they were read.
-func (w *Workspace) Original(path string) []byte { return w.texts[path].bytes }
+func (w *Workspace) Original(path string) []byte { return w.texts[path].Bytes }
 
 // Unreadable lists the folders that the user asked about, and that cannot be read.
 func (w *Workspace) Unreadable() (dirs []string) {
-	for _, f := range w.unreadable {
-		if w.selectsPackage(f.dir) {
-			dirs = append(dirs, f.dir)
+	for _, dir := range w.Unlistable {
+		if w.SelectsPackage(dir) {
+			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
@@ -76,7 +77,7 @@ func (w *Workspace) Unreadable() (dirs []string) {
 
 // CheckImportPath says why the go command refuses the folder of a file, or returns nil.
 func (w *Workspace) CheckImportPath(path string) error {
-	return gomodule.CheckImportPath(w.importPaths[filepath.Dir(path)])
+	return gomodule.CheckImportPath(w.ImportPaths[filepath.Dir(path)])
 }
 
 // Load lists the workspace's packages and returns its first snapshot.

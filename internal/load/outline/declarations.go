@@ -1,8 +1,9 @@
-package load
+package outline
 
 import (
 	"go/ast"
 	"go/types"
+	"strings"
 )
 
 // owners returns the names that keep a declaration alive. A method lives with its type.
@@ -112,4 +113,29 @@ func interfaceMethods(parts []part) (methods []string) {
 		}
 	}
 	return []string{""}
+}
+
+// CallableNames lists a file's functions and variables, and as "Type.Method" its methods and those of its interfaces.
+func CallableNames(file *ast.File) (names []string) {
+	for n := range ast.Preorder(file) {
+		switch n := n.(type) {
+		case *ast.ValueSpec:
+			names = append(names, owners(n)...)
+		case *ast.FuncDecl:
+			name := strings.Join(owners(n), "")
+			if n.Recv != nil {
+				name += "." + n.Name.Name
+			}
+			names = append(names, name)
+		case *ast.TypeSpec:
+			if t, ok := n.Type.(*ast.InterfaceType); ok {
+				for _, method := range t.Methods.List {
+					for _, name := range method.Names {
+						names = append(names, n.Name.Name+"."+name.Name)
+					}
+				}
+			}
+		}
+	}
+	return names
 }

@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/cache"
+	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/layout"
 )
 
 // A graph is the answer of go list, as the cache keeps it.
 type graph struct {
-	Nodes []*node
+	Nodes []*golist.Node
 	// Local holds a key for each package folder that can change, and whose files the
 	// workspace has not read: vendored code and the targets of replace directives.
 	Local map[string]cache.Key
@@ -25,7 +27,7 @@ type graph struct {
 // loadGraph asks the cache, and failing that go list.
 func (w *Workspace) loadGraph(ctx context.Context) (*graph, error) {
 	// An overlay names more inputs than the key covers.
-	cacheable := w.options.Cache != nil && w.env.flag("overlay") == ""
+	cacheable := w.options.Cache != nil && w.env.Flag("overlay") == ""
 	var key cache.Key
 	if cacheable {
 		key = w.graphKey()
@@ -34,7 +36,7 @@ func (w *Workspace) loadGraph(ctx context.Context) (*graph, error) {
 			return g, nil
 		}
 	}
-	nodes, lasting, err := w.listPackages(ctx)
+	nodes, lasting, err := golist.List(ctx, w.listRequest())
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +55,7 @@ func (w *Workspace) loadGraph(ctx context.Context) (*graph, error) {
 
 // buildKey stands for the workspace and the settings that it is built with.
 func (w *Workspace) buildKey() cache.Key {
-	h := cache.NewHash().Strings(w.Root, w.workFile).Strings(w.options.Tags...)
+	h := cache.NewHash().Strings(w.Root, w.WorkFile).Strings(w.options.Tags...)
 	for _, name := range slices.Sorted(maps.Keys(w.env)) {
 		h.Strings(name, w.env[name])
 	}
@@ -62,32 +64,30 @@ func (w *Workspace) buildKey() cache.Key {
 
 // graphKey covers each file only as far as go list reads it, so most edits leave it alone.
 func (w *Workspace) graphKey() cache.Key {
-	h := cache.NewHash().Strings("graph").Keys(w.buildKey(), w.moduleFiles).Strings(w.nested...)
+	h := cache.NewHash().Strings("graph").Keys(w.buildKey(), w.moduleFiles).Strings(w.Nested...)
 	h.File(filepath.Join(w.Root, "vendor", "modules.txt"))
-	if w.workFile != "" {
-		h.File(w.workFile + ".sum")
+	if w.WorkFile != "" {
+		h.File(w.WorkFile + ".sum")
 	}
-	for _, m := range w.modules {
-		h.File(strings.TrimSuffix(m.modFile, ".mod") + ".sum")
+	for _, m := range w.Modules {
+		h.File(strings.TrimSuffix(m.ModFile, ".mod") + ".sum")
 	}
-	for _, dir := range replacedFolders(w.replacements()) {
+	for _, dir := range layout.ReplacedFolders(w.Replacements()) {
 		h.Strings(dir).File(filepath.Join(dir, "go.mod")).File(filepath.Join(dir, "go.sum"))
 	}
-	for _, f := range w.unreadable {
-		h.Strings(f.dir)
-	}
-	for _, path := range w.otherSources {
+	h.Strings(w.Unlistable...)
+	for _, path := range w.OtherSources {
 		h.File(path)
 	}
 	for _, path := range w.paths {
-		if t := w.texts[path]; t.origin != inOtherModule {
-			h.Strings(path).Bytes(t.header().bytes)
+		if t := w.texts[path]; w.Origins[path] != layout.InOtherModule {
+			h.Strings(path).Bytes(t.Header().Bytes)
 		}
 	}
 	return h.Sum()
 }
 
-func (w *Workspace) isLocal(n *node) bool {
+func (w *Workspace) isLocal(n *golist.Node) bool {
 	if len(n.Files) == 0 {
 		return false
 	}
@@ -96,15 +96,15 @@ func (w *Workspace) isLocal(n *node) bool {
 	}
 	// Like the go command, take the module cache and a released Go as fixed.
 	released := strings.HasPrefix(w.env["GOVERSION"], "go1") && !strings.Contains(w.env["GOVERSION"], "devel")
-	return !within(w.env["GOMODCACHE"], n.Dir) && (!released || !within(w.env["GOROOT"], n.Dir))
+	return !layout.Within(w.env["GOMODCACHE"], n.Dir) && (!released || !layout.Within(w.env["GOROOT"], n.Dir))
 }
 
 func folderKey(dir string) cache.Key {
 	// A new go.mod above the folder takes it out of its module.
-	h := cache.NewHash().Strings(findUpward(dir, "go.mod"))
+	h := cache.NewHash().Strings(layout.FindUpward(dir, "go.mod"))
 	entries, _ := os.ReadDir(dir) // a folder that is gone gets the key of an empty one
 	for _, entry := range entries {
-		if isGoFile(entry.Name()) && !isTestFile(entry.Name()) || isOtherSource(entry.Name()) {
+		if layout.IsGoFile(entry.Name()) && !layout.IsTestFile(entry.Name()) || layout.IsOtherSource(entry.Name()) {
 			h.File(filepath.Join(dir, entry.Name()))
 		}
 	}
@@ -121,7 +121,7 @@ func (g *graph) current() bool {
 	seen := map[string]bool{}
 	for _, n := range g.Nodes {
 		if len(n.Files) > 0 && !seen[n.Module] {
-			if seen[n.Module] = true; !exists(n.Dir) {
+			if seen[n.Module] = true; !layout.Exists(n.Dir) {
 				return false
 			}
 		}
@@ -135,14 +135,15 @@ func (s *Snapshot) Fingerprint() (cache.Key, bool) {
 	if s.graph.key == (cache.Key{}) {
 		return cache.Key{}, false
 	}
-	h := cache.NewHash().Keys(s.graph.key).Strings(s.trees...).Strings(s.dirs...).Strings(slices.Sorted(maps.Keys(s.files))...)
+	trees, dirs, files := s.Selection()
+	h := cache.NewHash().Keys(s.graph.key).Strings(trees...).Strings(dirs...).Strings(files...)
 	for _, dir := range slices.Sorted(maps.Keys(s.graph.Local)) {
 		h.Keys(s.graph.Local[dir])
 	}
 	for _, path := range s.paths {
 		t := s.texts[path]
-		h.Strings(path, t.mode.String()).Bytes(t.bytes)
-		if t.readErr != nil && t.origin == inPattern {
+		h.Strings(path, t.Mode.String()).Bytes(t.Bytes)
+		if t.ReadErr != nil && s.Origins[path] == layout.InPattern {
 			return cache.Key{}, false
 		}
 	}

@@ -1,13 +1,14 @@
-package load
+// Package lex scans Go source byte by byte, to leave out what need not be parsed.
+package lex
 
 import (
 	"bytes"
 )
 
-// skeleton strips Go source down to what its importers' types depend on: no
+// Skeleton strips Go source down to what its importers' types depend on: no
 // comments, and nothing inside function bodies or composite literals. Skipping
 // bytes here is several times cheaper than parsing them.
-func skeleton(src []byte) []byte {
+func Skeleton(src []byte) []byte {
 	out := make([]byte, 0, len(src)/8)
 	// The length of a [...]T literal is part of its type. counted holds the depths of those whose brace is yet to come.
 	depth, counted := 0, []int(nil)
@@ -52,7 +53,7 @@ func skeleton(src []byte) []byte {
 	return out
 }
 
-// significant marks the bytes that skeleton acts on.
+// significant marks the bytes that Skeleton acts on.
 var significant = [256]bool{'"': true, '\'': true, '`': true, '/': true, '[': true, ']': true, '{': true, '}': true}
 
 func skipPlain(src []byte, i int) int {
@@ -65,10 +66,6 @@ func skipPlain(src []byte, i int) int {
 func endsWithWord(text []byte, word string) bool {
 	before, ok := bytes.CutSuffix(bytes.TrimRight(text, " \t\r\n"), []byte(word))
 	return ok && (len(before) == 0 || !isWordByte(word[0]) || !isWordByte(before[len(before)-1]))
-}
-
-func isWordByte(b byte) bool {
-	return b == '_' || b >= 0x80 || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
 }
 
 // skipLiteral returns the index after the string or rune literal that starts at i.
@@ -131,8 +128,11 @@ func skipBlock(src []byte, i int) int {
 	}
 }
 
-// measure returns how deep the brackets in Go source nest, and how many words its code has.
-func measure(src []byte) (deepest, words int) {
+// MaxNesting is how deep brackets may nest in a file that is parsed.
+const MaxNesting = 1000
+
+// Measure returns how deep the brackets in Go source nest, and how many words its code has.
+func Measure(src []byte) (deepest, words int) {
 	depth := 0
 	for i := 0; i < len(src); {
 		switch b := src[i]; b {
@@ -156,11 +156,4 @@ func measure(src []byte) (deepest, words int) {
 		i++
 	}
 	return deepest, words
-}
-
-func skipWord(src []byte, i int) int {
-	for i < len(src) && isWordByte(src[i]) {
-		i++
-	}
-	return i
 }

@@ -1,4 +1,4 @@
-package load
+package main
 
 import (
 	"os"
@@ -22,10 +22,10 @@ const (
 	retunePeriod = 25 * time.Millisecond
 )
 
-// TuneCollector sets the process's garbage collector for loading, unless the user has set it.
+// tuneCollector sets the process's garbage collector for loading, unless the user has set it.
 // Most of what a load allocates stays in use, so early collections cost time and free little,
 // and late ones set the peak.
-func TuneCollector() {
+func tuneCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		retune(0)
 	}

@@ -1,4 +1,4 @@
-package load
+package layout
 
 import (
 	"os"
@@ -16,7 +16,7 @@ type surroundings struct {
 
 // A census lists modules and go.work files.
 type census struct {
-	modules   []module
+	modules   []Module
 	workFiles []string
 }
 
@@ -38,31 +38,31 @@ func (c *census) add(other *census) {
 
 // peek adds what a folder holds, without listing it.
 func (c *census) peek(dir string) {
-	if exists(filepath.Join(dir, "go.mod")) {
+	if Exists(filepath.Join(dir, "go.mod")) {
 		c.modules = append(c.modules, peekModule(dir))
 	}
-	if workFile := filepath.Join(dir, "go.work"); exists(workFile) {
+	if workFile := filepath.Join(dir, "go.work"); Exists(workFile) {
 		c.workFiles = append(c.workFiles, workFile)
 	}
 }
 
 // neighbours returns the other modules whose build may hold the target's code. nested is what lies inside its modules.
-func (t *Target) neighbours(nested *census) (modules []module) {
+func (t *Target) neighbours(nested *census) (modules []Module) {
 	all := t.around.census(t)
 	all.add(nested)
 	seen := map[string]bool{}
-	add := func(m module) {
-		if !seen[m.dir] && !t.hasModule(m.dir) {
-			seen[m.dir], modules = true, append(modules, m)
+	add := func(m Module) {
+		if !seen[m.Dir] && !t.hasModule(m.Dir) {
+			seen[m.Dir], modules = true, append(modules, m)
 		}
 	}
 	for _, m := range nested.modules {
-		if slices.ContainsFunc(t.modules, func(own module) bool { return m.requires[own.path] != unrequired }) {
+		if slices.ContainsFunc(t.Modules, func(own Module) bool { return m.Requires[own.Path] != Unrequired }) {
 			add(m)
 		}
 	}
 	for _, m := range all.modules {
-		if slices.ContainsFunc(replacedFolders(m.replacements), t.hasModule) {
+		if slices.ContainsFunc(ReplacedFolders(m.replacements), t.hasModule) {
 			add(m)
 		}
 	}
@@ -72,7 +72,7 @@ func (t *Target) neighbours(nested *census) (modules []module) {
 		if err != nil {
 			continue
 		}
-		replaced := replacedFolders(absoluteReplacements(filepath.Dir(workFile), work.Replace))
+		replaced := ReplacedFolders(absoluteReplacements(filepath.Dir(workFile), work.Replace))
 		if slices.ContainsFunc(slices.Concat(used, replaced), t.hasModule) {
 			for _, dir := range used {
 				add(peekModule(dir))
@@ -86,14 +86,14 @@ func (t *Target) neighbours(nested *census) (modules []module) {
 func (s *surroundings) census(t *Target) *census {
 	c := &census{}
 	for _, other := range s.targets {
-		c.modules = append(c.modules, other.modules...)
+		c.modules = append(c.modules, other.Modules...)
 	}
-	for _, dir := range replacedFolders(t.replacements()) {
+	for _, dir := range ReplacedFolders(t.Replacements()) {
 		c.peek(dir)
 	}
 	repository := ""
 	for dir := t.Root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if c.peek(dir); repository == "" && exists(filepath.Join(dir, ".git")) && !holdsHome(dir) {
+		if c.peek(dir); repository == "" && Exists(filepath.Join(dir, ".git")) && !holdsHome(dir) {
 			repository = dir
 		}
 	}
@@ -108,8 +108,8 @@ func (s *surroundings) census(t *Target) *census {
 	} else if !t.hasModule(repository) {
 		c.add(s.walk(repository))
 	}
-	inModule := func(m module) bool { return within(m.dir, s.workingDir) }
-	if !within(repository, s.workingDir) && !slices.ContainsFunc(t.modules, inModule) && !holdsHome(s.workingDir) {
+	inModule := func(m Module) bool { return Within(m.Dir, s.workingDir) }
+	if !Within(repository, s.workingDir) && !slices.ContainsFunc(t.Modules, inModule) && !holdsHome(s.workingDir) {
 		c.add(s.walk(s.workingDir))
 	}
 	return c
@@ -130,5 +130,5 @@ func (s *surroundings) walk(root string) *census {
 // holdsHome reports whether dir is the user's home folder or above it, and so too large to search.
 func holdsHome(dir string) bool {
 	home, err := os.UserHomeDir()
-	return dir == filepath.Dir(dir) || err == nil && within(dir, physical(home))
+	return dir == filepath.Dir(dir) || err == nil && Within(dir, physical(home))
 }

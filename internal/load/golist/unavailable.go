@@ -1,4 +1,4 @@
-package load
+package golist
 
 import (
 	"maps"
@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/fixlife/fixlife/internal/load/layout"
 )
 
 // maxStandIns bounds the retries when nothing at all can be fetched.
@@ -27,7 +29,7 @@ func (l *lister) standIn(complaint string) bool {
 		return false
 	}
 	path := match[1]
-	for _, r := range l.replacements() {
+	for _, r := range l.Replacements() {
 		if r.New.Path == match[1] {
 			path = r.Old.Path
 		}
@@ -47,18 +49,18 @@ type replacer interface {
 
 func (l *lister) openReplacer() (name string, file replacer, syntax *modfile.FileSyntax, err error) {
 	if l.listedWork != "" {
-		work, err := readWorkFile(l.listedWork)
+		work, err := layout.ReadWorkFile(l.listedWork)
 		if err != nil {
 			return "", nil, nil, err
 		}
 		return l.listedWork, work, work.Syntax, nil
 	}
-	name = l.modules[0].modFile
+	name = l.Modules[0].ModFile
 	text, err := os.ReadFile(name)
 	if err != nil {
 		return "", nil, nil, err
 	}
-	mod, err := modfile.Parse(name, text, keepVersion)
+	mod, err := modfile.Parse(name, text, layout.KeepVersion)
 	if err != nil {
 		return "", nil, nil, err
 	}

@@ -1,4 +1,4 @@
-package load
+package lex
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// shapeOf lists a file's nodes, without comments and without what skeleton may drop.
+// shapeOf lists a file's nodes, without comments and without what Skeleton may drop.
 func shapeOf(file *ast.File) (shape []string) {
 	var visit func(ast.Node) bool
 	visit = func(n ast.Node) bool {
@@ -43,7 +43,7 @@ func shapeOf(file *ast.File) (shape []string) {
 	return shape
 }
 
-// FuzzSkeleton compares skeleton's lexer with go/parser.
+// FuzzSkeleton compares Skeleton's lexer with go/parser.
 func FuzzSkeleton(f *testing.F) {
 	for _, code := range []string{
 		"var a = [ ... ]int{1, 2}; var b = [... /* ] */]struct{ x [len([1]int{0})]int }{{}, {}}",
@@ -59,7 +59,7 @@ func FuzzSkeleton(f *testing.F) {
 		if err != nil {
 			return
 		}
-		stripped := skeleton([]byte(src))
+		stripped := Skeleton([]byte(src))
 		got, err := parser.ParseFile(token.NewFileSet(), "", stripped, parser.SkipObjectResolution)
 		if err != nil || !slices.Equal(shapeOf(got), shapeOf(want)) {
 			t.Errorf("%q becomes %q (%v)", src, stripped, err)
@@ -93,7 +93,7 @@ func TestTablesKeepTheirTypesAndPlaces(t *testing.T) {
 		"[]int{" + many("end") + "}":                                     false,
 	} {
 		src := []byte("package p\n\nvar v = " + literal + "\n\nconst end = 2\n")
-		abridged, ok := withoutTables(src)
+		abridged, ok := WithoutTables(src)
 		if ok != shrinks || ok && len(bytes.Fields(abridged)) > 30 {
 			t.Errorf("%.40q leaves %d words", literal, len(bytes.Fields(abridged)))
 		}

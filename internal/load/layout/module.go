@@ -1,4 +1,4 @@
-package load
+package layout
 
 import (
 	"fmt"
@@ -11,14 +11,14 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
-// A module is what a go.mod file says.
-type module struct {
-	dir  string
-	path string
-	// modFile is its go.mod, or the file that -modfile names instead.
-	modFile string
-	// requires says how go.mod lists each other module.
-	requires map[string]requirement
+// A Module is what a go.mod file says.
+type Module struct {
+	Dir  string
+	Path string
+	// ModFile is its go.mod, or the file that -modfile names instead.
+	ModFile string
+	// Requires says how go.mod lists each other module.
+	Requires map[string]Requirement
 	// replacements holds the replace directives, with folders made absolute.
 	replacements []modfile.Replace
 	// ignored holds the paths of the ignore directives.
@@ -27,35 +27,36 @@ type module struct {
 	toolchains []string
 }
 
-type requirement int
+// A Requirement says whether go.mod lists a module, and whether as indirect.
+type Requirement int
 
 const (
-	unrequired requirement = iota
-	requiredIndirectly
-	requiredDirectly
+	Unrequired Requirement = iota
+	RequiredIndirectly
+	RequiredDirectly
 )
 
 // readModule returns a module with at least its folder, even with an error.
-func readModule(dir, modFile string) (module, error) {
-	m := module{dir: dir, modFile: modFile, requires: map[string]requirement{}}
+func readModule(dir, modFile string) (Module, error) {
+	m := Module{Dir: dir, ModFile: modFile, Requires: map[string]Requirement{}}
 	text, err := os.ReadFile(modFile)
 	if err != nil {
 		return m, err
 	}
-	file, err := modfile.Parse(modFile, text, keepVersion)
+	file, err := modfile.Parse(modFile, text, KeepVersion)
 	if err != nil {
 		// The go command may know directives that this parser does not.
-		file, err = modfile.ParseLax(modFile, text, keepVersion)
+		file, err = modfile.ParseLax(modFile, text, KeepVersion)
 	}
 	if err != nil {
 		return m, fmt.Errorf("%w; correct the file and run again", err)
 	}
 	if file.Module != nil {
-		m.path = file.Module.Mod.Path
+		m.Path = file.Module.Mod.Path
 	}
 	for _, require := range file.Require {
-		if m.requires[require.Mod.Path] = requiredDirectly; require.Indirect {
-			m.requires[require.Mod.Path] = requiredIndirectly
+		if m.Requires[require.Mod.Path] = RequiredDirectly; require.Indirect {
+			m.Requires[require.Mod.Path] = RequiredIndirectly
 		}
 	}
 	for _, ignore := range file.Ignore {
@@ -77,27 +78,27 @@ func toolchainsOf(language *modfile.Go, toolchain *modfile.Toolchain) (names []s
 }
 
 // peekModule reads a module that may never be loaded. If it is, that reports a bad go.mod.
-func peekModule(dir string) module {
+func peekModule(dir string) Module {
 	m, _ := readModule(dir, filepath.Join(dir, "go.mod"))
 	return m
 }
 
-// keepVersion leaves it to the go command to judge a version in go.mod.
-func keepVersion(_, version string) (string, error) { return version, nil }
+// KeepVersion leaves it to the go command to judge a version in go.mod.
+func KeepVersion(_, version string) (string, error) { return version, nil }
 
 func absoluteReplacements(dir string, directives []*modfile.Replace) (replacements []modfile.Replace) {
 	for _, directive := range directives {
 		r := *directive
 		if r.New.Version == "" {
-			r.New.Path = absolute(dir, r.New.Path)
+			r.New.Path = Absolute(dir, r.New.Path)
 		}
 		replacements = append(replacements, r)
 	}
 	return replacements
 }
 
-// replacedFolders lists the physical folders that stand in for modules.
-func replacedFolders(replacements []modfile.Replace) (dirs []string) {
+// ReplacedFolders lists the physical folders that stand in for modules.
+func ReplacedFolders(replacements []modfile.Replace) (dirs []string) {
 	for _, r := range replacements {
 		if r.New.Version == "" {
 			dirs = append(dirs, physical(r.New.Path))
@@ -107,9 +108,9 @@ func replacedFolders(replacements []modfile.Replace) (dirs []string) {
 }
 
 // ignores reports whether an ignore directive names a folder of the module: "./x" at its root, and "x" at any depth.
-func (m module) ignores(dir string) bool {
+func (m Module) ignores(dir string) bool {
 	return slices.ContainsFunc(m.ignored, func(pattern string) bool {
-		rel, want := filepath.ToSlash(strings.TrimPrefix(dir, m.dir)), path.Clean("/"+pattern)
+		rel, want := filepath.ToSlash(strings.TrimPrefix(dir, m.Dir)), path.Clean("/"+pattern)
 		return rel == want || !strings.HasPrefix(pattern, "./") && strings.HasSuffix(rel, want)
 	})
 }

@@ -1,4 +1,4 @@
-package load
+package layout
 
 import (
 	"path/filepath"
@@ -9,15 +9,15 @@ import (
 // one of its module, its go.work or the folders that stand in for dependencies.
 func FilesAround(dir string, names ...string) (paths []string) {
 	var roots []string
-	if root := findUpward(physical(dir), "go.mod"); root != "" {
+	if root := FindUpward(physical(dir), "go.mod"); root != "" {
 		roots = append(roots, root)
-		roots = append(roots, replacedFolders(peekModule(root).replacements)...)
+		roots = append(roots, ReplacedFolders(peekModule(root).replacements)...)
 	}
 	// The go command reports a go.work that cannot be read.
 	if work, used, err := usedModules(findWorkFile(dir)); err == nil {
-		roots = slices.Concat(roots, used, replacedFolders(absoluteReplacements(filepath.Dir(findWorkFile(dir)), work.Replace)))
+		roots = slices.Concat(roots, used, ReplacedFolders(absoluteReplacements(filepath.Dir(findWorkFile(dir)), work.Replace)))
 		for _, module := range used {
-			roots = append(roots, replacedFolders(peekModule(module).replacements)...)
+			roots = append(roots, ReplacedFolders(peekModule(module).replacements)...)
 		}
 	}
 	slices.Sort(roots)
@@ -29,13 +29,13 @@ func FilesAround(dir string, names ...string) (paths []string) {
 					paths = append(paths, filepath.Join(f.dir, name))
 				}
 			}
-			return f.module.dir == root
+			return f.module.Dir == root
 		})
 	}
 	for _, start := range append(roots, dir) {
 		for above, below := start, ""; above != below; above, below = filepath.Dir(above), above {
 			for _, name := range names {
-				if path := filepath.Join(above, name); exists(path) {
+				if path := filepath.Join(above, name); Exists(path) {
 					paths = append(paths, path)
 				}
 			}

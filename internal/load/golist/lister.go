@@ -1,4 +1,4 @@
-package load
+package golist
 
 import (
 	"cmp"
@@ -12,11 +12,13 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/fixlife/fixlife/internal/load/layout"
 )
 
 // A lister runs go list on a workspace in such a way that it writes nothing there.
 type lister struct {
-	*Workspace
+	Request
 
 	// scratch is a temporary folder, made on first use.
 	scratch string
@@ -33,8 +35,8 @@ type lister struct {
 	overlay  string
 }
 
-func newLister(w *Workspace) (*lister, error) {
-	l := &lister{Workspace: w, listedWork: w.workFile, unavailable: map[string]string{}, overlaid: map[string]string{}}
+func newLister(request Request) (*lister, error) {
+	l := &lister{Request: request, listedWork: request.WorkFile, unavailable: map[string]string{}, overlaid: map[string]string{}}
 	if err := errors.Join(l.copyWorkFile(), l.findGoSource(), l.hideUnreadable()); err != nil {
 		l.close()
 		return nil, fmt.Errorf("cannot prepare for go list; make sure that the temporary folder is writable: %w", err)
@@ -68,11 +70,11 @@ func (l *lister) writeScratch(name string, text []byte) (path string, err error)
 
 // hideUnreadable keeps go list away from the folders at which it would give up a pattern.
 func (l *lister) hideUnreadable() error {
-	if len(l.unreadable) == 0 {
+	if len(l.Unlistable) == 0 {
 		return nil
 	}
-	for _, f := range l.unreadable {
-		l.overlaid[l.toListed(f.dir)] = ""
+	for _, dir := range l.Unlistable {
+		l.overlaid[l.toListed(dir)] = ""
 	}
 	return l.writeOverlay()
 }
@@ -87,12 +89,12 @@ func (l *lister) writeOverlay() error {
 }
 
 // pattern returns the pattern for all of a module's packages. It is relative, as a folder above may have "..." in its name.
-func (l *lister) pattern(m module) string {
-	rel, err := filepath.Rel(l.Root, m.dir)
+func (l *lister) pattern(m layout.Module) string {
+	rel, err := filepath.Rel(l.Root, m.Dir)
 	name := filepath.Base(rel)
 	// The go command matches nothing under such a name, even when it starts the pattern.
-	if err != nil || strings.Contains(rel, "...") || name == "testdata" || isHidden(name) && name != "." && name != ".." {
-		return m.path + "/..."
+	if err != nil || strings.Contains(rel, "...") || name == "testdata" || layout.IsHidden(name) && name != "." && name != ".." {
+		return m.Path + "/..."
 	}
 	return "./" + filepath.ToSlash(filepath.Join(rel, "..."))
 }
@@ -100,25 +102,25 @@ func (l *lister) pattern(m module) string {
 // copyWorkFile points go list at a copy of go.work, because it adds to the go.work.sum
 // beside that file even under -mod=readonly. It does not when there is a vendor folder.
 func (l *lister) copyWorkFile() error {
-	if l.workFile == "" || l.vendored() {
+	if l.WorkFile == "" || l.Vendored() {
 		return nil
 	}
-	work, err := readWorkFile(l.workFile)
+	work, err := layout.ReadWorkFile(l.WorkFile)
 	if err != nil {
 		return err
 	}
 	var uses []*modfile.Use
-	for _, m := range l.modules {
-		uses = append(uses, &modfile.Use{Path: m.dir})
+	for _, m := range l.Modules {
+		uses = append(uses, &modfile.Use{Path: m.Dir})
 	}
 	work.SetUse(uses)
 	for _, r := range slices.Clone(work.Replace) {
 		if r.New.Version == "" {
-			err = errors.Join(err, work.AddReplace(r.Old.Path, r.Old.Version, absolute(filepath.Dir(l.workFile), r.New.Path), ""))
+			err = errors.Join(err, work.AddReplace(r.Old.Path, r.Old.Version, layout.Absolute(filepath.Dir(l.WorkFile), r.New.Path), ""))
 		}
 	}
 	work.Cleanup()
-	sums, readErr := os.ReadFile(l.workFile + ".sum")
+	sums, readErr := os.ReadFile(l.WorkFile + ".sum")
 	if err != nil || readErr != nil && !errors.Is(readErr, fs.ErrNotExist) {
 		return errors.Join(err, readErr)
 	}
@@ -132,8 +134,8 @@ func (l *lister) copyWorkFile() error {
 // findGoSource makes a copy of the std or cmd module the GOROOT. Otherwise
 // its packages would import the installed library and not each other.
 func (l *lister) findGoSource() (err error) {
-	source := map[string]string{"std": l.Root, "cmd": filepath.Dir(l.Root)}[l.modules[0].path]
-	if source == "" || !exists(filepath.Join(source, "runtime")) {
+	source := map[string]string{"std": l.Root, "cmd": filepath.Dir(l.Root)}[l.Modules[0].Path]
+	if source == "" || !layout.Exists(filepath.Join(source, "runtime")) {
 		return nil
 	}
 	if l.goSource, l.listedSource = source, source; filepath.Base(source) == "src" {
@@ -145,14 +147,9 @@ func (l *lister) findGoSource() (err error) {
 	return os.Symlink(source, l.listedSource)
 }
 
-func (l *lister) toListed(path string) string   { return rebase(path, l.goSource, l.listedSource) }
-func (l *lister) fromListed(path string) string { return rebase(path, l.listedSource, l.goSource) }
-
-func rebase(path, from, to string) string {
-	if from == "" || !within(from, path) {
-		return path
-	}
-	return to + path[len(from):]
+func (l *lister) toListed(path string) string { return layout.Rebase(path, l.goSource, l.listedSource) }
+func (l *lister) fromListed(path string) string {
+	return layout.Rebase(path, l.listedSource, l.goSource)
 }
 
 func (l *lister) environment() []string {
@@ -160,9 +157,9 @@ func (l *lister) environment() []string {
 		// The go command's index covers whole modules. From cold, writing it costs three times the listing itself.
 		"GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",goindex=0", ","),
 		"GOGC="+cmp.Or(os.Getenv("GOGC"), "400"))
-	if l.env.flag("modfile") != "" {
+	if l.Env.Flag("modfile") != "" {
 		// go/packages also runs go with modules off, which this flag makes fail. So flags passes it instead.
-		env = append(env, "GOFLAGS="+l.env["GOFLAGS"]+" -modfile=")
+		env = append(env, "GOFLAGS="+l.Env["GOFLAGS"]+" -modfile=")
 	}
 	if l.goSource != "" {
 		env = append(env, "GOROOT="+filepath.Dir(l.listedSource))
@@ -172,19 +169,19 @@ func (l *lister) environment() []string {
 
 func (l *lister) flags() []string {
 	var flags []string
-	if len(l.options.Tags) > 0 {
-		flags = append(flags, "-tags="+strings.Join(l.tags(), ","))
+	if len(l.Tags) > 0 {
+		flags = append(flags, "-tags="+strings.Join(l.Env.Tags(l.Tags), ","))
 	}
 	// Under -mod=mod, go list would edit go.mod.
-	if l.env.flag("mod") == "mod" {
+	if l.Env.Flag("mod") == "mod" {
 		mode := "readonly"
-		if l.vendored() {
+		if l.Vendored() {
 			mode = "vendor"
 		}
 		flags = append(flags, "-mod="+mode)
 	}
-	if m := l.modules[0]; m.modFile != filepath.Join(m.dir, "go.mod") {
-		flags = append(flags, "-modfile="+m.modFile)
+	if m := l.Modules[0]; m.ModFile != filepath.Join(m.Dir, "go.mod") {
+		flags = append(flags, "-modfile="+m.ModFile)
 	}
 	if l.overlay != "" {
 		flags = append(flags, "-overlay="+l.overlay)

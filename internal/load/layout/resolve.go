@@ -1,7 +1,6 @@
-// Package load turns command-line arguments into workspaces, asks go/packages
-// for their import graphs, and type-checks packages from source on demand. It
-// never compiles anything.
-package load
+// Package layout turns command-line arguments into workspaces, and says which modules, folders
+// and files belong to one or can reach its code. It starts no process and reads no Go file.
+package layout
 
 import (
 	"cmp"
@@ -59,15 +58,15 @@ func (r *resolver) add(arg string) error {
 
 // locate maps a name to a path. A name that is no path may be an import path.
 func (r *resolver) locate(name string) string {
-	path := absolute(r.dir, name)
-	if filepath.IsAbs(name) || exists(path) {
+	path := Absolute(r.dir, name)
+	if filepath.IsAbs(name) || Exists(path) {
 		return path
 	}
-	if root := findUpward(r.dir, "go.mod"); root != "" {
+	if root := FindUpward(r.dir, "go.mod"); root != "" {
 		if target, err := newTarget(root, r.logicalDir, root); err == nil {
-			for _, m := range target.modules {
-				if rest, ok := strings.CutPrefix(name+"/", m.path+"/"); ok {
-					path = filepath.Join(m.dir, rest)
+			for _, m := range target.Modules {
+				if rest, ok := strings.CutPrefix(name+"/", m.Path+"/"); ok {
+					path = filepath.Join(m.Dir, rest)
 				}
 			}
 		}
@@ -98,7 +97,7 @@ func (r *resolver) addFolder(arg, path string) error {
 		return err
 	}
 	entries, err := os.ReadDir(path)
-	if err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isGoFile(e.Name()) }) {
+	if err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return IsGoFile(e.Name()) }) {
 		return fmt.Errorf("%s: no Go files in this folder; use %s/... to include the folders below it", arg, strings.TrimSuffix(arg, "/"))
 	}
 	target.dirs = append(target.dirs, physical(path))
@@ -112,7 +111,7 @@ func (r *resolver) addTree(arg, root string) error {
 		return err
 	}
 	top := folderAt(physical(root))
-	if top.module.dir != "" {
+	if top.module.Dir != "" {
 		starts = append(starts, root)
 	}
 	var unreadable []Warning
@@ -120,9 +119,9 @@ func (r *resolver) addTree(arg, root string) error {
 		switch {
 		case f.skipped:
 		case f.isModuleRoot() && f.dir != top.dir:
-			starts = append(starts, rebase(f.dir, top.dir, root))
+			starts = append(starts, Rebase(f.dir, top.dir, root))
 		// Open reports a module's own folders.
-		case f.err != nil && f.module.dir == "":
+		case f.err != nil && f.module.Dir == "":
 			unreadable = append(unreadable, Warning{f.dir, "this folder cannot be read, so no module in it is checked"})
 		}
 		return !f.skipped
@@ -149,34 +148,34 @@ func workspaceAt(dir string) ([]string, error) {
 		return nil, nil
 	}
 	_, used, err := usedModules(workFile)
-	return slices.DeleteFunc(used, func(module string) bool { return within(module, physical(dir)) }), err
+	return slices.DeleteFunc(used, func(module string) bool { return Within(module, physical(dir)) }), err
 }
 
 // warnIfSkipped keeps a run on a folder such as testdata from looking clean.
 func (t *Target) warnIfSkipped(dir string) {
-	if skips(findUpward(dir, "go.mod"), dir) {
+	if skips(FindUpward(dir, "go.mod"), dir) {
 		t.Warnings = append(t.Warnings, Warning{dir, "this folder is not checked, as ./... in its module leaves it out"})
 	}
 }
 
 // targetOf returns the workspace of the module around dir. A go.work may also apply through the other places.
 func (r *resolver) targetOf(arg, dir string, places ...string) (*Target, error) {
-	root := findUpward(physical(dir), "go.mod")
+	root := FindUpward(physical(dir), "go.mod")
 	if root == "" {
 		return nil, noModuleError(arg, dir)
 	}
 	if target := r.byModule[root]; target != nil {
 		return target, nil
 	}
-	if within(root, r.dir) {
+	if Within(root, r.dir) {
 		places = append(places, r.logicalDir)
 	}
 	target, err := newTarget(root, append(places, dir, root)...)
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range target.modules {
-		r.byModule[m.dir] = target
+	for _, m := range target.Modules {
+		r.byModule[m.Dir] = target
 	}
 	r.targets = append(r.targets, target)
 	return target, nil

@@ -1,4 +1,4 @@
-package load
+package layout
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ func findWorkFile(dir string) string {
 	case "off":
 		return ""
 	case "", "auto":
-		if root := findUpward(dir, "go.work"); root != "" {
+		if root := FindUpward(dir, "go.work"); root != "" {
 			return filepath.Join(root, "go.work")
 		}
 		return ""
@@ -23,7 +23,8 @@ func findWorkFile(dir string) string {
 	}
 }
 
-func readWorkFile(name string) (*modfile.WorkFile, error) {
+// ReadWorkFile parses a go.work file.
+func ReadWorkFile(name string) (*modfile.WorkFile, error) {
 	text, err := os.ReadFile(name)
 	if err != nil {
 		return nil, err
@@ -37,11 +38,11 @@ func readWorkFile(name string) (*modfile.WorkFile, error) {
 
 // usedModules returns a go.work file, and the physical folders of its modules.
 func usedModules(workFile string) (work *modfile.WorkFile, dirs []string, err error) {
-	if work, err = readWorkFile(workFile); err != nil {
+	if work, err = ReadWorkFile(workFile); err != nil {
 		return nil, nil, err
 	}
 	for _, use := range work.Use {
-		dir, err := filepath.EvalSymlinks(absolute(filepath.Dir(workFile), use.Path))
+		dir, err := filepath.EvalSymlinks(Absolute(filepath.Dir(workFile), use.Path))
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s uses a module that is not there: %w", workFile, err)
 		}

@@ -1,4 +1,4 @@
-package load
+package layout
 
 import (
 	"os"
@@ -12,7 +12,7 @@ import (
 type folder struct {
 	dir string
 	// module is the nearest one at or above dir. It is zero outside any.
-	module module
+	module Module
 	// skipped says that "./..." at the start of the walk does not reach the folder.
 	skipped bool
 	// vendor says that the folders below hold copies of other modules.
@@ -26,7 +26,7 @@ type folder struct {
 // folderAt returns dir as the start of a walk.
 func folderAt(dir string) folder {
 	f := folder{dir: dir}
-	if root := findUpward(dir, "go.mod"); root != "" {
+	if root := FindUpward(dir, "go.mod"); root != "" {
 		f.module = peekModule(root)
 	}
 	return f
@@ -36,12 +36,12 @@ func folderAt(dir string) folder {
 // nested modules nor the folders that it skips, and a hook with nothing to check should start no process.
 func (f folder) child(name string) folder {
 	c := folder{dir: filepath.Join(f.dir, name), module: f.module, vendor: name == "vendor"}
-	c.skipped = f.skipped || f.vendor || isHidden(name) || name == "testdata" || f.module.ignores(c.dir)
+	c.skipped = f.skipped || f.vendor || IsHidden(name) || name == "testdata" || f.module.ignores(c.dir)
 	return c
 }
 
 func (f *folder) enterModule() {
-	if f.module.dir != f.dir {
+	if f.module.Dir != f.dir {
 		f.module, f.vendor = peekModule(f.dir), false
 	}
 }
@@ -73,10 +73,10 @@ func (f folder) holds(name string) bool {
 	return slices.Contains(f.files, name) || slices.Contains(f.subfolders, name)
 }
 
-func (f folder) isModuleRoot() bool { return f.dir == f.module.dir }
+func (f folder) isModuleRoot() bool { return f.dir == f.module.Dir }
 
 func (f folder) importPath() string {
-	return path.Join(f.module.path, filepath.ToSlash(strings.TrimPrefix(f.dir, f.module.dir)))
+	return path.Join(f.module.Path, filepath.ToSlash(strings.TrimPrefix(f.dir, f.module.Dir)))
 }
 
 // isToolsFolder reports whether a name is that of a large folder which a tool fills, such as a module in Go's cache.
@@ -86,66 +86,14 @@ func isToolsFolder(name string) bool {
 
 // skips reports whether "./..." at top, or at the nearest folder above both, leaves dir out.
 func skips(top, dir string) bool {
-	for !within(top, dir) && top != filepath.Dir(top) {
+	for !Within(top, dir) && top != filepath.Dir(top) {
 		top = filepath.Dir(top)
 	}
 	f := folderAt(top)
 	for name := range strings.FieldsFuncSeq(strings.TrimPrefix(dir, top), func(r rune) bool { return r == filepath.Separator }) {
-		if f = f.child(name); exists(filepath.Join(f.dir, "go.mod")) {
+		if f = f.child(name); Exists(filepath.Join(f.dir, "go.mod")) {
 			f.enterModule()
 		}
 	}
 	return f.skipped
-}
-
-// findUpward returns the nearest folder at or above dir that holds the named file, or "".
-func findUpward(dir, name string) string {
-	for {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-			return dir
-		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return ""
-		}
-		dir = parent
-	}
-}
-
-func within(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
-}
-
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// physical resolves the symbolic links in a path, if it exists.
-func physical(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
-
-func isGoFile(name string) bool { return strings.HasSuffix(name, ".go") && !isHidden(name) }
-
-func isTestFile(path string) bool { return strings.HasSuffix(path, "_test.go") }
-
-// otherSourceExtensions are those of the files, beside Go's, whose presence can make go list fault a package.
-var otherSourceExtensions = strings.Fields(".c .cc .cpp .cxx .f .F .f90 .for .m .s .S .sx .swig .swigcxx")
-
-func isOtherSource(name string) bool {
-	return slices.Contains(otherSourceExtensions, filepath.Ext(name)) && !isHidden(name)
 }

@@ -1,7 +1,9 @@
-package load
+// Package outline cuts what importers can see of a package into groups of declarations, which can be checked as they are needed.
+package outline
 
 import (
 	"cmp"
+	"fmt"
 	"go/ast"
 	"go/token"
 	"maps"
@@ -9,47 +11,79 @@ import (
 	"strconv"
 )
 
-// An outline is what a package's importers can see of it, cut into groups that
-// can be checked as they are needed. Its fields are exported for the cache's encoding.
-type outline struct {
-	Groups []group
+// An Outline is what a package's importers can see of it, cut into groups that
+// can be checked as they are needed.
+type Outline struct {
+	Groups []Group
 	// Exported maps each exported name to its group.
 	Exported map[string]int
 	// First holds the groups that must be checked with the first of the others.
 	First []int
 	// Imports are those that the groups use.
-	Imports []outlineImport
+	Imports []Import
 	// Interfaces maps a method's name to the exported interfaces that declare it,
 	// and "" to the exported types whose methods may be declared elsewhere.
 	Interfaces map[string][]string
 
-	// broken says that a file could not be read or parsed. The cache keeps no such outline.
-	broken bool
+	// Broken says that a file could not be read or parsed. The cache keeps no such outline.
+	Broken bool
 }
 
-// A group is one declaration, or a type with its methods.
-type group struct {
-	Pieces []piece
+// A Group is one declaration, or a type with its methods.
+type Group struct {
+	Pieces []Piece
 	// Uses lists the groups that it refers to, and Borrows the names of other packages.
 	Uses    []int
-	Borrows []borrowed
+	Borrows []Borrowed
 }
 
-// A piece is the source of a group's declarations in one file.
-type piece struct {
+// A Piece is the source of a group's declarations in one file.
+type Piece struct {
 	File int
 	Text []byte
 }
 
-type borrowed struct {
+// Borrowed is a name from the package at an index in Outline.Imports.
+type Borrowed struct {
 	Import int
 	Name   string
 }
 
-type outlineImport struct {
+// An Import is one of a file.
+type Import struct {
 	File int
 	// Name is "" unless the import has one.
 	Name, Path string
+}
+
+// Source returns, for each of the files of the named package,
+// Go source that holds its pieces of the groups, or nothing if it has none.
+func (o *Outline) Source(name string, files int, groups []int) [][]byte {
+	slices.Sort(groups)
+	used := make([]bool, len(o.Imports))
+	pieces := make([][][]byte, files)
+	for _, g := range groups {
+		for _, b := range o.Groups[g].Borrows {
+			used[b.Import] = true
+		}
+		for _, p := range o.Groups[g].Pieces {
+			if pieces[p.File] == nil {
+				pieces[p.File] = [][]byte{[]byte("package " + name + "\n")}
+			}
+			pieces[p.File] = append(pieces[p.File], p.Text)
+		}
+	}
+	for i, imported := range o.Imports {
+		if used[i] {
+			header := &pieces[imported.File][0]
+			*header = fmt.Appendf(*header, "import %s %q\n", imported.Name, imported.Path)
+		}
+	}
+	texts := make([][]byte, files)
+	for i := range pieces {
+		texts[i] = slices.Concat(pieces[i]...)
+	}
+	return texts
 }
 
 // A part is a declaration that can be checked apart from its neighbours.
@@ -62,7 +96,7 @@ type part struct {
 
 // An outliner makes the outline of a package from the skeletons of its files.
 type outliner struct {
-	outline
+	Outline
 
 	files []*ast.File
 	texts [][]byte
@@ -75,12 +109,12 @@ type outliner struct {
 	imports   map[*ast.ImportSpec]int
 }
 
-// newOutline keeps the declarations that exported names lead to. Most of a package's
+// New keeps the declarations that exported names lead to. Most of a package's
 // imports serve none of those, and so are never read. Unexported methods go
 // too where no importer's types depend on them, unless allMethods is set.
-func newOutline(files []*ast.File, texts [][]byte, allMethods bool, packageName func(importPath string) string) *outline {
+func New(files []*ast.File, texts [][]byte, allMethods bool, packageName func(importPath string) string) *Outline {
 	o := &outliner{
-		outline: outline{Exported: map[string]int{}, Interfaces: map[string][]string{}},
+		Outline: Outline{Exported: map[string]int{}, Interfaces: map[string][]string{}},
 		files:   files, texts: texts, declaring: map[string]*[]part{}, groups: map[*[]part]int{}, imports: map[*ast.ImportSpec]int{},
 	}
 	var selected map[string]bool
@@ -112,7 +146,7 @@ func newOutline(files []*ast.File, texts [][]byte, allMethods bool, packageName 
 		o.Groups = append(o.Groups, o.newGroup(*o.reached[len(o.Groups)]))
 	}
 	// A copy, so that the syntax can be collected.
-	return new(o.outline)
+	return new(o.Outline)
 }
 
 func (o *outliner) declare(file int, decl ast.Decl) {
@@ -152,10 +186,10 @@ func (o *outliner) reach(parts *[]part) int {
 	return index
 }
 
-func (o *outliner) newGroup(parts []part) (g group) {
+func (o *outliner) newGroup(parts []part) (g Group) {
 	for _, p := range parts {
 		if len(g.Pieces) == 0 || g.Pieces[len(g.Pieces)-1].File != p.file {
-			g.Pieces = append(g.Pieces, piece{File: p.file})
+			g.Pieces = append(g.Pieces, Piece{File: p.file})
 		}
 		text := &g.Pieces[len(g.Pieces)-1].Text
 		*text = append(o.appendSource(*text, p), '\n')
@@ -163,7 +197,7 @@ func (o *outliner) newGroup(parts []part) (g group) {
 		imports := o.qualifiers[p.file]
 		borrow := func(specs []*ast.ImportSpec, name string) {
 			for _, spec := range specs {
-				g.Borrows = append(g.Borrows, borrowed{o.importIndex(p.file, spec), name})
+				g.Borrows = append(g.Borrows, Borrowed{o.importIndex(p.file, spec), name})
 			}
 		}
 		references(p.Node, func(name, member string) {
@@ -180,7 +214,7 @@ func (o *outliner) newGroup(parts []part) (g group) {
 		})
 	}
 	slices.Sort(g.Uses)
-	slices.SortFunc(g.Borrows, func(a, b borrowed) int { return cmp.Or(cmp.Compare(a.Import, b.Import), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(g.Borrows, func(a, b Borrowed) int { return cmp.Or(cmp.Compare(a.Import, b.Import), cmp.Compare(a.Name, b.Name)) })
 	g.Uses, g.Borrows = slices.Clone(slices.Compact(g.Uses)), slices.Clone(slices.Compact(g.Borrows))
 	return g
 }
@@ -205,7 +239,7 @@ func (o *outliner) appendSource(text []byte, p part) []byte {
 func (o *outliner) importIndex(file int, spec *ast.ImportSpec) int {
 	index, known := o.imports[spec]
 	if !known {
-		imported := outlineImport{File: file, Path: importPath(spec)}
+		imported := Import{File: file, Path: ImportPath(spec)}
 		if spec.Name != nil {
 			imported.Name = spec.Name.Name
 		}
@@ -215,7 +249,8 @@ func (o *outliner) importIndex(file int, spec *ast.ImportSpec) int {
 	return index
 }
 
-func importPath(spec *ast.ImportSpec) string {
+// ImportPath returns the path that an import names.
+func ImportPath(spec *ast.ImportSpec) string {
 	path, _ := strconv.Unquote(spec.Path.Value)
 	return path
 }
@@ -224,7 +259,7 @@ func importPath(spec *ast.ImportSpec) string {
 func qualifiers(f *ast.File, packageName func(importPath string) string) map[string][]*ast.ImportSpec {
 	specs := map[string][]*ast.ImportSpec{}
 	for _, spec := range f.Imports {
-		name := packageName(importPath(spec))
+		name := packageName(ImportPath(spec))
 		if spec.Name != nil {
 			name = spec.Name.Name
 		}

@@ -1,20 +1,38 @@
-package load
+// Package golist asks the go command for its settings and for the import graph, in such a way that it writes nothing.
+package golist
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"go/token"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/fixlife/fixlife/internal/load/layout"
 )
 
-// A node is a package in the import graph. Its fields are exported for the cache's encoding.
-type node struct {
+// A Request says what to list, and how.
+type Request struct {
+	*layout.Target
+
+	Env Env
+	// Tags are the user's build tags, beside those in GOFLAGS.
+	Tags []string
+	// TestImports lists what the tests import. Naming these costs far less
+	// than having go list build a test variant of every package.
+	TestImports []string
+	// Unlistable lists the folders that cannot be read.
+	Unlistable []string
+}
+
+// A Node is a package in the import graph.
+type Node struct {
 	Path string
 	Name string
 	Dir  string
@@ -29,7 +47,8 @@ type node struct {
 	Main      bool
 }
 
-func (n *node) paths() []string {
+// Paths returns the paths of Files.
+func (n *Node) Paths() []string {
 	paths := make([]string, len(n.Files))
 	for i, name := range n.Files {
 		paths[i] = filepath.Join(n.Dir, name)
@@ -40,15 +59,15 @@ func (n *node) paths() []string {
 // graphMode asks go/packages for names, files and imports only: any more would compile.
 const graphMode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule
 
-// listPackages returns the import graph of the workspace's modules, their tests and what fixes may import.
+// List returns the import graph of the workspace's modules, their tests and what fixes may import.
 // lasting is false if the answer could differ next time with the same files, as when a download failed.
-func (w *Workspace) listPackages(ctx context.Context) (nodes []*node, lasting bool, err error) {
-	l, err := newLister(w)
+func List(ctx context.Context, request Request) (nodes []*Node, lasting bool, err error) {
+	l, err := newLister(request)
 	if err != nil {
 		return nil, false, err
 	}
 	defer l.close()
-	testImports, fixImports := w.testImports(), w.fixImports()
+	testImports, fixImports := l.TestImports, l.fixImports()
 	roots, err := l.load(ctx, packages.Config{Mode: graphMode}, slices.Concat(testImports, fixImports))
 	if err != nil {
 		return nil, false, err
@@ -73,10 +92,31 @@ func (w *Workspace) listPackages(ctx context.Context) (nodes []*node, lasting bo
 	return nodes, lasting, nil
 }
 
+// LoadAllSyntax is the slow, standard way to load the packages that List returns.
+func LoadAllSyntax(ctx context.Context, request Request, fset *token.FileSet) ([]*packages.Package, error) {
+	l, err := newLister(request)
+	if err != nil {
+		return nil, err
+	}
+	defer l.close()
+	return l.load(ctx, packages.Config{Mode: packages.LoadAllSyntax, Fset: fset}, slices.Concat(l.TestImports, l.fixImports()))
+}
+
+// fixImports lists the packages that a fix may import although nothing in the module does yet.
+func (l *lister) fixImports() []string {
+	imports := []string{"context", "errors", "fmt", "log", "log/slog", "sync", "sync/atomic", "time"}
+	// Naming a package of a module that go.mod does not list can make go list fail outright.
+	const apimachinery = "k8s.io/apimachinery"
+	if slices.ContainsFunc(l.Modules, func(m layout.Module) bool { return m.Requires[apimachinery] != layout.Unrequired }) {
+		imports = append(imports, apimachinery+"/pkg/util/wait")
+	}
+	return imports
+}
+
 // load lists the workspace's modules and the extra packages, standing in for modules that cannot be fetched.
 func (l *lister) load(ctx context.Context, config packages.Config, extra []string) ([]*packages.Package, error) {
 	var patterns []string
-	for _, m := range l.modules {
+	for _, m := range l.Modules {
 		patterns = append(patterns, l.pattern(m))
 	}
 	patterns = append(patterns, extra...)
@@ -119,11 +159,11 @@ func whyListFails(config *packages.Config, patterns []string) error {
 	return errors.New(cmp.Or(strings.TrimSpace(string(out)), "go list found nothing"))
 }
 
-func (l *lister) newNode(p *packages.Package) *node {
-	n := &node{Path: p.ID, Name: p.Name, Dir: l.fromListed(p.Dir), Imports: map[string]string{}}
+func (l *lister) newNode(p *packages.Package) *Node {
+	n := &Node{Path: p.ID, Name: p.Name, Dir: l.fromListed(p.Dir), Imports: map[string]string{}}
 	for _, file := range p.GoFiles {
 		// go/packages lists under a missing package the file that imports it.
-		if filepath.Dir(file) == p.Dir && !isTestFile(file) {
+		if filepath.Dir(file) == p.Dir && !layout.IsTestFile(file) {
 			n.Files = append(n.Files, filepath.Base(file))
 		}
 	}
@@ -141,7 +181,7 @@ func (l *lister) newNode(p *packages.Package) *node {
 		n.Module, n.Main, n.GoVersion = p.Module.Path, p.Module.Main, "go"+cmp.Or(p.Module.GoVersion, "1.16")
 	} else if l.goSource != "" {
 		// Go's own packages have no module, even when they are the ones being analysed.
-		n.Main = within(l.Root, n.Dir) && p.ID != "unsafe" && !slices.Contains(strings.Split(p.ID, "/"), "vendor")
+		n.Main = layout.Within(l.Root, n.Dir) && p.ID != "unsafe" && !slices.Contains(strings.Split(p.ID, "/"), "vendor")
 	}
 	if n.Main {
 		for _, file := range p.IgnoredFiles {

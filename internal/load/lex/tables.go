@@ -1,29 +1,13 @@
-package load
+package lex
 
 import (
 	"bytes"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"slices"
 	"strconv"
 )
 
-// A table of literals takes some sixty times its size as syntax and types, and no rule asks about
-// its elements. So large files are parsed without them. docs/guarantees.md states these sizes.
-const (
-	abridgeGeneratedFrom = 256 << 10
-	abridgeAnyFrom       = 4 << 20
-	minTableBytes        = 1 << 10
-)
-
-func worthAbridging(src []byte) bool {
-	if len(src) < abridgeGeneratedFrom {
-		return false
-	}
-	header, err := parser.ParseFile(token.NewFileSet(), "", src, parser.PackageClauseOnly|parser.ParseComments)
-	return err == nil && (len(src) >= abridgeAnyFrom || ast.IsGenerated(header))
-}
+// minTableBytes is the size from which a literal counts as a table.
+const minTableBytes = 1 << 10
 
 // A block is an open brace, as far as it has been scanned.
 type block struct {
@@ -48,11 +32,11 @@ type blank struct {
 	key        string
 }
 
-// withoutTables blanks the elements of large literals that hold only other literals, and reports whether there were any.
+// WithoutTables blanks the elements of large literals that hold only other literals, and reports whether there were any.
 // All else keeps its offset and line, and every literal keeps its type.
-func withoutTables(src []byte) (abridged []byte, ok bool) {
+func WithoutTables(src []byte) (abridged []byte, ok bool) {
 	open, previous := []*block{{}}, []byte(nil)
-	for i := 0; i < len(src) && len(open) <= maxNesting; {
+	for i := 0; i < len(src) && len(open) <= MaxNesting; {
 		b, c, next := open[len(open)-1], src[i], i+1
 		if c == '/' {
 			next = skipComment(src, i)

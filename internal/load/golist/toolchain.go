@@ -1,4 +1,4 @@
-package load
+package golist
 
 import (
 	"bytes"
@@ -13,6 +13,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/fixlife/fixlife/internal/load/layout"
 )
 
 // goSettings names the part of "go env" that decides what a build contains.
@@ -21,17 +23,22 @@ var goSettings = []string{
 	"GO386", "GOAMD64", "GOARM", "GOARM64", "GOMIPS", "GOMIPS64", "GOPPC64", "GORISCV64", "GOWASM",
 }
 
-// goEnv holds the values of goSettings.
-type goEnv map[string]string
+// Env holds the go command's values for goSettings.
+type Env map[string]string
 
-// flag returns the value that GOFLAGS gives a flag, or "".
-func (e goEnv) flag(name string) (value string) {
+// Flag returns the value that GOFLAGS gives a flag, or "".
+func (e Env) Flag(name string) (value string) {
 	for field := range strings.FieldsSeq(e["GOFLAGS"]) {
 		if rest, ok := strings.CutPrefix(strings.TrimLeft(strings.Trim(field, `'"`), "-"), name+"="); ok {
 			value = rest
 		}
 	}
 	return value
+}
+
+// Tags returns the build tags in GOFLAGS together with some more.
+func (e Env) Tags(more []string) []string {
+	return append(strings.FieldsFunc(e.Flag("tags"), func(r rune) bool { return r == ',' }), more...)
 }
 
 // RequireGo fails unless the go command is on PATH.
@@ -48,19 +55,15 @@ func goEnvironment(dir, workFile string) []string {
 }
 
 // NewerToolchain returns the newest Go release that the go command selects for the arguments, if their
-// go.mod or go.work asks for one that this binary cannot read. It leaves it to Resolve and Open to report errors.
+// go.mod or go.work asks for one that this binary cannot read. It leaves it to layout.Resolve and ReadEnv to report errors.
 func NewerToolchain(ctx context.Context, dir string, args []string) (newest string) {
 	tooNew := func(release string) bool { return checkToolchain(release, runtime.Version()) != nil }
-	targets, _ := Resolve(dir, args)
+	targets, _ := layout.Resolve(dir, args)
 	for _, t := range targets {
-		named := slices.Clone(t.workToolchains)
-		for _, m := range t.modules {
-			named = append(named, m.toolchains...)
-		}
-		if !slices.ContainsFunc(named, tooNew) {
+		if !slices.ContainsFunc(t.Toolchains(), tooNew) {
 			continue
 		}
-		env, _ := t.readGoEnv(ctx)
+		env, _ := ReadEnv(ctx, t)
 		if release, _, _ := strings.Cut(env["GOVERSION"], " "); tooNew(release) && version.Compare(release, newest) > 0 {
 			newest = release
 		}
@@ -68,16 +71,16 @@ func NewerToolchain(ctx context.Context, dir string, args []string) (newest stri
 	return newest
 }
 
-// readGoEnv returns the settings together with the error if the Go release is too new.
-func (t *Target) readGoEnv(ctx context.Context) (goEnv, error) {
+// ReadEnv returns the settings together with the error if the Go release is too new.
+func ReadEnv(ctx context.Context, t *layout.Target) (Env, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "go", append([]string{"env", "-json"}, goSettings...)...)
-	cmd.Dir, cmd.Env, cmd.Stderr = t.Root, goEnvironment(t.Root, t.workFile), &stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = t.Root, goEnvironment(t.Root, t.WorkFile), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("go env failed (%w): %s", err, strings.TrimSpace(stderr.String()))
 	}
-	var env goEnv
+	var env Env
 	if err := json.Unmarshal(out, &env); err != nil {
 		return nil, fmt.Errorf("go env printed something unexpected: %w", err)
 	}
