@@ -119,6 +119,9 @@ func (a *Analysis) ExitsOnError(call *ast.CallExpr, err ast.Expr) bool {
 	if helper == nil {
 		return library.IsMust(a.Callee(call))
 	}
+	if results, several := a.TypeOf(err).(*types.Tuple); several && i == 0 { // must(open())
+		i = results.Len() - 1
+	}
 	if i < 0 || i >= helper.Sig.Params().Len() {
 		return false
 	}

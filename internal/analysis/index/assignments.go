@@ -170,13 +170,14 @@ func (x *Index) SoleDefinition(v *types.Var) ast.Stmt {
 	return nil
 }
 
-// ErrorOf returns the local that receives the error of a call, or nil.
+// ErrorOf returns the local that receives the error of a call, which need not be its last result; or nil.
 func (x *Index) ErrorOf(call *ast.CallExpr) *types.Var {
-	results := x.Results(call)
-	if len(results) == 0 || !IsError(results[len(results)-1]) {
-		return nil
+	for i, result := range slices.Backward(x.Results(call)) {
+		if IsError(result) {
+			return x.LocalOf(x.AssignedTo(call, i))
+		}
 	}
-	return x.LocalOf(x.AssignedTo(call, len(results)-1))
+	return nil
 }
 
 // AssignedBy lists the places that running the statement or value spec n assigns. A range statement assigns on each pass.
