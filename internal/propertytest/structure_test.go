@@ -1,0 +1,174 @@
+package propertytest
+
+import (
+	"fmt"
+	"go/ast"
+	"go/format"
+	"go/token"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"testing"
+
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/fixlife/fixlife/internal/engine"
+	"github.com/fixlife/fixlife/internal/report"
+	"github.com/fixlife/fixlife/internal/rule"
+	"github.com/fixlife/fixlife/internal/ruletest"
+	"github.com/fixlife/fixlife/internal/source"
+)
+
+// A mutation changes how a fixture is built, and not what it does.
+type mutation struct {
+	name  string
+	edits func(fixture, *rand.Rand) []edit
+}
+
+var mutations = []mutation{
+	{"extract", onceInEachFunction(extractor(0))},
+	{"wrap", onceInEachFunction(extractor(2))},
+	{"switch", onceInEachFunction(ifToSwitch)},
+	{"goto", onceInEachFunction(ifToGoto)},
+	{"rename", renameMethods},
+	{"export", exportFields},
+}
+
+// A localMutation returns the edits that mutate one node, or nil if it does not apply there.
+type localMutation func(*source.File, inspector.Cursor) []edit
+
+// directive matches the comments that speak for one line, and so tie code to its place.
+var directive = regexp.MustCompile(`//\s*(nolint|fixlife:)`)
+
+// onceInEachFunction changes little, because a bug that a rule no longer sees would hide a hazard that it no longer sees.
+func onceInEachFunction(mutate localMutation) func(fixture, *rand.Rand) []edit {
+	return func(f fixture, random *rand.Rand) (edits []edit) {
+		for _, file := range f.files() {
+			for fn := range inspector.New([]*ast.File{file.Syntax}).Root().Preorder((*ast.FuncDecl)(nil)) {
+				text := file.Slice(fn.Node())
+				if doc := fn.Node().(*ast.FuncDecl).Doc; doc != nil {
+					text += file.Slice(doc)
+				}
+				if file.Test || directive.MatchString(text) {
+					continue
+				}
+				nodes := slices.Collect(fn.Preorder())
+				for _, i := range random.Perm(len(nodes)) {
+					if made := mutate(file, nodes[i]); made != nil {
+						edits = append(edits, made...)
+						break
+					}
+				}
+			}
+		}
+		return edits
+	}
+}
+
+// TestStructureLicensesNoFix checks that a manual or silent verdict never becomes a fix when the code is only
+// built another way. A fix may turn manual: the analyses need not see through everything, only know when they do not.
+func TestStructureLicensesNoFix(t *testing.T) {
+	eachRule(t, func(t *testing.T, r *rule.Rule) {
+		var fixes int
+		for _, cases := range fixturesOf(t, r) {
+			if !cases[0].NamesFunctions() {
+				fixes += checkMutants(t, r, typeCheck(t, cases))
+			}
+		}
+		if fixes == 0 {
+			t.Error("no mutant has a fix, so the property holds for want of any")
+		}
+	})
+}
+
+// checkMutants returns the number of fixes in the fixtures' mutants.
+func checkMutants(t *testing.T, r *rule.Rule, fixtures []fixture) (total int) {
+	var cases []*ruletest.Case
+	var mutants []mutant
+	for _, f := range fixtures {
+		cases = append(cases, f.Case)
+		for _, mutation := range mutations {
+			for round := range *effort {
+				name := fmt.Sprintf("%s-%s%d", f.Name, mutation.name, round)
+				if edits := mutation.edits(f, newRandom(name)); len(edits) > 0 {
+					m := newMutant(f, name, edits)
+					cases, mutants = append(cases, m.Case), append(mutants, m)
+				}
+			}
+		}
+	}
+	dir := ruletest.Unpack(t, cases)
+	fixes := map[string][]engine.Finding{}
+	for _, f := range plan(t, dir, cases, r).Findings {
+		if f.Status != engine.Manual {
+			caseName, file := locate(dir, f.Path)
+			f.Path = file
+			fixes[caseName] = append(fixes[caseName], f)
+		}
+	}
+	for _, m := range mutants {
+		total += len(fixes[m.Name])
+		for _, fix := range m.newFixes(fixes[m.original.Name], fixes[m.Name]) {
+			t.Errorf("%s/%s:%d: a new fix: %s\n%s\n%s", m.Name, fix.Path, fix.Line, fix.Plan, fix.Source, m.explain(fix))
+		}
+	}
+	return total
+}
+
+// newFixes returns the mutant's fixes that the original lacks. A finding may move within its declaration.
+func (m mutant) newFixes(was, is []engine.Finding) []engine.Finding {
+	was = slices.Clone(was)
+	unmatched := func(fixes []engine.Finding, same func(file *source.File, a, b token.Pos) bool) []engine.Finding {
+		return slices.DeleteFunc(slices.Clone(fixes), func(fix engine.Finding) bool {
+			file, origin := m.original.typed[fix.Path], m.origin(fix.Path, fix.Line, fix.Column)
+			i := slices.IndexFunc(was, func(old engine.Finding) bool {
+				return old.Path == fix.Path &&
+					same(file, origin, file.Syntax.FileStart+token.Pos(offsetOf(file.Text, old.Line, old.Column)))
+			})
+			if i >= 0 {
+				was = slices.Delete(was, i, i+1)
+			}
+			return i >= 0
+		})
+	}
+	moved := unmatched(is, func(_ *source.File, a, b token.Pos) bool { return a == b })
+	return unmatched(moved, func(file *source.File, a, b token.Pos) bool { return declAt(file, a) == declAt(file, b) })
+}
+
+func declAt(file *source.File, pos token.Pos) ast.Decl {
+	return file.Syntax.Decls[slices.IndexFunc(file.Syntax.Decls, func(decl ast.Decl) bool { return pos < decl.End() })]
+}
+
+// explain shows the declaration of a fix, and how the mutation changed its callers and callees.
+func (m mutant) explain(fix engine.Finding) string {
+	home := m.original.typed[fix.Path]
+	decl := declAt(home, m.origin(fix.Path, fix.Line, fix.Column))
+	text := append(gofmt(m.textOf(fix.Path, decl)), '\n')
+	for name, file := range m.original.typed {
+		for _, other := range file.Syntax.Decls {
+			if other != decl && (mentions(home, decl, file, other) || mentions(file, other, home, decl)) {
+				before, after := gofmt([]byte(file.Slice(other)+"\n")), gofmt(append(m.textOf(name, other), '\n'))
+				text = append(text, report.Diff(name, before, after)...)
+			}
+		}
+	}
+	return string(text)
+}
+
+// mentions reports whether one declaration refers to another that is a function.
+func mentions(file *source.File, decl ast.Decl, calleeFile *source.File, callee ast.Decl) bool {
+	fn, ok := callee.(*ast.FuncDecl)
+	for n := range ast.Preorder(decl) {
+		if id, isName := n.(*ast.Ident); ok && isName && file.Pkg.Info.Uses[id] == calleeFile.Pkg.Info.Defs[fn.Name] {
+			return true
+		}
+	}
+	return false
+}
+
+func gofmt(text []byte) []byte {
+	if formatted, err := format.Source(text); err == nil {
+		return formatted
+	}
+	return text
+}
