@@ -16,6 +16,8 @@ func a() bool
 func b() bool
 func try() error
 func use(...any)
+type byLength []string
+func (*byLength) sort()
 `
 
 func load(t *testing.T, body string) *analysistest.Code {
@@ -85,14 +87,19 @@ func TestFactsDieOnAssignment(t *testing.T) {
 
 func TestReachingThroughClosuresAndAddresses(t *testing.T) {
 	for body, want := range map[string]string{
-		"x := 1; x = 2; use(/*1*/ x); x = 3":                          "x = 2",
-		"x := 1; go func() { use(/*1*/ x) }(); x = 2":                 "x := 1; x = 2",
-		"x := 1; func() { use(/*1*/ x) }(); x = 2":                    "x := 1",
-		"x := 1; set := func() { x = 2 }; x = 3; set(); use(/*1*/ x)": "x = 2; x = 3",
-		"x := 1; defer func() { x = 2 }(); use(/*1*/ x)":              "x := 1",
-		"x := 1; p := &x; x = 2; *p = 3; use(/*1*/ x)":                "&x; x = 2",
-		"x := 1; defer func() { x = 2; use(/*1*/ x) }(); x = 3":       "x = 2",
-		"for ok { x := 1; x = /*1*/ x + 1 }":                          "x := 1",
+		"x := 1; x = 2; use(/*1*/ x); x = 3":                                                          "x = 2",
+		"x := 1; go func() { use(/*1*/ x) }(); x = 2":                                                 "x := 1; x = 2",
+		"x := 1; func() { use(/*1*/ x) }(); x = 2":                                                    "x := 1",
+		"x := 1; set := func() { x = 2 }; x = 3; set(); use(/*1*/ x)":                                 "x = 2; x = 3",
+		"x := 1; defer func() { x = 2 }(); use(/*1*/ x)":                                              "x := 1",
+		"x := 1; p := &x; x = 2; *p = 3; use(/*1*/ x)":                                                "&x; x = 2",
+		"x := 1; defer func() { x = 2; use(/*1*/ x) }(); x = 3":                                       "x = 2",
+		"var x byLength; x.sort(); use(/*1*/ x)":                                                      "x byLength; x.sort",
+		"_ = func() (x int) { x = 1; defer func() { use(/*1*/ x) }(); return 2 }":                     "x = 1; return 2",
+		"_ = func() (x int) { x = 1; defer func() { x = 3; use(/*1*/ x) }(); return 2 }":              "x = 3",
+		"_ = func() (x int) { x = 1; func() { use(/*1*/ x) }(); return 2 }":                           "x = 1",
+		"_ = func() (x int) { if ok { return 0 }; x = 1; defer func() { use(/*1*/ x) }(); return x }": "x = 1",
+		"for ok { x := 1; x = /*1*/ x + 1 }":                                                          "x := 1",
 	} {
 		c := load(t, body)
 		reaching, fromEntry := c.Reaching(c.Var("x"), analysistest.Marked[*ast.Ident](c, "1"))

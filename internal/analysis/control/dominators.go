@@ -83,8 +83,13 @@ func (a *Analysis) Dominates(first, then ast.Node) bool {
 		return false
 	}
 	to, then := a.vertexIn(from.graph.fn, then)
-	if from == to && to.Node != nil {
-		return first.End() <= then.Pos()
+	if from == to && (to.Node != nil || first == then) {
+		if a.evaluatedIn(from, first) == from && a.evaluatedIn(to, then) != to {
+			return false // a select has its operands before any case runs
+		}
+		// A call is made after its operands, whereas a statement has begun before its parts.
+		_, isCall := then.(*ast.CallExpr)
+		return first.End() <= then.Pos() || isCall && precedesWithin(first, then)
 	}
 	return from.dominates(to)
 }

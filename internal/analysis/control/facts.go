@@ -183,8 +183,7 @@ func (a *Analysis) Unchanged(v *types.Var, from, to ast.Node) bool {
 func (a *Analysis) IsVolatile(v *types.Var) bool {
 	return index.IsLocal(v) && index.Memo(a.Index, "volatile", v, func() bool {
 		return slices.ContainsFunc(a.Assignments(v), func(each index.Assignment) bool {
-			address, ok := each.Node.(*ast.UnaryExpr)
-			return ok && address.Op == token.AND || a.FuncOf(each.Node) != a.Owner(v) && !a.IsDeferred(each.Node)
+			return each.TakesAddress() || a.FuncOf(each.Node) != a.Owner(v) && !a.IsDeferred(each.Node)
 		})
 	})
 }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"go/ast"
 	"go/types"
 	"slices"
@@ -11,14 +12,57 @@ import (
 // Reaching returns, in source order, the assignments to a local that may have given its value at a node,
 // and whether the value may still be the one that it had on entry. A node's own assignment comes after it.
 // An address that is taken, and an assignment in another function literal, reach all that can follow them.
+// A return statement assigns the named results, which a deferred literal can see.
 func (a *Analysis) Reaching(v *types.Var, at ast.Node) (reaching []index.Assignment, fromEntry bool) {
+	reaching, fromEntry = a.assignmentsReaching(v, at)
+	if returns := a.returnsReaching(v, at); len(returns) > 0 {
+		reaching = slices.Concat(reaching, returns)
+		slices.SortStableFunc(reaching, func(x, y index.Assignment) int { return cmp.Compare(x.Node.Pos(), y.Node.Pos()) })
+	}
+	return reaching, fromEntry
+}
+
+// returnsReaching lists the return statements that may give the named result v its value in a literal.
+func (a *Analysis) returnsReaching(v *types.Var, at ast.Node) (returns []index.Assignment) {
+	owner := a.Owner(v)
+	if v.Kind() != types.ResultVar || owner == nil {
+		return nil
+	}
+	// An assignment in the literal itself replaces what was returned.
+	outlives := false
+	for n := at; a.FuncOf(n) != owner; n = a.FuncOf(n).Node {
+		fn := a.FuncOf(n)
+		if fn == nil || fn.Decl != nil || !a.walkBackTo(v, n, map[ast.Node]bool{}) {
+			return nil
+		}
+		outlives = outlives || a.HowRun(fn.Node.(*ast.FuncLit)) != AtOnce
+	}
+	i := owner.ResultIndex(v)
+	for stmt := range index.Own[*ast.ReturnStmt](owner.Body) {
+		if !outlives || len(stmt.Results) == 0 {
+			continue
+		}
+		each := index.Assignment{Node: stmt, Value: a.ReturnedAt(owner, stmt, i)}
+		if len(stmt.Results) == 1 {
+			each.Result = i
+		}
+		if _, made := a.vertexIn(owner, at); a.LocalOf(each.Value) != v && a.CanFollow(made, stmt) {
+			returns = append(returns, each)
+		}
+	}
+	return returns
+}
+
+func (a *Analysis) assignmentsReaching(v *types.Var, at ast.Node) (reaching []index.Assignment, fromEntry bool) {
 	all, owner := a.Assignments(v), a.Owner(v)
 	if owner == nil || len(all) == 0 {
 		return all, true
 	}
-	if len(all) == 1 && all[0].Node != at && a.FuncOf(all[0].Node) == owner && a.defines(all[0]) != nil && a.Dominates(all[0].Node, at) &&
-		!index.Contains(all[0].Node, at) {
-		return all, false
+	// Most locals are assigned once, and need no search.
+	if only := all[0]; len(all) == 1 && a.FuncOf(only.Node) == owner && !index.Contains(only.Node, at) {
+		if use, _ := a.vertexIn(owner, at); a.defines(only).dominates(use) {
+			return all, false
+		}
 	}
 	found := map[ast.Node]bool{}
 	fromEntry = a.searchBack(v, at, found)
@@ -33,11 +77,11 @@ func (a *Analysis) Reaching(v *types.Var, at ast.Node) (reaching []index.Assignm
 
 // defines returns the vertex in which an assignment surely replaces the value, or nil for an address.
 func (a *Analysis) defines(each index.Assignment) *vertex {
-	switch n := each.Node.(type) {
-	case *ast.UnaryExpr:
+	if each.TakesAddress() {
 		return nil
-	case *ast.RangeStmt:
-		return a.graphOf(a.FuncOf(n)).passes[n]
+	}
+	if loop, ok := each.Node.(*ast.RangeStmt); ok {
+		return a.graphOf(a.FuncOf(loop)).passes[loop]
 	}
 	return a.vertexOf(each.Node)
 }
@@ -57,11 +101,7 @@ func (a *Analysis) searchBack(v *types.Var, at ast.Node, found map[ast.Node]bool
 	if fn == nil {
 		return true
 	}
-	entered := WalkBack(a, at, struct{}{}, func(none struct{}, m Move) (struct{}, bool) {
-		assigns := a.IsAssigned(m.Assigner(), v)
-		found[m.Assigner()] = found[m.Assigner()] || assigns
-		return none, !assigns
-	})
+	entered := a.walkBackTo(v, at, found)
 	if !entered || fn == a.Owner(v) || fn.Decl != nil {
 		return entered
 	}
@@ -72,6 +112,15 @@ func (a *Analysis) searchBack(v *types.Var, at ast.Node, found map[ast.Node]bool
 		}
 	}
 	return a.searchBack(v, fn.Node, found)
+}
+
+// walkBackTo is searchBack within one function.
+func (a *Analysis) walkBackTo(v *types.Var, at ast.Node, found map[ast.Node]bool) (entered bool) {
+	return WalkBack(a, at, struct{}{}, func(none struct{}, m Move) (struct{}, bool) {
+		assigns := a.IsAssigned(m.Assigner(), v)
+		found[m.Assigner()] = found[m.Assigner()] || assigns
+		return none, !assigns
+	})
 }
 
 // seesLater reports whether a literal that captures v may run after an assignment that follows its making.

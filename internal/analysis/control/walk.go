@@ -93,6 +93,7 @@ func (a *Analysis) CanFollow(first, then ast.Node) bool {
 	}
 	from, outerFirst := a.vertexIn(fn, first)
 	to, outerThen := a.vertexIn(fn, then)
+	from, to = a.evaluatedIn(from, outerFirst), a.evaluatedIn(to, outerThen)
 	switch {
 	case from == nil || to == nil:
 		return true
@@ -122,8 +123,24 @@ func (v *vertex) reaches(goal *vertex) bool {
 
 // Repeats reports whether n can run again in one call of its function, in a loop or through a goto.
 func (a *Analysis) Repeats(n ast.Node) bool {
-	v := a.vertexOf(n)
+	v := a.evaluatedIn(a.vertexOf(n), n)
 	return v != nil && v.reaches(v)
+}
+
+// evaluatedIn returns v, the vertex of n, unless n is in a channel or a sent value that a select names.
+// A select works out all of those before it chooses, so they belong to its own vertex.
+func (a *Analysis) evaluatedIn(v *vertex, n ast.Node) *vertex {
+	if v == nil || v.Node == nil || v.Node == n {
+		return v
+	}
+	clause, ok := a.Parent(v.Node).(*ast.CommClause)
+	if !ok || clause.Comm != v.Node {
+		return v
+	}
+	if channel := index.Received(clause.Comm); channel != nil && !index.Contains(channel, n) {
+		return v
+	}
+	return v.graph.at[index.Enclosing[*ast.SelectStmt](a.Index, clause)]
 }
 
 // vertexIn returns the vertex of fn in which n runs or the literal around n is made, and that node. It may return nil.

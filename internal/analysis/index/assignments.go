@@ -9,13 +9,23 @@ import (
 
 // An Assignment gives a variable or field a value.
 type Assignment struct {
-	// Node is the statement, value spec or composite-literal element.
+	// Node is the statement, value spec or composite-literal element, or the expression that TakesAddress.
 	Node ast.Node
 	// Value is nil where no expression gives the value: x++, a range clause,
 	// &x, or a declaration with none.
 	Value ast.Expr
 	// Result is which of Value's results is assigned.
 	Result int
+}
+
+// TakesAddress reports whether the assignment is &x, or x.m for a method that is given &x and can replace x.
+// A struct or array that a method or an assignment changes in part still counts as the same value.
+func (each Assignment) TakesAddress() bool {
+	switch each.Node.(type) {
+	case *ast.UnaryExpr, *ast.SelectorExpr:
+		return true
+	}
+	return false
 }
 
 // Assignments lists, in source order, where v is declared or may be given a
@@ -68,8 +78,20 @@ func (x *Index) AssignmentAt(id *ast.Ident) (Assignment, bool) {
 		return Assignment{Node: parent}, true
 	case *ast.UnaryExpr:
 		return Assignment{Node: parent}, parent.Op == token.AND
+	case *ast.SelectorExpr:
+		return Assignment{Node: parent}, x.replacesReceiver(parent)
 	}
 	return Assignment{}, false
+}
+
+// replacesReceiver reports whether selector is a pointer method of an operand that is no pointer, struct or array.
+func (x *Index) replacesReceiver(selector *ast.SelectorExpr) bool {
+	switch x.TypeOf(selector.X).Underlying().(type) {
+	case *types.Pointer, *types.Struct, *types.Array:
+		return false
+	}
+	method, ok := x.ObjectOf(selector).(*types.Func)
+	return ok && method.Signature().Recv() != nil && IsPointer(method.Signature().Recv().Type())
 }
 
 // Whole returns the expression that id names: x.id for a selected name, with any parentheses.
@@ -199,7 +221,10 @@ func AssignedBy(n ast.Node) (targets []ast.Expr) {
 
 // IsAssigned reports whether running n gives the local v a new value. Either may be nil.
 func (x *Index) IsAssigned(n ast.Node, v *types.Var) bool {
-	return v != nil && slices.ContainsFunc(AssignedBy(n), func(e ast.Expr) bool { return x.LocalOf(e) == v })
+	return v != nil && slices.ContainsFunc(AssignedBy(n), func(e ast.Expr) bool {
+		// The name in a type switch has no object, as it declares one for each clause.
+		return x.LocalOf(e) == v || e.Pos() == v.Pos() && IsLocal(v)
+	})
 }
 
 // IsTarget reports whether e is the very place that a statement assigns.

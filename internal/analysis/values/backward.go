@@ -140,10 +140,8 @@ func (w *backtracker) local(at ast.Node, variable *types.Var, v Value) {
 	for _, each := range reaching {
 		w.assignment(Assigned, each, variable, v)
 	}
-	switch operand := w.switchedOn(variable, at); {
+	switch {
 	case !fromEntry:
-	case operand != nil:
-		w.emit(Edge{Kind: Assigned, From: v.with(operand), At: operand})
 	case index.IsParameter(variable):
 		w.emit(Edge{Kind: Entered, From: v.with(w.Declaration(variable)), At: at})
 	default:
@@ -179,6 +177,8 @@ func (w *backtracker) assignment(kind EdgeKind, each index.Assignment, variable 
 		if first, _ := v.Steps.Split(); !first.IsField() || !isAggregate(variable.Type()) || w.goesToLibrary(n) {
 			w.untraced(v, n, "the address of "+variable.Name()+" is taken")
 		}
+	case *ast.SelectorExpr:
+		w.untraced(v, n, n.Sel.Name+" may change "+variable.Name())
 	default:
 		w.origin(Calculated, v, n)
 	}
