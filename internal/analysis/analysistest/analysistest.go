@@ -39,6 +39,12 @@ var (
 // package clause it is in package main, so that all its callers are in sight.
 func Load(t testing.TB, text string) *Code {
 	t.Helper()
+	return LoadAs(t, "example.com/code", text)
+}
+
+// LoadAs is Load for a package with a given import path, such as a stand-in for a library.
+func LoadAs(t testing.TB, path, text string) *Code {
+	t.Helper()
 	if !strings.HasPrefix(strings.TrimSpace(text), "package ") {
 		text = "package main\n" + text
 	}
@@ -59,7 +65,7 @@ func Load(t testing.TB, text string) *Code {
 		}
 	}}
 	// Errors go to config.Error, which lets an unused variable pass.
-	pkg.Types, _ = config.Check("example.com/code", fset, []*ast.File{syntax}, pkg.Info)
+	pkg.Types, _ = config.Check(path, fset, []*ast.File{syntax}, pkg.Info)
 	pkg.Files = []*source.File{{Path: "/code/code.go", Text: complete, Syntax: syntax, Pkg: pkg}}
 	return &Code{Analysis: refactor.New(NewProgram(fset, pkg), library.Extensions{}), File: pkg.Files[0], t: t}
 }

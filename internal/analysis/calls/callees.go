@@ -9,21 +9,31 @@ import (
 	"github.com/fixlife/fixlife/internal/source"
 )
 
-// Implementations returns the methods, outside tests, that stand behind a method
+// Implementations returns the methods, outside tests and generated files, that stand behind a method
 // of an interface that the main modules declare.
 func (a *Analysis) Implementations(iface types.Type, name string) []*index.Func {
+	return a.implementations(iface, name).methods
+}
+
+type implementations struct {
+	methods []*index.Func
+	// partial says that a generated file, or one that the build leaves out, may have another.
+	partial bool
+}
+
+func (a *Analysis) implementations(iface types.Type, name string) implementations {
 	named := index.Named(iface)
 	if named == nil || !types.IsInterface(named) || a.Declaration(named.Obj()) == nil || !a.Program.Whole() {
-		return nil
+		return implementations{partial: true}
 	}
 	type subject struct {
 		iface *types.TypeName
 		name  string
 	}
-	return index.Memo(a.Index, "implementations", subject{named.Obj(), name}, func() (found []*index.Func) {
+	return index.Memo(a.Index, "implementations", subject{named.Obj(), name}, func() (found implementations) {
 		want := index.Method(named, name)
 		if want == nil {
-			return nil
+			return implementations{partial: true}
 		}
 		declares := func(decl ast.Decl) bool {
 			method, ok := decl.(*ast.FuncDecl)
@@ -32,13 +42,19 @@ func (a *Analysis) Implementations(iface types.Type, name string) []*index.Func 
 				method.Type.Results.NumFields() == want.Signature().Results().Len()
 		}
 		keep := func(f *ast.File) bool { return slices.ContainsFunc(f.Decls, declares) }
-		for _, f := range a.Program.Search(source.Search{Name: name, Keep: keep}).Files {
+		matches := a.Program.Search(source.Search{Name: name, Keep: keep})
+		found.partial = len(matches.Outside) > 0
+		for _, f := range matches.Files {
 			for _, decl := range f.Syntax.Decls {
-				if !declares(decl) || f.Generated {
+				if !declares(decl) {
 					continue
 				}
-				if fn := a.FuncAt(decl); fn != nil && hasMethodsOf(fn.Sig.Recv().Type(), named.Origin(), name) {
-					found = append(found, fn)
+				switch fn := a.FuncAt(decl); {
+				case fn == nil || !a.implements(fn.Obj, named.Origin()):
+				case f.Generated:
+					found.partial = true
+				default:
+					found.methods = append(found.methods, fn)
 				}
 			}
 		}
@@ -96,25 +112,45 @@ func (a *Analysis) CalleesKnown(call *ast.CallExpr) index.Answer {
 	switch {
 	case len(a.Callees(call)) == 0:
 		return index.Undecided(call, "what %s does cannot be seen", a.CalleeText(call))
-	case !a.IsDynamic(call), a.concreteMethod(call) != nil, a.isSealed(a.interfaceOf(call)):
+	case !a.IsDynamic(call), a.concreteMethod(call) != nil, a.isSealed(a.interfaceOf(call), a.Callee(call)):
 		return index.Proved()
 	}
 	return index.Undecided(call, "%s may run code that cannot be seen", a.CalleeText(call))
 }
 
-// isSealed reports whether only the main modules can implement an interface of theirs: it has an unexported
-// method, or no other module can name it and its methods mention a type that no dependency can.
-func (a *Analysis) isSealed(t types.Type) bool {
+// isSealed reports whether a method of an interface has no implementation but its Implementations. Only the main
+// modules can implement one of theirs that has an unexported method, or that no other module can name and whose
+// methods mention a type that no dependency can.
+func (a *Analysis) isSealed(t types.Type, method *types.Func) bool {
 	iface, ok := t.Underlying().(*types.Interface)
-	if !ok || index.Named(t) == nil {
+	if !ok || a.implementations(t, method.Name()).partial {
 		return false
 	}
 	own := func(v *types.Var) bool {
 		named := index.Named(v.Type())
 		return named != nil && a.Program.Owns(named.Obj().Pos())
 	}
-	return index.Some(iface.Methods(), func(m *types.Func) bool {
-		return !m.Exported() || !a.IsAPI(index.Named(t).Obj()) &&
-			(index.Some(m.Signature().Params().Variables(), own) || index.Some(m.Signature().Results().Variables(), own))
+	for seal := range iface.Methods() {
+		mentionsOwn := index.Some(seal.Signature().Params().Variables(), own) ||
+			index.Some(seal.Signature().Results().Variables(), own)
+		if !seal.Exported() && a.Program.Owns(seal.Pos()) || !a.IsAPI(index.Named(t).Obj()) && mentionsOwn {
+			return !a.borrows(t, seal, method)
+		}
+	}
+	return false
+}
+
+// borrows reports whether a type that implements iface, as found by its method seal, may
+// get another of the methods from a dependency's type or another interface that it embeds.
+func (a *Analysis) borrows(iface types.Type, seal, method *types.Func) bool {
+	if seal.Origin() == method {
+		return false
+	}
+	sealed := a.implementations(iface, seal.Name())
+	return sealed.partial || slices.ContainsFunc(sealed.methods, func(fn *index.Func) bool {
+		recv := fn.Sig.Recv().Type()
+		return slices.ContainsFunc(append(a.embedders(recv), recv), func(t types.Type) bool {
+			return hasMethodsOf(t, iface) && a.Source(methodOf(t, method)) == nil
+		})
 	})
 }

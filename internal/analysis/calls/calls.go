@@ -55,6 +55,7 @@ func (a *Analysis) Callers(fn *index.Func) Callers {
 }
 
 // CallersKnown answers whether Callers(fn).Calls is every way that fn can run, tests aside.
+// That the runtime calls main and init does not count.
 func (a *Analysis) CallersKnown(fn *index.Func) index.Answer {
 	if values := a.Callers(fn).Values; len(values) > 0 {
 		return index.Undecided(values[0], "%s is used as a value", a.Describe(fn))

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"go/ast"
+	"go/types"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
@@ -41,17 +42,25 @@ func (a *Analysis) literalRunsWithin(fn *index.Func) bool {
 
 // RunsWithin reports whether a function that is passed to call is sure to have finished when the caller returns.
 func (a *Analysis) RunsWithin(call *ast.CallExpr, function ast.Expr) bool {
-	if a.HowRun(call) == control.InGoroutine || a.Spawns(call) {
+	if a.Spawns(call) {
 		return a.Joined(call)
 	}
-	callee, i := a.Called(call), slices.Index(call.Args, function)
+	if a.HowRun(call) == control.InGoroutine && !a.Joined(call) {
+		return false
+	}
+	callee := a.Called(call)
 	if callee == nil {
 		return library.CallsBack(a.Callee(call))
 	}
-	if i < 0 || i >= callee.Sig.Params().Len() {
+	var param *types.Var
+	for i := range callee.Sig.Params().Len() {
+		if a.Argument(call, i) == function {
+			param = callee.Sig.Params().At(i)
+		}
+	}
+	if param == nil {
 		return false
 	}
-	param := callee.Sig.Params().At(i)
 	return index.Fixpoint(a.Index, "parameter runs within", param, true, func() bool {
 		return !slices.ContainsFunc(a.Uses(param), func(use *ast.Ident) bool {
 			if a.Detached(use, callee.Type) {
@@ -67,7 +76,8 @@ func (a *Analysis) RunsWithin(call *ast.CallExpr, function ast.Expr) bool {
 	})
 }
 
-// Joined reports whether the function that starts a goroutine at call goes on to wait for it, with a group of its own.
+// Joined reports whether the function that starts a goroutine at call waits for it, with a group of its own,
+// on every way to a return.
 func (a *Analysis) Joined(call *ast.CallExpr) bool {
 	fn := a.FuncOf(call)
 	if fn == nil {
@@ -78,9 +88,14 @@ func (a *Analysis) Joined(call *ast.CallExpr) bool {
 			return !library.Joins(a.Callee(wait)) || a.HowRun(wait) == control.InGoroutine
 		})
 	})
-	return slices.ContainsFunc(waits, func(wait *ast.CallExpr) bool {
+	waits = slices.DeleteFunc(slices.Clone(waits), func(wait *ast.CallExpr) bool {
 		group := a.ReceiverPath(wait).Root
-		return group != nil && index.IsLocal(group) && !index.IsParameter(group) && a.Mentions(call, group) &&
-			(a.HowRun(wait) == control.Deferred || a.CanFollow(call, wait))
+		return group == nil || !index.IsLocal(group) || index.IsParameter(group) || !a.Mentions(call, group)
 	})
+	deferredBefore := func(wait *ast.CallExpr) bool { return a.HowRun(wait) == control.Deferred && a.Dominates(wait, call) }
+	returns := func(m control.Move) bool { return m.Return() != nil }
+	joins := func(m control.Move) bool {
+		return slices.ContainsFunc(waits, func(wait *ast.CallExpr) bool { return m.Runs(wait) })
+	}
+	return slices.ContainsFunc(waits, deferredBefore) || a.Reaches(call, joins, nil) && !a.Reaches(call, returns, joins)
 }

@@ -6,19 +6,19 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
-// Satisfies returns the name of an interface that fn helps its type to implement, or "".
+// Satisfies returns the name of an interface that fn helps its type, or one that embeds it, to implement, or "".
 // It looks at the main modules' interfaces, and at those of all that fn's package depends on.
 func (a *Analysis) Satisfies(fn *types.Func) string {
-	recv := fn.Signature().Recv()
-	if recv == nil {
+	if fn.Signature().Recv() == nil {
 		return ""
 	}
 	return index.Memo(a.Index, "satisfies", fn, func() string {
 		for _, iface := range a.moduleInterfaces(fn.Name()) {
-			if hasMethodsOf(recv.Type(), a.TypeOf(iface), fn.Name()) {
+			if a.implements(fn, a.TypeOf(iface)) {
 				if spec, ok := a.Parent(iface).(*ast.TypeSpec); ok {
 					return a.FileOf(spec).Pkg.Types.Name() + "." + spec.Name.Name
 				}
@@ -26,11 +26,11 @@ func (a *Analysis) Satisfies(fn *types.Func) string {
 			}
 		}
 		for _, iface := range a.dependencyInterfaces(fn) {
-			if hasMethodsOf(recv.Type(), iface.Type(), fn.Name()) {
+			if a.implements(fn, iface.Type()) {
 				return iface.Pkg().Name() + "." + iface.Name()
 			}
 		}
-		return ""
+		return library.AssertedInterface(fn)
 	})
 }
 
@@ -41,7 +41,7 @@ func (a *Analysis) InterfaceCalls(fn *index.Func) []*ast.CallExpr {
 	}
 	return index.Memo(a.Index, "interface calls", fn, func() (calls []*ast.CallExpr) {
 		for _, iface := range a.moduleInterfaces(fn.Obj.Name()) {
-			if !hasMethodsOf(fn.Sig.Recv().Type(), a.TypeOf(iface), fn.Obj.Name()) {
+			if !a.implements(fn.Obj, a.TypeOf(iface)) {
 				continue
 			}
 			for _, method := range iface.Methods.List {
@@ -50,7 +50,7 @@ func (a *Analysis) InterfaceCalls(fn *index.Func) []*ast.CallExpr {
 				}
 				for _, use := range a.Uses(a.ObjectOf(method.Names[0])) {
 					// The call may be through a larger interface that embeds this one.
-					if call := a.CallOf(use); call != nil && a.Receiver(call) != nil && hasMethodsOf(fn.Sig.Recv().Type(), a.TypeOf(a.Receiver(call)), fn.Obj.Name()) {
+					if call := a.CallOf(use); call != nil && a.Receiver(call) != nil && a.implements(fn.Obj, a.interfaceOf(call)) {
 						calls = append(calls, call)
 					}
 				}
@@ -90,25 +90,80 @@ func (a *Analysis) dependencyInterfaces(fn *types.Func) []*types.TypeName {
 	return index.Memo(a.Index, "dependency interfaces", question{home.Pkg, fn.Name()}, func() []*types.TypeName { return a.Program.Interfaces(home.Pkg, fn.Name()) })
 }
 
-// hasMethodsOf reports whether t could implement iface. Where either is generic,
-// the number of parameters and results stands in for the signature.
-func hasMethodsOf(t, iface types.Type, name string) bool {
-	methods, ok := iface.Underlying().(*types.Interface)
-	if !ok || index.Method(iface, name) == nil && ast.IsExported(name) {
+// implements reports whether a call through iface can run a method: its type, or one that embeds it, implements iface.
+func (a *Analysis) implements(method *types.Func, iface types.Type) bool {
+	if want := methodOf(iface, method); want == nil || !types.IsInterface(iface) || !sameSignature(method, want) {
 		return false
 	}
-	for want := range methods.Methods() {
-		have := index.Method(t, want.Name())
-		if have == nil {
-			return false
-		}
-		a, b := have.Signature(), want.Signature()
-		sameShape := a.Params().Len() == b.Params().Len() && a.Results().Len() == b.Results().Len()
-		if !types.Identical(a, b) && (!sameShape || !mentionsTypeParameter(a) && !mentionsTypeParameter(b)) {
-			return false
+	recv := method.Signature().Recv().Type()
+	return hasMethodsOf(recv, iface) || slices.ContainsFunc(a.embedders(recv), func(outer types.Type) bool {
+		return methodOf(outer, method) == method.Origin() && hasMethodsOf(outer, iface)
+	})
+}
+
+// embedders lists the struct types of the main modules, outside tests, that embed t or *t at any depth.
+func (a *Analysis) embedders(t types.Type) (all []types.Type) {
+	for queue := []types.Type{t}; len(queue) > 0; queue = queue[1:] {
+		if named := index.Named(queue[0]); named != nil {
+			for _, outer := range a.directEmbedders(named.Obj()) {
+				if !slices.Contains(all, outer) {
+					all, queue = append(all, outer), append(queue, outer)
+				}
+			}
 		}
 	}
-	return true
+	return all
+}
+
+func (a *Analysis) directEmbedders(inner *types.TypeName) []types.Type {
+	embeds := func(outer *ast.StructType) bool {
+		return slices.ContainsFunc(outer.Fields.List, func(field *ast.Field) bool {
+			return len(field.Names) == 0 &&
+				index.Some(index.All[*ast.Ident](field.Type), func(id *ast.Ident) bool { return id.Name == inner.Name() })
+		})
+	}
+	return index.Memo(a.Index, "embedders", inner, func() (found []types.Type) {
+		keep := func(f *ast.File) bool { return index.Some(index.All[*ast.StructType](f), embeds) }
+		for _, f := range a.Program.Search(source.Search{Name: inner.Name(), Home: inner.Pkg(), Keep: keep}).Files {
+			for outer := range index.All[*ast.StructType](f.Syntax) {
+				names := func(id *ast.Ident) bool { return f.Pkg.Info.Uses[id] == inner }
+				if !embeds(outer) || !index.Some(index.All[*ast.Ident](outer), names) {
+					continue
+				}
+				if spec, ok := a.Parent(outer).(*ast.TypeSpec); ok {
+					found = append(found, a.TypeOf(spec.Name))
+				} else {
+					found = append(found, a.TypeOf(outer))
+				}
+			}
+		}
+		return found
+	})
+}
+
+// methodOf returns the method of t or *t that is named like another, or nil.
+func methodOf(t types.Type, like *types.Func) *types.Func {
+	obj, _, _ := types.LookupFieldOrMethod(t, true, like.Pkg(), like.Name())
+	if method, ok := obj.(*types.Func); ok {
+		return method.Origin()
+	}
+	return nil
+}
+
+// hasMethodsOf reports whether t could implement iface.
+func hasMethodsOf(t, iface types.Type) bool {
+	methods, ok := iface.Underlying().(*types.Interface)
+	return ok && !index.Some(methods.Methods(), func(want *types.Func) bool {
+		have := methodOf(t, want)
+		return have == nil || !sameSignature(have, want)
+	})
+}
+
+// sameSignature compares two methods. Where either is generic, the number of parameters and results stands in for it.
+func sameSignature(f, g *types.Func) bool {
+	a, b := f.Signature(), g.Signature()
+	sameShape := a.Params().Len() == b.Params().Len() && a.Results().Len() == b.Results().Len()
+	return types.Identical(a, b) || sameShape && (mentionsTypeParameter(a) || mentionsTypeParameter(b))
 }
 
 func mentionsTypeParameter(t types.Type) bool {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-var majorVersion = regexp.MustCompile(`/v[2-9][0-9]*(/|$)`)
+var majorVersion = regexp.MustCompile(`/v(?:[2-9]|[1-9][0-9]+)(/|$)`)
 
 // PackagePath returns pkg's import path without a major version, so that one table entry serves all.
 func PackagePath(pkg *types.Package) string {

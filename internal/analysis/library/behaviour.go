@@ -60,8 +60,10 @@ var byName = map[Behaviour][]string{
 		"sync.Map", "sync.Pool", "container/list.List", "bytes.Buffer", "strings.Builder", "maps.Copy", "maps.DeleteFunc", "maps.Insert",
 		"slices.Sort", "slices.SortFunc", "slices.SortStableFunc", "slices.Reverse", "slices.Delete", "slices.DeleteFunc",
 		"slices.Insert", "slices.Replace", "slices.Compact", "slices.CompactFunc", "sort.Slice", "sort.SliceStable", "sort.Sort",
-		"sort.Stable", "sort.Strings", "sort.Ints", "container/heap.Push", "container/heap.Pop", "container/heap.Remove",
+		"sort.Stable", "sort.Strings", "sort.Ints", "sort.Float64s", "sort.IntSlice.Sort", "sort.StringSlice.Sort",
+		"container/heap.Push", "container/heap.Pop", "container/heap.Remove",
 		"net/http.Header.Set", "net/http.Header.Add", "net/http.Header.Del", "net/url.Values.Set", "net/url.Values.Add",
+		"net/url.Values.Del", "encoding/hex.Encode", "encoding/hex.Decode", "unicode/utf8.EncodeRune",
 		// A gauge that was raised has to be lowered again.
 		prometheus + ".Gauge.Dec", prometheus + ".Gauge.Sub",
 	},
@@ -143,12 +145,12 @@ func BehaviourOf(fn *types.Func) Behaviour {
 		path == "path/filepath" && hasPrefix(name, "Walk"), name == "WriteTo", name == "ReadFrom":
 		return Commands
 	case within(path, computing...), within(path, kubernetesObjects...) && hasPrefix(name, "Get", "DeepCopy", "Is", "String", "Now"):
-		if hasPrefix(name, "Unmarshal", "Read", "Write") || name == "DeepCopyInto" {
+		if changesOperand(fn) {
 			return Unlisted
 		}
 		return Computes
 	case within(path, measuring...):
-		if strings.Contains(name, "egister") {
+		if strings.Contains(name, "egister") || name == "Publish" {
 			return Unlisted
 		}
 		return Measures
@@ -158,6 +160,22 @@ func BehaviourOf(fn *types.Func) Behaviour {
 		return Commands
 	}
 	return Unlisted
+}
+
+// changesOperand picks out the functions of a computing package that write to their receiver or to an argument.
+func changesOperand(fn *types.Func) bool {
+	name := fn.Name()
+	if hasPrefix(name, "Unmarshal", "Read", "Write", "Unread", "GobDecode") ||
+		slices.Contains([]string{"DeepCopyInto", "Seek", "Reset", "Scan", "Swap", "Sort"}, name) {
+		return true
+	}
+	switch index.Name(fn) {
+	case "encoding/base64.Encoding.Encode", "encoding/base64.Encoding.Decode":
+		return true
+	}
+	// Arithmetic on big numbers sets its receiver, and returns it.
+	recv, results := fn.Signature().Recv(), fn.Signature().Results()
+	return PackageOf(fn) == "math/big" && recv != nil && results.Len() > 0 && types.Identical(results.At(0).Type(), recv.Type())
 }
 
 func queueBehaviour(method string) Behaviour {

@@ -21,7 +21,7 @@ const (
 
 // ErrorMakerOf looks up a function with one result, an error. fn may be nil.
 func ErrorMakerOf(fn *types.Func) ErrorMaker {
-	if fn == nil || fn.Signature().Results().Len() != 1 {
+	if fn == nil || fn.Signature().Results().Len() != 1 || index.Method(fn.Signature().Results().At(0).Type(), "Error") == nil {
 		return NoErrorMaker
 	}
 	switch name, path := fn.Name(), PackageOf(fn); {

@@ -31,7 +31,15 @@ func Joins(fn *types.Func) bool { return fn != nil && slices.Contains(joins, ind
 
 // CallsBack reports whether fn is done with the functions that it is given when it returns.
 func CallsBack(fn *types.Func) bool {
-	return fn != nil && !Spawns(fn) && (slices.Contains(synchronous, PackageOf(fn)) ||
+	if fn == nil || Spawns(fn) || index.Name(fn) == "slices.Insert" || index.Name(fn) == "slices.Replace" {
+		return false
+	}
+	// An iterator or an option that is made of a function runs it later.
+	wraps := index.Some(fn.Signature().Results().Variables(), func(result *types.Var) bool {
+		_, isFunc := result.Type().Underlying().(*types.Signature)
+		return isFunc
+	})
+	return !wraps && (slices.Contains(synchronous, PackageOf(fn)) ||
 		index.Name(fn) == "sync.Once.Do" || strings.HasSuffix(index.Name(fn), "Map.Range"))
 }
 
@@ -51,7 +59,8 @@ func RunsUntilStopped(fn *types.Func, stoppable bool) index.Truth {
 	name, path := index.Name(fn), PackageOf(fn)
 	serves := hasPrefix(fn.Name(), "ListenAndServe") || fn.Name() == "Serve" || fn.Name() == "ServeTLS"
 	switch {
-	case within(path, "sigs.k8s.io/controller-runtime") && fn.Name() == "Start" && !strings.Contains(name, "/source."),
+	case within(path, "sigs.k8s.io/controller-runtime") && fn.Name() == "Start" &&
+		!strings.Contains(name, "/source.") && !strings.Contains(name, "/envtest."),
 		name == "github.com/oklog/run.Group.Run", name == WaitPackage+".Forever", serves && fn.Signature().Results().Len() == 1:
 		return index.Yes
 	case !stoppable || !blockingName.MatchString(fn.Name()) || path == "k8s.io/client-go/tools/watch":

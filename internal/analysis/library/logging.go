@@ -73,7 +73,8 @@ func isLogger(fn *types.Func) bool {
 func MayExit(x *index.Index, call *ast.CallExpr) index.Truth {
 	name, fn := x.CalleeName(call), x.Callee(call)
 	switch {
-	case name == "panic" || name == "os.Exit" || name == "syscall.Exit" || name == "k8s.io/klog.FlushAndExit":
+	case name == "panic" || name == "os.Exit" || name == "syscall.Exit" || name == "k8s.io/klog.FlushAndExit" ||
+		name == "k8s.io/klog.OsExit":
 		return index.Yes
 	case fn == nil:
 		return index.No
@@ -90,13 +91,19 @@ func MayExit(x *index.Index, call *ast.CallExpr) index.Truth {
 		fn.Signature().Variadic() && fn.Signature().Results().Len() == 0)
 }
 
-// sendsFatalEvent matches zerolog's log.Fatal().Err(err).Msg("…").
+// sendsFatalEvent matches zerolog's log.Fatal().Err(err).Msg("…"), also where a local holds a part of it.
 func sendsFatalEvent(x *index.Index, call *ast.CallExpr) bool {
-	return hasPrefix(x.Callee(call).Name(), "Msg", "Send") &&
-		index.Some(index.Own[*ast.CallExpr](call.Fun), func(level *ast.CallExpr) bool {
-			fn := x.Callee(level)
-			return fn != nil && (fn.Name() == "Fatal" || fn.Name() == "Panic")
-		})
+	if !hasPrefix(x.Callee(call).Name(), "Msg", "Send") {
+		return false
+	}
+	for seen := map[*ast.CallExpr]bool{}; call != nil && !seen[call]; {
+		if fn := x.Callee(call); fn != nil && (fn.Name() == "Fatal" || fn.Name() == "Panic") {
+			return true
+		}
+		seen[call] = true
+		call, _ = x.Resolve(x.Receiver(call)).(*ast.CallExpr)
+	}
+	return false
 }
 
 // exitsAtLevel judges a call such as logger.Log(zap.FatalLevel, "…").
