@@ -162,15 +162,8 @@ func (t *threader) visitCallers(l *link) {
 	} else if iface := t.Satisfies(l.fn.Obj); iface != "" {
 		t.refuse(fmt.Sprintf("%s cannot gain one, as it implements %s; keep a context in the struct, or change the interface", name, iface))
 	}
-	for _, file := range matches.Files {
-		unresolved := index.Memo(t.Index, "unresolved", file, func() []*ast.Ident {
-			return slices.DeleteFunc(slices.Collect(index.All[*ast.Ident](file.Syntax)), func(id *ast.Ident) bool { return file.Pkg.Info.ObjectOf(id) != nil })
-		})
-		for _, id := range unresolved {
-			if id.Name == l.fn.Obj.Name() && id != file.Syntax.Name {
-				t.refuse(fmt.Sprintf("errors hide whether %s calls %s; correct them first", t.Where(id), name))
-			}
-		}
+	if id := t.Unresolved(matches.Files, l.fn.Obj); id != nil {
+		t.refuse(fmt.Sprintf("errors hide whether %s calls %s; correct them first", t.Where(id), name))
 	}
 	called := false
 	for _, use := range t.UsesIn(matches.Files, l.fn.Obj) {
@@ -202,7 +195,7 @@ func (t *threader) supply(call *ast.CallExpr, callee *link) {
 	outlives := callee.outlives || t.HowRun(call) == control.InGoroutine && !t.Joined(call)
 	switch choice := t.ContextAt(call, contexts.Need{Outlives: outlives}); choice.Verdict {
 	case contexts.Usable:
-		if t.held != nil && !t.Lasts(t.FuncOf(t.Declaration(choice.Var))) {
+		if t.held != nil && choice.Signal.Last() != t.held && !t.Lasts(t.Owner(choice.Var)) {
 			t.refuseForHeld()
 		}
 		t.feed(call, choice.Code)
@@ -265,20 +258,4 @@ func (t *threader) pass(h handover) {
 		}
 	}
 	t.fix.Prepend(h.call, h.code)
-}
-
-// testContext returns the context that a call in a test file passes.
-func (t *threader) testContext(call *ast.CallExpr) string {
-	// A test's context has ended by the time of its cleanup, and would end a fixture that tests share.
-	bound := t.FirstUse(call) == nil && !t.IsDeferred(call) && t.FileOf(call).GoAtLeast("go1.24")
-	for fn := t.FuncOf(call); fn != nil && bound; fn = t.FuncOf(fn.Node) {
-		for v := range fn.Sig.Params().Variables() {
-			if slices.Contains([]string{"testing.T", "testing.B", "testing.F", "testing.TB"}, index.TypeName(v.Type())) && edit.Lookup(t.FileOf(call), call.Pos(), v.Name()) == v {
-				return v.Name() + ".Context()"
-			}
-		}
-		passedTo, _ := t.Parent(fn.Node).(*ast.CallExpr)
-		bound = passedTo == nil || t.MethodCall(passedTo, "Cleanup") == nil
-	}
-	return t.fix.Qualify(call.Pos(), "context", "Background") + "()"
 }

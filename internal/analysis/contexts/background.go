@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // IsBackground reports whether e calls context.Background or context.TODO. e may be nil.
@@ -29,7 +30,7 @@ func (a *Analysis) Decorated(e ast.Expr) ast.Expr {
 	}
 	// A helper of the module may attach a cancel of its own.
 	if callee := a.Called(call); callee != nil && index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool {
-		return slices.ContainsFunc(a.Results(inner), isCanceller) || a.CalleeName(inner) == "context.WithoutCancel"
+		return slices.ContainsFunc(a.Results(inner), library.IsCanceller) || a.CalleeName(inner) == "context.WithoutCancel"
 	}) {
 		return nil
 	}

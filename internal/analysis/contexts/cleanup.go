@@ -2,100 +2,88 @@ package contexts
 
 import (
 	"go/ast"
-	"go/types"
+	"go/token"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
-// cancelledAt reports whether v has been cancelled whenever control reaches site.
-func (a *Analysis) cancelledAt(site ast.Node, v *types.Var) bool {
-	signals := func(channel ast.Expr) bool {
-		return channel != nil && (a.VarOf(channel) == v || a.VarOf(a.DoneOf(channel)) == v)
-	}
+func isReceive(e *ast.UnaryExpr) bool { return e.Op == token.ARROW }
+
+// endedAt reports whether a signal that passes a test has ended whenever control reaches site.
+func (a *Analysis) endedAt(site ast.Node, test func(ast.Expr) bool) bool {
 	for parent, child := range a.Ancestors(site) {
-		if clause, ok := parent.(*ast.CommClause); ok && child != clause.Comm && signals(index.Received(clause.Comm)) {
-			return true
-		}
-		if call, ok := parent.(*ast.CallExpr); ok && a.CalleeName(call) == "context.AfterFunc" && a.VarOf(call.Args[0]) == v && child != call.Args[0] {
+		if call, ok := parent.(*ast.CallExpr); ok && a.CalleeName(call) == "context.AfterFunc" && child != call.Args[0] && test(call.Args[0]) {
 			return true
 		}
 	}
-	receives := index.Memo(a.Index, "receives", v, func() (found []ast.Stmt) {
-		for _, use := range a.Uses(v) {
-			if stmt := a.Statement(use); stmt != nil && signals(index.Received(stmt)) {
-				found = append(found, stmt)
-			}
-		}
-		return found
-	})
-	return slices.ContainsFunc(receives, func(stmt ast.Stmt) bool { return a.Dominates(stmt, site) }) || slices.ContainsFunc(a.Guards(site), func(c control.Condition) bool {
-		x, isNil := a.NilTest(c)
-		return x != nil && !isNil && a.VarOf(a.MethodCall(a.Resolve(x), "Err")) == v
-	})
+	return a.HasEndedAt(site, test)
 }
 
-// IsCleanup reports whether site is deferred, or runs only once a context or stop channel in scope has ended.
+// is returns a test for the expressions that name a signal.
+func (a *Analysis) is(signal index.Path) func(ast.Expr) bool {
+	return func(e ast.Expr) bool { return e != nil && signal.Root != nil && a.SignalOf(e) == signal }
+}
+
+// IsCleanup reports whether site is deferred, or runs only once a context or stop channel has ended.
 func (a *Analysis) IsCleanup(site ast.Node) bool {
-	for fn := a.FuncOf(site); fn != nil; fn = a.FuncOf(fn.Node) {
-		if slices.ContainsFunc(a.visibleIn(fn, site), func(v *types.Var) bool {
-			return (index.IsContext(v.Type()) || a.IsStopChannel(v)) && a.cancelledAt(site, v)
-		}) {
-			return true
-		}
-	}
-	return a.IsDeferred(site)
-}
-
-// waitEndedBy returns a loop or select before site that control comes out of when v ends, or nil.
-// v may be a request or stream, whose end makes its own methods fail.
-func (a *Analysis) waitEndedBy(v *types.Var, site ast.Node) ast.Stmt {
-	waits := index.Memo(a.Index, "waits ended by", v, func() (found []ast.Stmt) {
-		for _, use := range a.Uses(v) {
-			if wait := a.waitEndedAt(use); wait != nil {
-				found = append(found, wait)
-			}
-		}
-		return found
+	return a.IsDeferred(site) || a.endedAt(site, func(e ast.Expr) bool {
+		return a.SignalOf(e).Root != nil && (index.IsContext(a.TypeOf(e)) || a.IsStopSignal(e))
 	})
-	if i := slices.IndexFunc(waits, func(wait ast.Stmt) bool { return wait.End() <= site.Pos() && a.FuncOf(wait) == a.FuncOf(site) }); i >= 0 {
-		return waits[i]
-	}
-	return nil
 }
 
-func (a *Analysis) waitEndedAt(use *ast.Ident) ast.Stmt {
-	clause, loop := index.Enclosing[*ast.CommClause](a.Index, use), a.LoopOf(use)
-	awaited := clause != nil && clause.Comm != nil && index.Contains(clause.Comm, use) && a.IsStopSignal(index.Received(clause.Comm))
-	switch {
-	case awaited && loop == nil && !a.Leaves(clause.Body):
-		return index.Enclosing[*ast.SelectStmt](a.Index, clause)
-	case loop == nil:
-		return nil
-	case awaited && slices.ContainsFunc(a.WaysOut(loop, clause), isBreak),
-		a.Selects(use, "Err") && !index.Contains(index.LoopBody(loop), use),
-		a.Selects(use, "Recv") && slices.ContainsFunc(a.WaysOut(loop, loop), isBreak):
-		return loop
-	}
-	return nil
-}
-
-func isBreak(stmt ast.Stmt) bool {
-	_, jumps := stmt.(*ast.BranchStmt)
-	return jumps
-}
-
-// EndsOnlyOnReturn reports whether nothing but a deferred cancel in site's own function ends
-// the context v, so that it cannot end while that function is still at work.
-func (a *Analysis) EndsOnlyOnReturn(v *types.Var, site ast.Node) bool {
-	definition, _ := a.Definition(v)
-	derivation := a.CallTo(definition.Value, "context.WithCancel", "context.WithCancelCause")
-	if derivation == nil || a.FuncOf(derivation) != a.FuncOf(site) || !a.IsBackground(derivation.Args[0]) {
+// isPassedLate reports whether a context may already have ended when a call is given it.
+// Cleanup that made a context for itself is not at the mercy of the cancelled one.
+func (a *Analysis) isPassedLate(ctx ast.Expr, call *ast.CallExpr) bool {
+	signal := a.SignalOf(ctx)
+	if signal.Root == nil {
 		return false
 	}
-	cancel := a.LocalOf(a.AssignedTo(derivation, 1))
-	return cancel != nil && !slices.ContainsFunc(a.Uses(cancel), func(use *ast.Ident) bool {
-		return a.CallOf(use) == nil || a.HowRun(a.CallOf(use)) != control.Deferred || a.FuncOf(use) != a.FuncOf(site)
+	declaration := a.Declaration(signal.Root)
+	return a.endedAt(call, a.is(signal)) || a.cancelledBefore(signal, call) != nil ||
+		a.IsDeferred(call) && declaration != nil && !a.IsDeferred(declaration)
+}
+
+// waitEndedBy returns a loop or select from which control goes on to site because a signal has ended, or nil.
+// The signal may be a stream's context, whose end makes the stream's Recv fail.
+func (a *Analysis) waitEndedBy(signal index.Path, site ast.Node) ast.Node {
+	fn, is := a.FuncOf(site), a.is(signal)
+	if fn == nil {
+		return nil
+	}
+	for _, use := range a.Uses(signal.Root) {
+		if a.FuncOf(use) != fn {
+			continue
+		}
+		var wait ast.Node = a.LoopOf(use)
+		var end ast.Node
+		scenario := a.Ended(signal)
+		clause, call := index.Enclosing[*ast.CommClause](a.Index, use), index.Enclosing[*ast.CallExpr](a.Index, use)
+		switch {
+		case clause != nil && clause.Comm != nil && index.Contains(clause.Comm, use) && is(index.Received(clause.Comm)):
+			if end = clause.Comm; a.LoopOf(use) == nil {
+				wait = index.Enclosing[*ast.SelectStmt](a.Index, clause)
+			}
+		case call == nil || a.LoopOf(use) == nil:
+		case is(a.MethodCall(call, "Err")):
+			end = call
+		case a.PathOf(a.MethodCall(call, "Recv")).Extend(contextMethod) == signal:
+			end, scenario = call, a.Failing(call)
+		}
+		if end != nil && !index.Contains(wait, site) && a.leadsTo(end, scenario, site) {
+			return wait
+		}
+	}
+	return nil
+}
+
+// leadsTo reports whether site can run after a node in a scenario.
+func (a *Analysis) leadsTo(from ast.Node, s control.Scenario, site ast.Node) (leads bool) {
+	places := []ast.Node{site, a.Visited(site)}
+	control.Simulate(a.Control, from, s, func(m control.Move, _ control.Scenario) bool {
+		leads = leads || m.Node != nil && (m.Runs(site) || slices.Contains(places, m.Node) || index.Contains(site, m.Node))
+		return !leads
 	})
+	return leads
 }

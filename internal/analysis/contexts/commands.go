@@ -8,12 +8,9 @@ import (
 	edit "github.com/fixlife/fixlife/internal/ast"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/source"
 )
-
-const cobraCommand = "github.com/spf13/cobra.Command"
-
-var commandTypes = []string{cobraCommand, "github.com/urfave/cli.Context", "github.com/urfave/cli.Command"}
 
 // IsProcessRoot reports whether n lies in main or in a command's action, where work may well be meant to last for ever.
 func (a *Analysis) IsProcessRoot(n ast.Node) bool {
@@ -22,7 +19,7 @@ func (a *Analysis) IsProcessRoot(n ast.Node) bool {
 
 // isAction reports whether fn is only ever installed as what a command runs, and not as one of its hooks.
 func (a *Analysis) isAction(fn *index.Func) bool {
-	if !index.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return slices.Contains(commandTypes, index.TypeName(v.Type())) }) {
+	if !index.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return library.IsCommand(v.Type()) }) {
 		return false
 	}
 	callers := a.Callers(fn)
@@ -34,7 +31,7 @@ func (a *Analysis) isAction(fn *index.Func) bool {
 		if pair, ok := a.Parent(value).(*ast.KeyValueExpr); ok {
 			field = pair.Key
 		}
-		return a.VarOf(field) == nil || !slices.Contains([]string{"Run", "RunE", "Action"}, a.VarOf(field).Name())
+		return a.VarOf(field) == nil || !library.IsActionField(a.VarOf(field).Name())
 	})
 }
 
@@ -55,7 +52,7 @@ func (a *Analysis) CommandAt(site ast.Node) *types.Var {
 		return nil
 	}
 	command := action.Sig.Params().At(0)
-	if index.TypeName(command.Type()) != cobraCommand || index.Method(command.Type(), "Context") == nil || edit.Lookup(a.FileOf(site), site.Pos(), command.Name()) != command {
+	if index.TypeName(command.Type()) != library.CobraCommand || index.Method(command.Type(), "Context") == nil || edit.Lookup(a.FileOf(site), site.Pos(), command.Name()) != command {
 		return nil
 	}
 	if action.Obj != nil && len(a.TestUses(action.Obj)) > 0 || a.callsMethod("RunE", true) {
@@ -64,9 +61,27 @@ func (a *Analysis) CommandAt(site ast.Node) *types.Var {
 	return command
 }
 
-// commandsHaveContext reports whether the module hands its commands a context. Otherwise theirs never ends.
-func (a *Analysis) commandsHaveContext() bool {
-	return a.callsMethod("ExecuteContext", false) || a.callsMethod("ExecuteContextC", false)
+// commandChoice returns the context of the cobra command whose action site lies in, if something can end it.
+func (a *Analysis) commandChoice(site ast.Node) Choice {
+	command := a.CommandAt(site)
+	if command == nil || a.IsDeferred(site) || !slices.ContainsFunc(a.commandContexts(command.Type()), a.Cancellable) {
+		return Choice{}
+	}
+	return Choice{Verdict: Usable, Code: command.Name() + ".Context()", Var: command, Signal: index.Path{Root: command, Steps: contextMethod}}
+}
+
+// commandContexts lists the contexts that the module gives to its cobra commands.
+func (a *Analysis) commandContexts(command types.Type) (given []ast.Expr) {
+	for _, name := range library.CobraContextSetters {
+		if setter := index.Method(command, name); setter != nil {
+			for _, use := range a.Uses(setter) {
+				if call := a.CallOf(a.Whole(use)); call != nil && a.contextArgument(call) != nil {
+					given = append(given, a.contextArgument(call))
+				}
+			}
+		}
+	}
+	return given
 }
 
 // callsMethod reports whether any file has a call of the form x.name(…).

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // Lasts reports whether fn runs for as long as the component that it starts:
@@ -36,11 +37,27 @@ func (a *Analysis) isMainBody(fn *index.Func) bool {
 
 // endsFunction reports whether nothing that waits, or that calls into the module, follows n in its function.
 func (a *Analysis) endsFunction(n ast.Node) bool {
-	return !index.Some(index.Own[ast.Node](a.FuncOf(n).Body), func(later ast.Node) bool {
-		call, isCall := later.(*ast.CallExpr)
-		if later.Pos() < n.End() {
+	return !a.Reaches(n, func(m control.Move) bool {
+		stmt, _ := m.Node.(ast.Stmt)
+		if call := index.CallStatement(stmt); call != nil && library.Joins(a.Callee(call)) {
 			return false
 		}
-		return a.MayWaitForEnd(later) && (!isCall || a.MethodCall(call, "Wait") == nil) || isCall && a.Called(call) != nil && !a.Exits(call)
-	})
+		return a.mayWait(m) || m.Node != nil && a.callsModule(m.Node)
+	}, nil)
+}
+
+// mayWait reports whether a move looks as if it runs until it is told to stop.
+func (a *Analysis) mayWait(m control.Move) bool {
+	switch {
+	case m.Select != nil:
+		return a.MayWaitForEnd(m.Select)
+	case m.Enter != nil:
+		return a.MayWaitForEnd(m.Enter)
+	}
+	return m.Node != nil && index.Some(index.Own[ast.Node](m.Node), a.MayWaitForEnd)
+}
+
+// callsModule reports whether n calls a function of the main modules that returns.
+func (a *Analysis) callsModule(n ast.Node) bool {
+	return index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool { return a.Called(call) != nil && !a.Exits(call) })
 }

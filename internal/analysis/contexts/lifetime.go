@@ -5,63 +5,59 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
-	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/values"
 )
 
-// A sign is a place that shows a context to be short-lived.
-type sign struct {
+// A cause is a place that makes a context short-lived, or hides how long it lives.
+type cause struct {
 	node ast.Node
 	// what completes a sentence that starts with the context's name.
 	what string
 }
 
-// A life is what following a context, or a stop channel, back to its sources turned up.
-type life struct {
-	// cancellable says that some source can end it, or may.
-	cancellable bool
-	fromCaller  bool
-	// short ties it to one call; outlived does so above a goroutine or stored closure that carries it on.
-	short, outlived *sign
+// A lifetime is what tracing a context, or a stop channel, back to its origins turned up.
+type lifetime struct {
+	// cancellable says that some origin can end it, or may; lasting, that some origin need not end it with the call.
+	cancellable, lasting bool
+	fromCaller           bool
+	// scoped ties it to one call; outlived does so above a goroutine, closure or field that carries it on.
+	scoped, outlived *cause
 	// shared and sharedOutlived are, likewise, places that start work on first use.
 	shared, sharedOutlived ast.Node
-	// deadline sets a timeout; ended passes it on during cleanup; unset leaves it nil; root is a Background.
-	deadline, ended, unset, root ast.Node
-	// twins are the variables that it derives from and ends together with.
-	twins []*types.Var
-	// parted says that something other than its sources can end it early.
+	// untraced is an origin of which nothing is known.
+	untraced *cause
+	// deadline sets a timeout; ended passes it on during cleanup; root is a Background.
+	deadline, ended, root ast.Node
+	// unset are the places that leave it nil.
+	unset []ast.Node
+	// unseen are the parameters that code out of sight may set.
+	unseen []unseenParameter
+	// twins are the paths that it derives from and ends together with.
+	twins []index.Path
+	// parted says that something other than its origins can end it early.
 	parted bool
 }
 
-// A path is how a trace got to where it is.
-type path struct {
-	// outlived says that a goroutine or stored closure lies between here and the site.
+// A route is what lies between the site and the place that a trace has got to.
+type route struct {
+	// outlived says that a goroutine, a stored closure or a field does.
 	outlived bool
-	// parted says that a cancel or timeout, or a call, lies between here and the site.
+	// parted says that a cancel, a timeout or a caller does.
 	parted bool
-	// frame is set while following the result of a call.
-	frame *frame
-}
-
-type frame struct {
-	call   *ast.CallExpr
-	callee *index.Func
-	outer  *frame
-}
-
-func (f *frame) entered(fn *index.Func) bool {
-	return f != nil && (f.callee == fn || f.outer.entered(fn))
+	// given says that a parameter does; derived, that a call or a parameter does, so that the context cannot be nil.
+	given, derived bool
+	// bounded says that something does that is sure to end the context with the call.
+	bounded bool
 }
 
 type visit struct {
-	node ast.Node
-	v    *types.Var
-	call *ast.CallExpr
-
-	outlived bool
+	value values.Value
+	call  *ast.CallExpr
+	route route
 }
 
 // A tracer follows one context back. It keeps no answers between sites, so that on
@@ -69,268 +65,168 @@ type visit struct {
 type tracer struct {
 	*Analysis
 
-	life
+	lifetime
 	seen map[visit]bool
-	// goal, if set, ends the trace.
-	goal *types.Var
+	// goal, if set, ends the trace, which then stays out of callers.
+	goal index.Path
 }
 
-func (a *Analysis) lifeAt(v *types.Var, site ast.Node) life {
-	t := tracer{Analysis: a, seen: map[visit]bool{}}
-	t.variable(v, site, path{})
-	return t.life
+func (a *Analysis) newTracer() *tracer { return &tracer{Analysis: a, seen: map[visit]bool{}} }
+
+// lifetimeAt traces the value that a path has at a site.
+func (a *Analysis) lifetimeAt(p index.Path, site ast.Node) lifetime {
+	l := a.lifetimeOf(values.Value{Expr: a.Declaration(p.Root), Steps: p.Steps, At: site})
+	l.twins = append(l.twins, p)
+	return l
+}
+
+func (a *Analysis) lifetimeOf(v values.Value) lifetime {
+	t := a.newTracer()
+	if t.trace(v, route{}); !t.cancellable && t.root == nil {
+		t.open(route{}) // nothing in sight calls its function or makes its holder
+	}
+	return t.lifetime
 }
 
 // Cancellable reports whether anything may end the context or stop channel e.
-func (a *Analysis) Cancellable(e ast.Expr) bool {
-	t := tracer{Analysis: a, seen: map[visit]bool{}}
-	t.expression(e, 0, path{})
-	return t.cancellable
+func (a *Analysis) Cancellable(e ast.Expr) bool { return a.lifetimeOf(values.Value{Expr: e}).cancellable }
+
+// EndsWithCall reports whether a context is sure to end soon after the call that uses it, whoever
+// the caller is. ctx may be nil.
+func (a *Analysis) EndsWithCall(ctx ast.Expr) bool {
+	return ctx != nil && index.Memo(a.Index, "ends with call", ctx, func() bool {
+		l := a.lifetimeOf(values.Value{Expr: ctx})
+		return l.cancellable && !l.lasting
+	})
 }
 
-// EndsWith reports whether the context or stop channel e ends when v does, and no sooner. e may be nil.
+// EndsWith reports whether the context or stop channel e ends when the local v does, and no sooner. e may be nil.
 func (a *Analysis) EndsWith(e ast.Expr, v *types.Var) bool {
 	if e == nil || !index.IsContext(a.TypeOf(e)) && !index.IsSignalChannel(a.TypeOf(e)) {
 		return false
 	}
-	t := tracer{Analysis: a, seen: map[visit]bool{}, goal: v}
-	t.expression(e, 0, path{})
-	return slices.Contains(t.twins, v) && !t.parted
+	t := a.newTracer()
+	if t.goal = a.SignalOf(a.Declaration(v)); t.goal.Root == nil {
+		return false
+	}
+	t.trace(values.Value{Expr: e}, route{})
+	return slices.Contains(t.twins, t.goal) && !t.parted
 }
 
-func (a *Analysis) requestLife(request *types.Var, site ast.Node) life {
-	t := tracer{Analysis: a}
-	t.shortLived(a.Declaration(request), "belongs to one request", path{outlived: a.Detached(site, a.Declaration(request))})
-	return t.life
-}
-
-func (t *tracer) shortLived(at ast.Node, what string, p path) {
-	t.cancellable, t.short = true, cmp.Or(t.short, &sign{at, what})
-	if p.outlived {
-		t.outlived = cmp.Or(t.outlived, &sign{at, what})
+func (t *tracer) trace(from values.Value, r route) {
+	if r, more := t.arrive(from, from.Place(), r); more {
+		values.Trace(t.Values, from, r, t.cross)
 	}
 }
 
-func (t *tracer) first(node ast.Node, v *types.Var, p path) bool {
-	key := visit{node: node, v: v, outlived: p.outlived}
-	if p.frame != nil {
-		key.call = p.frame.call
+// arrive looks at a value that flows to use, and reports whether to go on to where it comes from.
+func (t *tracer) arrive(v values.Value, use ast.Node, r route) (route, bool) {
+	key := visit{value: v, route: r}
+	if key.value.Frame = nil; v.Frame != nil {
+		key.call = v.Frame.Call
 	}
+	if v.Steps != "" {
+		return r, t.isFirst(key)
+	}
+	if call, ok := v.Expr.(*ast.CallExpr); ok {
+		r = t.derivation(call, use, r)
+	}
+	if signal := t.SignalOf(v.Expr); signal.Root != nil && !r.parted {
+		// A parameter may have been assigned another context since.
+		if t.twins = append(t.twins, signal); signal == t.goal && (signal.Steps != "" || !index.IsParameter(signal.Root)) {
+			return r, false
+		}
+	}
+	if library.IsRequestContext(t.TypeOf(v.Expr)) {
+		t.tie(v.Expr, library.RequestScope, r)
+		return r, false
+	}
+	return r, t.isFirst(key)
+}
+
+func (t *tracer) isFirst(key visit) bool {
 	seen := t.seen[key]
 	t.seen[key] = true
 	return !seen
 }
 
-func (t *tracer) expression(e ast.Expr, result int, p path) {
-	e = ast.Unparen(e)
-	if !t.first(e, nil, p) {
-		return
+// cross takes one edge of the value flow.
+func (t *tracer) cross(r route, to values.Value, e values.Edge) (route, bool) {
+	if v := t.LocalOf(to.Expr); v != nil && t.Declaration(v) != nil {
+		r.outlived = r.outlived || t.Detached(to.Place(), t.Declaration(v))
 	}
-	call, isCall := e.(*ast.CallExpr)
-	switch v := t.VarOf(e); {
-	case isCall:
-		t.call(call, result, p)
-	case index.Name(t.ObjectOf(e)) == library.WaitPackage+".NeverStop", t.IsNil(e):
-		t.root = cmp.Or(t.root, ast.Node(e))
-	case slices.Contains(requestContexts, index.TypeName(t.TypeOf(e))):
-		t.shortLived(e, "belongs to one request", p)
-	case v != nil && index.IsLocal(v):
-		t.variable(v, e, p)
-	case v != nil:
-		t.stored(v, p)
+	more := true
+	switch e.Kind {
+	case values.Part, values.Assigned:
+	case values.Entered:
+		r, more = t.enter(to, r)
+	case values.Passed:
+		r = t.pass(e.At.(*ast.CallExpr), e.From, r)
+	case values.Loaded:
+		r.outlived, r.parted, more = true, true, t.goal.Root == nil
+	case values.Yielded:
+		r.outlived = r.outlived || to.Steps != ""
+		more = !t.FuncOf(e.At).ReturnsError() || !t.IsFailure(e.At.(*ast.ReturnStmt))
 	default:
-		t.cancellable = true
+		t.origin(e, r)
+		return r, false
 	}
+	if !more {
+		return r, false
+	}
+	return t.arrive(e.From, to.Place(), r)
 }
 
-// variable follows the value that a local has at a place.
-func (t *tracer) variable(v *types.Var, at ast.Node, p path) {
-	declaration := t.Declaration(v)
-	if declaration == nil {
-		t.cancellable = true
-		return
+// enter goes from the use of a parameter to its function's callers.
+func (t *tracer) enter(use values.Value, r route) (route, bool) {
+	param := t.VarOf(use.Expr)
+	if param == nil || use.Frame.Entered(t.Owner(param)) {
+		return r, true
 	}
-	if !p.parted {
-		t.twins = append(t.twins, v)
+	if t.goal.Root != nil {
+		return r, false
 	}
-	if v == t.goal && !index.IsParameter(v) {
-		return
-	}
-	p.outlived = p.outlived || t.Detached(at, declaration)
-	reaching, fromEntry := t.Reaching(v, at)
-	for _, a := range reaching {
-		_, declares := a.Node.(*ast.ValueSpec)
-		switch {
-		case a.Value != nil:
-			t.expression(a.Value, a.Result, p)
-		case declares && !p.parted && t.twins[0] == v && !t.alwaysSet(v, at):
-			t.cancellable, t.unset = true, a.Node
-		case !declares:
-			t.cancellable = true
-		}
-	}
-	if !fromEntry || !index.IsParameter(v) || t.goal != nil && p.frame == nil {
-		return
-	}
-	if at := t.firstUse(at, declaration); at != nil && p.frame == nil {
-		if t.shared = cmp.Or(t.shared, at); p.outlived {
+	if at := t.firstUse(use.Place(), t.Declaration(param)); at != nil && use.Steps == "" {
+		if t.shared = cmp.Or(t.shared, at); r.outlived {
 			t.sharedOutlived = cmp.Or(t.sharedOutlived, at)
 		}
 	}
-	if t.first(nil, v, p) {
-		t.parameter(t.FuncOf(declaration), v, p)
+	if r.parted = true; use.Steps != "" {
+		return r, true
+	}
+	t.fromCaller, r.given, r.derived = true, true, true
+	if scope := library.ScopeOfHandler(t.Owner(param)); scope.What != "" {
+		t.tie(t.Owner(param).Type, scope, r)
+		return r, false
+	}
+	return r, true
+}
+
+// pass goes from a parameter to one caller's argument.
+func (t *tracer) pass(call *ast.CallExpr, argument values.Value, r route) route {
+	if argument.Steps == "" && t.FuncOf(call) != nil && t.isPassedLate(argument.Expr, call) {
+		t.ended = cmp.Or(t.ended, ast.Node(call))
+	}
+	r.outlived = r.outlived || t.HowRun(call) == control.InGoroutine && !t.Joined(call)
+	return r
+}
+
+// tie records that the context belongs to one call, with nothing more to trace.
+func (t *tracer) tie(at ast.Node, scope library.Scope, r route) {
+	t.scope(&cause{at, scope.What}, r)
+	t.lasting = t.lasting || !scope.Cancelled && !r.bounded
+}
+
+func (t *tracer) scope(c *cause, r route) {
+	if t.cancellable, t.scoped = true, cmp.Or(t.scoped, c); r.outlived {
+		t.outlived = cmp.Or(t.outlived, c)
 	}
 }
 
-// alwaysSet reports whether an if and its else, somewhere before at, both assign v.
-func (t *tracer) alwaysSet(v *types.Var, at ast.Node) bool {
-	sets := func(branch ast.Stmt) bool {
-		return slices.ContainsFunc(t.Assignments(v), func(a index.Assignment) bool { return a.Value != nil && t.Parent(a.Node) == branch })
-	}
-	return slices.ContainsFunc(t.Assignments(v), func(a index.Assignment) bool {
-		choice := index.Enclosing[*ast.IfStmt](t.Index, a.Node)
-		return choice != nil && choice.Else != nil && sets(choice.Body) && sets(choice.Else) && t.Dominates(choice, at)
-	})
-}
-
-// stored follows a field or a package's variable to everything that is put in it.
-func (t *tracer) stored(v *types.Var, p path) {
-	p.parted, p.frame = true, nil
-	if t.Declaration(v) == nil || v.Exported() || index.IsSignalChannel(v.Type()) {
-		t.cancellable = true
-		return
-	}
-	values := 0
-	for _, a := range t.Assignments(v) {
-		if _, declares := a.Node.(*ast.ValueSpec); a.Value != nil {
-			values++
-			t.expression(a.Value, a.Result, p)
-		} else if !declares {
-			t.cancellable = true
-		}
-	}
-	t.cancellable = t.cancellable || values == 0
-}
-
-func (t *tracer) parameter(fn *index.Func, v *types.Var, p path) {
-	index := fn.ParamIndex(v)
-	if p.frame != nil && p.frame.callee == fn {
-		call := p.frame.call
-		p.frame = p.frame.outer
-		t.argument(call, index, p)
-		return
-	}
-	t.fromCaller, p.parted, p.frame = true, true, nil
-	if what := t.frameworkScope(fn); what != "" {
-		t.shortLived(fn.Type, what, p)
-		return
-	}
-	callers := t.Callers(fn)
-	for _, call := range slices.Concat(callers.Calls, t.InterfaceCalls(fn)) {
-		t.caller(call, index, p)
-	}
-	for _, value := range callers.Values {
-		t.callback(value, index, p)
-	}
-	// Asking whether every caller was seen loads packages, so it comes last.
-	t.cancellable = t.cancellable || len(callers.Calls) == 0 || !t.CallersKnown(fn).Holds()
-}
-
-func (t *tracer) caller(call *ast.CallExpr, index int, p path) {
-	if v := t.LocalOf(t.Argument(call, index)); v != nil && t.FuncOf(call) != nil {
-		// Cleanup that made a context for itself is not at the mercy of the cancelled one.
-		declaration := t.Declaration(v)
-		if t.cancelledAt(call, v) || t.endedBefore(v, call) != nil || t.IsDeferred(call) && declaration != nil && !t.IsDeferred(declaration) {
-			t.ended = cmp.Or(t.ended, ast.Node(call))
-		}
-	}
-	p.outlived = p.outlived || t.HowRun(call) == control.InGoroutine && !t.Joined(call)
-	t.argument(call, index, p)
-}
-
-func (t *tracer) argument(call *ast.CallExpr, index int, p path) {
-	if arg := t.Argument(call, index); arg != nil {
-		t.expression(arg, 0, p)
-	} else {
-		t.cancellable = true
-	}
-}
-
-// callback follows a function that is handed to another, which will supply its context.
-func (t *tracer) callback(value ast.Expr, index int, p path) {
-	if id, ok := value.(*ast.Ident); ok {
-		value = t.Whole(id)
-	}
-	if pair, ok := t.Parent(value).(*ast.KeyValueExpr); ok && t.isStartHook(pair) {
-		t.shortLived(pair, "is for start-up only", p)
-	}
-	call, passed := t.Parent(value).(*ast.CallExpr)
-	if !passed {
-		return
-	}
-	p.outlived = p.outlived || !t.RunsWithin(call, value)
-	if callee, i := t.Called(call), slices.Index(call.Args, value); callee != nil && i >= 0 && i < callee.Sig.Params().Len() {
-		for _, use := range t.Uses(callee.Sig.Params().At(i)) {
-			if inner := t.CallOf(use); inner != nil {
-				t.caller(inner, index, path{outlived: p.outlived, parted: true, frame: &frame{call: call, callee: callee}})
-			}
-		}
-		return
-	}
-	if fn := t.Callee(call); fn != nil && strings.Contains(fn.Name(), "Timeout") {
-		t.shortLived(call, "has a timeout", p)
-	}
-	if parent := t.contextArgument(call); parent != nil {
-		t.expression(parent, 0, p)
-	}
-}
-
+// contextArgument returns the first context that a call is given, or nil.
 func (a *Analysis) contextArgument(call *ast.CallExpr) ast.Expr {
-	if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return index.IsContext(a.TypeOf(arg)) }); i >= 0 {
+	if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return isContext(a.TypeOf(arg)) }); i >= 0 {
 		return call.Args[i]
 	}
 	return nil
-}
-
-func (t *tracer) call(call *ast.CallExpr, result int, p path) {
-	switch name := t.CalleeName(call); {
-	case name == "context.Background", name == "context.TODO", name == "context.WithoutCancel":
-		t.root = cmp.Or(t.root, ast.Node(call))
-		return
-	case name == "context.Context.Done":
-		t.expression(t.Receiver(call), 0, p)
-		return
-	case name == "make":
-		t.cancellable = true
-		return
-	case strings.HasPrefix(name, "context.WithTimeout"), strings.HasPrefix(name, "context.WithDeadline"):
-		t.shortLived(call, "has a timeout", p)
-		t.deadline, t.parted, p.parted = cmp.Or(t.deadline, ast.Node(call)), t.parted || !p.parted, true
-	case t.MethodCall(call, "Context") != nil && carriesRequest(t.TypeOf(t.Receiver(call))):
-		t.shortLived(call, "belongs to one request", p)
-		return
-	case t.canceller(call, p):
-		t.parted, p.parted = t.parted || !p.parted, true
-	}
-	if callee := t.Called(call); callee != nil && !p.frame.entered(callee) {
-		t.results(&frame{call, callee, p.frame}, result, p)
-	} else if parent := t.contextArgument(call); parent != nil {
-		t.expression(parent, 0, p)
-	} else {
-		t.cancellable = true
-	}
-}
-
-func (t *tracer) results(f *frame, result int, p path) {
-	p.frame = f
-	for ret := range index.Own[*ast.ReturnStmt](f.callee.Body) {
-		switch results := f.callee.Sig.Results(); {
-		case len(ret.Results) == results.Len() && result < results.Len():
-			t.expression(ret.Results[result], 0, p)
-		case len(ret.Results) == 1:
-			t.expression(ret.Results[0], result, p)
-		case result < results.Len():
-			t.variable(results.At(result), ret, p)
-		}
-	}
 }

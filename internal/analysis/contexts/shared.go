@@ -1,6 +1,7 @@
 package contexts
 
 import (
+	"fmt"
 	"go/ast"
 	"go/types"
 	"slices"
@@ -10,7 +11,11 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
-var onceFunctions = []string{"sync.Once.Do", "sync.OnceFunc", "sync.OnceValue", "sync.OnceValues"}
+// SharedReason says why work that FirstUse finds at a node must not get its caller's context.
+func (a *Analysis) SharedReason(at ast.Node) string {
+	return fmt.Sprintf("the work is started on first use (%s) and shared, so it must not end with the first caller's context; "+
+		"give its owner a context of its own", a.Where(at))
+}
 
 // FirstUse returns what makes site run only for the first of many callers, or nil:
 // a sync.Once, or a lookup that missed, whose hit would have been handed out.
@@ -25,7 +30,7 @@ func (a *Analysis) firstUse(site ast.Node, declaration *ast.Ident) ast.Node {
 		if declaration != nil && index.Contains(fn.Node, declaration) {
 			break
 		}
-		if call, ok := a.Parent(fn.Node).(*ast.CallExpr); ok && a.CallTo(call, onceFunctions...) != nil {
+		if call, ok := a.Parent(fn.Node).(*ast.CallExpr); ok && library.RunsOnce(a.CalleeName(call)) {
 			return call
 		}
 	}

@@ -1,7 +1,6 @@
 package contexts
 
 import (
-	"cmp"
 	"go/ast"
 	"go/types"
 
@@ -93,12 +92,4 @@ func (a *Analysis) Ended(signal index.Path) control.Scenario {
 		}
 		return index.Unknown
 	}}
-}
-
-// Answer says whether the choice is Usable, with its Reason if it is not.
-func (c Choice) Answer() index.Answer {
-	if c.Verdict == Usable {
-		return index.Proved()
-	}
-	return index.Undecided(nil, "%s", cmp.Or(c.Reason, "no context is in scope"))
 }

@@ -72,7 +72,12 @@ func (a *Analysis) inErrorBranch(n ast.Node) bool {
 // IsCancelledAt reports whether n runs only once ctx is done: in a select's case for it, after
 // a plain receive from it, or behind a test of its Err. ctx may also be a stop channel.
 func (a *Analysis) IsCancelledAt(n ast.Node, ctx ast.Expr) bool {
-	signals := func(e ast.Expr) bool { return e != nil && a.Same(e, ctx) }
+	return a.HasEndedAt(n, func(e ast.Expr) bool { return a.Same(e, ctx) })
+}
+
+// HasEndedAt is IsCancelledAt for any context or channel that passes a test.
+func (a *Analysis) HasEndedAt(n ast.Node, test func(ast.Expr) bool) bool {
+	signals := func(e ast.Expr) bool { return e != nil && test(e) }
 	for ; a.FuncOf(n) != nil; n = a.FuncOf(n).Node {
 		here := a.vertexOf(n)
 		for v := here; v != nil; v = v.idom {

@@ -15,10 +15,10 @@ var commandHooks = []string{"Run", "RunE", "PreRun", "PreRunE", "PersistentPreRu
 // IsCommandHook reports whether a field of that name holds, by convention, a program's main in all but name.
 func IsCommandHook(field string) bool { return slices.Contains(commandHooks, field) }
 
-// IsCommand reports whether t is the command or application of a command-line library.
+// IsCommand reports whether t is the command, the application or the invocation of a command-line library.
 func IsCommand(t types.Type) bool {
 	pkg, name, _ := strings.Cut(path.Base(index.TypeName(t)), ".")
-	return (pkg == "cobra" || strings.HasSuffix(pkg, "cli")) && (name == "Command" || name == "App")
+	return (pkg == "cobra" || strings.HasSuffix(pkg, "cli")) && (name == "Command" || name == "App" || name == "Context")
 }
 
 // Retries reports whether fn is named as one that calls its argument again when that fails. fn may be nil.

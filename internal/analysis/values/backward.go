@@ -124,10 +124,10 @@ func (w *backtracker) name(id *ast.Ident, v Value) {
 	case *types.Var:
 		if w.elementStores(obj, v); !index.IsLocal(obj) && !index.IsParameter(obj) {
 			w.global(obj, v)
-		} else if index.IsParameter(obj) && obj.Pos() == id.Pos() {
+		} else if index.IsParameter(obj) && obj.Pos() == id.Pos() && v.At == nil {
 			w.parameter(obj, v)
 		} else {
-			w.local(id, obj, v)
+			w.local(v.Place(), obj, v)
 		}
 	default:
 		w.untraced(v, id, "the code has errors")

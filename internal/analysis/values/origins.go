@@ -19,6 +19,16 @@ type Value struct {
 	Steps index.Steps
 	// Frame has the calls whose results the walk has gone into to get here.
 	Frame *calls.Frame
+	// At, if set, is where to read the local that Expr declares. It serves for code that is yet to be written.
+	At ast.Node
+}
+
+// Place returns where the value is read.
+func (v Value) Place() ast.Node {
+	if v.At != nil {
+		return v.At
+	}
+	return v.Expr
 }
 
 // An EdgeKind says how a value comes from another, or that it begins here.

@@ -2,6 +2,7 @@
 package fixture
 
 import (
+	_ "connectrpc.com/connect"
 	_ "github.com/dgraph-io/ristretto/v2"
 	_ "github.com/fsnotify/fsnotify"
 	_ "github.com/go-logr/logr"
