@@ -29,6 +29,8 @@ type edit struct {
 	kind editKind
 	node ast.Node
 	code string
+	// part, if set, is what an insertion prepares for.
+	part ast.Node
 }
 
 type holeKind int
@@ -74,6 +76,12 @@ func (c *Change) Remove(n ast.Node) { c.add(remove, n, "") }
 // InsertBefore adds code to the list that holds n, above n's comments.
 func (c *Change) InsertBefore(n ast.Node, code string) { c.add(insertBefore, n, code) }
 
+// Prepare is InsertBefore for code that concerns only one part of stmt. Changes
+// that prepare other parts of the statement can be made together with this one.
+func (c *Change) Prepare(stmt ast.Stmt, part ast.Node, code string) {
+	c.edits = append(c.edits, edit{kind: insertBefore, node: stmt, code: code, part: part})
+}
+
 // InsertAfter adds code to the list that holds n.
 func (c *Change) InsertAfter(n ast.Node, code string) { c.add(insertAfter, n, code) }
 
@@ -84,7 +92,7 @@ func (c *Change) Prepend(list ast.Node, code string) { c.add(prepend, list, code
 func (c *Change) Append(list ast.Node, code string) { c.add(appendTo, list, code) }
 
 func (c *Change) add(kind editKind, n ast.Node, code string) {
-	if e := (edit{kind, n, code}); !slices.Contains(c.edits, e) {
+	if e := (edit{kind: kind, node: n, code: code}); !slices.Contains(c.edits, e) {
 		c.edits = append(c.edits, e)
 	}
 }
@@ -148,7 +156,9 @@ func (c *Change) Spans() []Span {
 		start, end := e.node.Pos(), e.node.End()
 		switch e.kind {
 		case insertBefore:
-			end = start
+			if end = start; e.part != nil {
+				start, end = e.part.Pos(), e.part.End()
+			}
 		case prepend:
 			if call, ok := e.node.(*ast.CallExpr); ok {
 				start = call.Lparen

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/values"
 )
 
 // A keep puts a caller's map in a field.
@@ -29,11 +31,12 @@ func (k keep) mapField() *types.Var {
 	return k.field
 }
 
-func (k keep) describe(c checker) string {
+// steps lead from the value to the map.
+func (k keep) steps() index.Steps {
 	if k.inner != nil {
-		return c.Text(k.value) + "." + k.inner.Name()
+		return index.StepsOf(k.inner)
 	}
-	return c.Text(k.value)
+	return ""
 }
 
 func isMap(t types.Type) bool {
@@ -43,20 +46,16 @@ func isMap(t types.Type) bool {
 
 // structOf returns the struct that t is or points to, or nil.
 func structOf(t types.Type) *types.Struct {
-	if pointer, ok := t.Underlying().(*types.Pointer); ok {
-		t = pointer.Elem()
-	}
-	s, _ := t.Underlying().(*types.Struct)
-	return s
+	fields, _ := index.Deref(t).Underlying().(*types.Struct)
+	return fields
 }
 
 // keepsAt lists the keeps that a composite literal or an assignment makes.
-func (c checker) keepsAt(n ast.Node) []keep {
-	var found []keep
+func (c checker) keepsAt(n ast.Node) (found []keep) {
 	switch n := n.(type) {
 	case *ast.CompositeLit:
-		for i := range n.Elts {
-			if field, value := c.element(n, i); field != nil {
+		for _, element := range n.Elts {
+			if field, value := c.FieldSet(n, element); field != nil {
 				found = append(found, c.keepsOf(keep{value: value, field: field}, n)...)
 			}
 		}
@@ -70,33 +69,17 @@ func (c checker) keepsAt(n ast.Node) []keep {
 	return found
 }
 
-// element returns the field that a struct literal's element i sets, and its value.
-func (c checker) element(literal *ast.CompositeLit, i int) (*types.Var, ast.Expr) {
-	fields := structOf(c.TypeOf(literal))
-	if fields == nil {
-		return nil, nil
-	}
-	if pair, keyed := literal.Elts[i].(*ast.KeyValueExpr); keyed {
-		return c.VarOf(pair.Key), pair.Value
-	}
-	if i >= fields.NumFields() {
-		return nil, nil
-	}
-	return fields.Field(i).Origin(), literal.Elts[i]
-}
-
-func (c checker) keepsOf(k keep, place ast.Expr) []keep {
-	var found []keep
+func (c checker) keepsOf(k keep, place ast.Expr) (found []keep) {
 	if fields := structOf(c.TypeOf(k.value)); isMap(k.field.Type()) {
 		found = append(found, k)
-	} else if v := c.LocalOf(index.Unaddress(k.value)); fields != nil && v != nil && structOf(k.field.Type()) != nil {
+	} else if fields != nil && c.LocalOf(index.Unaddress(k.value)) != nil && structOf(k.field.Type()) != nil {
 		for field := range fields.Fields() {
 			if k.inner = field.Origin(); isMap(field.Type()) {
 				found = append(found, k)
 			}
 		}
 	}
-	if len(found) == 0 || !c.isSupplied(index.Unaddress(k.value), maxHops) {
+	if len(found) == 0 || !c.isSupplied(k.value) {
 		return nil
 	}
 	for i := range found {
@@ -107,10 +90,7 @@ func (c checker) keepsOf(k keep, place ast.Expr) []keep {
 
 // holderOf returns the local at the root of a target, or the one that a literal, or a literal around it, is assigned to.
 func (c checker) holderOf(e ast.Expr) *types.Var {
-	for {
-		if root := c.Root(e); root != nil {
-			return c.LocalOf(root)
-		}
+	for c.Root(e) == nil {
 		switch parent := c.Parent(e).(type) {
 		case *ast.UnaryExpr, *ast.KeyValueExpr, *ast.CompositeLit, *ast.ParenExpr:
 			e = parent.(ast.Expr)
@@ -118,86 +98,65 @@ func (c checker) holderOf(e ast.Expr) *types.Var {
 			return c.LocalOf(c.AssignedTo(e, 0))
 		}
 	}
+	return c.localAtRoot(e)
 }
 
-// maxHops bounds the steps through locals, which may be assigned in a circle.
-const maxHops = 6
-
-// isSupplied reports whether the value of e is up to the function's caller.
-func (c checker) isSupplied(e ast.Expr, hops int) bool {
-	if hops == 0 {
-		return false
-	}
-	switch e := c.unconvert(e).(type) {
-	case *ast.SelectorExpr:
-		field, base := c.VarOf(e), c.LocalOf(e.X)
-		if base != nil && base.Kind() == types.RecvVar {
-			return field != nil && field.Exported()
-		}
-		return field != nil && field.IsField() && c.isSupplied(e.X, hops)
-	case *ast.StarExpr:
-		return c.isSupplied(e.X, hops)
-	case *ast.TypeAssertExpr:
-		return c.isSupplied(e.X, hops)
-	case *ast.IndexExpr:
-		return (types.IsInterface(c.TypeOf(e)) && !isMap(c.TypeOf(e.X)) || c.isVariadic(e.X)) && c.isSupplied(e.X, hops)
-	case *ast.Ident:
-		v := c.LocalOf(e)
-		if v == nil || v.Kind() == types.RecvVar {
-			return false
-		}
-		if v.Kind() == types.ParamVar || c.takesOptions(v) {
-			return true
-		}
-		if from := c.drawnFrom(v); from != nil {
-			return c.isSupplied(from, hops-1)
-		}
-		reaching, _ := c.Reaching(v, e)
-		return slices.ContainsFunc(reaching, func(a index.Assignment) bool { return a.Value != nil && c.isSupplied(a.Value, hops-1) })
-	}
-	return false
-}
-
-func (c checker) isVariadic(e ast.Expr) bool {
-	field, ok := c.declarer(c.LocalOf(e)).(*ast.Field)
-	if ok {
-		_, ok = field.Type.(*ast.Ellipsis)
-	}
-	return ok
-}
-
-// declarer returns the node in which v's name is declared, or nil. v may be nil.
-func (c checker) declarer(v *types.Var) ast.Node {
-	if v == nil || c.Declaration(v) == nil {
-		return nil
-	}
-	return c.Parent(c.Declaration(v))
-}
-
-// unconvert strips parentheses and conversions from e.
-func (c checker) unconvert(e ast.Expr) ast.Expr {
-	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && len(call.Args) == 1 && c.Info(call).Types[call.Fun].IsType() && !c.IsNil(call.Args[0]) {
-		return c.unconvert(call.Args[0])
-	}
-	return ast.Unparen(e)
-}
-
-// drawnFrom returns x if v is the variable of a switch on x.(type), or of a range over a slice x of interfaces.
-func (c checker) drawnFrom(v *types.Var) ast.Expr {
-	switch parent := c.declarer(v).(type) {
-	case *ast.AssignStmt:
-		if assertion, ok := parent.Rhs[0].(*ast.TypeAssertExpr); ok && assertion.Type == nil {
-			return assertion.X
-		}
-	case *ast.RangeStmt:
-		if types.IsInterface(v.Type()) && !isMap(c.TypeOf(parent.X)) {
-			return parent.X
-		}
+// localAtRoot returns x for x.f[i].g if x is a local, and otherwise nil.
+func (c checker) localAtRoot(e ast.Expr) *types.Var {
+	if root := c.Root(e); root != nil {
+		return c.LocalOf(root)
 	}
 	return nil
 }
 
-// takesOptions reports whether the local struct v is filled in by a loop over the caller's options.
+// uncopied strips from e the conversions and clones, which give nil for nil.
+func (c checker) uncopied(e ast.Expr) ast.Expr {
+	if original := library.Cloned(c.Index, c.Unconvert(e)); original != nil {
+		return c.uncopied(original)
+	}
+	return c.Unconvert(e)
+}
+
+// isSupplied reports whether the value of e is up to the function's caller.
+// It follows locals alone, since following a field would search the module for its stores.
+func (c checker) isSupplied(e ast.Expr) bool {
+	e = c.uncopied(e)
+	root, v := c.Root(e), c.localAtRoot(e)
+	switch {
+	case v == nil:
+		return false
+	case index.Some(index.All[*ast.IndexExpr](e), func(element *ast.IndexExpr) bool {
+		return c.Info(e).Types[element].IsValue() && !c.isArguments(element.X)
+	}):
+		return false
+	case v.Kind() == types.RecvVar: // its own state is not a caller's
+		field, _ := c.Parent(root).(*ast.SelectorExpr)
+		return field != nil && field.Sel.IsExported()
+	case v.Kind() == types.ParamVar || c.takesOptions(v):
+		return true
+	}
+	return index.Fixpoint(c.Index, "is supplied", root, false, func() bool {
+		sources := c.OriginsWithin(values.Value{Expr: root}, func(values.Edge) bool { return false })
+		return slices.ContainsFunc(sources, func(source values.Edge) bool {
+			from := source.From
+			return source.Kind == values.Assigned && (from.Steps == "" || c.isArguments(from.Expr)) && c.isSupplied(from.Expr)
+		})
+	})
+}
+
+// isArguments reports whether the elements of e are arguments of their own: it is variadic, or a slice of interfaces.
+func (c checker) isArguments(e ast.Expr) bool {
+	list, ok := c.TypeOf(e).Underlying().(*types.Slice)
+	if !ok || types.IsInterface(list.Elem()) {
+		return ok
+	}
+	fn := c.Owner(c.LocalOf(e))
+	return fn != nil && fn.Sig.Variadic() && fn.ParamIndex(c.LocalOf(e)) == fn.Sig.Params().Len()-1
+}
+
+// takesOptions reports whether the local struct v is filled in by a loop over the caller's options:
+//
+//	for _, option := range options { option(&v) }
 func (c checker) takesOptions(v *types.Var) bool {
 	return structOf(v.Type()) != nil && slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
 		loop, ok := c.LoopOf(use).(*ast.RangeStmt)
@@ -208,12 +167,4 @@ func (c checker) takesOptions(v *types.Var) bool {
 		options, option := c.LocalOf(loop.X), c.LocalOf(loop.Value)
 		return options != nil && index.IsParameter(options) && option != nil && c.Mentions(call.Fun, option)
 	})
-}
-
-// localAtRoot returns x for x.f[i].g if x is a local, and otherwise nil.
-func (c checker) localAtRoot(e ast.Expr) *types.Var {
-	if root := c.Root(e); root != nil {
-		return c.LocalOf(root)
-	}
-	return nil
 }

@@ -17,11 +17,14 @@
 //		return &Walker{seen: seen}
 //	}
 //
-// Preconditions:
-//   - the map comes from a parameter, a type-switch case, an option or a field of a config;
+// It is a finding when:
+//   - the map comes from a parameter, a type-switch case, an option or a field of a config, or is a clone of one;
 //   - an entry is added through the field, with no guard before it;
-//   - no code gives a nil field a meaning, or fills it in on the way;
-//   - some caller can pass nil.
+//   - some caller outside tests can pass nil, and no code gives a nil field a meaning.
+//
+// Preconditions of the fix:
+//   - no use of the map, or of a struct that holds it, can tell empty from nil;
+//   - the guard changes nothing of the caller's, and has a place right beside the keep.
 package nilmap
 
 import (
@@ -46,28 +49,50 @@ var Rule = &rule.Rule{
 }
 
 // A checker adds this rule's questions to a pass.
-type checker struct{ *rule.Pass }
+type checker struct {
+	*rule.Pass
+
+	// declared holds the locals that this pass's fixes add, which may all be made at once.
+	declared map[local]bool
+}
+
+type local struct {
+	in   *index.Func
+	name string
+}
 
 func run(pass *rule.Pass) {
-	c := checker{pass}
+	c := checker{pass, map[local]bool{}}
 	for n := range index.Each[ast.Node](c.Index, c.File.Syntax) {
 		for _, k := range c.keepsAt(n) {
-			write := c.unguardedWrite(k)
-			if write == nil || c.isTestedBy(k) || c.nilHasMeaning(k) {
-				continue
-			}
-			origin := c.nilOrigin(k)
-			if origin == nil {
-				c.Note(k.value, "no caller passes a nil map")
-				continue
-			}
-			finding := rule.Finding{
-				Node:    k.value,
-				Message: fmt.Sprintf("%s may be nil (%s), and then the write at %s panics", k.describe(c), origin.Text, c.Where(write)),
-				Trace:   []rule.Step{*origin, {Node: write, Text: "the write that panics"}},
-			}
-			c.repair(&finding, k)
-			c.Report(finding)
+			c.check(k)
 		}
 	}
+}
+
+func (c checker) check(k keep) {
+	write := c.unguardedWrite(k)
+	if write == nil || c.isTestedByKeeper(k) {
+		return
+	}
+	origin := c.nilOrigin(k)
+	if origin == nil {
+		c.Note(k.value, "no caller passes a nil map")
+		return
+	}
+	if c.OnlyTestsRun(k.value) {
+		c.Note(k.value, "only tests run this")
+		return
+	}
+	if c.NilHasMeaning(k.value, k.steps(), k.mapField()) {
+		return
+	}
+	name := c.Text(k.value) + k.steps().String()
+	c.Report(rule.Finding{
+		Node:    k.value,
+		Message: fmt.Sprintf("%s may be nil (%s), and then the write at %s panics", name, origin.Text, c.Where(write)),
+		Trace:   []rule.Step{*origin, {Node: write, Text: "the write that panics"}},
+		Fix:     c.guard(k),
+		Plan:    "make the map when it is nil; a caller's own map is still shared",
+	})
 }

@@ -7,271 +7,200 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/values"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
-// nilGetters are Kubernetes' accessors that return nil for an object with no such entries.
-var nilGetters = []string{"GetLabels", "GetAnnotations"}
-
-// A tracer follows a map back, through callers and results, to a place where it can be nil.
-type tracer struct {
+// A search walks back from a kept map for evidence that it can be nil. What cannot be traced is no evidence.
+type search struct {
 	checker
 
-	mapType types.Type
-	seen    map[question]bool
+	keeper *index.Func
+	// seen is a place where the map is nil, and unseen a function whose other callers are free to pass nil.
+	seen, unseen *rule.Step
+	cloned       map[ast.Expr]bool
 }
 
-// A question asks whether expr, or the field at the end of a path from it, can be nil.
-type question struct {
-	expr  ast.Expr
+// A route is what a search knows on its way back.
+type route struct {
+	// field is the last of the fields that lead to the map, if any do.
 	field *types.Var
+	// asserted is the type that an interface on the way must hold, at the end of assertedAt.
+	asserted   types.Type
+	assertedAt index.Steps
 }
 
 // nilOrigin returns a place where k's map can be nil, or nil if there is none to be seen.
 func (c checker) nilOrigin(k keep) *rule.Step {
-	t := tracer{checker: c, mapType: c.TypeOf(k.value), seen: map[question]bool{}}
-	if k.inner != nil {
-		t.mapType = k.inner.Type()
-		return t.trace(k.value, []*types.Var{k.inner})
+	s := &search{checker: c, keeper: c.DeclOf(k.value), cloned: map[ast.Expr]bool{}}
+	if values.Trace(c.Values, values.Value{Expr: k.value, Steps: k.steps()}, route{field: k.inner}, s.step); s.seen != nil {
+		return s.seen
 	}
-	return t.trace(k.value, nil)
+	return s.unseen
 }
 
-func (t tracer) step(n ast.Node, what string) *rule.Step {
-	return &rule.Step{Node: n, Text: fmt.Sprintf("%s at %s", what, t.Where(n))}
+func (s *search) step(r route, to values.Value, e values.Edge) (route, bool) {
+	if s.seen != nil || s.isMade(to) || s.isUnused(to, e) {
+		return r, false
+	}
+	if field := s.VarOf(to.Expr); to.Steps == "" && field != nil && field.IsField() {
+		r.field = field
+	}
+	switch e.Kind {
+	case values.Zero:
+		if _, asserts := e.At.(*ast.TypeAssertExpr); r.asserted == nil || asserts {
+			s.found(e.At, s.whyZero(r, to, e))
+		}
+	case values.Foreign:
+		s.foreign(r, e.From)
+	case values.Entered:
+		s.entered(r, e.From)
+	}
+	if e.IsOrigin() {
+		return r, false
+	}
+	return s.narrow(r, to, e.From)
 }
 
-// trace follows e, or the map that the path of fields leads to from e.
-func (t tracer) trace(e ast.Expr, path []*types.Var) *rule.Step {
-	q := question{expr: e}
-	if len(path) > 0 {
-		q.field = path[0]
+func (s *search) found(at ast.Node, what string) {
+	if what != "" {
+		s.seen = &rule.Step{Node: at, Text: fmt.Sprintf("%s at %s", what, s.Where(at))}
 	}
-	if t.seen[q] || len(path) > maxHops {
-		return nil
-	}
-	t.seen[q] = true
+}
 
-	switch e := index.Unaddress(t.unconvert(e)).(type) {
-	case *ast.Ident:
-		if t.IsNil(e) && len(path) == 0 {
-			return t.step(e, "nil is passed")
+// isMade reports whether the code around a value has seen to it that the map is not nil.
+func (s *search) isMade(v values.Value) bool {
+	if id, ok := v.Expr.(*ast.Ident); ok {
+		return s.Info(id).Defs[id] == nil && s.isLookedAfter(id, v.Steps)
+	}
+	if literal, ok := v.Expr.(*ast.CompositeLit); ok && v.Steps != "" {
+		// The search gets to a receiver's literals without passing the local that holds them.
+		holder := s.LocalOf(s.AssignedTo(literal, 0))
+		if address, ok := s.Parent(literal).(*ast.UnaryExpr); ok {
+			holder = s.LocalOf(s.AssignedTo(address, 0))
 		}
-		return t.variable(e, path)
-	case *ast.SelectorExpr:
-		if field := t.VarOf(e); field != nil && field.IsField() && (len(path) > 0 || !t.isNotNilAt(e)) {
-			return t.trace(e.X, slices.Concat(t.fieldsOf(e), path))
-		}
-	case *ast.CompositeLit:
-		return t.literal(e, path)
-	case *ast.StarExpr:
-		return t.trace(e.X, path)
-	case *ast.IndexExpr:
-		if !isMap(t.TypeOf(e.X)) {
-			return t.trace(e.X, path)
-		}
-		if len(path) == 0 && isMap(t.TypeOf(e)) && t.AssignedTo(e, 1) == nil {
-			return t.step(e, "the key may be missing")
-		}
-	case *ast.TypeAssertExpr:
-		if ok := t.AssignedTo(e, 1); ok != nil && types.ExprString(ok) == "_" && len(path) == 0 {
-			return t.step(e, "the assertion can fail")
-		}
-		return t.trace(e.X, path)
+		return holder != nil && slices.ContainsFunc(s.Uses(holder), func(use *ast.Ident) bool { return s.looksAfter(use, v.Steps) })
+	}
+	return v.Steps == "" && s.VarOf(v.Expr) != nil && s.WasSeenMade(v.Expr, v.Expr)
+}
+
+// isUnused reports whether an edge leads to a value that cannot be expected to get to the keep.
+func (s *search) isUnused(to values.Value, e values.Edge) bool {
+	switch at := e.At.(type) {
+	case *ast.ReturnStmt: // what comes with an error, or with false, is not used
+		last := len(at.Results) - 1
+		return to.Result < last && !s.IsNil(at.Results[last]) || s.FuncOf(at).ReturnsError() && s.IsFailure(at)
+	case *ast.IndexExpr: // what a map holds was put there to be used
+		return e.Kind == values.Part && isMap(s.TypeOf(at.X))
 	case *ast.CallExpr:
-		return t.result(e, 0, path)
+		return e.Kind == values.Passed && s.OnlyTestsRun(at)
+	case *ast.AssignStmt: // a store to the field of some other struct, unless it is an option's
+		return e.Kind == values.Loaded && (!s.isSupplied(e.From.Expr) || s.localAtRoot(at.Lhs[0]) == nil ||
+			!index.IsParameter(s.localAtRoot(at.Lhs[0])))
+	case *ast.ValueSpec: // a variable that gets its map later
+		v := s.VarOf(to.Expr)
+		return e.Kind == values.Zero && v != nil && (index.IsLocal(v) && to.Steps == "" && s.IsVolatile(v) ||
+			!index.IsLocal(v) && (to.Steps != "" || len(s.Assignments(v)) > 1))
 	}
-	return nil
+	return false
 }
 
-// fieldsOf lists the fields that a selector goes through, embedded ones included.
-func (t tracer) fieldsOf(selector *ast.SelectorExpr) []*types.Var {
-	selection := t.Info(selector).Selections[selector]
-	var fields []*types.Var
-	owner := selection.Recv()
-	for _, i := range selection.Index() {
-		field := structOf(owner).Field(i)
-		fields, owner = append(fields, field.Origin()), field.Type()
-	}
-	return fields
-}
-
-func (t tracer) literal(literal *ast.CompositeLit, path []*types.Var) *rule.Step {
-	if structOf(t.TypeOf(literal)) == nil || len(path) == 0 {
-		return nil
-	}
-	for i := range literal.Elts {
-		if field, value := t.element(literal, i); field == path[0] {
-			return t.trace(value, path[1:])
-		}
-	}
-	return t.unset(literal, path)
-}
-
-// unset reports a struct that leaves the path at its zero value, unless other code may fill it in later.
-func (t tracer) unset(at ast.Node, path []*types.Var) *rule.Step {
-	for i, field := range path {
-		if _, isPointer := field.Type().Underlying().(*types.Pointer); isPointer && i < len(path)-1 {
-			return nil
-		}
-	}
-	return t.step(at, path[len(path)-1].Name()+" is left unset")
-}
-
-func (t tracer) result(call *ast.CallExpr, result int, path []*types.Var) *rule.Step {
+// narrow keeps track of type assertions, and reports whether a value can pass them.
+func (s *search) narrow(r route, to, from values.Value) (route, bool) {
+	before, after := s.TypeOf(to.Expr), s.TypeOf(from.Expr)
+	isBox := func(t types.Type) bool { return types.IsInterface(t) || t == types.Typ[types.Invalid] }
+	_, several := after.(*types.Tuple)
 	switch {
-	case len(path) == 0 && len(call.Args) == 1 && t.Info(call).Types[call.Fun].IsType():
-		return t.step(call, "nil is passed")
-	case len(path) == 0 && t.MethodCall(call, nilGetters...) != nil && t.Called(call) == nil:
-		return t.step(call, "an object may have none")
-	case len(path) > 0 && t.CallTo(call, "new") != nil:
-		return t.unset(call, path)
-	case t.CallTo(call, "maps.Clone") != nil:
-		return t.trace(call.Args[0], path)
+	case several:
+	case r.asserted == nil && !isBox(before) && isBox(after) && to.Steps == from.Steps:
+		if pair, ok := before.(*types.Tuple); ok {
+			before = pair.At(0).Type()
+		}
+		r.asserted, r.assertedAt = before, from.Steps
+	case r.asserted != nil && from.Steps == r.assertedAt && !isBox(after):
+		passes := types.Identical(after, r.asserted)
+		r.asserted, r.assertedAt = nil, ""
+		return r, passes
 	}
-	callee := t.Called(call)
-	if callee == nil {
-		if len(path) > 0 && allExported(path) && !t.isMadeByConstructor(path[len(path)-1]) {
-			return t.step(call, path[len(path)-1].Name()+" may be unset in the result")
-		}
-		return nil
-	}
-	for ret := range index.Own[*ast.ReturnStmt](callee.Body) {
-		if len(ret.Results) != callee.Sig.Results().Len() || result >= len(ret.Results) {
-			continue
-		}
-		// What comes with an error, or with false, is not used.
-		if last := ret.Results[len(ret.Results)-1]; result < len(ret.Results)-1 && !t.IsNil(last) {
-			continue
-		}
-		// A parameter that is handed back would lead to the callee's other callers.
-		if t.isSupplied(index.Unaddress(ret.Results[result]), maxHops) {
-			continue
-		}
-		if origin := t.trace(ret.Results[result], path); origin != nil {
-			return origin
-		}
-	}
-	return nil
+	return r, true
 }
 
-func (t tracer) variable(id *ast.Ident, path []*types.Var) *rule.Step {
-	v := t.VarOf(id)
-	if v != nil && !index.IsLocal(v) {
-		return t.global(v, path)
-	}
-	if v == nil || t.isLookedAfter(v, id, path) {
-		return nil
-	}
-	if from := t.drawnFrom(v); from != nil {
-		return t.trace(from, path)
-	}
-	if len(path) == 1 && t.takesOptions(v) {
-		for _, a := range t.Assignments(path[0]) {
-			if _, byOption := a.Node.(*ast.AssignStmt); byOption && a.Value != nil && t.isSupplied(a.Value, maxHops) {
-				if origin := t.trace(a.Value, nil); origin != nil {
-					return origin
-				}
+// whyZero words a zero value that leaves the map nil. It returns "" for one that would panic sooner, as a nil pointer does.
+func (s *search) whyZero(r route, to values.Value, e values.Edge) string {
+	_, isLiteral := e.At.(*ast.CompositeLit)
+	if steps := e.From.Steps; steps != "" {
+		t := s.TypeOf(e.From.Expr)
+		if expr, _ := e.At.(ast.Expr); isLiteral || s.CallTo(expr, "new") != nil || e.From.Expr != to.Expr {
+			t = index.Deref(t)
+		}
+		for step, rest := steps.Split(); step != ""; step, rest = rest.Split() {
+			if index.IsPointer(t) || step.Field(t) == nil {
+				return ""
 			}
+			t = step.Field(t).Type()
+		}
+		if _, missing := e.At.(*ast.IndexExpr); missing || r.field == nil {
+			return ""
+		}
+		return r.field.Name() + " is left unset"
+	}
+	switch at := e.At.(type) {
+	case *ast.IndexExpr:
+		return "the key may be missing"
+	case *ast.TypeAssertExpr:
+		return "the assertion can fail"
+	case *ast.ValueSpec:
+		return s.Brief(to.Expr) + " is declared with no map"
+	case *ast.Ident:
+		if s.IsNil(at) {
+			return "nil is passed"
 		}
 	}
-	reaching, fromEntry := t.Reaching(v, id)
-	for _, a := range reaching {
-		var origin *rule.Step
-		_, declares := a.Node.(*ast.ValueSpec)
-		switch call, isCall := ast.Unparen(a.Value).(*ast.CallExpr); {
-		case isCall && a.Result > 0:
-			origin = t.result(call, a.Result, path)
-		case a.Value != nil:
-			origin = t.trace(a.Value, path)
-		case declares && len(path) > 0 && t.isNeverAssigned(v):
-			origin = t.unset(a.Node, path)
-		case declares && isMap(v.Type()) && !t.isSetOnEveryBranch(v, reaching):
-			origin = t.step(a.Node, v.Name()+" is declared with no map")
-		}
-		if origin != nil {
-			return origin
-		}
-	}
-	if index.IsParameter(v) && (fromEntry || t.addressTaken(v) && len(path) > 0) {
-		return t.parameter(v, path)
-	}
-	if t.addressTaken(v) && len(path) > 0 {
-		// Taking the address hid the declaration from Reaching.
-		if declaration, ok := t.AssignmentAt(t.Declaration(v)); ok && declaration.Value != nil {
-			return t.trace(declaration.Value, path)
-		} else if ok && t.isNeverAssigned(v) {
-			return t.unset(declaration.Node, path)
-		}
-	}
-	return nil
+	return ""
 }
 
-// global follows a package's variable that has only the value of its declaration.
-func (t tracer) global(v *types.Var, path []*types.Var) *rule.Step {
-	if t.Declaration(v) == nil || len(t.Assignments(v)) != 1 || len(path) > 0 || !isMap(v.Type()) {
-		return nil
+// foreign looks at a result of a call whose body cannot be seen.
+func (s *search) foreign(r route, v values.Value) {
+	call, ok := v.Expr.(*ast.CallExpr)
+	switch original := library.Cloned(s.Index, v.Expr); {
+	case !ok || len(s.Callees(call)) > 0:
+	case original != nil && !s.cloned[original]:
+		s.cloned[original], v.Expr = true, original
+		values.Trace(s.Values, v, r, s.step)
+	case v.Steps == "" && library.MayReturnNilMap(s.Callee(call)):
+		s.found(call, "an object may have none")
+	case v.Steps.HasField() && s.isCallersToSet(r, v.Steps):
+		s.found(call, r.field.Name()+" may be unset in the result")
 	}
-	declaration := t.Assignments(v)[0]
-	if declaration.Value == nil {
-		return t.step(declaration.Node, v.Name()+" is declared with no map")
+}
+
+// entered looks at whether a parameter's function has callers that cannot be seen, and that are free to pass nil.
+func (s *search) entered(r route, parameter values.Value) {
+	fn := s.Owner(s.LocalOf(parameter.Expr))
+	if s.unseen != nil || fn == nil || fn.Obj == nil || parameter.Frame.Entered(fn) || !s.isCallersToSet(r, parameter.Steps) {
+		return
 	}
-	return t.trace(declaration.Value, nil)
-}
-
-func (t tracer) addressTaken(v *types.Var) bool {
-	return slices.ContainsFunc(t.Assignments(v), func(a index.Assignment) bool {
-		_, ok := a.Node.(*ast.UnaryExpr)
-		return ok
-	})
-}
-
-func (t tracer) isNeverAssigned(v *types.Var) bool {
-	return !slices.ContainsFunc(t.Assignments(v), func(a index.Assignment) bool { return a.Value != nil })
-}
-
-// isSetOnEveryBranch takes several assignments, or one through the address, to leave no way around them.
-func (t tracer) isSetOnEveryBranch(v *types.Var, reaching []index.Assignment) bool {
-	return t.addressTaken(v) || len(reaching) > 2
-}
-
-// isLookedAfter reports whether the function tests or sets the map that v leads to, before it uses v at a place.
-func (t tracer) isLookedAfter(v *types.Var, at ast.Node, path []*types.Var) bool {
-	if len(path) > 0 {
-		return slices.ContainsFunc(t.Uses(v), func(use *ast.Ident) bool { return use.Pos() < at.Pos() && t.touches(use, path, maxHelpers) })
+	if (s.IsAPI(fn.Obj) || s.Program.Whole() && !s.CallersKnown(fn).Holds()) && (fn == s.keeper || !s.OnlyTestsRun(fn.Node)) {
+		s.unseen = &rule.Step{Node: parameter.Expr, Text: "the callers of " + fn.Obj.Name() + " cannot all be seen"}
 	}
-	telling := index.Memo(t.Index, "tests and writes of a map", v, func() []*ast.Ident {
-		return slices.DeleteFunc(slices.Clone(t.Uses(v)), func(use *ast.Ident) bool {
-			return !isMap(v.Type()) || t.testOf(use) == nil && t.writeThrough(use, 0) == nil
-		})
-	})
-	return slices.ContainsFunc(telling, func(use *ast.Ident) bool {
-		return use.Pos() < at.Pos() && (t.testOf(use) != nil || t.Dominates(use, at))
-	})
 }
 
-// touches reports whether the struct e has a field of the path tested or set, here or in a function that it is given to.
-func (t tracer) touches(e ast.Expr, path []*types.Var, depth int) bool {
-	var callee *index.Func
-	var parameter *types.Var
-	switch parent := t.Parent(e).(type) {
-	case *ast.UnaryExpr:
-		return t.touches(parent, path, depth)
-	case *ast.SelectorExpr:
-		if field := t.VarOf(parent); field != nil {
-			_, assigned := t.AssignmentAt(parent.Sel)
-			return slices.Contains(path, field) && (assigned || isMap(field.Type()) && t.testOf(parent) != nil || t.touches(parent, path, depth))
-		}
-		if call := t.CallOf(parent); call != nil && t.Called(call) != nil {
-			callee = t.Called(call)
-			parameter = callee.Sig.Recv()
-		}
-	case *ast.CallExpr:
-		i := slices.Index(parent.Args, e)
-		// A decoder or an option, which have no source here, may well leave a map unset.
-		if callee = t.Called(parent); callee != nil && i >= 0 && i < callee.Sig.Params().Len() {
-			parameter = callee.Sig.Params().At(i)
+// isCallersToSet reports whether code in other modules decides what is at the end of steps: the fields
+// are exported, and their package has no constructor that makes the map, which such code is taken to use.
+func (s *search) isCallersToSet(r route, steps index.Steps) bool {
+	if !steps.HasField() {
+		return true
+	}
+	for step, rest := steps.Split(); step != ""; step, rest = rest.Split() {
+		if step.IsField() && !ast.IsExported(string(step[1:])) {
+			return false
 		}
 	}
-	return parameter != nil && depth > 0 && slices.ContainsFunc(t.Uses(parameter), func(use *ast.Ident) bool { return t.touches(use, path, depth-1) })
+	return r.field != nil && (s.Declaration(r.field) == nil || !slices.ContainsFunc(s.Assignments(r.field), func(a index.Assignment) bool {
+		fn := s.DeclOf(a.Node)
+		_, isLiteral := a.Value.(*ast.CompositeLit)
+		return fn != nil && fn.Obj.Pkg() == r.field.Pkg() && fn.Sig.Recv() == nil && fn.Sig.Results().Len() > 0 &&
+			isOwnField(fn.Sig.Results().At(0), r.field) && (isLiteral || s.CallTo(a.Value, "make") != nil)
+	}))
 }

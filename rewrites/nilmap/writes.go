@@ -1,35 +1,34 @@
 package nilmap
 
 import (
+	"cmp"
 	"go/ast"
-	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 
-	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/values"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
 // mapFields indexes by field the selectors of a package's non-test files that name a map.
 func (c checker) mapFields(pkg *source.Package) map[*types.Var][]*ast.SelectorExpr {
 	return index.Memo(c.Index, "map fields", pkg, func() map[*types.Var][]*ast.SelectorExpr {
-		index := map[*types.Var][]*ast.SelectorExpr{}
+		byField := map[*types.Var][]*ast.SelectorExpr{}
 		for selector, selection := range pkg.Info.Selections {
-			if field, ok := selection.Obj().(*types.Var); ok && isMap(field.Type()) && c.FileOf(selector) != nil && !c.FileOf(selector).Test {
-				index[field.Origin()] = append(index[field.Origin()], selector)
+			field, ok := selection.Obj().(*types.Var)
+			if ok && isMap(field.Type()) && c.FileOf(selector) != nil && !c.FileOf(selector).Test {
+				byField[field.Origin()] = append(byField[field.Origin()], selector)
 			}
 		}
-		for _, selectors := range index {
+		// Any fixed order will do, so that every run names the same write.
+		for _, selectors := range byField {
 			slices.SortFunc(selectors, func(a, b *ast.SelectorExpr) int {
-				if byFile := strings.Compare(c.FileOf(a).Path, c.FileOf(b).Path); byFile != 0 {
-					return byFile
-				}
-				return int(a.Sel.Pos() - b.Sel.Pos())
+				return cmp.Or(cmp.Compare(c.FileOf(a).Path, c.FileOf(b).Path), cmp.Compare(a.Sel.Pos(), b.Sel.Pos()))
 			})
 		}
-		return index
+		return byField
 	})
 }
 
@@ -42,56 +41,39 @@ func (c checker) selectorsOf(k keep) []*ast.SelectorExpr {
 	if k.inner == nil {
 		return found
 	}
-	return slices.DeleteFunc(slices.Clone(found), func(selector *ast.SelectorExpr) bool { return c.fieldBefore(selector) != k.field })
-}
-
-// fieldBefore returns f for x.f.g, also where f is embedded and left out.
-func (c checker) fieldBefore(selector *ast.SelectorExpr) *types.Var {
-	selection := c.Info(selector).Selections[selector]
-	field, t := c.VarOf(selector.X), selection.Recv()
-	for _, i := range selection.Index()[:len(selection.Index())-1] {
-		field = structOf(t).Field(i)
-		field, t = field.Origin(), field.Type()
-	}
-	return field
+	return slices.DeleteFunc(slices.Clone(found), func(selector *ast.SelectorExpr) bool {
+		fields := append([]*types.Var{c.VarOf(selector.X)}, c.FieldsOf(selector)...)
+		return fields[len(fields)-2] != k.field
+	})
 }
 
 // unguardedWrite returns a place that adds an entry to k's map with nothing to rule out nil, or nil.
 func (c checker) unguardedWrite(k keep) ast.Node {
 	for _, selector := range c.selectorsOf(k) {
-		if write := c.writeThrough(selector, maxHelpers); write != nil && c.canBeSameStruct(k, selector) && !c.isFilledFirst(k, selector) && !c.isInRangeOver(k.value, selector) {
+		if !c.canBeSameStruct(k, selector) {
+			continue
+		}
+		if write := c.writeThrough(selector); write != nil && !c.WasSeenMade(k.value, selector) && !c.isFilledFirst(k, selector) {
 			return write
 		}
 	}
 	return nil
 }
 
-// isInRangeOver reports whether n is in a loop over the map m, which makes no pass if m is nil.
-func (c checker) isInRangeOver(m ast.Expr, n ast.Node) bool {
-	for parent := range c.Ancestors(n) {
-		if loop, ok := parent.(*ast.RangeStmt); ok && c.ObjectOf(m) != nil && c.ObjectOf(loop.X) == c.ObjectOf(m) {
-			return true
-		}
-	}
-	return false
-}
-
 // canBeSameStruct reports whether selector may name the field of the very struct that k fills.
 func (c checker) canBeSameStruct(k keep, selector *ast.SelectorExpr) bool {
-	root := c.localAtRoot(selector)
-	if root != nil && root == k.holder {
-		return selector.Pos() > k.value.Pos()
-	}
-	if root != nil && root.Kind() == types.RecvVar {
+	switch root := c.localAtRoot(selector); {
+	case root != nil && root == k.holder:
+		return c.CanFollow(k.value, selector)
+	case root != nil && root.Kind() == types.RecvVar:
 		return !k.field.Exported() || isOwnField(root, k.field)
-	}
-	// An exported field is filled and written in many places that have nothing to do with each other.
-	if k.field.Exported() {
+	case k.field.Exported(): // it is filled and written in many places that have nothing to do with each other
 		return false
+	default:
+		definition, _ := c.Definition(root)
+		_, builtThere := index.Unaddress(definition.Value).(*ast.CompositeLit)
+		return !builtThere
 	}
-	definition, defined := c.Definition(root)
-	_, builtThere := index.Unaddress(definition.Value).(*ast.CompositeLit)
-	return !defined || !builtThere
 }
 
 // isOwnField reports whether v is, or points to, the struct that declares field.
@@ -100,93 +82,42 @@ func isOwnField(v, field *types.Var) bool {
 	return fields != nil && index.Some(fields.Fields(), func(own *types.Var) bool { return own.Origin() == field })
 }
 
-// maxHelpers is how many calls or aliases may lie between a field and the write.
-const maxHelpers = 2
-
-// addingMethods are the names by which libraries' map types, such as sets and headers, add an entry.
-var addingMethods = []string{"Set", "Add", "Insert"}
-
-// writeThrough returns the node that adds an entry to the map e where e may be nil, or nil.
-func (c checker) writeThrough(e ast.Expr, depth int) ast.Node {
-	var write ast.Node
-	switch parent := c.Parent(e).(type) {
-	case *ast.ParenExpr:
-		return c.writeThrough(parent, depth)
-	case *ast.IndexExpr:
-		assign, isAssign := c.Parent(parent).(*ast.AssignStmt)
-		_, isCount := c.Parent(parent).(*ast.IncDecStmt)
-		if parent.X == e && (isCount || isAssign && slices.Contains(assign.Lhs, ast.Expr(parent))) {
-			write = parent
+// writeThrough returns the place in selector's function that adds an entry to the map while it may be nil, or nil.
+func (c checker) writeThrough(selector *ast.SelectorExpr) ast.Node {
+	return index.Memo(c.Index, "write through", selector, func() ast.Node {
+		if c.IsTarget(selector) || c.WasSeenMade(selector, selector) {
+			return nil
 		}
-	case *ast.SelectorExpr:
-		if call := c.CallOf(parent); call != nil && c.Callee(call) != nil {
-			if method := c.Called(call); method == nil && slices.Contains(addingMethods, parent.Sel.Name) && isMap(c.Callee(call).Signature().Recv().Type()) ||
-				method != nil && c.writesVariable(method.Sig.Recv(), depth) != nil {
-				write = call
+		for _, u := range c.UsesOf(selector, values.Query{}) {
+			// A write through another field belongs to the keep that fills that one.
+			other := c.VarOf(u.Value) != nil && c.VarOf(u.Value).IsField() && u.Value != selector
+			if c.addsEntry(u) && !other && !c.WasSeenMade(selector, u.Site()) && !c.isGuardedOnTheWay(u) {
+				return u.Site()
 			}
 		}
-	case *ast.CallExpr:
-		i := slices.Index(parent.Args, e)
-		if i == 0 && c.CallTo(parent, "maps.Copy", "maps.Insert", "golang.org/x/exp/maps.Copy") != nil {
-			write = parent
-		} else if helper := c.Called(parent); helper != nil && i >= 0 && i < helper.Sig.Params().Len() && c.writesVariable(helper.Sig.Params().At(i), depth) != nil {
-			write = parent
-		}
-	case *ast.AssignStmt:
-		write = c.writesVariable(c.LocalOf(c.AssignedTo(e, 0)), depth)
-	}
-	if write == nil || c.isNotNilAt(e) {
 		return nil
-	}
-	return write
-}
-
-// writesVariable returns the write through v, a parameter or alias that holds one map throughout, or nil. v may be nil.
-func (c checker) writesVariable(v *types.Var, depth int) ast.Node {
-	if v == nil || depth == 0 || !isMap(v.Type()) {
-		return nil
-	}
-	if _, once := c.Definition(v); !once && len(c.Assignments(v)) > 0 {
-		return nil
-	}
-	for _, use := range c.Uses(v) {
-		if write := c.writeThrough(use, depth-1); write != nil {
-			return write
-		}
-	}
-	return nil
-}
-
-// isNotNilAt reports whether the way to e shows that the map has been made: a test of it or of an entry, or a range over it.
-func (c checker) isNotNilAt(e ast.Expr) bool {
-	same := func(other ast.Expr) bool { return c.ObjectOf(other) != nil && c.ObjectOf(other) == c.ObjectOf(e) }
-	if c.isInRangeOver(e, e) {
-		return true
-	}
-	isEntry := func(x ast.Expr) bool {
-		element, ok := ast.Unparen(x).(*ast.IndexExpr)
-		return ok && same(element.X)
-	}
-	holdsEntry := func(x ast.Expr) bool {
-		v := c.LocalOf(x)
-		return isEntry(x) || v != nil && slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool { return isEntry(a.Value) })
-	}
-	return slices.ContainsFunc(c.Guards(e), func(condition control.Condition) bool {
-		if x, isNil := c.NilTest(condition); x != nil {
-			return !isNil && (same(x) || holdsEntry(x))
-		}
-		if x, isEmpty := c.emptyTest(condition); x != nil {
-			return !isEmpty && same(x)
-		}
-		return condition.Holds && holdsEntry(condition.Expr)
 	})
 }
 
-// emptyTest returns x if the condition compares len(x) with 0, and whether it says that x is empty.
-func (c checker) emptyTest(condition control.Condition) (x ast.Expr, isEmpty bool) {
-	test, ok := ast.Unparen(condition.Expr).(*ast.BinaryExpr)
-	if !ok || c.CallTo(test.X, "len") == nil || c.Constant(test.Y) == nil || c.Constant(test.Y).String() != "0" {
-		return nil, false
+func (c checker) addsEntry(u values.Use) bool {
+	switch node := u.Node.(type) {
+	case *ast.IndexExpr:
+		return u.Kind == values.Indexed && c.IsTarget(node)
+	case *ast.CallExpr:
+		return u.Kind == values.Lent && u.Steps == "" && library.AddsEntry(c.Callee(node)) &&
+			(c.Receiver(node) == u.Value || c.Receiver(node) == nil && node.Args[0] == u.Value)
 	}
-	return c.CallTo(test.X, "len").Args[0], (test.Op == token.EQL || test.Op == token.LEQ) == condition.Holds
+	return false
+}
+
+// isGuardedOnTheWay reports whether the aliases and parameters that take a map to a write look after nil themselves.
+func (c checker) isGuardedOnTheWay(u values.Use) bool {
+	carriers := []ast.Expr{u.Value}
+	for frame := u.Frame; frame != nil; frame = frame.Outer {
+		carriers = append(append(carriers, c.Receiver(frame.Call)), frame.Call.Args...)
+	}
+	return slices.ContainsFunc(carriers, func(e ast.Expr) bool {
+		v := c.LocalOf(e)
+		return v != nil && isMap(v.Type()) && (!c.IsFixed(v) || c.WasSeenMade(e, e))
+	})
 }

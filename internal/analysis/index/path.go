@@ -73,6 +73,9 @@ func (s Steps) Has(step Step) bool {
 	return strings.Contains(stepEnd+string(s), stepEnd+string(step)+stepEnd)
 }
 
+// HasField reports whether any of s selects a field.
+func (s Steps) HasField() bool { return strings.Contains(stepEnd+string(s), stepEnd+".") }
+
 func (s Steps) String() string { return strings.ReplaceAll(string(s), stepEnd, "") }
 
 // StepsOf returns the steps that select the fields in turn.
