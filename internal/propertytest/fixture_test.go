@@ -13,6 +13,7 @@ import (
 
 	"github.com/fixlife/fixlife/internal/cache"
 	"github.com/fixlife/fixlife/internal/load"
+	"github.com/fixlife/fixlife/internal/load/layout"
 	"github.com/fixlife/fixlife/internal/ruletest"
 	"github.com/fixlife/fixlife/internal/source"
 )
@@ -31,7 +32,7 @@ func typeCheck(t *testing.T, cases []*ruletest.Case) []fixture {
 	for _, c := range cases {
 		all = append(all, fixture{c, map[string]*source.File{}})
 	}
-	targets, err := load.Resolve(dir, nil)
+	targets, err := layout.Resolve(dir, nil)
 	must(t, err)
 	for _, target := range targets {
 		workspace, err := load.Open(t.Context(), target, load.Options{Cache: cache.Open(cacheDir)})

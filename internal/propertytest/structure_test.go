@@ -43,6 +43,7 @@ var directive = regexp.MustCompile(`//\s*(nolint|fixlife:)`)
 // onceInEachFunction changes little, because a bug that a rule no longer sees would hide a hazard that it no longer sees.
 func onceInEachFunction(mutate localMutation) func(fixture, *rand.Rand) []edit {
 	return func(f fixture, random *rand.Rand) (edits []edit) {
+		round := random.Uint64()
 		for _, file := range f.files() {
 			for fn := range inspector.New([]*ast.File{file.Syntax}).Root().Preorder((*ast.FuncDecl)(nil)) {
 				text := file.Slice(fn.Node())
@@ -53,7 +54,8 @@ func onceInEachFunction(mutate localMutation) func(fixture, *rand.Rand) []edit {
 					continue
 				}
 				nodes := slices.Collect(fn.Preorder())
-				for _, i := range random.Perm(len(nodes)) {
+				// Its own text seeds the choice, so that a change to a fixture leaves its other functions' mutants as they were.
+				for _, i := range newRandom(fmt.Sprint(round, text)).Perm(len(nodes)) {
 					if made := mutate(file, nodes[i]); made != nil {
 						edits = append(edits, made...)
 						break
