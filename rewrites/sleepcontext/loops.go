@@ -5,7 +5,6 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
@@ -30,34 +29,15 @@ func siteOf(p *rule.Pass, sleep *ast.CallExpr) *site {
 	if s.fn == nil {
 		return nil
 	}
-	for loop := p.LoopOf(sleep); loop != nil; loop = p.LoopOf(loop) {
-		if p.Reaches(sleep, func(m control.Move) bool { return m.Enter == loop }, func(m control.Move) bool { return m.Outside(loop) }) {
-			s.loop, s.body = loop, index.LoopBody(loop)
-			return s
-		}
-	}
-	if literal, ok := s.fn.Node.(*ast.FuncLit); ok && s.repeatedBy(literal) != nil && p.Reaches(sleep, returns, never) {
-		s.loop, s.body = literal, literal.Body
+	if loop := p.RepeatingLoop(sleep); loop != nil {
+		s.loop, s.body = loop, index.LoopBody(loop)
 		return s
 	}
-	return nil
-}
-
-func returns(m control.Move) bool {
-	_, ok := m.Node.(*ast.ReturnStmt)
-	return ok
-}
-
-func never(control.Move) bool { return false }
-
-// repeatedBy returns the call of wait.Until, or one of its kin, that runs a function value until it is told to stop; or nil.
-func (s *site) repeatedBy(value ast.Expr) *ast.CallExpr {
-	call, ok := s.Parent(value).(*ast.CallExpr)
-	if !ok || s.Callee(call) == nil {
-		return nil
-	}
-	if fn := s.Callee(call); index.PackagePath(fn.Pkg()) == library.WaitPackage && strings.Contains(fn.Name(), "Until") {
-		return call
+	repeater, _ := p.Parent(s.fn.Node).(*ast.CallExpr)
+	returns := func(m control.Move) bool { return m.Return() != nil }
+	if repeater != nil && library.RepeatsUntilStopped(p.Callee(repeater)) && p.Reaches(sleep, returns, nil) {
+		s.loop, s.body = s.fn.Node, s.fn.Body
+		return s
 	}
 	return nil
 }
@@ -145,7 +125,7 @@ func (s *site) bounds() (tests []control.Condition) {
 	}
 	tests = control.Condition{Expr: loop.Cond, Holds: true}.Parts()
 	for branch := range index.Own[*ast.IfStmt](loop.Body) {
-		if s.leaves(branch.Body.List, loop) && !s.canSkip(branch.Cond) {
+		if s.LeavesLoop(branch.Body.List, loop) && !s.canSkip(branch.Cond) {
 			tests = append(tests, control.Condition{Expr: branch.Cond}.Parts()...)
 		}
 	}
@@ -158,20 +138,6 @@ func (s *site) canSkip(n ast.Node) bool {
 }
 
 func (s *site) isSleep(m control.Move) bool { return m.Node != nil && index.Contains(m.Node, s.sleep) }
-
-// leaves reports whether the statements always end by leaving the loop.
-func (s *site) leaves(list []ast.Stmt, loop ast.Node) bool {
-	stays := func(stmt ast.Stmt) bool {
-		return index.Some(index.Own[*ast.BranchStmt](stmt), func(jump *ast.BranchStmt) bool {
-			if jump.Tok == token.GOTO {
-				return index.DeclaredIn(s.ObjectOf(jump.Label), loop)
-			}
-			target := s.Target(jump)
-			return target != nil && !index.Contains(stmt, target) && index.Contains(loop, target) && (target != loop || jump.Tok == token.CONTINUE)
-		})
-	}
-	return s.Leaves(list) && !slices.ContainsFunc(list, stays)
-}
 
 // attempts returns how many passes a counted loop makes at most.
 func (s *site) attempts() (n float64, counted bool) {
@@ -222,7 +188,7 @@ func (s *site) counterIn(e ast.Expr) *types.Var {
 	}
 	steps := false
 	for _, a := range s.Assignments(v) {
-		if !index.Contains(s.loop, a.Node) || a.Node.Pos() == v.Pos() || a.Node.Pos() < v.Pos() {
+		if !index.Contains(s.loop, a.Node) || index.DeclaredIn(v, a.Node) {
 			continue
 		}
 		if a.Value != nil && !s.Mentions(a.Value, v) {
@@ -241,10 +207,10 @@ func (s *site) endsOnSuccess() bool {
 	if loop, ok := s.loop.(*ast.ForStmt); ok && len(control.Condition{Expr: loop.Cond, Holds: true}.Parts()) > 1 {
 		return true
 	}
-	own, _ := s.checks()
+	own, _ := s.StopChecksAround(s.sleep)
 	return slices.ContainsFunc(s.WaysOut(s.loop.(ast.Stmt), s.body), func(way ast.Stmt) bool {
 		stmt, isReturn := way.(*ast.ReturnStmt)
-		return (!isReturn || !s.IsFailure(stmt)) && (own == nil || !index.Contains(own.node, way))
+		return (!isReturn || !s.IsFailure(stmt)) && (own == nil || !index.Contains(own.Node, way))
 	})
 }
 
@@ -268,7 +234,7 @@ func (s *site) timeLimit() (time.Duration, bool) {
 			channel = field.X
 		}
 		timer := s.CallTo(s.Resolve(channel), "time.After", "time.NewTimer")
-		if timer != nil && !index.Contains(s.body, timer) && s.leaves(clause.Body, s.loop) {
+		if timer != nil && !index.Contains(s.body, timer) && s.LeavesLoop(clause.Body, s.loop) {
 			clocks = append(clocks, timer.Args[0])
 		}
 	}

@@ -24,18 +24,16 @@
 package sleepcontext
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"go/ast"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/fixlife/fixlife/internal/analysis/contexts"
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
-	edit "github.com/fixlife/fixlife/internal/ast"
+	"github.com/fixlife/fixlife/internal/analysis/proofs"
+	"github.com/fixlife/fixlife/internal/refactor"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -80,25 +78,51 @@ func (s *site) inspect() {
 	if !s.mayLastLong() {
 		return
 	}
-	own, outer := s.checks()
-	notices := s.noticesCancellation()
+	own, outer := s.StopChecksAround(s.sleep)
+	notices := s.loop == s.fn.Node || s.NoticesCancellation(s.sleep)
 	if longest, known := s.longestSleep(); notices && (known && longest <= prompt || own != nil && s.exits(own)) {
 		return
 	}
 	choice := s.ContextAt(s.contextSite(), contexts.Need{Channel: true, Near: []ast.Node{s.loop}})
-	existing := own
-	if own == nil && outer != nil && (choice.Var == nil || choice.Var == s.VarOf(outer.signal)) {
-		existing = outer
+	check := own
+	if own == nil && outer != nil && (choice.Signal.Root == nil || choice.Signal == s.SignalOf(outer.Signal)) {
+		check = outer
 	}
-	if existing == nil && (choice.Verdict == contexts.NoContext || s.isDetached(choice) || s.EndsOnlyOnReturn(choice.Var, s.sleep)) {
+	if check == nil && (choice.Verdict == contexts.NoContext || s.isDetached(choice) || s.EndsOnlyOnReturn(choice.Var, s.sleep)) {
 		return
 	}
 
-	finding := rule.Finding{Node: s.sleep, Message: s.message(existing, choice, notices), Fix: s.NewFix()}
-	if finding.Reason = s.obstacle(existing, choice); finding.Reason == "" {
-		finding.Plan = s.rewrite(finding.Fix, existing, choice)
+	fix, stmt := s.NewFix(), s.Parent(s.sleep).(ast.Stmt)
+	fix.Require(s.CanBeCase(stmt), "")
+	plan := s.InterruptWait(fix, stmt, s.stopCase(fix, stmt, check, choice))
+	s.Report(rule.Finding{Node: s.sleep, Message: s.message(check, choice, notices), Fix: fix, Plan: plan})
+}
+
+// stopCase returns what the new select does on cancellation, and refuses the fix if nothing is safe.
+func (s *site) stopCase(fix *rule.Fix, stmt ast.Stmt, check *proofs.StopCheck, choice contexts.Choice) refactor.StopCase {
+	switch {
+	case fix.Err() != nil:
+	case check == nil && choice.Verdict == contexts.Cleanup:
+		fix.Refuse("the loop is itself cleanup, which must go on after cancellation; bound it with a timeout or a number of attempts")
+	case check == nil:
+		return s.LeaveOn(fix, stmt, choice)
+	case choice.Verdict == contexts.Dead && choice.Signal == s.SignalOf(check.Signal):
+		fix.Require(choice.Answer(), "")
+	case s.WorksBeforeCheck(stmt, check) && s.CanWake(proofs.WayOut{At: stmt, Like: check}).Holds():
+		return s.WakeFor(fix, stmt, check)
+	default:
+		return s.LeaveLike(fix, stmt, check)
 	}
-	s.Report(finding)
+	return refactor.StopCase{}
+}
+
+// exits reports whether a check ends the process, so that a late check only delays its report.
+func (s *site) exits(check *proofs.StopCheck) bool {
+	if len(check.Branch) == 0 {
+		return false
+	}
+	last := index.CallStatement(check.Branch[len(check.Branch)-1])
+	return last != nil && s.Exits(last)
 }
 
 // contextSite is where the context is chosen: before the loop, since one that a pass makes for itself ends with the pass.
@@ -116,10 +140,10 @@ func (s *site) isDetached(choice contexts.Choice) bool {
 		choice.Verdict == contexts.Cleanup && !s.Mentions(s.loop, choice.Var) && s.IsCancelledAt(s.loop, s.Declaration(choice.Var))
 }
 
-func (s *site) message(existing *check, choice contexts.Choice, notices bool) string {
+func (s *site) message(check *proofs.StopCheck, choice contexts.Choice, notices bool) string {
 	name := choice.Code
-	if existing != nil {
-		name = s.Text(existing.signal)
+	if check != nil {
+		name = s.Text(check.Signal)
 	} else if name == "" {
 		name = "its context"
 	}
@@ -127,63 +151,4 @@ func (s *site) message(existing *check, choice contexts.Choice, notices bool) st
 		return fmt.Sprintf("time.Sleep ignores %s, so after cancellation the loop sleeps on before it stops", name)
 	}
 	return fmt.Sprintf("time.Sleep ignores %s, so the loop goes on after cancellation", name)
-}
-
-// obstacle says why the sleep needs a person, or returns "".
-func (s *site) obstacle(existing *check, choice contexts.Choice) string {
-	stmt, _ := s.Parent(s.sleep).(*ast.ExprStmt)
-	if stmt == nil || s.Statement(stmt) != stmt {
-		return "the sleep is in the loop's header, where a select cannot go; move it into the body"
-	}
-	if existing == nil {
-		return cmp.Or(s.cannotUse(choice), s.looksLikeSuccess(choice), s.pendingCleanup(nil), s.abandonedOnReturn(choice), s.halfDoneWork(), s.misleadsOthers(choice))
-	}
-	if choice.Verdict == contexts.Dead && choice.Var == s.VarOf(existing.signal) {
-		return choice.Reason
-	}
-	if !s.canCopy(existing) && s.comesNext(existing) {
-		return "" // waking early changes nothing else
-	}
-	return cmp.Or(s.pendingCleanup(existing), s.halfDoneWork(), s.cannotRepeat(existing))
-}
-
-// cannotUse says why the chosen context must not end the loop, or returns "".
-func (s *site) cannotUse(choice contexts.Choice) string {
-	if choice.Verdict == contexts.Cleanup || s.isCleanupFunction() {
-		return "the loop is itself cleanup, which must go on after cancellation; bound it with a timeout or a number of attempts"
-	}
-	if choice.Verdict != contexts.Usable {
-		return choice.Reason
-	}
-	reassigned := slices.ContainsFunc(s.Assignments(choice.Var), func(a index.Assignment) bool { return index.Contains(s.body, a.Node) })
-	if edit.Lookup(s.File, s.sleep.Pos(), choice.Var.Name()) != choice.Var || reassigned && s.loop != s.fn.Node {
-		return fmt.Sprintf("inside the loop, %s is the context of one pass; give that a name of its own, and select on the outer one", choice.Var.Name())
-	}
-	return ""
-}
-
-// rewrite replaces the sleep with a select, and says what that does.
-func (s *site) rewrite(fix *rule.Fix, existing *check, choice contexts.Choice) (plan string) {
-	at := s.sleep.Pos()
-	done, action := choice.Done(), "return"
-	switch {
-	case existing != nil:
-		done, action = s.repeat(fix, existing)
-		plan = "do what the loop does at " + s.Where(existing.node)
-	case s.fn.ReturnsError():
-		var results []string
-		for i := range s.fn.Sig.Results().Len() - 1 {
-			results = append(results, fix.Zero(at, s.fn.Sig.Results().At(i).Type()))
-		}
-		action += " " + strings.Join(append(results, choice.Code+".Err()"), ", ")
-		plan = action
-	default:
-		plan = action
-	}
-	if action != "" {
-		action += "\n"
-	}
-	timer := fmt.Sprintf("%s(%s)", fix.Qualify(at, "time", "After"), fix.Move(s.sleep.Args[0]))
-	fix.Replace(s.Parent(s.sleep), fmt.Sprintf("select {\ncase <-%s:\n%scase <-%s:\n}", done, action, timer))
-	return fmt.Sprintf("select on %s and a timer; on cancellation, %s", done, plan)
 }

@@ -1,0 +1,285 @@
+package proofs
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+)
+
+// A WayOut is a place where a rewrite would have control leave, and not carry on.
+//
+// With Like, it does what a loop already does elsewhere. Otherwise it returns:
+// with an error and the FailureResults if the function has an error result, and else with nothing.
+type WayOut struct {
+	// At is a simple statement, such as a sleep, a send or a receive, or a select. All that can follow it is skipped.
+	// For a call that ends the process, which nothing follows, give the test that leads to it.
+	At ast.Node
+	// Signal is the context or stop channel whose end takes the way out. With none, a failure does.
+	Signal index.Path
+	// Like, if set, is the check whose branch is repeated. Its signal stands in for Signal.
+	Like *StopCheck
+}
+
+// CanLeave answers whether a new way out is safe. That is so if
+//   - the code is not cleanup, which runs because the signal has ended;
+//   - all that it skips is harmless, and nothing is held or half done;
+//   - nobody takes it for success: every caller stops on the error, or nothing goes on after the function.
+func (a *Analysis) CanLeave(w WayOut) index.Answer {
+	d := a.departureAt(w)
+	if d.fn == nil {
+		return index.Undecided(w.At, "the code is in no function")
+	}
+	if w.Like != nil {
+		return d.canRepeatCheck()
+	}
+	return index.InTurn(d.canReport, d.leavesNothingOpen, d.isNoCleanup, d.hasNoEndOfItsOwn, d.defersStillFit, d.callersCope)
+}
+
+// CanWake answers whether the wait at w.At can just end early, with the code after it running as ever. That is so
+// if the loop then leaves without waiting again, and nothing in the pass depends on the time that has gone by.
+func (a *Analysis) CanWake(w WayOut) index.Answer {
+	d := a.departureAt(WayOut{At: w.At, Signal: w.signal(a)})
+	if d.loop == nil || d.signal.comesBack(w.At, d.loop) {
+		return index.Refuted(nil, "the loop would spin if its wait ended at once")
+	}
+	return index.Every(slices.Values(d.steps()), func(s skippedStep) index.Answer {
+		if s.phase == restOfPass && d.acts(s.node) {
+			return index.Refuted(s.node, "%s would run before the wait is over", a.Brief(s.node))
+		}
+		return index.Proved()
+	})
+}
+
+func (w WayOut) signal(a *Analysis) index.Path {
+	if w.Like != nil {
+		return a.SignalOf(w.Like.Signal)
+	}
+	return w.Signal
+}
+
+// A departure is one WayOut under examination.
+type departure struct {
+	*Analysis
+
+	at     ast.Node
+	like   *StopCheck
+	signal stopSignal
+	fn     *index.Func
+	// loop is the innermost statement that repeats at, or nil.
+	loop ast.Stmt
+	// cycle has the nodes from which control gets back to at, within the loop or by a goto.
+	cycle map[ast.Node]bool
+	// earlier lists the nodes that can run before at, nearest first.
+	earlier []ast.Node
+
+	// These are filled in on first use.
+	skipped   []skippedStep
+	carried   map[*types.Var]map[ast.Node]bool
+	afterStop map[ast.Node]bool
+}
+
+func (a *Analysis) departureAt(w WayOut) *departure {
+	d := &departure{
+		Analysis: a, at: w.At, like: w.Like, signal: stopSignal{Analysis: a, path: w.signal(a)}, fn: a.FuncOf(w.At),
+		loop: a.RepeatingLoop(w.At), cycle: map[ast.Node]bool{}, carried: map[*types.Var]map[ast.Node]bool{},
+	}
+	d.earlier = d.nodesBefore(w.At, nil)
+	if d.loop != nil {
+		for _, n := range d.nodesBefore(w.At, d.loop) {
+			d.cycle[n] = true
+		}
+		if loop, ok := d.loop.(*ast.ForStmt); ok {
+			delete(d.cycle, loop.Init)
+		}
+	} else if a.Repeats(w.At) {
+		for _, n := range d.earlier {
+			d.cycle[n] = a.CanFollow(w.At, n)
+		}
+	}
+	return d
+}
+
+// RepeatingLoop returns the innermost for or range statement that begins another pass after n, or nil.
+func (a *Analysis) RepeatingLoop(n ast.Node) ast.Stmt {
+	for loop := a.LoopOf(n); loop != nil; loop = a.LoopOf(loop) {
+		if a.Reaches(n, func(m control.Move) bool { return m.Enter == loop }, func(m control.Move) bool { return m.Outside(loop) }) {
+			return loop
+		}
+	}
+	return nil
+}
+
+// nodesBefore lists the nodes from which control gets to n, without leaving a loop if one is given.
+func (d *departure) nodesBefore(n ast.Node, loop ast.Stmt) (nodes []ast.Node) {
+	control.WalkBack(d.Control, n, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
+		if loop != nil && m.Outside(loop) {
+			return none, false
+		}
+		if node := d.nodeOf(m); node != nil {
+			nodes = append(nodes, node)
+		}
+		return none, true
+	})
+	return nodes
+}
+
+// nodeOf returns the code that a move runs, or nil. Each pass of a range over a channel receives from it.
+func (d *departure) nodeOf(m control.Move) ast.Node {
+	if loop, ok := m.Enter.(*ast.RangeStmt); ok {
+		if _, receives := d.TypeOf(loop.X).Underlying().(*types.Chan); receives {
+			return loop.X
+		}
+	}
+	return m.Node
+}
+
+func (d *departure) isSite(m control.Move) bool {
+	return m.Runs(d.at) || m.Select != nil && m.Select == d.at
+}
+
+// isSilent reports whether leaving tells nobody that the work was not done.
+func (d *departure) isSilent() bool { return d.like != nil || !d.fn.ReturnsError() }
+
+const cleanupAdvice = "bound it with a timeout or a number of attempts"
+
+// isNoCleanup answers whether the code does not run because the signal has ended.
+func (d *departure) isNoCleanup() index.Answer {
+	if d.signal.path.Root == nil {
+		return index.Proved()
+	}
+	const cleanup = "the loop is itself cleanup, which must go on after cancellation"
+	if d.IsDeferred(d.at) || d.isNamedAsCleanup(d.fn) {
+		return index.Refuted(nil, cleanup).Advise(cleanupAdvice)
+	}
+	ending, asked := Ending{Signal: d.signal.path}, d.at
+	if index.Some(index.Own[*ast.CommClause](d.fn.Body), d.failsToStop) {
+		asked = d.fn.Type
+	}
+	// Work that needs the signal alive cannot be meant to run after it, unless it says so in plain sight.
+	if d.isBound() || d.isOnlyRepeated() && d.EndBefore(asked, ending) == nil {
+		if end, ok := d.EndBefore(asked, ending).(*ast.UnaryExpr); ok {
+			return index.Refuted(end, "%s: it can run after %s", cleanup, d.Brief(end)).Advise(cleanupAdvice)
+		}
+		return index.Proved()
+	}
+	if late := d.NotLate(asked, ending); !late.Holds() {
+		return index.Refuted(late.At, "%s: %s", cleanup, late.Why).Advise(cleanupAdvice)
+	}
+	return index.Proved()
+}
+
+// isOnlyRepeated reports whether nothing runs the function but wait.Until and its kin, which do not once they are stopped.
+func (d *departure) isOnlyRepeated() bool {
+	callers := d.Callers(d.fn)
+	return len(callers.Calls) == 0 && len(callers.Values) > 0 && !slices.ContainsFunc(callers.Values, func(value ast.Expr) bool {
+		call, passed := d.Parent(value).(*ast.CallExpr)
+		return !passed || !library.RepeatsUntilStopped(d.Callee(call))
+	})
+}
+
+func (d *departure) isNamedAsCleanup(fn *index.Func) bool {
+	return fn.Obj != nil && library.IsUndoName(fn.Obj.Name())
+}
+
+// failsToStop matches a case for the signal whose plain break is meant for the loop, but leaves only the select.
+func (d *departure) failsToStop(clause *ast.CommClause) bool {
+	if !d.cycle[clause.Comm] || len(clause.Body) == 0 || !d.signal.is(index.Received(clause.Comm)) {
+		return false
+	}
+	jump, ok := clause.Body[len(clause.Body)-1].(*ast.BranchStmt)
+	return ok && d.Target(jump) == index.Enclosing[*ast.SelectStmt](d.Index, clause) &&
+		!slices.ContainsFunc(clause.Body, func(stmt ast.Stmt) bool { return d.acts(stmt) })
+}
+
+// canReport answers whether the function has a way to say that it gave up, or needs none.
+func (d *departure) canReport() index.Answer {
+	if d.fn.ReturnsError() {
+		_, known := d.FailureResults(d.at)
+		return known
+	}
+	if d.fn.Sig.Results().Len() > 0 {
+		return looksLikeSuccess(nil)
+	}
+	return index.Proved()
+}
+
+func looksLikeSuccess(at ast.Node) index.Answer {
+	return index.Refuted(at, "the function has no error result, so returning on cancellation would look like success").
+		Advise("give it one, and return the context's error")
+}
+
+// leavesNothingOpen answers whether all that is skipped is harmless, and nothing is held or half done.
+func (d *departure) leavesNothingOpen() index.Answer {
+	each := func(ask func(skippedStep) index.Answer) func() index.Answer {
+		return func() index.Answer { return index.Every(slices.Values(d.steps()), ask) }
+	}
+	return index.InTurn(d.holdsNoLock, each(d.isNotOwed), each(d.dropsNothing), each(d.completesNothing), each(d.canSkip), d.hasBegunNothing)
+}
+
+// hasNoEndOfItsOwn answers whether the loop is not one that decides for itself when its work is no longer needed.
+func (d *departure) hasNoEndOfItsOwn() index.Answer {
+	var work ast.Node
+	for _, s := range d.steps() {
+		if s.repeats() && d.acts(s.node) && !d.signal.isHeededIn(s.node) && work == nil && !d.decidesExit(s.node) {
+			work = s.node
+		}
+	}
+	for _, s := range d.steps() {
+		if !s.repeats() {
+			continue
+		}
+		if use := d.signal.observedIn(s.node); use != nil && !d.isBound() && !d.isInCheck(use) {
+			return index.Undecided(use, "the loop looks at %s in a way of its own", d.Brief(use)).
+				Advise("select on it here too, and do the same")
+		}
+		if test, ok := s.node.(ast.Expr); ok && work != nil && d.pollsForEnd(test) {
+			return index.Refuted(test, "the loop has an end of its own, and %s may be needed until then", d.Brief(work)).
+				Advise("select on whatever ends the loop")
+		}
+	}
+	return index.Proved()
+}
+
+// isInCheck reports whether n is part of a stop check, or of a select's case that is meant as one.
+func (d *departure) isInCheck(n ast.Node) bool {
+	if clause := index.Enclosing[*ast.CommClause](d.Index, n); clause != nil && d.failsToStop(clause) {
+		return true
+	}
+	return d.like != nil && index.Contains(d.like.Node, n)
+}
+
+// decidesExit reports whether what n gives is tested on the way to a successful end of the loop.
+func (d *departure) decidesExit(n ast.Node) bool {
+	return slices.ContainsFunc(d.exitTests(), func(test ast.Expr) bool {
+		return test == n || slices.ContainsFunc(index.AssignedBy(n), func(target ast.Expr) bool {
+			return d.LocalOf(target) != nil && d.Mentions(test, d.LocalOf(target))
+		})
+	})
+}
+
+// pollsForEnd reports whether a test that ends the loop asks about something other than the loop's own progress.
+func (d *departure) pollsForEnd(test ast.Expr) bool {
+	if !slices.Contains(d.exitTests(), test) || d.signal.isHeededIn(test) {
+		return false
+	}
+	if d.acts(test) {
+		return d.isSilent()
+	}
+	return d.readsShared(test) || index.Some(index.Own[*ast.Ident](test), func(id *ast.Ident) bool {
+		return d.LocalOf(id) != nil && d.readsShared(d.Resolve(id))
+	})
+}
+
+// exitTests lists the tests that lead out of the cycle, other than by giving up.
+func (d *departure) exitTests() (tests []ast.Expr) {
+	for _, s := range d.steps() {
+		if s.exit != nil && s.phase != givingUp && !slices.Contains(tests, s.exit) && d.canSucceedFrom(s.node) {
+			tests = append(tests, s.exit)
+		}
+	}
+	return tests
+}
