@@ -3,7 +3,6 @@ package watchcontext
 import (
 	"go/ast"
 	"slices"
-	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/contexts"
 	"github.com/fixlife/fixlife/internal/analysis/index"
@@ -11,16 +10,13 @@ import (
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
-// contextAware maps a ListWatch's plain fields to those that pass a context.
-var contextAware = map[string]string{"ListFunc": "ListWithContextFunc", "WatchFunc": "WatchFuncWithContext"}
-
 // listWatchOf returns the cache.ListWatch literal that e is known to be, or nil.
 func (c checker) listWatchOf(e ast.Expr) *ast.CompositeLit {
 	e = c.Resolve(index.Unaddress(c.Resolve(e)))
-	if call, ok := e.(*ast.CallExpr); ok && len(call.Args) > 0 && strings.HasPrefix(c.CalleeName(call), library.CachePackage+".To") {
+	if call, ok := e.(*ast.CallExpr); ok && len(call.Args) > 0 && library.AdaptsListWatch(c.Callee(call)) {
 		return c.listWatchOf(call.Args[0])
 	}
-	if literal, ok := e.(*ast.CompositeLit); ok && index.TypeName(c.TypeOf(literal)) == library.CachePackage+".ListWatch" {
+	if literal, ok := e.(*ast.CompositeLit); ok && library.IsListWatch(c.TypeOf(literal)) {
 		return literal
 	}
 	return nil
@@ -66,7 +62,7 @@ func (c checker) isLegacyFallback(call *ast.CallExpr, listWatch *ast.CompositeLi
 	own := c.fieldOf(c.FuncOf(call))
 	return own != nil && slices.ContainsFunc(listWatch.Elts, func(element ast.Expr) bool {
 		pair, ok := element.(*ast.KeyValueExpr)
-		return ok && keyName(pair) == contextAware[keyName(own)]
+		return ok && keyName(pair) == library.ContextAwareField(keyName(own))
 	})
 }
 
@@ -77,8 +73,8 @@ func (c checker) watchFunctionContext(listWatch *ast.CompositeLit) ast.Expr {
 	}
 	for _, closure := range c.closuresOf(listWatch) {
 		for call := range index.Own[*ast.CallExpr](closure.Body) {
-			arg := c.stopArgument(call)
-			if arg == nil || c.kindOf(call) != watch || c.Root(arg) == nil || c.ObjectOf(c.Root(arg)) == nil {
+			arg := c.StopArgument(call)
+			if arg == nil || c.kindOf(call) != library.OpensWatch || c.Root(arg) == nil || c.ObjectOf(c.Root(arg)) == nil {
 				continue
 			}
 			if !index.DeclaredIn(c.ObjectOf(c.Root(arg)), closure.Node) && c.Cancellable(arg) {
@@ -89,66 +85,25 @@ func (c checker) watchFunctionContext(listWatch *ast.CompositeLit) ast.Expr {
 	return nil
 }
 
-// consumersOf lists the calls, and the literals of library types, that a ListWatch goes into.
-// complete is false if it may go anywhere else.
-func (c checker) consumersOf(listWatch ast.Expr) (consumers []ast.Expr, complete bool) {
-	journey := c.Follow(listWatch, 0)
-	complete = !journey.Lost && len(journey.Ends) > 0
-	for _, end := range journey.Ends {
-		switch parent := c.Parent(end).(type) {
-		case *ast.CallExpr:
-			if !strings.HasPrefix(c.CalleeName(parent), library.CachePackage+".To") {
-				consumers = append(consumers, parent)
-				continue
-			}
-			further, all := c.consumersOf(parent)
-			consumers, complete = append(consumers, further...), complete && all
-		case *ast.KeyValueExpr:
-			consumers = append(consumers, c.Parent(parent).(ast.Expr))
-		default:
-			complete = false
-		}
-	}
-	return consumers, complete
-}
-
-// retriesOf lists the calls that make a retry watcher from a ListWatch.
-func (c checker) retriesOf(listWatch *ast.CompositeLit) []*ast.CallExpr {
-	var retries []*ast.CallExpr
-	for _, call := range c.Follow(listWatch, 0).Calls {
-		if c.retrySource(call) != nil {
-			retries = append(retries, call)
-		}
-	}
-	return retries
-}
-
 // canSwitchFields reports whether a unit's sites all stand in plain closures of
 // a ListWatch whose every consumer passes a context that can end.
 func (c checker) canSwitchFields(u *unit) bool {
 	return !slices.ContainsFunc(u.sites, func(s *site) bool {
 		closure := c.FuncOf(s.call)
 		pair := c.fieldOf(closure)
-		if pair == nil || contextAware[keyName(pair)] == "" || len(c.Callers(closure).Values)+len(c.Callers(closure).Calls) != 1 {
+		if pair == nil || library.ContextAwareField(keyName(pair)) == "" || len(c.Callers(closure).Values)+len(c.Callers(closure).Calls) != 1 {
 			return true
 		}
 		if s.origin.decorated && !index.Contains(closure.Body, s.origin.root) || index.Method(c.TypeOf(s.listWatch), "WatchWithContext") == nil {
 			return true
 		}
-		consumers, complete := c.consumersOf(s.listWatch)
-		return !complete || slices.ContainsFunc(consumers, func(consumer ast.Expr) bool { return !c.passesContext(consumer) })
+		consumers := c.ConsumersOf(s.listWatch)
+		return !consumers.Followed.Holds() || consumers.Exposed || len(consumers.Direct) > 0 ||
+			len(consumers.Retries)+len(consumers.Informers) == 0 || slices.ContainsFunc(consumers.Retries, func(retry *ast.CallExpr) bool {
+			arg := c.StopArgument(retry)
+			return arg == nil || library.PackageOf(c.Callee(retry)) != library.WatchToolsPackage || !c.Cancellable(arg)
+		})
 	})
-}
-
-func (c checker) passesContext(consumer ast.Expr) bool {
-	call, isCall := consumer.(*ast.CallExpr)
-	if !isCall {
-		return strings.HasPrefix(index.TypeName(c.TypeOf(consumer)), library.CachePackage+".")
-	}
-	if arg := c.stopArgument(call); arg != nil && strings.HasPrefix(c.CalleeName(call), watchTools+".") {
-		return c.Cancellable(arg)
-	}
-	return strings.HasPrefix(c.CalleeName(call), library.CachePackage+".New")
 }
 
 func (c checker) switchFields(fix *rule.Fix, u *unit) {
@@ -159,8 +114,8 @@ func (c checker) switchFields(fix *rule.Fix, u *unit) {
 			points := slices.DeleteFunc(u.points(), func(point ast.Node) bool { return !index.Contains(closure.Body, point) })
 			names[closure] = c.AddContextParameter(fix, closure, points)
 			pair := c.fieldOf(closure)
-			fix.Replace(pair.Key, contextAware[keyName(pair)])
+			fix.Replace(pair.Key, library.ContextAwareField(keyName(pair)))
 		}
-		c.rewriteSite(fix, u, s, contexts.Choice{Code: names[closure]})
 	}
+	c.passContext(fix, u, func(s *site) contexts.Choice { return contexts.Choice{Code: names[c.FuncOf(s.call)]} })
 }

@@ -7,11 +7,12 @@ import (
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/values"
 )
 
 // An origin is where a context or stop channel that never ends comes from.
 type origin struct {
-	// root is the Background(), TODO() or wait.NeverStop.
+	// root is the Background(), TODO(), wait.NeverStop, nil, or making of a channel.
 	root ast.Expr
 	// locals carry it to the site.
 	locals []*types.Var
@@ -22,7 +23,7 @@ type origin struct {
 // trace reports whether e can never end, and records in o where it comes from.
 func (c checker) trace(e ast.Expr, o *origin) bool {
 	e = ast.Unparen(e)
-	if c.IsBackground(e) || index.Name(c.ObjectOf(e)) == library.WaitPackage+".NeverStop" {
+	if c.IsBackground(e) || library.IsNeverStop(c.ObjectOf(e)) || c.IsNil(e) && len(o.locals) == 0 || c.isNeverClosed(e) {
 		if o.root == nil {
 			o.root = e
 		}
@@ -45,6 +46,24 @@ func (c checker) trace(e ast.Expr, o *origin) bool {
 		return c.trace(parent, o)
 	}
 	return false
+}
+
+// isNeverClosed reports whether e makes a channel that is only received from, here and in calls that watch.
+func (c checker) isNeverClosed(e ast.Expr) bool {
+	if c.CallTo(e, "make") == nil {
+		return false
+	}
+	return !slices.ContainsFunc(c.UsesOf(e, values.Query{}), func(u values.Use) bool {
+		switch u.Kind {
+		case values.Held, values.Captured, values.Spawned, values.Received:
+			return false
+		case values.Called:
+			return !u.Steps.Has(index.Inside)
+		case values.Lent:
+			return u.Steps != "" || c.kindOf(u.Node.(*ast.CallExpr)) == library.NoWatchCall
+		}
+		return true
+	})
 }
 
 // isPrivate reports whether the locals of a site's origin serve nothing but the unit's sites.

@@ -3,6 +3,7 @@ package watchcontext
 import (
 	"fmt"
 	"go/ast"
+	"go/types"
 
 	"github.com/fixlife/fixlife/internal/analysis/contexts"
 	"github.com/fixlife/fixlife/internal/analysis/index"
@@ -10,58 +11,65 @@ import (
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
-const retryWithContext = "NewRetryWatcherWithContext"
-
-func (c checker) rewrite(fix *rule.Fix, u *unit, choice contexts.Choice) {
+// passContext gives each of a unit's sites its new context, and removes the locals that this leaves unused.
+func (c checker) passContext(fix *rule.Fix, u *unit, choiceAt func(*site) contexts.Choice) {
+	var gone []ast.Node
 	for _, s := range u.sites {
-		c.rewriteSite(fix, u, s, choice)
+		switch choice := choiceAt(s); {
+		case s.isPlainRetry():
+			c.convert(fix, s.call, choice.Code)
+		case s.origin.decorated:
+			c.replaceRoot(fix, u, s, choice)
+		case c.CallTo(s.origin.root, "make") != nil && !c.isPrivate(u, s):
+			fix.Refuse(fmt.Sprintf("other work waits on %s too, and would go on without the informer; close it when %s ends", c.Text(s.arg), choice.Code))
+		default:
+			if code := c.signalFor(fix, s.arg, choice); c.Spelling(s.arg) != code {
+				fix.Replace(s.arg, code)
+			}
+			gone = append(gone, s.arg)
+		}
+	}
+	c.RemoveOrphans(fix, gone...)
+}
+
+// replaceRoot puts the new context underneath the values that were added to the old one, which must stay.
+func (c checker) replaceRoot(fix *rule.Fix, u *unit, s *site, choice contexts.Choice) {
+	switch holder := c.LocalOf(c.AssignedTo(s.origin.root, 0)); {
+	case !c.isPrivate(u, s):
+		fix.Refuse(fmt.Sprintf("other work shares the context built at %s, and may be meant to outlast %s; derive one for this watch alone",
+			c.Where(s.origin.root), choice.Code))
+	case holder != nil && holder.Name() == choice.Code && c.SoleDefinition(holder) != nil && choice.Signal.Root == nil:
+		// The local gives way to a new parameter. An existing context stays shadowed, out of reach of the local's assignments.
+		fix.Remove(c.SoleDefinition(holder))
+	default:
+		fix.Replace(s.origin.root, c.signalFor(fix, s.origin.root, choice))
 	}
 }
 
-func (c checker) rewriteSite(fix *rule.Fix, u *unit, s *site, choice contexts.Choice) {
-	if s.kind == plainRetry {
-		c.convert(fix, s.call, choice.Code)
-		return
-	}
-	code := func(replaced ast.Expr) string {
-		if index.IsContext(c.TypeOf(replaced)) {
-			return choice.Code
-		}
+// signalFor writes a choice as a context or as a channel, whichever it replaces.
+func (c checker) signalFor(fix *rule.Fix, replaced ast.Expr, choice contexts.Choice) string {
+	switch {
+	case !index.IsContext(c.TypeOf(replaced)):
 		return choice.Done()
+	case choice.IsChannel:
+		return fmt.Sprintf("%s(%s)", fix.Qualify(replaced.Pos(), library.WaitPackage, "ContextForChannel"), choice.Code)
 	}
-	locals, private := s.origin.locals, c.isPrivate(u, s)
-	if s.origin.decorated {
-		// The values must stay, so the new context goes in underneath them.
-		holder := c.LocalOf(c.AssignedTo(s.origin.root, 0))
-		switch {
-		case !private:
-			fix.Refuse(fmt.Sprintf("other work shares the context built at %s, and may be meant to outlast %s; derive one for this watch alone", c.Where(s.origin.root), choice.Code))
-		case holder != nil && holder.Name() == choice.Code && c.SoleDefinition(holder) != nil && choice.Var == nil:
-			// The local gives way to a new parameter. An existing context stays shadowed, out of reach of the local's assignments.
-			fix.Remove(c.SoleDefinition(holder))
-		default:
-			fix.Replace(s.origin.root, code(s.origin.root))
-		}
-		return
+	return choice.Code
+}
+
+// canBridge reports whether the module has the wait.ContextForChannel that returns only a context (apimachinery v0.27).
+func (c checker) canBridge() bool {
+	wait := c.Program.Import(c.File.Pkg, library.WaitPackage)
+	if wait == nil {
+		return false
 	}
-	if c.Spelling(s.arg) != code(s.arg) {
-		fix.Replace(s.arg, code(s.arg))
-	}
-	if !private {
-		return
-	}
-	for _, v := range locals {
-		if definition := c.SoleDefinition(v); definition != nil && len(c.Assignments(v)) == 1 {
-			fix.Remove(definition)
-		} else {
-			fix.Refuse(fmt.Sprintf("%s would be left unused, and is not declared in a statement of its own; pass %s by hand", v.Name(), choice.Code))
-		}
-	}
+	bridge, ok := c.Program.Member(wait, "ContextForChannel").(*types.Func)
+	return ok && bridge.Signature().Results().Len() == 1
 }
 
 // canConvert reports whether call is client-go's NewRetryWatcher, in a version that also has the one with a context.
 func (c checker) canConvert(call *ast.CallExpr) bool {
-	return c.CalleeName(call) == watchTools+".NewRetryWatcher" && c.Program.Member(c.Callee(call).Pkg(), retryWithContext) != nil
+	return c.CalleeName(call) == library.WatchToolsPackage+".NewRetryWatcher" && c.Program.Member(c.Callee(call).Pkg(), library.RetryWatcherWithContext) != nil
 }
 
 // convert gives a plain retry watcher a context. One that cannot take any is stopped by its owner, or the fix has been refused.
@@ -73,9 +81,9 @@ func (c checker) convert(fix *rule.Fix, call *ast.CallExpr, context string) {
 	if selector, ok := name.(*ast.SelectorExpr); ok {
 		name = selector.Sel
 	}
-	fix.Replace(name, retryWithContext)
+	fix.Replace(name, library.RetryWatcherWithContext)
 	fix.Prepend(call, context)
-	if source := c.retrySource(call); index.Method(c.TypeOf(source), "WatchWithContext") == nil {
+	if source := library.RetrySource(c.Index, call); index.Method(c.TypeOf(source), "WatchWithContext") == nil {
 		fix.Replace(source, fmt.Sprintf("%s(%s)", fix.Qualify(source.Pos(), library.CachePackage, "ToWatcherWithContext"), fix.Move(source)))
 	}
 }

@@ -5,14 +5,17 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/proofs"
 )
 
-// A unit is a set of sites that must change together: they share a local or a ListWatch.
+// A unit is a set of sites that must change together: they share a local or a ListWatch, or one waits for what another starts.
 type unit struct {
 	sites []*site
 
-	// watches are the calls that yield the unit's watchers, retry watchers that its closures feed included.
-	watches []*ast.CallExpr
+	// watches are what becomes of the unit's watchers, retry watchers that its closures feed included.
+	watches []*proofs.Watch
 	// near is other code that belongs to the same work.
 	near []ast.Node
 	// outlives says that some of the work goes on after its function returns.
@@ -30,9 +33,7 @@ func (c checker) units(sites []*site) []*unit {
 	for _, s := range sites {
 		merged := &unit{}
 		units = slices.DeleteFunc(units, func(u *unit) bool {
-			related := slices.ContainsFunc(u.sites, func(other *site) bool {
-				return s.listWatch != nil && s.listWatch == other.listWatch || s.origin.root != nil && s.origin.root == other.origin.root
-			})
+			related := slices.ContainsFunc(u.sites, func(other *site) bool { return c.belongTogether(other, s) })
 			if related {
 				merged.sites = append(merged.sites, u.sites...)
 			}
@@ -44,6 +45,18 @@ func (c checker) units(sites []*site) []*unit {
 	return units
 }
 
+func (c checker) belongTogether(earlier, s *site) bool {
+	// A wait that nothing can end would hang on an informer that stopped before it had synced.
+	awaits := s.kind == library.AwaitsSync && (earlier.kind == library.RunsInformer || earlier.kind == library.StartsInformer) &&
+		c.CanFollow(earlier.call, s.call)
+	return awaits || s.listWatch != nil && s.listWatch == earlier.listWatch || s.origin.root != nil && s.origin.root == earlier.origin.root
+}
+
+// has reports whether a call is one of the unit's sites.
+func (u *unit) has(call *ast.CallExpr) bool {
+	return slices.ContainsFunc(u.sites, func(s *site) bool { return s.call == call })
+}
+
 // points lists the calls that will use the new context.
 func (u *unit) points() []ast.Node {
 	points := make([]ast.Node, len(u.sites))
@@ -53,25 +66,27 @@ func (u *unit) points() []ast.Node {
 	return points
 }
 
-// study finds out what becomes of the unit's watchers.
+// study finds out what becomes of the unit's watchers, and how long its work lasts.
 func (c checker) study(u *unit) {
 	onlyWatches := true
 	for _, s := range u.sites {
 		switch {
-		case s.kind != plainRetry && s.listWatch != nil && c.retrySource(s.call) == nil:
-			retries := c.retriesOf(s.listWatch)
-			u.watches, onlyWatches = append(u.watches, retries...), onlyWatches && len(retries) > 0
-			u.outlives = u.outlives || len(retries) == 0
-		case s.kind == watch || s.kind == plainRetry:
-			u.watches = append(u.watches, s.call)
-		case s.kind == configured:
-			u.outlives, onlyWatches = true, false
+		case s.isFeed():
+			retries := c.ConsumersOf(s.listWatch).Retries
+			for _, retry := range retries {
+				if c.kindOf(retry) == library.RetriesWatch {
+					c.addWatch(u, retry)
+				}
+			}
+			onlyWatches, u.outlives = onlyWatches && len(u.watches) > 0, u.outlives || len(retries) == 0
+		case s.kind == library.OpensWatch, s.kind == library.OpensChannel, s.kind == library.RetriesWatch:
+			c.addWatch(u, s.call)
 		default:
+			returnsEarly := s.kind == library.StartsInformer || s.kind == library.ConfiguredWatch || c.HowRun(s.call) != control.AtOnce
 			// Code that ignores a failed sync would go on with a partial cache after a mere timeout.
 			_, unchecked := c.Parent(s.call).(*ast.ExprStmt)
-			blocks := c.HowRun(s.call) == control.AtOnce && c.Callee(s.call).Name() != "Start" && c.Callee(s.call).Name() != "StartWithContext"
-			u.outlives, onlyWatches = u.outlives || !blocks || s.kind == cacheSync && unchecked, false
-			u.endless = u.endless || s.kind == informer
+			onlyWatches, u.outlives = false, u.outlives || returnsEarly || s.kind == library.AwaitsSync && unchecked
+			u.endless = u.endless || s.kind == library.RunsInformer || s.kind == library.StartsInformer
 		}
 		if s.listWatch != nil {
 			for _, closure := range c.closuresOf(s.listWatch) {
@@ -79,12 +94,36 @@ func (c checker) study(u *unit) {
 			}
 		}
 	}
-	u.stopped, u.handedToOwner = onlyWatches, onlyWatches
-	for _, call := range u.watches {
-		fate := c.fateOf(call)
-		u.outlives, u.endless = u.outlives || fate.outlives, u.endless || fate.endless
-		u.stopped = u.stopped && fate.stopped
-		u.handedToOwner = u.handedToOwner && fate.Returned && (fate.stopped || fate.Lost)
-		u.near = slices.Concat([]ast.Node{call}, u.near, fate.selects)
+	u.stopped = onlyWatches && !slices.ContainsFunc(u.watches, func(w *proofs.Watch) bool { return len(w.Stops) == 0 })
+	u.handedToOwner = onlyWatches && !slices.ContainsFunc(u.watches, func(w *proofs.Watch) bool {
+		return !w.Returned || len(w.Stops) == 0 && !w.Exposed && w.Followed.Holds()
+	})
+}
+
+func (c checker) addWatch(u *unit, open *ast.CallExpr) {
+	w := c.WatchOf(open)
+	if slices.Contains(u.watches, w) {
+		return
 	}
+	u.watches, u.near, u.outlives = append(u.watches, w), slices.Insert(u.near, 0, ast.Node(open)), u.outlives || w.Outlives
+	for _, read := range w.Reads {
+		if loop := c.ReadingLoop(read.Node); loop != nil {
+			u.endless = u.endless || len(c.WaysOut(loop, loop)) == 0 || c.WaitsForEnd(loop)
+		}
+		if choice := c.selectOf(read.Node); choice != nil && c.DeclOf(choice) == c.DeclOf(open) {
+			for _, clause := range choice.Body.List {
+				if comm := clause.(*ast.CommClause).Comm; comm != nil {
+					u.near = append(u.near, comm)
+				}
+			}
+		}
+	}
+}
+
+// selectOf returns the select statement of which a receive is one case, or nil.
+func (c checker) selectOf(receive ast.Node) *ast.SelectStmt {
+	if clause, ok := c.Parent(c.Parent(receive)).(*ast.CommClause); ok && clause.Comm == c.Parent(receive) {
+		return index.Enclosing[*ast.SelectStmt](c.Index, clause)
+	}
+	return nil
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/fixlife/fixlife/internal/analysis/contexts"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/proofs"
 	edit "github.com/fixlife/fixlife/internal/ast"
 	"github.com/fixlife/fixlife/internal/refactor"
 	"github.com/fixlife/fixlife/internal/rule"
@@ -25,7 +27,11 @@ var doc string
 //
 //	w, err := pods.Watch(ctx, options)
 //
-// provided that ctx lasts as long as the watch should, and that nothing spins once the watch ends.
+// provided that
+//   - ctx lasts as long as the watch should,
+//   - nothing needs the watch or informer once ctx has ended, and an informer is not run again,
+//   - what follows its end neither takes that for success, nor crashes, nor spins, and
+//   - a reader that can leave early stops the watcher, or can be made to.
 var Rule = &rule.Rule{
 	Name:      "watch-context",
 	Summary:   "a watch or informer that cannot be cancelled",
@@ -36,6 +42,10 @@ var Rule = &rule.Rule{
 
 func candidate(text []byte, options rule.Options) bool {
 	if rule.Contains(text, "RetryWatcher", "WatchFunc") {
+		return true
+	}
+	if rule.Contains(text, "make(chan struct{}", "(nil") && rule.Contains(text, "nformer", "eflector", "actory", "CacheSync", "k8s.io") &&
+		rule.Contains(text, ".Run(", ".Start(", "CacheSync(", "ListAndWatch(") {
 		return true
 	}
 	return rule.Contains(text, "Background()", "TODO()", "NeverStop") &&
@@ -62,7 +72,9 @@ func (c checker) check(u *unit) {
 	}
 	if len(u.sites) > 1 {
 		// The closures are what can change; the retry watcher is judged as their consumer.
-		u.sites = slices.DeleteFunc(u.sites, func(s *site) bool { return s.kind == plainRetry && !c.canConvert(s.call) && s.watchContext == nil })
+		u.sites = slices.DeleteFunc(u.sites, func(s *site) bool {
+			return s.isPlainRetry() && !c.canConvert(s.call) && s.watchContext == nil
+		})
 	}
 	if len(u.sites) == 0 {
 		return
@@ -73,43 +85,59 @@ func (c checker) check(u *unit) {
 		return
 	}
 
-	fix, plan := c.NewFix(), ""
-	if reason := c.hazard(u); reason != "" {
-		fix.Refuse(reason)
-	}
-	switch {
-	case fix.Err() != nil:
-	case choice.Verdict == contexts.Usable:
-		plan = "uses " + choice.Code
-		c.rewrite(fix, u, choice)
-	case choice.Verdict != contexts.NoContext:
-		fix.Refuse(choice.Reason)
-	case c.canSwitchFields(u):
-		plan = "switches to the ListWatch's context-aware fields and uses the context that they are given"
-		c.switchFields(fix, u)
-	default:
-		choice.Code, plan = c.Thread(fix, refactor.Threading{Points: u.points(), Outlives: u.outlives, AllowAPIChange: c.Options.AllowAPIChange})
-		c.rewrite(fix, u, choice)
-	}
+	fix := c.NewFix()
+	plan := c.rewrite(fix, u, choice)
 	for _, s := range u.sites {
 		c.Report(rule.Finding{Node: s.node(), Message: c.message(s), Fix: fix, Plan: plan})
 	}
 }
 
-// choose finds the context for a unit. Its sites must agree on it.
+// rewrite fills in the fix, or refuses it, and says what it does.
+func (c checker) rewrite(fix *rule.Fix, u *unit, choice contexts.Choice) (plan string) {
+	// A ListWatch's own context ends with its consumer, which needs no proof.
+	if c.canSwitchFields(u) && (choice.Verdict == contexts.NoContext || choice.Answer().Holds() && !c.canEnd(u, choice.Signal).Holds()) {
+		c.switchFields(fix, u)
+		return "switches to the ListWatch's context-aware fields and uses the context that they are given"
+	}
+	if choice.Verdict != contexts.NoContext && !fix.Require(choice.Answer(), "") || !fix.Require(c.canEnd(u, choice.Signal), "") {
+		return ""
+	}
+	stops := c.addStops(fix, u)
+	if plan = "uses " + choice.Code; choice.Verdict == contexts.NoContext {
+		choice.Code, plan = c.Thread(fix, refactor.Threading{Points: u.points(), Outlives: u.outlives, AllowAPIChange: c.Options.AllowAPIChange})
+	}
+	c.passContext(fix, u, func(*site) contexts.Choice { return choice })
+	return plan + stops
+}
+
+// choose finds the context for a unit. A stop channel serves where the calls take one, or where there is no context.
 func (c checker) choose(u *unit) contexts.Choice {
-	need := contexts.Need{Outlives: u.outlives, Endless: u.endless, Near: u.near, Channel: !slices.ContainsFunc(u.sites, func(s *site) bool { return !s.wantsChannel })}
+	need := contexts.Need{Outlives: u.outlives, Endless: u.endless, Near: u.near}
+	need.Channel = !slices.ContainsFunc(u.sites, func(s *site) bool { return !s.wantsChannel })
+	choice := c.agree(u, need)
+	if choice.Verdict != contexts.NoContext || need.Channel || c.canSwitchFields(u) || slices.ContainsFunc(u.sites, (*site).isPlainRetry) {
+		return choice
+	}
+	need.Channel = true
+	if channel := c.agree(u, need); channel.Answer().Holds() && c.canBridge() {
+		return channel
+	}
+	return choice
+}
+
+// agree returns the context that all of a unit's sites can use.
+func (c checker) agree(u *unit, need contexts.Need) contexts.Choice {
 	var first contexts.Choice
 	for i, s := range u.sites {
 		choice := c.ContextAt(c.anchor(u, s), need)
 		switch {
-		case s.watchContext != nil && choice.Var != c.VarOf(s.watchContext):
+		case s.watchContext != nil && choice.Signal != c.SignalOf(s.watchContext):
 			return c.contextOfWatchFunction(s)
 		case choice.Verdict != contexts.Usable && choice.Verdict != contexts.NoContext:
 			return choice
 		case i == 0:
 			first = choice
-		case choice.Var != first.Var:
+		case choice.Signal != first.Signal:
 			return contexts.Choice{Verdict: contexts.Unfit, Reason: fmt.Sprintf(
 				"this must change together with %s, and no one context is in scope at both; pass the same one to each", c.Where(u.sites[0].call))}
 		}
@@ -121,7 +149,7 @@ func (c checker) choose(u *unit) contexts.Choice {
 func (c checker) contextOfWatchFunction(s *site) contexts.Choice {
 	text := c.Text(s.watchContext)
 	if _, isField := ast.Unparen(s.watchContext).(*ast.SelectorExpr); isField && c.isVisibleAt(c.Root(s.watchContext), s.call) {
-		return contexts.Choice{Verdict: contexts.Usable, Code: text}
+		return contexts.Choice{Verdict: contexts.Usable, Code: text, Signal: c.SignalOf(s.watchContext)}
 	}
 	return contexts.Choice{Verdict: contexts.Unfit, Reason: fmt.Sprintf("the watch function uses %s (%s); give the retry watcher that same context", text, c.Where(s.watchContext))}
 }
@@ -133,31 +161,37 @@ func (c checker) isVisibleAt(id *ast.Ident, at ast.Node) bool {
 // isHarmless reports whether a unit is right as it is, or deliberate.
 func (c checker) isHarmless(u *unit, choice contexts.Choice) bool {
 	first := u.sites[0]
-	if len(u.sites) == 1 && first.kind == plainRetry {
-		cannotConvert := !c.canConvert(first.call)
-		if first.watchContext == nil {
-			return cannotConvert || u.stopped || choice.Verdict != contexts.Usable
-		}
-		return cannotConvert && u.stopped
-	}
-	if choice.Verdict != contexts.NoContext {
+	switch {
+	case len(u.sites) == 1 && first.isPlainRetry() && first.watchContext == nil:
+		return !c.canConvert(first.call) || u.stopped || choice.Verdict != contexts.Usable
+	case len(u.sites) == 1 && first.isPlainRetry():
+		return !c.canConvert(first.call) && u.stopped
+	case c.CallTo(first.origin.root, "make") != nil:
+		// With nothing better at hand, a channel of its own says that the informer is to run on.
+		return choice.Verdict != contexts.Usable
+	case choice.Verdict != contexts.NoContext && !choice.IsChannel:
 		return false
+	case choice.IsChannel:
+		// The function returns on its stop channel, and stops the watch then.
+		return u.stopped && !slices.ContainsFunc(u.watches, func(w *proofs.Watch) bool { return !c.IsStoppedOnEnd(w, choice.Signal) })
 	}
 	return u.handedToOwner || c.IsProcessRoot(first.call) && !c.canSwitchFields(u)
 }
 
 func (c checker) message(s *site) string {
 	switch {
-	case s.kind == plainRetry && s.watchContext != nil:
+	case s.watchContext != nil:
 		return "once its watch function's context ends, this retry watcher retries the cancelled watch for ever"
-	case s.kind == plainRetry:
+	case s.isPlainRetry():
 		return "this retry watcher has no context, so it keeps its goroutine and reconnects after shutdown"
-	case s.kind == cacheSync:
+	case s.kind == library.AwaitsSync:
 		return "this wait for a cache cannot be cancelled, so it blocks shutdown while the cache does not sync"
-	case s.kind == informer:
+	case s.kind == library.RunsInformer, s.kind == library.StartsInformer:
 		return "this informer can never be stopped, so its goroutines and its watch outlive their owner"
-	case s.kind == list:
+	case s.kind == library.NoWatchCall:
 		return "this list cannot be cancelled, so it runs on after its informer has stopped"
+	case s.isFeed() && len(c.ConsumersOf(s.listWatch).Informers) > 0:
+		return "this request for a watch cannot be cancelled, so one that is under way outlives its informer"
 	}
 	return "this watch cannot be cancelled, so its connection and goroutine outlive their owner"
 }

@@ -53,6 +53,7 @@ var byName = map[Behaviour][]string{
 		"github.com/cenkalti/backoff.BackOff", "github.com/cenkalti/backoff.ExponentialBackOff", "github.com/jpillora/backoff.Backoff",
 	},
 	Loads: {
+		CachePackage + ".SharedInformer.HasSynced", CachePackage + ".Controller.HasSynced",
 		"sync.Map.Load", "sync.Map.Range", "container/list.List.Len", "container/list.List.Front", "container/list.List.Back",
 		"bytes.Buffer.Len", "bytes.Buffer.Bytes", "bytes.Buffer.String", "strings.Builder.Len", "strings.Builder.String",
 	},

@@ -178,7 +178,7 @@ func (a *Analysis) mayEndWith(signal ast.Expr, e Ending) bool {
 	if ctx := a.DoneOf(signal); ctx != nil {
 		signal = ctx
 	}
-	if a.IsBackground(a.ValueAt(signal)) || index.Name(a.ObjectOf(signal)) == library.WaitPackage+".NeverStop" {
+	if a.IsBackground(a.ValueAt(signal)) || library.IsNeverStop(a.ObjectOf(signal)) {
 		return false
 	}
 	timeout := a.CallTo(a.ValueAt(signal), "context.WithTimeout", "context.WithDeadline")
@@ -209,19 +209,7 @@ func (a *Analysis) mayCause(means ast.Expr, e Ending) bool {
 func (a *Analysis) makersOf(signal index.Path) map[*ast.CallExpr]bool {
 	return index.Memo(a.Index, "makers", signal, func() map[*ast.CallExpr]bool {
 		makers := map[*ast.CallExpr]bool{}
-		var queue []ast.Expr
-		if v := signal.Last(); v != nil {
-			if index.IsParameter(v) && a.Declaration(v) != nil {
-				queue = append(queue, a.Declaration(v))
-			}
-			for _, each := range a.Assignments(v) {
-				queue = append(queue, each.Value)
-			}
-		}
-		for ; len(queue) > 0; queue = queue[1:] {
-			if queue[0] == nil {
-				continue
-			}
+		for queue := a.sourcesOf(signal); len(queue) > 0; queue = queue[1:] {
 			for _, origin := range a.Origins(values.Value{Expr: queue[0]}) {
 				if maker, ok := origin.From.Expr.(*ast.CallExpr); ok && !makers[maker] {
 					makers[maker], queue = true, append(queue, a.signalsGivenTo(maker)...)

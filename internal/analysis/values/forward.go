@@ -42,6 +42,9 @@ func (t *tracker) follow(e ast.Expr, f flow) {
 	if !t.fresh(e, nil, f) {
 		return
 	}
+	if t.query.Through != nil && !t.query.Through(Use{Value: e, Steps: f.steps, Frame: f.in.frame}) {
+		return
+	}
 	switch parent := t.Parent(e).(type) {
 	case *ast.ParenExpr:
 		t.follow(parent, f)

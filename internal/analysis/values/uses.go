@@ -125,6 +125,9 @@ type Query struct {
 	Also func(Use) bool
 	// Skip, if not nil, keeps the walk out of a callee. The value then counts as Lent to it.
 	Skip func(*index.Func) bool
+	// Through, if not nil, is told of each expression that holds the value, and says whether to go on from there.
+	// Of the Use it is given, Value, Steps and Frame are set.
+	Through func(Use) bool
 }
 
 // UsesOf follows the value of e through locals, containers, closures and callees, and lists what is done with it.
