@@ -93,7 +93,7 @@ func (s session) run(name string, command []string) (result, error) {
 		"GOLANGCI_LINT_CACHE="+filepath.Join(s.caches, "golangci-lint"),
 		"FIXLIFE_CACHE="+filepath.Join(s.caches, "fixlife"),
 	)
-	cmd.Env = append(cmd.Env, s.env...)
+	cmd.Env = slices.Concat(cmd.Env, s.tool.env, s.env)
 	start := time.Now()
 	err := cmd.Run()
 	wall := time.Since(start)

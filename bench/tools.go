@@ -18,6 +18,7 @@ const loadAllArgument = "load-all-syntax"
 type tool struct {
 	name    string
 	command []string
+	env     []string
 	// hook gives the command that a pre-commit hook would run on one file.
 	hook func(file string) []string
 }
@@ -26,12 +27,22 @@ func allTools(fixlife, self string) []tool {
 	golangci := func(linters string) []string {
 		return []string{"golangci-lint", "run", "--no-config", "--allow-parallel-runners", "--default=none", "--enable=" + linters, "./..."}
 	}
-	return []tool{
-		{
-			name:    "fixlife",
+	// The loader's shortcuts must each earn their place, so fixlife is also measured without each.
+	taking := func(name, shortcuts string) tool {
+		return tool{
+			name:    name,
 			command: []string{fixlife, "apply", "--dry-run", "./..."},
+			env:     []string{"FIXLIFE_SHORTCUTS=" + shortcuts},
 			hook:    func(file string) []string { return []string{fixlife, "apply", "--dry-run", file} },
-		},
+		}
+	}
+	return []tool{
+		taking("fixlife", ""),
+		taking("fixlife-plain", "none"),
+		taking("fixlife-no-outlines", "tables,noindex"),
+		taking("fixlife-no-trim", "outlines,tables,noindex"),
+		taking("fixlife-no-tables", "outlines,trim,noindex"),
+		taking("fixlife-with-index", "outlines,trim,tables"),
 		{name: "loadall", command: []string{self, loadAllArgument}},
 		{name: "golangci", command: golangci("contextcheck,noctx,fatcontext,containedctx,govet,staticcheck")},
 		{name: "contextcheck", command: golangci("contextcheck")},

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/fixlife/fixlife/internal/engine"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/rewrites"
 )
@@ -55,11 +56,19 @@ func compareWays(t *testing.T, uncached engine.Request) (findings []engine.Findi
 		t.Logf("%d findings, %d edited files", len(result.Findings), len(result.Edits))
 		return append(lines, fmt.Sprintf("%+v", result.Notes), fmt.Sprintf("%+v", result.Problems))
 	}
+	t.Setenv(shortcut.Variable, "all")
 	want := plan(uncached)
 	for _, way := range []struct {
-		name    string
-		request engine.Request
-	}{{"empty cache", cached}, {"cached result", cached}, {"cached outlines", otherResult}, {"LoadAllSyntax", reference}} {
+		name, shortcuts string
+		request         engine.Request
+	}{
+		{"empty cache", "all", cached},
+		{"cached result", "all", cached},
+		{"cached outlines", "all", otherResult},
+		{"LoadAllSyntax", "all", reference},
+		{"no shortcuts", "none", uncached},
+	} {
+		t.Setenv(shortcut.Variable, way.shortcuts)
 		for i, got := range plan(way.request) {
 			if got != want[i] {
 				t.Errorf("%s:\n%s\nwithout a cache:\n%s", way.name, got, want[i])

@@ -5,7 +5,6 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ast/astutil"
 
@@ -16,12 +15,15 @@ import (
 // from C, or a type built on one. Only a C compiler could give those their types.
 func followsFromCgo(pkg *source.Package, err source.Error) bool {
 	i := slices.IndexFunc(pkg.Files, func(f *source.File) bool { return f.Path == err.Position.Filename })
-	if i < 0 || strings.HasPrefix(err.Message, "undefined: ") {
+	if i < 0 {
 		return false
 	}
 	file := pkg.Files[i].Syntax
 	pos := file.FileStart + token.Pos(err.Position.Offset)
-	path, _ := astutil.PathEnclosingInterval(file, pos, pos)
+	path, _ := astutil.PathEnclosingInterval(file, pos, pos+1)
+	if isUndefined(pkg.Info, path) {
+		return false
+	}
 	for _, n := range path {
 		switch n.(type) {
 		case ast.Stmt, ast.Spec, ast.Decl:
@@ -29,6 +31,25 @@ func followsFromCgo(pkg *source.Package, err source.Error) bool {
 		}
 	}
 	return false
+}
+
+// isUndefined reports whether a path starts at a name that should be in scope, or in a Go package, and is not.
+func isUndefined(info *types.Info, path []ast.Node) bool {
+	id, ok := path[0].(*ast.Ident)
+	if !ok || info.ObjectOf(id) != nil {
+		return false
+	}
+	switch parent := path[1].(type) {
+	case *ast.SelectorExpr:
+		if parent.Sel == id {
+			qualifier, _ := parent.X.(*ast.Ident)
+			imported, ok := info.Uses[qualifier].(*types.PkgName)
+			return ok && imported.Imported().Path() != "C"
+		}
+	case *ast.KeyValueExpr:
+		return parent.Key != id
+	}
+	return true
 }
 
 func usesCTypes(info *types.Info, root ast.Node) (found bool) {

@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"fmt"
+	"go/ast"
 	"go/types"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/fixlife/fixlife/internal/load/golist"
 	"github.com/fixlife/fixlife/internal/load/outline"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -40,6 +42,8 @@ type unit struct {
 	tests   *testUnit
 	partial *partial
 	outline *outline.Outline
+	// syntax holds the files of a dependency that has no outline, until they are checked.
+	syntax []*ast.File
 }
 
 // needs maps packages to the names that are wanted from them. One that is checked in full has every name.
@@ -51,9 +55,9 @@ func (n needs) add(u *unit, names ...string) {
 	}
 }
 
-// meet checks what is needed. The needs first spread down the imports, and then the checks run
+// supply checks what is needed. The needs first spread down the imports, and then the checks run
 // back up, so that no package grows while one of its importers is being checked.
-func (s *Snapshot) meet(roots needs) {
+func (s *Snapshot) supply(roots needs) {
 	pending := false
 	for wave := roots; len(wave) > 0; {
 		units := slices.Collect(maps.Keys(wave))
@@ -81,6 +85,8 @@ func (s *Snapshot) prepare(u *unit, names []string) needs {
 			u.types = types.Unsafe
 		case u.Main && (s.wantedInFull(u.Node) || s.outline(u).Broken):
 			return s.openInFull(u)
+		case len(u.Files) > 0 && !shortcut.Outlines.On():
+			return s.openPlainly(u)
 		case u.Main || len(u.Files) > 0:
 			u.types, u.partial = types.NewPackage(u.Path, u.Name), &partial{}
 			u.types.MarkComplete()
@@ -131,7 +137,7 @@ func (s *Snapshot) checkPending(roots needs) {
 	group.Wait()
 	for u := range finished {
 		if u.Main && u.partial != nil && u.partial.faulty {
-			s.distrust(u.Node)
+			s.recheckInFull(u.Node)
 		}
 	}
 }
@@ -140,10 +146,13 @@ func (s *Snapshot) check(u *unit) {
 	u.pending = false
 	u.cgo = u.cgo || slices.ContainsFunc(u.below, func(d *unit) bool { return d.cgo })
 	u.unsound = u.unsound || slices.ContainsFunc(u.below, func(d *unit) bool { return d.unsound || d.types == nil })
-	if u.partial != nil {
+	switch {
+	case u.partial != nil:
 		s.checkWaiting(u)
-	} else {
+	case u.pkg != nil:
 		s.checkInFull(u)
+	default:
+		s.checkPlainly(u)
 	}
 	if progress := s.options.Progress; progress != nil && !u.announced {
 		u.announced = true

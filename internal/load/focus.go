@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 )
 
 const (
@@ -19,8 +20,8 @@ type focus struct {
 	// narrow limits that to the wanted ones.
 	narrow bool
 	wanted map[*golist.Node]bool
-	// distrusted lists the packages whose outlines gave errors.
-	distrusted []*golist.Node
+	// faulty lists the packages whose outlines gave errors.
+	faulty []*golist.Node
 	// allowance is how many more files may be wanted before the focus is given up.
 	allowance, widenings int
 }
@@ -29,7 +30,7 @@ type focus struct {
 // are asked for first. A package cannot gain its bodies later, as its types would change
 // identity. So FileAt, Search and Files may then miss a file, and their caller must see Widened.
 func (s *Snapshot) Focus() {
-	s.narrow = true
+	s.narrow = shortcut.Outlines.On()
 	for _, n := range s.nodes {
 		if n.Main {
 			s.allowance += len(n.Files)
@@ -59,19 +60,19 @@ func (s *Snapshot) InFull(importPaths ...string) *Snapshot {
 		s.want(packages[i])
 	}
 	for full := s; ; {
-		known := len(s.distrusted)
-		full = full.withoutOutlines(slices.Concat(packages, s.distrusted))
-		if full.askInFull(packages...); len(s.distrusted) == known {
+		known := len(s.faulty)
+		full = full.withoutOutlines(slices.Concat(packages, s.faulty))
+		if full.askInFull(packages...); len(s.faulty) == known {
 			return full
 		}
 	}
 }
 
-// distrust wants a package in full because its outline gave an error. Only that check tells whether the error is real.
-func (s *Snapshot) distrust(n *golist.Node) {
-	if s.missed = true; !slices.Contains(s.distrusted, n) {
+// recheckInFull wants a package in full because its outline gave an error. Only that check tells whether the error is real.
+func (s *Snapshot) recheckInFull(n *golist.Node) {
+	if s.missed = true; !slices.Contains(s.faulty, n) {
 		s.want(n)
-		s.distrusted = append(s.distrusted, n)
+		s.faulty = append(s.faulty, n)
 	}
 }
 
@@ -95,7 +96,7 @@ func (s *Snapshot) askInFull(packages ...*golist.Node) {
 			s.missed = true
 		}
 	}
-	s.meet(unopened)
+	s.supply(unopened)
 }
 
 func (f *focus) want(n *golist.Node) {

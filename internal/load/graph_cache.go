@@ -11,6 +11,7 @@ import (
 	"github.com/fixlife/fixlife/internal/cache"
 	"github.com/fixlife/fixlife/internal/load/golist"
 	"github.com/fixlife/fixlife/internal/load/layout"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 )
 
 // A graph is the answer of go list, as the cache keeps it.
@@ -55,7 +56,7 @@ func (w *Workspace) loadGraph(ctx context.Context) (*graph, error) {
 
 // buildKey stands for the workspace and the settings that it is built with.
 func (w *Workspace) buildKey() cache.Key {
-	h := cache.NewHash().Strings(w.Root, w.WorkFile).Strings(w.options.Tags...)
+	h := cache.NewHash().Strings(w.Root, w.WorkFile, os.Getenv(shortcut.Variable)).Strings(w.options.Tags...)
 	for _, name := range slices.Sorted(maps.Keys(w.env)) {
 		h.Strings(name, w.env[name])
 	}

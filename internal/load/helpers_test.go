@@ -9,6 +9,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/fixlife/fixlife/internal/load/layout"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 )
 
 const goMod = "-- go.mod --\nmodule example.com/m\n\ngo 1.26\n"
@@ -30,8 +31,10 @@ go 1.26
 `
 
 // unpack writes an archive to a new folder, and keeps the go command off the network.
+// It turns the shortcuts on under any release, so that the tests tell whether one breaks them.
 func unpack(t *testing.T, archive string) string {
 	t.Helper()
+	t.Setenv(shortcut.Variable, "all")
 	t.Setenv("GOPROXY", "off")
 	t.Setenv("GOWORK", "")
 	t.Setenv("GOFLAGS", "")

@@ -17,7 +17,7 @@ func (s *Snapshot) Interfaces(from *source.Package, method string) []*types.Type
 			wanted.add(u, slices.Concat(u.outline.Interfaces[method], u.outline.Interfaces[""])...)
 		}
 	}
-	s.meet(wanted)
+	s.supply(wanted)
 	var found []*types.TypeName
 	for _, u := range dependencies {
 		found = append(found, source.InterfacesIn(u.types, method)...)

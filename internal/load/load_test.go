@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -80,6 +81,10 @@ func TestLayouts(t *testing.T) {
 				if got, want := alone.Errors(pkg, true), s.Errors(pkg, true); !slices.EqualFunc(got, want, sameMessage) {
 					t.Errorf("%s with outlines of the rest: %v\nwant: %v", pkg, got, want)
 				}
+			}
+			t.Setenv(shortcut.Variable, "none")
+			if got := firstErrors(load(t, dir, s.options)); !maps.EqualFunc(got, wantErrors, strings.Contains) {
+				t.Errorf("errors with no shortcuts: %q\nwant: %q", got, wantErrors)
 			}
 			if !maps.Equal(before, contents(t, root)) {
 				t.Error("loading changed a file")

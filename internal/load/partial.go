@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/load/outline"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 )
 
 // everything is the name by which all that a package exports is asked for.
@@ -95,26 +96,29 @@ func (s *Snapshot) checkWaiting(u *unit) {
 	}
 	u.partial.waiting = nil
 	_ = u.checker.Files(files) // errors go to the config's function
+	if !shortcut.Trim.On() {
+		return
+	}
 	for file := range u.types.Scope().Children() {
-		discard(file)
+		emptyScope(file)
 	}
 	for _, f := range files {
-		hollow(f)
+		emptyDeclarations(f)
 	}
 }
 
-// discard empties a scope and those in it. Nothing looks up a name inside an
+// emptyScope empties a scope and those in it. Nothing looks up a name inside an
 // outline's files, and their tables take a third of the memory of its types.
-func discard(scope *types.Scope) {
+func emptyScope(scope *types.Scope) {
 	for child := range scope.Children() {
-		discard(child)
+		emptyScope(child)
 	}
 	*scope = types.Scope{}
 }
 
-// hollow empties the bulk of a checked file's declarations. The checker
+// emptyDeclarations empties the bulk of a checked file's declarations. The checker
 // keeps them for as long as it lives, but reads each only once.
-func hollow(f *ast.File) {
+func emptyDeclarations(f *ast.File) {
 	for _, decl := range f.Decls {
 		switch decl := decl.(type) {
 		case *ast.FuncDecl:

@@ -43,7 +43,7 @@ func (s *Snapshot) Import(from *source.Package, path string) *types.Package {
 	if u.Module != "" && !sameModule(u.Node) && !slices.ContainsFunc(s.Modules, direct) && !slices.ContainsFunc(s.importers[path], sameModule) {
 		return nil
 	}
-	if s.meet(needs{u: {everything}}); u.unsound {
+	if s.supply(needs{u: {everything}}); u.unsound {
 		return nil
 	}
 	return u.types
@@ -52,7 +52,7 @@ func (s *Snapshot) Import(from *source.Package, path string) *types.Package {
 // Member implements source.Program.
 func (s *Snapshot) Member(pkg *types.Package, name string) types.Object {
 	if u := s.units[pkg.Path()]; u != nil {
-		s.meet(needs{u: {name}})
+		s.supply(needs{u: {name}})
 	}
 	return pkg.Scope().Lookup(name)
 }
@@ -79,6 +79,6 @@ func (s *Snapshot) Dependents(importPath string, names []string) (withTests map[
 // Types returns the package at importPath, with all that it exports.
 func (s *Snapshot) Types(importPath string) *types.Package {
 	u := s.units[importPath]
-	s.meet(needs{u: {everything}})
+	s.supply(needs{u: {everything}})
 	return u.types
 }

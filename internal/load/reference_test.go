@@ -11,6 +11,7 @@ import (
 
 	"github.com/fixlife/fixlife/internal/cache"
 	"github.com/fixlife/fixlife/internal/load/golist"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 )
 
 var moduleFlag = flag.String("module", "", "compare with LoadAllSyntax on the module in this `folder`")
@@ -102,19 +103,27 @@ func use() []any {
 }
 `
 
-// TestTypesAgreeWithLoadAllSyntax compares the type and value of every expression,
-// with dependencies first read from source and then from the cache.
 func TestTypesAgreeWithLoadAllSyntax(t *testing.T) {
 	dir := *moduleFlag
 	if dir == "" {
 		dir = filepath.Join(unpack(t, awkwardLibrary), "m")
 	}
+	compareWithLoadAllSyntax(t, dir)
+}
+
+// compareWithLoadAllSyntax compares the type and value of every expression,
+// with dependencies as outlines from source, as outlines from the cache, and whole.
+func compareWithLoadAllSyntax(t *testing.T, dir string) {
+	t.Helper()
 	options := Options{Cache: cache.Open(t.TempDir())}
 	roots, err := golist.LoadAllSyntax(t.Context(), load(t, dir, Options{}).listRequest(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, from := range []string{"source", "cache"} {
+	for _, from := range []string{"whole files", "source", "cache"} {
+		if t.Setenv(shortcut.Variable, "all"); from == "whole files" {
+			t.Setenv(shortcut.Variable, "none")
+		}
 		s, compared := load(t, dir, options), 0
 		for p := range packages.Postorder(roots) {
 			for _, reference := range p.Syntax {

@@ -47,7 +47,7 @@ func (s *Snapshot) addTests(u *unit, paths []string) {
 	var imports needs
 	known := len(u.pkg.Files)
 	s.compute(u, func() { imports = s.parseFiles(u, paths, true) })
-	s.meet(imports)
+	s.supply(imports)
 	for imported := range imports {
 		u.cgo = u.cgo || imported.cgo
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/fixlife/fixlife/internal/cache"
 	"github.com/fixlife/fixlife/internal/load/golist"
 	"github.com/fixlife/fixlife/internal/load/layout"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 )
 
 // Options says how to load a target.
@@ -42,6 +43,9 @@ type Workspace struct {
 
 // Open reads the Go files of a target's modules, and of the modules that use them.
 func Open(ctx context.Context, t *layout.Target, options Options) (*Workspace, error) {
+	if _, err := shortcut.Taken(); err != nil {
+		return nil, err
+	}
 	w := &Workspace{Target: t, options: options}
 	var (
 		group sync.WaitGroup

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/fixlife/fixlife/internal/load/lex"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -155,7 +156,7 @@ const (
 )
 
 func worthAbridging(src []byte) bool {
-	if len(src) < abridgeGeneratedFrom {
+	if len(src) < abridgeGeneratedFrom || !shortcut.Tables.On() {
 		return false
 	}
 	header, err := parser.ParseFile(token.NewFileSet(), "", src, parser.PackageClauseOnly|parser.ParseComments)

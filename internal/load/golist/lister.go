@@ -14,6 +14,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/fixlife/fixlife/internal/load/layout"
+	"github.com/fixlife/fixlife/internal/load/shortcut"
 )
 
 // A lister runs go list on a workspace in such a way that it writes nothing there.
@@ -153,10 +154,11 @@ func (l *lister) fromListed(path string) string {
 }
 
 func (l *lister) environment() []string {
-	env := append(goEnvironment(l.toListed(l.Root), l.listedWork),
+	env := append(goEnvironment(l.toListed(l.Root), l.listedWork), "GOGC="+cmp.Or(os.Getenv("GOGC"), "400"))
+	if shortcut.NoIndex.On() {
 		// The go command's index covers whole modules. From cold, writing it costs three times the listing itself.
-		"GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",goindex=0", ","),
-		"GOGC="+cmp.Or(os.Getenv("GOGC"), "400"))
+		env = append(env, "GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",goindex=0", ","))
+	}
 	if l.Env.Flag("modfile") != "" {
 		// go/packages also runs go with modules off, which this flag makes fail. So flags passes it instead.
 		env = append(env, "GOFLAGS="+l.Env["GOFLAGS"]+" -modfile=")

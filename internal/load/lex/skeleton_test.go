@@ -2,11 +2,18 @@ package lex
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
+	"flag"
 	"fmt"
 	"go/ast"
+	"go/build"
 	"go/parser"
 	"go/token"
 	"go/types"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -55,16 +62,46 @@ func FuzzSkeleton(f *testing.F) {
 		f.Add("package p\n" + code + "\n")
 	}
 	f.Fuzz(func(t *testing.T, src string) {
-		want, err := parser.ParseFile(token.NewFileSet(), "", src, parser.SkipObjectResolution)
-		if err != nil {
-			return
-		}
-		stripped := Skeleton([]byte(src))
-		got, err := parser.ParseFile(token.NewFileSet(), "", stripped, parser.SkipObjectResolution)
-		if err != nil || !slices.Equal(shapeOf(got), shapeOf(want)) {
-			t.Errorf("%q becomes %q (%v)", src, stripped, err)
+		if err := compareSkeleton([]byte(src)); err != nil {
+			t.Errorf("%q: %v", src, err)
 		}
 	})
+}
+
+// compareSkeleton passes over source that does not parse.
+func compareSkeleton(src []byte) error {
+	want, err := parser.ParseFile(token.NewFileSet(), "", src, parser.SkipObjectResolution)
+	if err != nil {
+		return nil
+	}
+	got, err := parser.ParseFile(token.NewFileSet(), "", Skeleton(src), parser.SkipObjectResolution)
+	if err == nil && !slices.Equal(shapeOf(got), shapeOf(want)) {
+		err = errors.New("the skeleton declares something else")
+	}
+	return err
+}
+
+var treeFlag = flag.String("tree", "", "compare Skeleton with go/parser on the files in this `folder`")
+
+// The type checker's own test data uses all the syntax of its release, so new syntax is tried without being asked for.
+func TestSkeletonOfGosOwnSource(t *testing.T) {
+	root, compared := cmp.Or(*treeFlag, filepath.Join(build.Default.GOROOT, "src", "internal", "types")), 0
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || filepath.Ext(path) != ".go" {
+			return err
+		}
+		src, err := os.ReadFile(path)
+		if compared++; err == nil {
+			if err := compareSkeleton(src); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+		return err
+	})
+	if err != nil || compared == 0 {
+		t.Fatalf("no files in %s: %v", root, err)
+	}
+	t.Logf("%d files", compared)
 }
 
 func TestTablesKeepTheirTypesAndPlaces(t *testing.T) {
@@ -101,4 +138,42 @@ func TestTablesKeepTheirTypesAndPlaces(t *testing.T) {
 			t.Errorf("%.40q: got %s, want %s", literal, got, want)
 		}
 	}
+}
+
+// FuzzWithoutTables checks that code which type-checks keeps its types and lines.
+// Each "#" stands for enough space to make the literal around it a table.
+func FuzzWithoutTables(f *testing.F) {
+	for _, code := range []string{
+		"var a = [...]int{1,#2, /* } */ 3,}; var b = [...][]string{#{`}`}, nil}",
+		"var a = [...]struct{ x, y int }{#{x: 1}, {y: -2}}\nvar b = [...]rune{#5: '}'}",
+		"func f(n int) { switch {#default: }; L: for range n {#continue L } }\nvar m = map[int]bool{#1: true}",
+		"const k = 1\nvar a = [len([...]int{#1, 2})]any{#[...]int{k: 1}}\ntype T struct{#}",
+	} {
+		f.Add(code)
+	}
+	declared := func(src []byte) (description string, err error) {
+		fset := token.NewFileSet()
+		file, err := parser.ParseFile(fset, "", src, parser.SkipObjectResolution)
+		if err != nil {
+			return "", err
+		}
+		pkg, err := new(types.Config).Check("p", fset, []*ast.File{file}, nil)
+		for _, name := range pkg.Scope().Names() {
+			obj := pkg.Scope().Lookup(name)
+			description += fmt.Sprintln(obj, fset.Position(obj.Pos()))
+		}
+		return description, err
+	}
+	f.Fuzz(func(t *testing.T, code string) {
+		src := []byte("package p\n" + strings.ReplaceAll(code, "#", strings.Repeat(" ", minTableBytes)))
+		abridged, ok := WithoutTables(src)
+		if !ok {
+			return
+		}
+		if want, err := declared(src); err == nil {
+			if got, err := declared(abridged); err != nil || got != want {
+				t.Errorf("got %s(%v), want %s", got, err, want)
+			}
+		}
+	})
 }

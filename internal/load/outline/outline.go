@@ -219,21 +219,26 @@ func (o *outliner) newGroup(parts []part) (g Group) {
 	return g
 }
 
-// appendSource leaves out a method's body and the name of its receiver, each of which costs time to check.
+// appendSource leaves out a function's body and the name of its receiver, each of which costs time to check.
 func (o *outliner) appendSource(text []byte, p part) []byte {
 	source := func(from, to token.Pos) []byte {
 		start := o.files[p.file].FileStart
 		return o.texts[p.file][from-start : to-start]
 	}
-	switch fn, ok := p.Node.(*ast.FuncDecl); {
-	case !ok:
+	fn, ok := p.Node.(*ast.FuncDecl)
+	if !ok {
 		return append(append(text, p.keyword...), source(p.Pos(), p.End())...)
-	case fn.Recv.NumFields() == 1:
-		return append(append(text, "func ("...), source(fn.Recv.List[0].Type.Pos(), fn.Type.End())...)
-	default:
-		// A generic function must have a body.
-		return append(append(text, source(fn.Pos(), fn.Type.End())...), "{}"...)
 	}
+	if fn.Recv.NumFields() == 1 {
+		text = append(append(text, "func ("...), source(fn.Recv.List[0].Type.Pos(), fn.Type.End())...)
+	} else {
+		text = append(text, source(fn.Pos(), fn.Type.End())...)
+	}
+	if fn.Type.TypeParams != nil {
+		// A generic function or method must have a body.
+		text = append(text, "{}"...)
+	}
+	return text
 }
 
 func (o *outliner) importIndex(file int, spec *ast.ImportSpec) int {
