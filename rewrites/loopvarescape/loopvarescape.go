@@ -72,7 +72,7 @@ func check(p *rule.Pass, loop ast.Stmt) {
 		if finding.Node == nil {
 			finding = describe(v, escape)
 		}
-		requireCopyable(p, fix, loop, v, escape)
+		requireCopyable(p, fix, loop, v)
 		copies = append(copies, v.Name()+" := "+v.Name())
 	}
 	if finding.Node == nil {
@@ -144,9 +144,9 @@ func explainSafe(v *types.Var, escape values.Escape) string {
 }
 
 // requireCopyable refuses the fix unless v can simply be copied at the top of the body.
-func requireCopyable(p *rule.Pass, fix *rule.Fix, loop ast.Stmt, v *types.Var, escape values.Escape) {
+func requireCopyable(p *rule.Pass, fix *rule.Fix, loop ast.Stmt, v *types.Var) {
 	if _, threeClause := loop.(*ast.ForStmt); threeClause {
-		fix.Require(escape.Unchanged, "the loop would not see a change to a copy, so copy it just where it is handed on")
+		fix.Require(p.LeavesUnchanged(index.LoopBody(loop), v), "the loop would not see a change to a copy, so copy it just where it is handed on")
 	}
 	if other := p.File.Pkg.Info.Scopes[index.LoopBody(loop)].Lookup(v.Name()); other != nil {
 		fix.Require(index.Refuted(p.Declaration(other), "the body declares another %s further down", v.Name()),

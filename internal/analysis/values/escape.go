@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -23,8 +24,6 @@ type Escape struct {
 	Fate string
 	// Harmless says why references that do not escape are safe.
 	Harmless []string
-	// Unchanged answers whether the body leaves the variable as it is, also through its references.
-	Unchanged index.Answer
 }
 
 // An iteration judges the uses of the references that one pass of a loop takes.
@@ -38,8 +37,8 @@ type iteration struct {
 // EscapeOf follows the references to v that the body of its loop takes. It looks for a sure
 // escape: a function that cannot be seen, and that no table lists, is taken to keep nothing.
 func (a *Analysis) EscapeOf(v *types.Var, loop ast.Stmt) Escape {
-	it := iteration{a, loop, a.UsesOfAddress(v, index.LoopBody(loop))}
-	found := Escape{Unchanged: index.Every(slices.Values(it.uses), func(u Use) index.Answer { return it.leavesUnchanged(u, v) })}
+	it := iteration{a, loop, a.UsesOfAddress(v, Query{Scope: index.LoopBody(loop)})}
+	var found Escape
 	for _, u := range it.uses {
 		path := u.Trail()
 		if len(path) == 0 {
@@ -59,15 +58,28 @@ func (a *Analysis) EscapeOf(v *types.Var, loop ast.Stmt) Escape {
 	return found
 }
 
-func (it iteration) leavesUnchanged(u Use, v *types.Var) index.Answer {
-	call, _ := u.Node.(*ast.CallExpr)
-	switch {
-	case u.Kind == Overwritten:
-		return index.Refuted(u.Site(), "the body may change %s", v.Name())
-	case u.Kind == Opaque, u.Kind == Lent && !u.Steps.Has(index.Inside) && it.HowRun(call) != control.InGoroutine:
-		return index.Undecided(u.Site(), "the body may change %s", v.Name())
+// LeavesUnchanged answers whether code leaves the local v as it is, and so does all that it hands a reference to.
+// Callers that get one are taken not to write through it while that code still runs.
+func (a *Analysis) LeavesUnchanged(code ast.Node, v *types.Var) index.Answer {
+	// A receiver that writes through a pointer races with the sender, unless that waits for it.
+	awaitsReply := index.Some(index.Own[ast.Expr](code), func(e ast.Expr) bool {
+		operation, isUnary := e.(*ast.UnaryExpr)
+		return isUnary && operation.Op == token.ARROW || a.MethodCall(e, "Wait") != nil
+	})
+	reads := func(everywhere bool) index.Answer {
+		return index.Every(slices.Values(a.UsesOfAddress(v, Query{Scope: code, Everywhere: everywhere})), func(u Use) index.Answer {
+			call, _ := u.Node.(*ast.CallExpr)
+			switch {
+			case u.Kind == Overwritten, u.Kind == Builtin && a.CallTo(call, "copy", "clear") != nil && call.Args[0] == u.Value:
+				return index.Refuted(u.Site(), "the body may change %s", v.Name())
+			case u.Kind == Opaque && !everywhere, u.Kind == Lent && !u.Steps.Has(index.Inside),
+				u.Kind == Sent && !u.Steps.Has(index.Inside) && (u.Frame != nil || awaitsReply):
+				return index.Undecided(u.Site(), "the body may change %s", v.Name())
+			}
+			return index.Proved()
+		})
 	}
-	return index.Proved()
+	return index.InTurn(func() index.Answer { return reads(false) }, func() index.Answer { return reads(true) })
 }
 
 // fateOf says how a use lets the reference outlive its iteration, or else why it does not. Both may be "".

@@ -158,10 +158,10 @@ func (a *Analysis) UsesOfVar(v *types.Var, q Query) []Use {
 	return t.run()
 }
 
-// UsesOfAddress is UsesOf for the references to the local v that code in scope takes: its address,
+// UsesOfAddress is UsesOf for the references to the local v that code in q.Scope takes: its address,
 // a pointer into it, and a closure over it. A copy of v's value is not followed.
-func (a *Analysis) UsesOfAddress(v *types.Var, scope ast.Node) []Use {
-	t := a.newTracker(scope, Query{Scope: scope})
+func (a *Analysis) UsesOfAddress(v *types.Var, q Query) []Use {
+	t := a.newTracker(q.Scope, q)
 	t.address = true
 	start := t.start("")
 	start.inPlace = true
