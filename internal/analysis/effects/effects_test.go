@@ -50,6 +50,7 @@ func TestEffects(t *testing.T) {
 		"for range t.done {}; <-time.After(1)":  "receives t.done, sleeps",
 		"log.Print(fmt.Sprint(1)); log.Fatal()": "exits, logs",
 		`os.Remove(""); os.Stat("")`:            "commands, queries",
+		"switch v := error(nil).(type) {}":      "",
 		"t.hook()":                              "unknown",
 		"flag.Parse()":                          "unknown",
 	} {

@@ -74,7 +74,9 @@ func (s *summariser) subjectOf(place ast.Expr) *types.Var {
 
 func (s *summariser) visit(n ast.Node) {
 	for _, target := range index.AssignedBy(n) {
-		if id, ok := target.(*ast.Ident); !ok || !index.IsBlank(id) && s.Info(id).Defs[id] == nil {
+		id, _ := target.(*ast.Ident)
+		// The variable of a type switch is declared with no object.
+		if _, declares := s.Info(target).Defs[id]; !declares && !index.IsBlank(target) {
 			s.write(n, target, false)
 		}
 	}
