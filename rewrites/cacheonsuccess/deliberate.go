@@ -5,60 +5,116 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/analysis/caches"
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // deliberate says why keeping the failure is harmless or meant, or returns "".
-func (c checker) deliberate(r replay, ways *routes) string {
+func (c checker) deliberate(r replay) string {
 	success := c.successStore(r)
 	switch {
 	case c.gathersFromLoop(r):
 		return "it keeps what a loop could gather"
-	case !ways.reports && c.givesPartialResult(r.lookup):
+	case c.givesPartialResult(r.lookup) && !r.failure.Reports():
 		return "the lookup gives what it could gather beside its errors, and the function carries on with that"
-	case c.isOptionalPart(r, ways):
+	case c.isOptionalPart(r):
 		return "the lookup adds an optional part to the entry"
-	case c.isAnswer(r, ways):
+	case c.isAnswer(r):
 		return "the answer is worked out from the result, whether or not the call failed"
 	case c.putsBackStale(r):
 		return "it puts back a stale value"
-	case c.sortsOutcome(r, ways):
+	case c.classifiesOutcome(r):
 		return "the outcome is told apart on its way into the cache"
 	case success == nil:
 		return "the successes are kept elsewhere: this is a cache of failures"
-	case !slices.Equal(c.lifetimes(r.store), c.lifetimes(success)):
+	case !slices.Equal(c.lifetimes(r.store, r.failure), c.lifetimes(success, c.successOf(r.lookup))), c.ChoosesLifetimes(r.store):
 		return "a failure gets a lifetime of its own"
-	case c.isEvicted(r, ways):
+	case c.isEvicted(r):
 		return "the entry is evicted again"
 	}
-	switch c.readerOf(r.store.cache, r.lookup.call, r.store, maxCallers) {
-	case tellsApart:
+	reads := c.ConsultationsOf(r.store.Cache, r.lookup.Call)
+	switch {
+	case c.anyTellsApart(reads, r.store):
 		return "the reader tells a failure from a success"
-	case noReader:
-		if c.companion(r) != nil {
-			return ""
-		}
-		if !r.store.certain && !c.isReadThroughElsewhere(r) || r.store.certain && !c.keepsResult(success, r.lookup) {
-			return "no lookup consults it"
-		}
-	case replays:
+	case len(reads) > 0, c.hasConsultedTwin(r):
+		return ""
+	case r.store.Certain && c.keepsResult(success, r.lookup), !r.store.Certain && c.isConsultedElsewhere(r):
+		return ""
+	}
+	return "no lookup consults it"
+}
+
+// cannotMatter says why a failure at n, which its function may report, has no later caller in the shipped program, or returns "".
+func (c checker) cannotMatter(n ast.Node, reports bool) string {
+	switch fn := c.FuncOf(n); {
+	case fn != nil && reports && c.FailureEndsProcess(fn):
+		return "the failure ends the process"
+	case c.OnlyTestsRun(n):
+		return "only tests run it"
 	}
 	return ""
 }
 
+func (c checker) anyTellsApart(reads []*caches.Consultation, store *caches.Access) bool {
+	return slices.ContainsFunc(reads, func(read *caches.Consultation) bool { return c.TellsApart(read, store) })
+}
+
+// accessesIn lists the places where an outcome does op to a cache.
+func (c checker) accessesIn(outcome *caches.Outcome, op library.CacheOp, cache index.Path) []*caches.Access {
+	return slices.DeleteFunc(slices.Clone(c.AccessesOf(cache, op, outcome.Lookup.Func)), func(access *caches.Access) bool {
+		return !outcome.Reaches(access.Node)
+	})
+}
+
+// successStore returns the store by which the lookup's successes get into the same cache, or nil.
+func (c checker) successStore(r replay) *caches.Access {
+	if !r.onlyOnFailure {
+		return r.store
+	}
+	for _, other := range c.accessesIn(c.successOf(r.lookup), library.CacheStore, r.store.Cache) {
+		if !c.needsAnyFailure(other.Node) {
+			return other
+		}
+	}
+	return nil
+}
+
+// needsAnyFailure reports whether n runs only when some error is set, other than a cache's miss.
+func (c checker) needsAnyFailure(n ast.Node) bool {
+	return slices.ContainsFunc(c.Guards(n), func(test control.Condition) bool {
+		x, isNil := c.NilTest(test)
+		return x != nil && !isNil && index.IsError(c.TypeOf(x)) && !slices.ContainsFunc(c.SourcesOf(x), func(source ast.Expr) bool {
+			access := c.AccessAt(source)
+			return access != nil && access.Op == library.CacheRead
+		})
+	})
+}
+
+// lifetimes lists how long a store's entry lasts in an outcome, by the store itself and by later calls.
+func (c checker) lifetimes(store *caches.Access, outcome *caches.Outcome) []string {
+	renewals := c.accessesIn(outcome, library.CacheRenew, store.Cache)
+	// A library may hand the entry back, to be given a lifetime.
+	for _, e := range c.reachedIn(outcome) {
+		if access := c.AccessAt(e); access != nil && access.Op == library.CacheRenew && access.Certain {
+			renewals = append(renewals, access)
+		}
+	}
+	return c.EntryLifetimes(append(renewals, store)...)
+}
+
 // gathersFromLoop reports whether the lookup's error is local to a loop that has ended before the store.
 func (c checker) gathersFromLoop(r replay) bool {
-	loop := c.LoopOf(r.lookup.call)
-	return loop != nil && !index.Contains(loop, r.store.node) &&
-		(c.rootOf(r.lookup.err) == nil || index.DeclaredIn(c.rootOf(r.lookup.err), loop))
+	loop, err := c.LoopOf(r.lookup.Call), c.PathOf(r.lookup.Err).Root
+	return loop != nil && !index.Contains(loop, r.store.Node) && (err == nil || index.DeclaredIn(err, loop))
 }
 
 // givesPartialResult reports whether l's function collects errors in a loop, and returns them with a result.
-func (c checker) givesPartialResult(l *lookup) bool {
-	callee := c.Called(l.call)
+func (c checker) givesPartialResult(l *caches.Lookup) bool {
+	callee := c.Called(l.Call)
 	return callee != nil && index.Some(index.Own[*ast.ReturnStmt](callee.Body), func(ret *ast.ReturnStmt) bool {
-		if len(ret.Results) < 2 || c.isConstant(ret.Results[0]) && c.LocalOf(ret.Results[0]) == nil {
+		if len(ret.Results) < 2 || c.IsConstantEntry(ret.Results[0]) && c.LocalOf(ret.Results[0]) == nil {
 			return false
 		}
 		return index.Some(index.All[*ast.Ident](ret.Results[len(ret.Results)-1]), c.growsInLoop)
@@ -73,136 +129,82 @@ func (c checker) growsInLoop(id *ast.Ident) bool {
 	})
 }
 
-// isOptionalPart reports whether the function carries on without the lookup's result, and other lookups fill the entry too.
-// Not caching such an entry would repeat all of them for as long as the one keeps failing.
-func (c checker) isOptionalPart(r replay, ways *routes) bool {
-	if ways.reports || r.onlyOnFailure {
-		return false
-	}
-	return slices.ContainsFunc(c.sources(r.store.values), func(source ast.Expr) bool {
+// isOptionalPart reports whether the function carries on without the lookup's result, and other lookups fill the
+// entry too. Not caching such an entry would repeat all of them for as long as the one keeps failing.
+func (c checker) isOptionalPart(r replay) bool {
+	return !r.onlyOnFailure && !r.failure.Reports() && slices.ContainsFunc(c.SourcesOf(r.store.Values...), func(source ast.Expr) bool {
 		call, ok := ast.Unparen(source).(*ast.CallExpr)
-		if !ok || call == r.lookup.call || !c.isFallible(call) || c.isPureCall(call) {
-			return false
-		}
-		if a := c.accessAt(call, maxWrappers); a != nil && a.cache == r.store.cache {
+		if !ok || call == r.lookup.Call || !c.IsLookup(call) || c.AccessAt(call).Is(library.CacheRead, r.store.Cache) {
 			return false
 		}
 		// One that assigns the same variable is another way to the same value.
-		other := c.lookupAt(call)
-		return other != nil && !slices.EqualFunc(other.results, r.lookup.results, c.Same)
+		other := c.LookupAt(call)
+		return other != nil && !slices.EqualFunc(other.Results, r.lookup.Results, c.Same)
 	})
 }
 
 // isAnswer reports whether the function takes a failure as one of the answers that it expects, as it
 // does of a command's exit status, or when it discards the error and examines the result anyway.
-func (c checker) isAnswer(r replay, ways *routes) bool {
-	if !ways.reports && index.PackagePath(packageOf(c.Callee(r.lookup.call))) == "os/exec" {
+func (c checker) isAnswer(r replay) bool {
+	if library.PackageOf(c.Callee(r.lookup.Call)) == "os/exec" && !r.failure.Reports() {
 		return true
 	}
-	return r.lookup.err == nil && slices.ContainsFunc(c.sources(r.store.values), func(source ast.Expr) bool {
-		return source != r.lookup.call && index.Some(index.All[ast.Expr](source), func(e ast.Expr) bool {
-			call, isCall := e.(*ast.CallExpr)
-			examines := isComparison(e) || isCall && isBool(c.TypeOf(call))
-			return examines && ways.carries(e, r.arrivals[0].known)
-		})
-	})
-}
-
-// successStore returns the store by which the lookup's successes get into the same cache, or nil.
-func (c checker) successStore(r replay) *access {
-	if !r.onlyOnFailure && !c.inErrorBranch(r.store.node, r.lookup) {
-		return r.store
-	}
-	for _, node := range c.follow(r.lookup, succeeded).order {
-		if other := c.accessAt(node, maxWrappers); other != nil && other.kind == stores && other.cache == r.store.cache {
-			if node == r.store.node || !c.isErrorBranch(node) {
-				return other
-			}
-		}
-	}
-	return nil
-}
-
-// isErrorBranch reports whether n runs only when some error is set.
-func (c checker) isErrorBranch(n ast.Node) bool {
-	return slices.ContainsFunc(c.Guards(n), func(condition control.Condition) bool {
-		x, isNil := c.NilTest(condition)
-		return x != nil && !isNil && index.IsError(c.TypeOf(x)) && !c.isMiss(x)
-	})
-}
-
-// isMiss reports whether the error e is that of a read from a cache.
-func (c checker) isMiss(e ast.Expr) bool {
-	return slices.ContainsFunc(c.sources([]ast.Expr{e}), func(source ast.Expr) bool {
-		a := c.accessAt(source, maxWrappers)
-		return a != nil && a.kind == reads
-	})
-}
-
-// keepsResult reports whether a store keeps one of the lookup's results, and not just how it ended.
-func (c checker) keepsResult(store *access, l *lookup) bool {
-	return slices.ContainsFunc(c.sources(store.values), func(source ast.Expr) bool {
-		return slices.ContainsFunc(l.results, func(result ast.Expr) bool {
-			return c.rootOf(result) != nil && c.Mentions(source, c.rootOf(result))
+	return r.lookup.Err == nil && slices.ContainsFunc(c.SourcesOf(r.store.Values...), func(source ast.Expr) bool {
+		return source != r.lookup.Call && index.Some(index.All[ast.Expr](source), func(e ast.Expr) bool {
+			_, isCall := e.(*ast.CallExpr)
+			_, isOperation := e.(*ast.BinaryExpr)
+			return (isOperation || isCall && index.IsBool(c.TypeOf(e))) && r.failure.Carries(e, r.store.Node)
 		})
 	})
 }
 
 func (c checker) putsBackStale(r replay) bool {
-	isRead := func(e ast.Expr) bool {
-		a := c.accessAt(e, maxWrappers)
-		return a != nil && a.kind == reads && a.cache == r.store.cache
-	}
 	// A variable that was read from the cache and then given the lookup's result is fresh.
-	values := slices.DeleteFunc(slices.Clone(r.store.values), func(value ast.Expr) bool {
-		return slices.ContainsFunc(r.lookup.results, func(result ast.Expr) bool { return c.Same(result, value) })
+	values := slices.DeleteFunc(slices.Clone(r.store.Values), func(value ast.Expr) bool {
+		return slices.ContainsFunc(r.lookup.Results, func(result ast.Expr) bool { return c.Same(result, value) })
 	})
-	return slices.ContainsFunc(c.sources(values), func(source ast.Expr) bool {
-		return source != r.lookup.call && index.Some(index.All[ast.Expr](source), isRead)
+	return slices.ContainsFunc(c.SourcesOf(values...), func(source ast.Expr) bool {
+		return source != r.lookup.Call && index.Some(index.All[ast.Expr](source), func(e ast.Expr) bool {
+			return c.AccessAt(e).Is(library.CacheRead, r.store.Cache)
+		})
 	})
 }
 
-// sortsOutcome reports whether a function that the outcome passes through, or a choice of lifetime, looks at it.
-func (c checker) sortsOutcome(r replay, ways *routes) bool {
-	carries := func(e ast.Expr) bool { return c.IsNil(e) || ways.carries(e, r.arrivals[0].known) }
-	if c.wrapperTests(r.store, carries) {
+// classifiesOutcome reports whether a function that the outcome passes through, or a choice of lifetime, looks at it.
+func (c checker) classifiesOutcome(r replay) bool {
+	if c.wrapperTests(r.store, func(e ast.Expr) bool { return c.IsNil(e) || r.failure.Carries(e, r.store.Node) }) {
 		return true
 	}
-	for _, source := range c.sources(r.store.values) {
-		if source == r.lookup.call {
-			continue
+	return slices.ContainsFunc(c.SourcesOf(r.store.Values...), func(source ast.Expr) bool {
+		if source == r.lookup.Call {
+			return false
 		}
-		if assign, ok := c.Parent(source).(*ast.AssignStmt); ok && isTimeType(c.TypeOf(source)) && !index.Contains(assign, r.store.node) {
-			if assign.Pos() > r.lookup.call.Pos() && !c.Dominates(assign, r.store.node) {
-				return true
-			}
-		}
-		if index.Some(index.All[*ast.CallExpr](source), c.sortsError) {
-			return true
-		}
-	}
-	return false
+		assign, ok := c.Parent(source).(*ast.AssignStmt)
+		chosen := ok && !index.Contains(assign, r.store.Node) && c.CanFollow(r.lookup.Call, assign) && !c.Dominates(assign, r.store.Node)
+		return chosen && c.IsLifetimeOf(source, r.store) || index.Some(index.All[*ast.CallExpr](source), c.classifiesError)
+	})
 }
 
 // wrapperTests reports whether one of the wrappers of a store branches on an argument that satisfies matters.
-func (c checker) wrapperTests(store *access, matters func(ast.Expr) bool) bool {
-	if store.wrapper == nil {
+func (c checker) wrapperTests(store *caches.Access, matters func(ast.Expr) bool) bool {
+	if store.Wrapper == nil {
 		return false
 	}
-	passed := slices.DeleteFunc(slices.Collect(store.wrapper.Sig.Params().Variables()), func(v *types.Var) bool {
-		arg := c.argumentFor(v, store.wrapper, store.node.(*ast.CallExpr))
+	passed := slices.DeleteFunc(slices.Collect(store.Wrapper.Sig.Params().Variables()), func(v *types.Var) bool {
+		arg, _ := c.Passed(store.Node.(*ast.CallExpr), store.Wrapper, v)
 		return arg == nil || !matters(arg)
 	})
 	mentionsPassed := func(e ast.Expr) bool {
 		return slices.ContainsFunc(passed, func(v *types.Var) bool { return c.Mentions(e, v) })
 	}
-	return slices.ContainsFunc(conditionsIn(store.wrapper.Body), mentionsPassed) || c.wrapperTests(store.inner, mentionsPassed)
+	return slices.ContainsFunc(control.TestsIn(store.Wrapper.Body), mentionsPassed) || c.wrapperTests(store.Inner, mentionsPassed)
 }
 
-// sortsError reports whether call turns an error into an answer that depends on its kind.
-func (c checker) sortsError(call *ast.CallExpr) bool {
+// classifiesError reports whether call turns an error into an answer that depends on its kind.
+func (c checker) classifiesError(call *ast.CallExpr) bool {
 	i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return index.IsError(c.TypeOf(arg)) })
-	if i < 0 || c.buildsError(call) && !c.namesNotFound(call.Fun) || index.PackagePath(packageOf(c.Callee(call))) == "fmt" || c.CalleeName(call) == "append" {
+	if i < 0 || c.BuildsError(call) && !c.NamesNotFound(call.Fun) || library.PackageOf(c.Callee(call)) == "fmt" ||
+		c.CalleeName(call) == "append" {
 		return false
 	}
 	callee := c.Called(call)
@@ -210,42 +212,52 @@ func (c checker) sortsError(call *ast.CallExpr) bool {
 		return true
 	}
 	_, basic := c.TypeOf(call).Underlying().(*types.Basic)
-	return basic || slices.ContainsFunc(conditionsIn(callee.Body), func(e ast.Expr) bool { return c.Mentions(e, callee.Sig.Params().At(i)) })
+	return basic || slices.ContainsFunc(control.TestsIn(callee.Body), func(e ast.Expr) bool {
+		return c.Mentions(e, callee.Sig.Params().At(i))
+	})
 }
 
-// conditionsIn lists all that the ifs and switches under root branch on.
-func conditionsIn(root ast.Node) []ast.Expr {
-	var found []ast.Expr
-	for stmt := range index.All[ast.Stmt](root) {
-		found = append(found, conditionsOf(stmt)...)
+// isEvicted reports whether a failure goes on to remove an entry from the cache, in its own function or in a caller.
+func (c checker) isEvicted(r replay) bool {
+	fn := r.lookup.Func
+	if slices.ContainsFunc(c.AccessesOf(r.store.Cache, library.CacheEvict, fn), func(eviction *caches.Access) bool {
+		return c.IsDeferred(eviction.Node) ||
+			r.failure.Reaches(eviction.Node) && c.CanFollow(r.store.Node, eviction.Node) && !c.Dominates(eviction.Node, r.store.Node)
+	}) {
+		return true
 	}
-	return found
+	return len(c.ConsultationsIn(r.store.Cache, r.lookup.Call)) == 0 && slices.ContainsFunc(c.Callers(fn).Calls, func(call *ast.CallExpr) bool {
+		cache, caller := c.CacheForCaller(r.store.Cache, fn, call), c.FuncOf(call)
+		return caller != nil && cache.Root != nil && slices.ContainsFunc(c.AccessesOf(cache, library.CacheEvict, caller),
+			func(eviction *caches.Access) bool { return c.CanFollow(call, eviction.Node) })
+	})
 }
 
-func conditionsOf(stmt ast.Stmt) []ast.Expr {
-	var found []ast.Expr
-	switch stmt := stmt.(type) {
-	case *ast.IfStmt:
-		found = append(found, stmt.Cond)
-	case *ast.SwitchStmt:
-		if stmt.Tag != nil {
-			found = append(found, stmt.Tag)
-		}
-		for _, clause := range stmt.Body.List {
-			found = append(found, clause.(*ast.CaseClause).List...)
-		}
-	case *ast.TypeSwitchStmt:
-		for assertion := range index.Own[*ast.TypeAssertExpr](stmt.Assign) {
-			found = append(found, assertion)
-		}
-	}
-	return found
+// hasConsultedTwin reports whether a second map, such as one of timestamps, gets the same key and decides whether the lookup is skipped.
+func (c checker) hasConsultedTwin(r replay) bool {
+	return slices.ContainsFunc(c.AccessesIn(r.lookup.Func), func(twin *caches.Access) bool {
+		_, isElement := twin.Node.(*ast.IndexExpr)
+		return isElement && twin.Op == library.CacheStore && twin.Cache != r.store.Cache && r.failure.Reaches(twin.Node) &&
+			slices.EqualFunc(twin.Keys(), r.store.Keys(), c.Same) && !r.failure.Carries(twin.Values[0], twin.Node) &&
+			len(c.ConsultationsIn(twin.Cache, r.lookup.Call)) > 0
+	})
 }
 
-// isEvicted reports whether a failure goes on to remove an entry from the cache.
-func (c checker) isEvicted(r replay, ways *routes) bool {
-	return slices.ContainsFunc(c.accessesOf(r.store.cache, evicts, r.lookup.fn), func(eviction *access) bool {
-		deferred := index.Enclosing[*ast.DeferStmt](c.Index, eviction.node) != nil
-		return deferred || eviction.node.Pos() > r.store.node.Pos() && len(ways.arrivals[eviction.node]) > 0
+// isConsultedElsewhere reports whether another caller of the same lookup, in this file, skips it on a hit in the same cache.
+func (c checker) isConsultedElsewhere(r replay) bool {
+	callee := c.ObjectOf(r.lookup.Call.Fun)
+	return callee != nil && index.Some(index.All[*ast.CallExpr](c.File.Syntax), func(call *ast.CallExpr) bool {
+		if c.ObjectOf(call.Fun) != callee {
+			return false
+		}
+		fn, cache := c.DeclOf(call), r.store.Cache
+		if fn == nil || index.Contains(fn.Node, r.lookup.Call) {
+			return false
+		}
+		if recv := fn.Sig.Recv(); recv != nil && cache.Root.Kind() == types.RecvVar && index.Named(recv.Type()) == index.Named(cache.Root.Type()) {
+			cache.Root = recv
+		}
+		reads := c.ConsultationsIn(cache, call)
+		return len(reads) > 0 && !c.anyTellsApart(reads, r.store)
 	})
 }

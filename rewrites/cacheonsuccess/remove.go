@@ -3,11 +3,11 @@ package cacheonsuccess
 import (
 	"fmt"
 	"go/ast"
-	"go/token"
 	"go/types"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/rule"
 )
@@ -24,7 +24,7 @@ func (c checker) remove(fix *rule.Fix, stmt ast.Stmt) ast.Node {
 				return block
 			}
 		case *ast.FuncLit:
-			if launch, ok := c.Statement(parent).(*ast.GoStmt); ok && launch.Call.Fun == parent {
+			if launch, ok := c.Statement(parent).(*ast.GoStmt); ok && launch.Call.Fun == parent && c.hasQuietArguments(launch) {
 				return c.remove(fix, launch)
 			}
 		}
@@ -49,7 +49,7 @@ func (c checker) removeBranch(fix *rule.Fix, stmt *ast.IfStmt, branch ast.Node) 
 	switch {
 	case branch == stmt.Else:
 		fix.Replace(stmt, fmt.Sprintf("%s%s {\n%s\n}", head, c.Text(stmt.Cond), fix.MoveBody(stmt.Body)))
-	case tested == nil || isNil || isCall(tested):
+	case tested == nil || isNil || c.PathOf(tested).Root == nil:
 		return false
 	case otherwise != nil:
 		fix.Replace(stmt, fmt.Sprintf("%s%s == nil {\n%s\n}", head, c.Text(tested), fix.MoveBody(otherwise)))
@@ -101,8 +101,13 @@ func (c checker) onlyReturnsLocals(stmt ast.Stmt, after []ast.Stmt) bool {
 func (c checker) withOrphans(doomed []ast.Stmt) []ast.Stmt {
 	before, _ := c.Siblings(doomed[0])
 	for _, stmt := range slices.Backward(before) {
-		v := c.onlyLocalOf(stmt)
-		if v == nil || !c.hasNoEffect(stmt) {
+		var v *types.Var
+		for id := range index.Own[*ast.Ident](stmt) {
+			if local := c.LocalOf(id); local != nil && c.SoleDefinition(local) == stmt {
+				v = local
+			}
+		}
+		if v == nil || !c.Only(stmt, effects.Reads).Holds() {
 			continue
 		}
 		usedElsewhere := slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
@@ -115,30 +120,6 @@ func (c checker) withOrphans(doomed []ast.Stmt) []ast.Stmt {
 	return doomed
 }
 
-// onlyLocalOf returns the variable that stmt declares, if it declares just one, and otherwise nil.
-func (c checker) onlyLocalOf(stmt ast.Stmt) *types.Var {
-	switch stmt := stmt.(type) {
-	case *ast.AssignStmt:
-		if stmt.Tok == token.DEFINE && len(stmt.Lhs) == 1 {
-			return c.LocalOf(stmt.Lhs[0])
-		}
-	case *ast.DeclStmt:
-		if specs := slices.Collect(index.Own[*ast.ValueSpec](stmt)); len(specs) == 1 && len(specs[0].Names) == 1 {
-			return c.LocalOf(specs[0].Names[0])
-		}
-	}
-	return nil
-}
-
-func (c checker) hasNoEffect(stmt ast.Stmt) bool {
-	return !index.Some(index.All[ast.Expr](stmt), func(part ast.Expr) bool {
-		switch part := part.(type) {
-		case *ast.UnaryExpr:
-			return part.Op == token.ARROW
-		case *ast.CallExpr:
-			callee := c.Callee(part)
-			return !c.Info(part).Types[part.Fun].IsType() && (callee == nil || !isPure(callee) && !c.buildsError(part) && callee.Name() != "Error")
-		}
-		return false
-	})
+func (c checker) hasQuietArguments(launch *ast.GoStmt) bool {
+	return !slices.ContainsFunc(launch.Call.Args, func(arg ast.Expr) bool { return !c.Only(arg, effects.Reads).Holds() })
 }

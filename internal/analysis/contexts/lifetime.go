@@ -89,7 +89,9 @@ func (a *Analysis) lifetimeOf(v values.Value) lifetime {
 }
 
 // Cancellable reports whether anything may end the context or stop channel e.
-func (a *Analysis) Cancellable(e ast.Expr) bool { return a.lifetimeOf(values.Value{Expr: e}).cancellable }
+func (a *Analysis) Cancellable(e ast.Expr) bool {
+	return a.lifetimeOf(values.Value{Expr: e}).cancellable
+}
 
 // EndsWithCall reports whether a context is sure to end soon after the call that uses it, whoever
 // the caller is. ctx may be nil.

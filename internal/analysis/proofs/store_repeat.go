@@ -1,0 +1,230 @@
+package proofs
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/types"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/analysis/caches"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/values"
+)
+
+// mayRepeat answers whether the lookup, and all else that a hit would have skipped, may be done again for the same key.
+func (p *storeProof) mayRepeat() index.Answer {
+	answer := p.isRepeatable(p.lookup.Call, true)
+	for _, way := range p.ways {
+		for _, move := range slices.Concat(way.before, way.after) {
+			skipped := len(way.consultations) == 0 && p.afterMiss.Holds() ||
+				slices.ContainsFunc(way.consultations, func(c *caches.Consultation) bool { return p.Consults(c.Read, move) != nil })
+			if answer.Holds() && skipped && !index.Contains(p.Statement(p.store.Node), move) {
+				answer = p.isRepeatable(move, false)
+			}
+		}
+	}
+	return answer.Advise("if it is safe to do again after a failure, store only when the error is nil")
+}
+
+func (p *storeProof) isRepeatable(n ast.Node, isLookup bool) index.Answer {
+	for e := range p.allEffects(n) {
+		call, _ := e.Node.(*ast.CallExpr)
+		site, _ := e.Site().(ast.Expr)
+		repeatable := index.Proved()
+		switch {
+		case !isLookup && (p.isOwnEffect(e) || p.AccessAt(site) != nil), p.accessIn(e) != nil && p.accessIn(e).Op != library.CacheStore:
+		case e.Kind.Has(effects.Quiet | effects.Locks | effects.Unlocks | effects.Sleeps | effects.Waits | effects.Receives | effects.Exits):
+		case e.Kind == effects.Writes:
+			if isLookup && !p.isRepeatableWrite(e) {
+				repeatable = p.Objection(e)
+			}
+		case e.Kind.Has(effects.Unknown|effects.IO) && call != nil:
+			repeatable = p.onlyReads(call, e.Kind, isLookup)
+		case e.Kind == effects.Spawns && (isLookup || p.fills(call)) && len(p.handedOver(e)) > 0, p.opOn(e) != library.NoCacheOp:
+		case call != nil && library.IsCancelFunc(p.TypeOf(call.Fun)), p.MethodCall(site, "Broadcast") != nil:
+		case e.Kind.Has(effects.Sends|effects.Closes|effects.Counts|effects.Signals) && p.isMadeForCall(e.Path.Root):
+		default:
+			repeatable = p.Objection(e)
+		}
+		if !repeatable.Holds() {
+			repeatable.Why += ", and the entry may be what keeps that from being done twice"
+			return repeatable
+		}
+	}
+	return index.Proved()
+}
+
+// isMadeForCall reports whether v is a local that holds a value of its own, made on each call.
+func (p *storeProof) isMadeForCall(v *types.Var) bool {
+	if v == nil || !index.IsLocal(v) || index.IsParameter(v) || p.Declaration(v) == nil {
+		return false
+	}
+	_, isStruct := v.Type().Underlying().(*types.Struct)
+	outer := p.Owner(v) != p.lookup.Func && p.Owner(v) == p.Owner(p.store.Cache.Root)
+	return !outer && (isStruct || p.IsNew(p.Declaration(v)))
+}
+
+// isRepeatableWrite reports whether a write inside the lookup comes to the same if it is made again, or only counts attempts.
+func (p *storeProof) isRepeatableWrite(e effects.Effect) bool {
+	root := e.Path.Root
+	if root != nil && (p.isOutcome(root) || index.IsLocal(root) && !index.IsParameter(root)) || p.accessIn(e) != nil {
+		return true
+	}
+	switch n := e.Node.(type) {
+	case *ast.AssignStmt:
+		return n.Tok.String() == "=" && !slices.ContainsFunc(n.Rhs, func(value ast.Expr) bool {
+			return e.Subject == nil || p.Mentions(value, e.Subject)
+		})
+	case *ast.IncDecStmt:
+		return p.grows(n)
+	case *ast.CallExpr:
+		return p.grows(n) || library.BehaviourOf(p.Callee(n)) == library.Decodes || p.MethodCall(n, "Store", "Set", "Put", "Get") != nil
+	}
+	return false
+}
+
+// onlyReads answers whether a call whose body is not read changes nothing outside the process.
+func (p *storeProof) onlyReads(call *ast.CallExpr, kind effects.Kind, isLookup bool) index.Answer {
+	callee, name := p.Callee(call), p.LookupName(call)
+	reads := library.IsReadName(name)
+	writes := index.Refuted(call, "%s may change something", p.CalleeText(call))
+	switch {
+	case p.Called(call) != nil:
+		return index.Undecided(call, "%s goes too deep to be followed", p.CalleeText(call))
+	case p.sendsMutation(call):
+		return writes
+	case library.OnlyReads(callee), p.isGetRequest(call), p.AccessAt(call) != nil, p.writesToMemory(call):
+		return index.Proved()
+	case !p.IsFallible(call):
+		// A library's call that cannot fail builds a request or notes a span.
+		if reads == index.No && len(p.Results(call)) == 0 && (callee == nil || p.Program.Owns(callee.Pos())) {
+			return writes
+		}
+		return index.Proved()
+	case reads == index.Yes:
+		return index.Proved()
+	case reads == index.No, kind == effects.Commands:
+		return writes
+	case slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return p.FuncValue(arg) != nil }):
+		return index.Proved() // it runs a function that is judged too
+	case len(p.Results(call)) == 1 && len(p.FilledBy(call)) == 0 && library.IsReadName(p.LookupName(p.lookup.Call)) != index.Yes:
+		return index.Undecided(call, "%s gives nothing but an error, so it may change something", p.CalleeText(call))
+	case !isLookup:
+		return index.Proved()
+	}
+	return p.looksLikeMemo(call)
+}
+
+// sendsMutation reports whether a call is given a statement that changes a database.
+func (p *storeProof) sendsMutation(call *ast.CallExpr) bool {
+	return slices.ContainsFunc(p.SourcesOf(call.Args...), func(arg ast.Expr) bool {
+		return !p.IsLookup(arg) && index.Some(index.All[ast.Expr](arg), func(e ast.Expr) bool {
+			text := p.Constant(e)
+			return text != nil && text.Kind() == constant.String && library.IsSQLMutation(constant.StringVal(text))
+		})
+	})
+}
+
+// writesToMemory reports whether a call such as io.Copy or fmt.Fprintf writes to a buffer or a hash.
+func (p *storeProof) writesToMemory(call *ast.CallExpr) bool {
+	target := p.Receiver(call)
+	if target == nil && len(call.Args) > 0 {
+		target = call.Args[0]
+	}
+	return target != nil && library.IsMemoryWriter(p.TypeOf(target))
+}
+
+// isGetRequest reports whether a call sends an HTTP request that can only be a GET or a HEAD.
+func (p *storeProof) isGetRequest(call *ast.CallExpr) bool {
+	if len(call.Args) != 1 || index.TypeName(p.TypeOf(call.Args[0])) != "net/http.Request" {
+		return false
+	}
+	return p.isGet(call.Args[0], maxGetters)
+}
+
+func (p *storeProof) isGet(request ast.Expr, depth int) bool {
+	return depth > 0 && !slices.ContainsFunc(p.Origins(values.Value{Expr: request}), func(e values.Edge) bool {
+		if e.Kind == values.Zero {
+			return false
+		}
+		if derived := p.MethodCall(e.From.Expr, "WithContext", "Clone"); derived != nil {
+			return !p.isGet(derived, depth-1)
+		}
+		made := p.CallTo(e.From.Expr, "net/http.NewRequest", "net/http.NewRequestWithContext")
+		if made == nil || len(made.Args) < 3 {
+			return true
+		}
+		method := values.Value{Expr: made.Args[len(made.Args)-3], Frame: e.From.Frame}
+		return slices.ContainsFunc(p.Origins(method), func(e values.Edge) bool {
+			return e.Kind != values.Constant || !slices.Contains([]string{`"GET"`, `"HEAD"`}, p.Constant(e.From.Expr).ExactString())
+		})
+	})
+}
+
+// looksLikeMemo answers whether a call of which neither body nor name tells is used as a read is:
+// the key says all that the lookup is asked, and nothing around it speaks of an action or of duplicates.
+func (p *storeProof) looksLikeMemo(call *ast.CallExpr) index.Answer {
+	unknown := func(why string) index.Answer {
+		return index.Undecided(call, "what %s does cannot be seen, %s", p.CalleeText(call), why)
+	}
+	if library.IsReadName(p.LookupName(p.lookup.Call)) == index.No {
+		return unknown("and " + p.LookupName(p.lookup.Call) + " is named as an action")
+	}
+	purpose := index.Unknown
+	if fn := p.DeclOf(p.lookup.Call); fn != nil {
+		if purpose = library.IsReadName(fn.Obj.Name()); purpose == index.No {
+			return unknown("and " + fn.Obj.Name() + " is named as an action")
+		}
+		if library.SpeaksOfDuplicates(fn.Decl.Doc.Text() + p.Text(fn.Decl) + p.docOf(p.store.Cache)) {
+			return unknown("and the code speaks of duplicates")
+		}
+	}
+	key := p.inputsOf(p.store.Keys())
+	asked := p.inputsOf(append([]ast.Expr{p.lookup.Call.Fun}, p.lookup.Call.Args...))
+	for _, input := range asked {
+		_, isFunc := input.Root.Type().Underlying().(*types.Signature)
+		if purpose != index.Yes && !slices.ContainsFunc(key, func(part index.Path) bool { return part.Covers(input) }) &&
+			(!isFunc || len(asked) == 1 && len(key) > 0) {
+			return unknown("the key does not say what it is asked (" + input.String() + ")")
+		}
+	}
+	return index.Proved()
+}
+
+// docOf returns the comments on a cache's variable and on the type that holds it.
+func (p *storeProof) docOf(cache index.Path) (text string) {
+	id := p.Declaration(cache.Last())
+	if cache.Last() == nil || id == nil {
+		return ""
+	}
+	for parent := range p.Ancestors(id) {
+		switch parent := parent.(type) {
+		case *ast.Field:
+			text += parent.Doc.Text() + parent.Comment.Text()
+		case *ast.TypeSpec:
+			text += parent.Name.Name + " " + parent.Doc.Text()
+		case *ast.GenDecl:
+			text += parent.Doc.Text()
+		}
+	}
+	return text
+}
+
+// inputsOf lists the parts of the lookup's function's parameters, contexts and clients aside, that some expressions are computed from.
+func (p *storeProof) inputsOf(exprs []ast.Expr) (inputs []index.Path) {
+	for _, source := range p.SourcesOf(exprs...) {
+		ast.Inspect(source, func(n ast.Node) bool {
+			e, _ := n.(ast.Expr)
+			path := p.PathOf(e)
+			if path.Root != nil && path.Root.Kind() == types.ParamVar && p.Owner(path.Root) == p.lookup.Func && path.Root != p.store.Cache.Root {
+				if iface, ok := p.TypeOf(e).Underlying().(*types.Interface); !ok || iface.NumMethods() == 0 {
+					inputs = append(inputs, path)
+				}
+			}
+			return path.Root == nil
+		})
+	}
+	return inputs
+}
