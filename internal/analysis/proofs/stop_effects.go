@@ -1,0 +1,257 @@
+package proofs
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"iter"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/analysis/calls"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
+	"github.com/fixlife/fixlife/internal/analysis/values"
+)
+
+// serviceStops is the part of the proof that reads a Stop of the main modules, and the goroutines that it ends.
+func (p *stopProof) serviceStops() index.Answer {
+	if p.s == nil {
+		return index.Proved()
+	}
+	stop := p.effectsIn(p.s.Stopper.Body, p.s.StopFrame)
+	return index.InTurn(
+		func() index.Answer { return index.Every(stop, p.stopMayDo) },
+		func() index.Answer { return index.Every(slices.Values(p.goroutines()), p.goroutineEnds) },
+		p.signalsSurely,
+	)
+}
+
+// effectsIn is Effects for code that runs in a frame.
+func (p *stopProof) effectsIn(n ast.Node, frame *calls.Frame) iter.Seq[effects.Effect] {
+	var graft func(*calls.Frame) *calls.Frame
+	graft = func(inner *calls.Frame) *calls.Frame {
+		if inner == nil {
+			return frame
+		}
+		return &calls.Frame{Call: inner.Call, Callee: inner.Callee, Outer: graft(inner.Outer)}
+	}
+	return func(yield func(effects.Effect) bool) {
+		for e := range p.Effects(n) {
+			if e.Frame = graft(e.Frame); !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// stopMayDo judges one effect of Stop itself.
+func (p *stopProof) stopMayDo(e effects.Effect) index.Answer {
+	const early = "make it safe to call this early, then call it before each error return"
+	switch e.Kind {
+	case effects.Reads:
+		return p.isSet(e).Advise(early)
+	case effects.Locks:
+		return p.isFree(e)
+	case effects.Unlocks:
+		if index.Some(p.Effects(p.s.Stopper.Body), func(lock effects.Effect) bool { return lock.Kind == effects.Locks && lock.Subject == e.Subject }) {
+			return index.Proved()
+		}
+	case effects.Receives, effects.Waits:
+		return p.isAnswered(e).Advise(early)
+	case effects.Sends:
+		return index.InTurn(func() index.Answer { return p.touchesOwn(e, p.stopName()) }, func() index.Answer { return p.isAnswered(e).Advise(early) })
+	}
+	return p.onlyReleases(e, p.stopName())
+}
+
+// onlyReleases is the allow-list for what happens because of the added call, in Stop or in a goroutine that then ends.
+func (p *stopProof) onlyReleases(e effects.Effect, doer string) index.Answer {
+	call, _ := e.Node.(*ast.CallExpr)
+	switch e.Kind {
+	case effects.Logs, effects.Assigns:
+		return index.Proved()
+	case effects.Sleeps:
+		if e.Optional || p.isBrief(e.Node) {
+			return index.Proved()
+		}
+	case effects.Writes:
+		if own := p.touchesOwn(e, doer); own.Holds() || !p.undoesStart(e) && !p.notesTheStop(e) {
+			return own
+		}
+		return index.Proved()
+	case effects.Closes:
+		return index.InTurn(func() index.Answer { return p.touchesOwn(e, doer) }, func() index.Answer { return p.isUnshared(e, doer) })
+	case effects.Signals, effects.Counts:
+		return p.touchesOwn(e, doer)
+	case effects.Unknown, effects.Commands:
+		if call != nil && p.closesHandle(call, e.Frame) {
+			return p.touchesOwn(e, doer)
+		}
+	}
+	return index.Undecided(e.Node, "%s does more than release the %s: it runs %s", doer, p.r.What, p.Brief(e.Node)).
+		Advise("if that is right after a failure too, call %s before each error return; if not, add a way to abort", p.stopName())
+}
+
+// closesHandle reports whether call is a library's Close or its like, or runs a function that a library gave.
+func (p *stopProof) closesHandle(call *ast.CallExpr, frame *calls.Frame) bool {
+	if fn := p.Callee(call); fn != nil && (p.Receiver(call) == nil || !library.IsStopMethod(fn.Name())) {
+		return false
+	}
+	operand, _ := p.operandOf(effects.Effect{Node: call, Frame: frame})
+	foreign := true
+	p.s.Trace(operand, func(e values.Edge) bool {
+		if e.Kind == values.Made {
+			named := index.Named(p.TypeOf(e.From.Expr))
+			foreign = foreign && named != nil && !p.Program.Owns(named.Obj().Pos())
+		}
+		return foreign
+	})
+	return foreign
+}
+
+// operandOf returns what an effect is done to. inPlace says that this is a variable or field itself, and not what that refers to.
+func (p *stopProof) operandOf(e effects.Effect) (operand values.Value, inPlace bool) {
+	operand.Frame = e.Frame
+	switch n := e.Node.(type) {
+	case *ast.SendStmt:
+		operand.Expr = n.Chan
+	case *ast.UnaryExpr:
+		operand.Expr = n.X
+	case *ast.RangeStmt:
+		operand.Expr = n.X
+	case *ast.CallExpr:
+		switch {
+		case p.Receiver(n) != nil:
+			operand.Expr = p.Receiver(n)
+			if embedded := p.FieldsOf(ast.Unparen(n.Fun).(*ast.SelectorExpr)); len(embedded) > 0 && isReference(embedded[len(embedded)-1].Type()) {
+				operand.Steps = index.StepsOf(embedded...)
+				return operand, false
+			}
+		case len(n.Args) > 0 && (p.Callee(n) != nil || p.Info(n).Types[n.Fun].IsBuiltin()):
+			operand.Expr = n.Args[0]
+		default:
+			operand.Expr = n.Fun
+		}
+	default:
+		return operand, false
+	}
+	addressed := index.Unaddress(operand.Expr)
+	inPlace = addressed != ast.Unparen(operand.Expr) || !isReference(p.TypeOf(operand.Expr))
+	operand.Expr = addressed
+	return operand, inPlace
+}
+
+func isReference(t types.Type) bool {
+	switch t.Underlying().(type) {
+	case *types.Struct, *types.Array, *types.Basic:
+		return false
+	}
+	return true
+}
+
+// touchesOwn answers whether an effect is done to something that was made for the value.
+func (p *stopProof) touchesOwn(e effects.Effect, doer string) index.Answer {
+	var answer index.Answer
+	switch operand, inPlace := p.operandOf(e); {
+	case len(index.AssignedBy(e.Node)) > 0:
+		answer = index.Every(slices.Values(index.AssignedBy(e.Node)), func(place ast.Expr) index.Answer { return p.ownsPlace(place, e.Frame) })
+	case operand.Expr == nil:
+		answer = index.Undecided(e.Node, "cannot be traced")
+	case inPlace:
+		answer = p.ownsPlace(operand.Expr, e.Frame)
+	default:
+		answer = p.s.Owns(operand)
+	}
+	if answer.Holds() {
+		return answer
+	}
+	return index.Undecided(e.Node, "%s runs %s, on something that %s and may be another's", doer, p.Brief(e.Node), answer.Why).
+		Advise("end only the %s before each error return, or call %s if the rest is right after a failure too", p.r.What, p.stopName())
+}
+
+// ownsPlace answers whether a variable, field or element lies in memory that was made for the value.
+func (p *stopProof) ownsPlace(place ast.Expr, frame *calls.Frame) index.Answer {
+	var holder values.Value
+	switch e := ast.Unparen(place).(type) {
+	case *ast.SelectorExpr:
+		if p.Selection(e) == nil {
+			return p.ownsPlace(e.Sel, frame)
+		}
+		fields := p.FieldsOf(e)
+		for i, field := range fields[:len(fields)-1] {
+			if isReference(field.Type()) {
+				holder.Steps = index.StepsOf(fields[:i+1]...)
+			}
+		}
+		holder.Expr = e.X
+	case *ast.IndexExpr:
+		holder.Expr = e.X
+	case *ast.StarExpr:
+		holder.Expr = e.X
+	default:
+		if v := p.LocalOf(e); v != nil || index.IsBlank(e) {
+			return index.Proved()
+		}
+		return index.Refuted(place, "is shared")
+	}
+	if holder.Frame = frame; holder.Steps == "" && !isReference(p.TypeOf(holder.Expr)) {
+		return p.ownsPlace(holder.Expr, frame)
+	}
+	return p.s.Owns(holder)
+}
+
+// isUnshared answers whether a channel that Stop closes, if the function made it, has gone to nobody but the value.
+func (p *stopProof) isUnshared(e effects.Effect, doer string) index.Answer {
+	answer := index.Proved()
+	channel, _ := p.operandOf(e)
+	p.s.Trace(channel, func(origin values.Edge) bool {
+		if origin.Kind != values.Made || p.FuncOf(origin.From.Expr) != p.r.Func {
+			return true
+		}
+		for _, u := range p.UsesOfPart(p.r.Func, origin.From.Expr) {
+			shares := p.HandsOn(p.r, u) || u.Mode != control.AtOnce && (u.Kind == values.SentOn || u.Kind == values.Builtin || u.Reads())
+			if shares && u.Steps == "" && !p.r.IsLaunch(u.At) && p.CanFollow(u.At, p.exit.Node) {
+				answer = index.Refuted(u.At, "%s closes %s, which other code also has", doer, p.Brief(channel.Expr))
+			}
+		}
+		return true
+	})
+	return answer
+}
+
+// undoesStart reports whether a write deletes from, or counts down, a field that the start has surely written.
+func (p *stopProof) undoesStart(e effects.Effect) bool {
+	call, _ := e.Node.(*ast.CallExpr)
+	step, _ := e.Node.(*ast.IncDecStmt)
+	deletes := call != nil && (p.CalleeName(call) == "delete" || p.CalleeName(call) == "sync.Map.Delete")
+	if e.Subject == nil || !deletes && (step == nil || step.Tok != token.DEC) {
+		return false
+	}
+	undoes := index.Some(p.Effects(p.r.Start), func(done effects.Effect) bool {
+		_, isCall := done.Node.(*ast.CallExpr)
+		stores := !isCall || p.CalleeName(done.Node.(*ast.CallExpr)) == "sync.Map.Store"
+		return done.Kind == effects.Writes && done.Subject == e.Subject && stores && p.hasRun(resources.Site{Node: done.Node, Frame: done.Frame})
+	})
+	p.undone = p.undone || undoes && deletes
+	return undoes
+}
+
+// notesTheStop reports whether a write only appends, to a list of the caller's, what the value was made with: a log
+// by another name. That could mark work as done if the function ended its work with Stop, so the value must live on.
+func (p *stopProof) notesTheStop(e effects.Effect) bool {
+	assign, _ := e.Node.(*ast.AssignStmt)
+	if assign == nil || len(assign.Lhs) != 1 || e.Frame != nil || !slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool { return u.Kind == values.Returned }) {
+		return false
+	}
+	_, throughPointer := assign.Lhs[0].(*ast.StarExpr)
+	call := p.CallTo(assign.Rhs[0], "append")
+	if !throughPointer || call == nil || call.Ellipsis.IsValid() || len(call.Args) != 2 || !p.Same(call.Args[0], assign.Lhs[0]) {
+		return false
+	}
+	field := p.VarOf(call.Args[1])
+	return p.Constant(call.Args[1]) != nil || field != nil && field.IsField() && types.Identical(field.Type(), types.Typ[types.String]) &&
+		!slices.ContainsFunc(p.Assignments(field), func(each index.Assignment) bool { _, made := each.Node.(*ast.KeyValueExpr); return !made })
+}

@@ -1,0 +1,295 @@
+package proofs
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/analysis/calls"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
+	"github.com/fixlife/fixlife/internal/analysis/values"
+)
+
+// goroutines lists those of the service that may have started by the exit.
+func (p *stopProof) goroutines() []*resources.Goroutine {
+	return slices.DeleteFunc(slices.Clone(p.s.Goroutines), func(g *resources.Goroutine) bool {
+		return !p.CanFollow(g.Frame.Site(g.Node), p.exit.Node)
+	})
+}
+
+// goroutineEnds answers whether Stop ends a goroutine that would otherwise stay, and does no more than that.
+func (p *stopProof) goroutineEnds(g *resources.Goroutine) index.Answer {
+	if len(g.Wakes) == 0 {
+		if g.Body == nil || p.mayLast(g) {
+			return index.Undecided(g.Node, "%s does not end one of the goroutines", p.stopName()).
+				Advise("make it do so, then call it before each error return")
+		}
+		return index.Proved()
+	}
+	if g.Body != nil && p.finishes(g, g.Body, false) {
+		return index.Refuted(g.Node, "its goroutine also ends by itself, and may be meant to finish its work").
+			Advise("if it is not, call %s before each error return", p.stopName())
+	}
+	return index.Every(slices.Values(g.Wakes), func(w resources.Wake) index.Answer {
+		tail, ends := p.tailOf(w, g.Wakes)
+		if !ends.Holds() {
+			return index.Undecided(ends.At, "the goroutine may not end on %s: %s", p.stopName(), ends.Why).
+				Advise("make it return then, and call %s before each error return", p.stopName())
+		}
+		return index.Every(slices.Values(tail), p.tailMayDo)
+	})
+}
+
+func (p *stopProof) tailMayDo(e effects.Effect) index.Answer {
+	doer := "on " + p.stopName() + " the goroutine"
+	switch e.Kind {
+	case effects.Reads, effects.Locks, effects.Unlocks, effects.Receives, effects.Waits:
+		return index.Proved() // where Stop waits, isPrompt judges what can block
+	case effects.Sends:
+		return p.touchesOwn(e, doer)
+	}
+	return p.onlyReleases(e, doer)
+}
+
+// mayLast reports whether a goroutine has an endless loop, or a wait for some signal.
+func (p *stopProof) mayLast(g *resources.Goroutine) (lasts bool) {
+	p.Reach(g.Body.Body, g.BodyFrame, func(site resources.Site) {
+		loop, _ := site.Node.(*ast.RangeStmt)
+		lasts = lasts || p.Unconditional(site.Node) || loop != nil && isChannelType(p.TypeOf(loop.X))
+	})
+	return lasts || p.Blocks(g.Body)
+}
+
+// finishes reports whether fn, a function of a goroutine, can return with no signal
+// from Stop. Unless it is strict, it leaves out returns on an error or on another's signal.
+func (p *stopProof) finishes(g *resources.Goroutine, fn *index.Func, strict bool) bool {
+	return p.Reaches(fn.Body, func(m control.Move) bool { return m.Return() != nil }, func(m control.Move) bool {
+		return !strict && p.isForced(m) || slices.ContainsFunc(g.Wakes, func(w resources.Wake) bool { return p.waitsFor(g, w, m, strict) })
+	})
+}
+
+// isForced reports whether a move is made on an error, a stop signal or a closed channel.
+func (p *stopProof) isForced(m control.Move) bool {
+	stmt, _ := m.Node.(ast.Stmt)
+	return p.IsStopSignal(index.Received(stmt)) || slices.ContainsFunc(m.Taken.Parts(), func(c control.Condition) bool {
+		x, isNil := p.NilTest(c)
+		definition, _ := p.Definition(p.LocalOf(c.Expr))
+		_, receives := definition.Value.(*ast.UnaryExpr)
+		return x != nil && !isNil && index.IsError(p.TypeOf(x)) || receives && definition.Result == 1 && !c.Holds
+	})
+}
+
+// waitsFor reports whether a goroutine gets past a move, for good, only through a wake.
+func (p *stopProof) waitsFor(g *resources.Goroutine, w resources.Wake, m control.Move, strict bool) bool {
+	if loop, ok := p.Parent(w.Expr).(*ast.RangeStmt); ok && loop.X == w.Expr {
+		if m.Exhausted == loop || m.Runs(w.Expr) {
+			return m.Exhausted == loop
+		}
+	} else if m.Runs(w.Expr) {
+		call, _ := w.Expr.(*ast.CallExpr)
+		_, receives := w.Expr.(*ast.UnaryExpr)
+		return receives || p.Repeats(w.Expr) && (call == nil || !strict) || call != nil && library.RunsUntilStopped(p.Callee(call), true) != index.No
+	}
+	for frame := w.Frame; frame != nil && frame != g.BodyFrame; frame = frame.Outer {
+		if m.Runs(frame.Call) && (!strict && p.Repeats(frame.Call) || !p.finishesOnce(g, frame.Callee, strict)) {
+			return true
+		}
+	}
+	return false
+}
+
+// finishesOnce is finishes for a callee, which may be recursive.
+func (p *stopProof) finishesOnce(g *resources.Goroutine, fn *index.Func, strict bool) bool {
+	type subject struct {
+		g      *resources.Goroutine
+		fn     *index.Func
+		strict bool
+	}
+	return index.Fixpoint(p.Index, "finishes", subject{g, fn, strict}, false, func() bool { return p.finishes(g, fn, strict) })
+}
+
+// signalsSurely answers whether Stop gives a signal to each goroutine, whatever state the value is in.
+func (p *stopProof) signalsSurely() index.Answer {
+	sure := func(w resources.Wake) bool { return p.isUnconditional(w.Signal) }
+	for _, g := range p.goroutines() {
+		if len(g.Wakes) > 0 && !slices.ContainsFunc(g.Wakes, sure) {
+			return index.Undecided(g.Wakes[0].Signal.Node, "%s ends the goroutine only on some conditions", p.stopName())
+		}
+	}
+	if len(p.s.Signals) > 0 && !slices.ContainsFunc(p.s.Signals, p.isUnconditional) {
+		return index.Undecided(p.s.Signals[0].Node, "%s ends the %s only on some conditions", p.stopName(), p.r.What)
+	}
+	return index.Proved()
+}
+
+// isUnconditional reports whether only nil tests, and tests of whether Stop has run before, stand in a signal's way.
+func (p *stopProof) isUnconditional(signal *resources.Signal) bool {
+	written := map[*types.Var]bool{}
+	for e := range p.Effects(p.s.Stopper.Body) {
+		written[e.Subject] = written[e.Subject] || e.Kind == effects.Writes
+	}
+	tests := p.Guards(signal.Node)
+	for frame := signal.Frame; frame != p.s.StopFrame; frame = frame.Outer {
+		tests = append(tests, p.Guards(frame.Call)...)
+	}
+	return !slices.ContainsFunc(tests, func(c control.Condition) bool {
+		x, _ := p.NilTest(c)
+		return x == nil && !index.Some(index.All[*ast.Ident](p.Resolve(c.Expr)), func(id *ast.Ident) bool {
+			return p.VarOf(id) != nil && written[p.VarOf(id)]
+		})
+	})
+}
+
+// readerEnds answers whether a goroutine that reads from the value ends, and does nothing of note, once it is stopped.
+func (p *stopProof) readerEnds(u resources.Use, read ast.Expr, gives index.Truth) index.Answer {
+	// Of several channels that close together, as fsnotify's do, any one will do to end it.
+	tail, ends := p.tailOf(resources.Wake{Expr: read, Frame: u.Frame, Gives: gives}, nil)
+	if ends.Holds() {
+		ends = index.Every(slices.Values(tail), func(e effects.Effect) index.Answer {
+			root := e.Path.Root
+			local := root != nil && index.IsLocal(root) && !index.IsParameter(root) && e.Path.Steps == ""
+			if e.Kind.Has(effects.Quiet|effects.Locks|effects.Unlocks) || e.Kind.Has(effects.Closes|effects.Signals) && local {
+				return index.Proved()
+			}
+			return index.Undecided(e.Node, "it runs %s", p.Brief(e.Node))
+		})
+	}
+	if ends.Holds() {
+		return ends
+	}
+	return index.Undecided(read, "a goroutine reads from %s and would not end quietly once that is stopped: %s", p.valueName(), ends.Why).
+		Advise("make it return then, and stop the %s before each error return", p.r.What)
+}
+
+// tailOf lists what a goroutine does from a wake until it ends or comes to one of the others, and answers whether it does.
+func (p *stopProof) tailOf(w resources.Wake, others []resources.Wake) ([]effects.Effect, index.Answer) {
+	t := &tail{stopProof: p, wake: w, others: others, answer: index.Proved(), seen: map[resources.Wake]bool{}, listed: map[ast.Node]bool{}}
+	if call, ok := w.Expr.(*ast.CallExpr); !ok || p.HowRun(call) != control.InGoroutine {
+		t.resume(w)
+	}
+	return t.effects, t.answer
+}
+
+// A tail is the walk from a wake out through the calls of its goroutine.
+type tail struct {
+	*stopProof
+
+	wake    resources.Wake
+	others  []resources.Wake
+	effects []effects.Effect
+	answer  index.Answer
+	seen    map[resources.Wake]bool
+	listed  map[ast.Node]bool
+}
+
+func (t *tail) resume(from resources.Wake) {
+	if t.seen[from] {
+		return
+	}
+	t.seen[from] = true
+	loop, _ := t.Parent(from.Expr).(*ast.RangeStmt)
+	choice := t.selectOf(from.Expr)
+	scenario := t.Giving(from.Expr, from.Gives)
+	if receive, ok := from.Expr.(*ast.UnaryExpr); ok && t.AssignedTo(receive, 1) == nil && !index.IsBool(t.TypeOf(receive)) {
+		scenario = control.Scenario{}
+	}
+	control.SimulateAfter(t.Control, from.Expr, scenario, false, func(_ bool, m control.Move, s control.Scenario) (bool, bool) {
+		switch {
+		case loop != nil && m.Enter == loop && loop.X == from.Expr:
+			return false, false
+		case m.Return() != nil:
+			t.leave(m.Return(), from.Frame, t.Gives(m.Return(), s), !m.Runs(from.Expr))
+		case t.comesToAnother(m, from.Expr):
+			return false, false
+		case m.Runs(from.Expr), choice != nil && m.Select == choice:
+			t.answer = t.answer.And(index.Refuted(from.Expr, "it goes back to %s", t.Brief(from.Expr)))
+			return false, false
+		case m.Node != nil:
+			t.list(m.Node, from.Frame)
+		}
+		return false, true
+	})
+}
+
+// comesToAnother reports whether a move waits at another wake, whose own tail is judged. A call that can fail is no such wait.
+func (t *tail) comesToAnother(m control.Move, here ast.Expr) bool {
+	return slices.ContainsFunc(t.others, func(other resources.Wake) bool {
+		call, _ := other.Expr.(*ast.CallExpr)
+		if other.Expr == here || other.Expr == t.wake.Expr || call != nil && other.Gives == index.Yes && t.CalleeName(call) != "context.Context.Err" {
+			return false
+		}
+		_, hereIsCall := t.wake.Expr.(*ast.CallExpr)
+		return m.Runs(other.Expr) || m.Select != nil && m.Select == t.selectOf(other.Expr) && (hereIsCall || m.Select != t.selectOf(here) || t.isData(here))
+	})
+}
+
+// isData reports whether a wake is a receive of something that a part produces, beside which a select may have the real signal.
+func (t *tail) isData(wake ast.Expr) bool {
+	receive, ok := wake.(*ast.UnaryExpr)
+	return ok && !resources.IsFlagChannel(t.TypeOf(receive.X))
+}
+
+func (t *tail) list(n ast.Node, frame *calls.Frame) {
+	if !t.listed[n] {
+		t.listed[n] = true
+		t.effects = slices.AppendSeq(t.effects, t.effectsIn(n, frame))
+	}
+}
+
+// leave goes on from a return, through its function's deferred calls, to the caller.
+func (t *tail) leave(stmt *ast.ReturnStmt, frame *calls.Frame, gives index.Truth, evaluates bool) {
+	if evaluates && !t.IsImplicit(stmt) {
+		t.list(stmt, frame)
+	}
+	defers, _ := t.DefersAt(stmt)
+	for _, deferred := range defers {
+		t.list(deferred, frame)
+	}
+	fn := t.FuncOf(stmt)
+	literal, _ := fn.Node.(*ast.FuncLit)
+	var call *ast.CallExpr
+	switch {
+	case frame != nil && frame.Callee == fn:
+		call, frame = frame.Call, frame.Outer
+	case literal != nil && t.HowRun(literal) == control.InGoroutine:
+		return
+	case literal != nil && len(t.Callers(fn).Calls) == 1 && len(t.Callers(fn).Values) == 0:
+		call = t.Callers(fn).Calls[0]
+	default:
+		t.answer = t.answer.And(index.Undecided(stmt, "what follows %s cannot be seen", t.Describe(fn)))
+		return
+	}
+	switch {
+	case t.HowRun(call) != control.AtOnce || t.Spawns(call):
+	case library.CallsBack(t.Callee(call)):
+		t.resume(resources.Wake{Expr: call, Frame: frame})
+	default:
+		t.resume(resources.Wake{Expr: call, Frame: frame, Gives: gives})
+	}
+}
+
+// selectOf returns the select of which n is, or is in, a communication; or nil.
+func (p *stopProof) selectOf(n ast.Node) *ast.SelectStmt {
+	clause := index.Enclosing[*ast.CommClause](p.Index, n)
+	if clause == nil || clause.Comm == nil || !index.Contains(clause.Comm, n) {
+		return nil
+	}
+	return index.Enclosing[*ast.SelectStmt](p.Index, clause)
+}
+
+// isSame reports whether two effects may be done to one channel or group.
+func (p *stopProof) isSame(e, other effects.Effect) bool {
+	v, vInPlace := p.operandOf(e)
+	w, wInPlace := p.operandOf(other)
+	if v.Expr == nil || w.Expr == nil {
+		return false
+	}
+	if vInPlace || wInPlace {
+		return e.Subject != nil && e.Subject == other.Subject
+	}
+	return p.s.MayBeSame(values.Value{Expr: v.Expr, Frame: v.Frame}, values.Value{Expr: w.Expr, Frame: w.Frame})
+}

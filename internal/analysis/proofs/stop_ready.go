@@ -1,0 +1,200 @@
+package proofs
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
+	"github.com/fixlife/fixlife/internal/analysis/values"
+)
+
+// setUpSites lists the code that may have run on the value by the exit: its function's, its maker's and its methods'.
+func (p *stopProof) setUpSites() []resources.Site {
+	if p.setUp != nil {
+		return p.setUp
+	}
+	concerns := map[ast.Node]bool{p.Visited(p.r.Start): true}
+	if definition, ok := p.Definition(p.r.Place.Root); ok {
+		concerns[p.Visited(definition.Node)] = true
+	}
+	for _, u := range p.r.Uses {
+		concerns[p.Visited(u.At)] = true
+	}
+	for n := range index.Own[ast.Node](p.r.Func.Body) {
+		if p.Visited(n) == n && concerns[n] && p.CanFollow(n, p.exit.Node) {
+			p.Reach(n, nil, func(site resources.Site) { p.setUp = append(p.setUp, site) })
+		}
+	}
+	return p.setUp
+}
+
+// hasRun reports whether some set-up is sure to have run by the exit, given that the start has.
+func (p *stopProof) hasRun(site resources.Site) bool {
+	n := site.Node
+	for frame := site.Frame; frame != nil; n, frame = frame.Call, frame.Outer {
+		skips := p.Reaches(frame.Callee.Body,
+			func(m control.Move) bool { return m.Return() != nil && !p.givesNothing(m.Return()) },
+			func(m control.Move) bool { return m.Runs(n) })
+		if skips || p.HowRun(frame.Call) != control.AtOnce || p.Spawns(frame.Call) || frame.Call != p.r.Start && p.mayHaveFailed(frame.Call) {
+			return false
+		}
+	}
+	return p.Dominates(n, p.exit.Node) || p.Dominates(n, p.r.Start) || p.Visited(n) == p.Visited(p.r.Start)
+}
+
+// givesNothing reports whether a maker's return is a failure, or gives no value to stop.
+func (p *stopProof) givesNothing(stmt *ast.ReturnStmt) bool {
+	return p.IsFailure(stmt) || len(stmt.Results) > 0 && p.IsNil(stmt.Results[0]) && !index.IsError(p.FuncOf(stmt).Sig.Results().At(0).Type())
+}
+
+// mayHaveFailed reports whether the exit can be reached although a call of the set-up has failed.
+func (p *stopProof) mayHaveFailed(call *ast.CallExpr) (reached bool) {
+	if call == p.r.Start || !slices.ContainsFunc(p.Results(call), index.IsError) {
+		return false
+	}
+	if p.FuncOf(call) != p.r.Func {
+		return p.SwallowsFailure(call)
+	}
+	control.Simulate(p.Control, call, p.Giving(call, index.Yes), func(m control.Move, _ control.Scenario) bool {
+		reached = reached || m.Node == p.exit.Node
+		return !reached && !m.Runs(call)
+	})
+	return reached
+}
+
+func (p *stopProof) reliesOn(n ast.Node, what string) index.Answer {
+	return index.Refuted(n, "%s could hang or crash this early, since it relies on %s", p.stopName(), what)
+}
+
+// isSet answers whether a field that Stop reads is tested for nil, or cannot be nil by the exit.
+func (p *stopProof) isSet(e effects.Effect) index.Answer {
+	read, _ := e.Node.(ast.Expr)
+	field := p.VarOf(read)
+	if field == nil || !field.IsField() || !isNillable(field.Type()) || p.isTestedForNil(read) {
+		return index.Proved()
+	}
+	if p.isNotNil(values.Value{Expr: read, Frame: e.Frame}) || slices.ContainsFunc(p.setUpSites(), func(site resources.Site) bool {
+		target, _ := site.Node.(*ast.SelectorExpr)
+		if target == nil || p.VarOf(target) != field {
+			return false
+		}
+		set, _ := p.AssignmentAt(target.Sel)
+		return set.Value != nil && p.hasRun(site) && p.isNotNil(values.Value{Expr: set.Value, Result: set.Result, Frame: site.Frame})
+	}) {
+		return index.Proved()
+	}
+	return p.reliesOn(read, p.Brief(read))
+}
+
+// isTestedForNil reports whether a read is a nil test, stands behind one, or goes to a local of which that is so.
+func (p *stopProof) isTestedForNil(read ast.Expr) bool {
+	if test, ok := p.Parent(read).(*ast.BinaryExpr); ok && (test.Op == token.EQL || test.Op == token.NEQ) {
+		return true
+	}
+	if copied := p.LocalOf(p.AssignedTo(read, 0)); copied != nil && p.LocalOf(read) == nil {
+		return !slices.ContainsFunc(p.Uses(copied), func(use *ast.Ident) bool { return !p.IsTarget(use) && !p.isTestedForNil(use) })
+	}
+	return p.IsNilAt(read, read) == index.No
+}
+
+// isNotNil reports whether a value is set, leaving out assignments to fields. What the function is given is taken to be.
+func (p *stopProof) isNotNil(v values.Value) bool {
+	failed := func(e ast.Expr) bool {
+		call, ok := e.(*ast.CallExpr)
+		return ok && p.mayHaveFailed(call)
+	}
+	set := !failed(v.Expr)
+	p.s.Trace(v, func(e values.Edge) bool {
+		if _, assigns := e.At.(*ast.AssignStmt); assigns && e.Kind == values.Loaded {
+			return false
+		}
+		if e.Kind == values.Zero && p.isHolderAbsent(e) || e.Kind == values.Untraced {
+			return false
+		}
+		set = set && e.Kind != values.Zero && (e.From.Steps != "" || !failed(e.From.Expr))
+		return set
+	})
+	return set
+}
+
+// isHolderAbsent reports whether a zero is that of a pointer on the way to a field, which is judged where it is read.
+func (p *stopProof) isHolderAbsent(zero values.Edge) bool {
+	first, rest := zero.From.Steps.Split()
+	if first == "" || zero.From.Expr == nil {
+		return false
+	}
+	field := first.Field(p.TypeOf(zero.From.Expr))
+	_, declared := zero.At.(*ast.ValueSpec)
+	return p.IsNil(zero.From.Expr) || declared && isNillable(p.TypeOf(zero.From.Expr)) || rest != "" && field != nil && isReference(field.Type())
+}
+
+// isFree answers whether a lock that Stop needs is not held at the exit, by the function or by any caller in sight.
+func (p *stopProof) isFree(lock effects.Effect) index.Answer {
+	operand, inPlace := p.operandOf(lock)
+	mutex := lock.Subject
+	if mutex == nil || index.IsLocal(mutex) || operand.Expr == nil || p.CalleeName(lock.Node.(*ast.CallExpr)) == library.SemaphoreAcquire {
+		return p.reliesOn(lock.Node, p.Brief(lock.Node))
+	}
+	own := p.touchesOwn(lock, p.stopName())
+	if !own.Holds() && !inPlace && isReference(mutex.Type()) {
+		return own // a lent lock goes by another name where it is held
+	}
+	seen := map[*index.Func]bool{}
+	for queue := []ast.Node{p.exit.Node}; len(queue) > 0; queue = queue[1:] {
+		held, entered := p.lockedBefore(queue[0], mutex)
+		if held != nil {
+			return index.Refuted(held, "%s takes the lock %s, which is held here", p.stopName(), mutex.Name()).
+				Advise("stop the %s once that is released", p.r.What)
+		}
+		fn := p.FuncOf(queue[0])
+		if !entered || own.Holds() || fn == nil || seen[fn] {
+			continue
+		}
+		const maxCallers = 500
+		invocations := p.InvocationsOf(fn)
+		if seen[fn] = true; !invocations.Seen.Holds() || len(seen) > maxCallers {
+			return index.Undecided(lock.Node, "%s takes the lock %s, and a caller of %s may hold it", p.stopName(), mutex.Name(), p.Describe(fn))
+		}
+		for _, call := range invocations.Calls {
+			if p.HowRun(call) != control.InGoroutine {
+				queue = append(queue, call)
+			}
+		}
+		for _, handover := range invocations.Handovers {
+			queue = append(queue, handover.Node)
+		}
+	}
+	return index.Proved()
+}
+
+// lockedBefore returns code that may have taken a lock which is still held at n. entered
+// says that a path from the function's entry gets to n and neither takes nor releases it.
+func (p *stopProof) lockedBefore(n ast.Node, mutex *types.Var) (held ast.Node, entered bool) {
+	// Only a short function of the lock's own package is a helper that takes or releases it.
+	const maxHelper = 6
+	helps := func(_ *ast.CallExpr, fn *index.Func) bool {
+		return p.FileOf(fn.Node).Pkg.Types == mutex.Pkg() && len(fn.Body.List) <= maxHelper
+	}
+	entered = control.WalkBack(p.Control, n, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
+		if m.Node == nil {
+			return none, true
+		}
+		var did effects.Kind
+		for e := range p.EffectsWithin(m.Node, helps) {
+			if e.Subject == mutex && !e.Deferred {
+				did |= e.Kind & (effects.Locks | effects.Unlocks)
+			}
+		}
+		if did == effects.Locks {
+			held = m.Node
+		}
+		return none, did != effects.Locks && did != effects.Unlocks
+	})
+	return held, entered
+}

@@ -1,0 +1,367 @@
+package resources
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/analysis/calls"
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/values"
+)
+
+// A Service is a value of the main modules with a Stop: the signals that this gives, and the goroutines that heed them.
+type Service struct {
+	Stopper *index.Func
+	// StopFrame has the calls whose locals a Stopper that is a literal has captured.
+	StopFrame  *calls.Frame
+	Signals    []*Signal
+	Goroutines []*Goroutine
+	// Launches are the calls, in the function that has the value, that give it a goroutine.
+	Launches []*ast.CallExpr
+
+	a    *Analysis
+	home *index.Func
+	// instances give the value where it has its own type.
+	instances []values.Value
+}
+
+// A Site is code with the calls that lead to it.
+type Site struct {
+	Node  ast.Node
+	Frame *calls.Frame
+}
+
+// A Signal is something that Stop does to end a goroutine: it closes, sends, cancels, sets a flag or stops a part.
+type Signal struct {
+	Site
+
+	// Subject is the channel, cancel function, flag or part.
+	Subject ast.Expr
+	// Flag is the value that a flag is given, and otherwise Unknown.
+	Flag    index.Truth
+	sources sources
+}
+
+// A Goroutine is one that a service starts, by the call that is its Node.
+type Goroutine struct {
+	Site
+
+	// Body is what it runs, in BodyFrame. It is nil for a function that cannot be seen.
+	Body      *index.Func
+	BodyFrame *calls.Frame
+	Wakes     []Wake
+}
+
+// A Wake is a place at which a goroutine learns of a Signal: a receive, the channel of a range, a call or a flag.
+type Wake struct {
+	Expr  ast.Expr
+	Frame *calls.Frame
+	// Gives is what the verdict of Expr then is, as for control's Giving.
+	Gives  index.Truth
+	Signal *Signal
+}
+
+func (a *Analysis) newService(stopper *index.Func, value values.Value, home *index.Func) *Service {
+	s := &Service{Stopper: stopper, a: a, home: home, instances: a.concrete(value)}
+	if stopper.Decl == nil && len(s.instances) > 0 {
+		s.StopFrame = s.instances[0].Frame
+	}
+	return s
+}
+
+// serviceOf describes a resource with the frames that lead from its function to its code.
+func (a *Analysis) serviceOf(r *Resource) *Service {
+	s := a.newService(r.kind.stopper, r.value, r.Func)
+	s.findSignals()
+	s.addGoroutines(r.Start)
+	s.Launches = []*ast.CallExpr{r.Start}
+	for call := range index.Own[*ast.CallExpr](r.Func.Body) {
+		if call == r.Start || r.Place.Root == nil || !a.startsGoroutine(call) && a.launchedPlace(call) != r.Place {
+			continue
+		}
+		known := len(s.Goroutines)
+		if s.addGoroutines(call); slices.ContainsFunc(s.Goroutines[known:], func(g *Goroutine) bool { return len(g.Wakes) > 0 }) {
+			s.Launches = append(s.Launches, call)
+		} else {
+			s.Goroutines = s.Goroutines[:known]
+		}
+	}
+	if slices.ContainsFunc(s.instances, func(v values.Value) bool { return !slices.Contains(a.stoppersOf(v.Expr), s.Stopper) }) {
+		r.Known = index.Undecided(r.Start, "the value can be of several types, each with its own way to stop")
+	}
+	return s
+}
+
+// concrete follows a value back through calls and interfaces, to where it has a type of its own.
+func (a *Analysis) concrete(v values.Value) (found []values.Value) {
+	is := func(v values.Value) bool {
+		_, isCall := ast.Unparen(v.Expr).(*ast.CallExpr)
+		_, isLiteral := v.Expr.(*ast.FuncLit)
+		t := a.TypeOf(v.Expr)
+		return isLiteral || v.Steps == "" && !isCall && !a.IsNil(v.Expr) && !types.IsInterface(t) && !isStopFunc(t)
+	}
+	if is(v) {
+		return []values.Value{v}
+	}
+	values.Trace(a.Values, v, struct{}{}, func(none struct{}, _ values.Value, e values.Edge) (struct{}, bool) {
+		if stmt, ok := e.At.(*ast.ReturnStmt); ok && a.IsFailure(stmt) || isUnframedParameter(a.Index, e) {
+			return none, false
+		}
+		if call, ok := e.From.Expr.(*ast.CallExpr); ok && e.Kind == values.Foreign {
+			if _, conventional := library.UnseenRunnerOf(a.Index, call); conventional {
+				return none, false
+			}
+		}
+		if e.From.Expr != nil && e.Kind != values.Zero && (is(e.From) || e.IsOrigin()) {
+			found = append(found, e.From)
+			return none, false
+		}
+		return none, true
+	})
+	return found
+}
+
+// Reach visits the code under root, and that of the functions which it runs before it is done, to a small
+// depth. It stays within root's package, but for what makes or belongs to something that can be stopped.
+func (a *Analysis) Reach(root ast.Node, frame *calls.Frame, visit func(Site)) {
+	const maxDepth = 6
+	seen, depth := map[ast.Node]bool{}, frame.Depth()
+	for queue := []Site{{root, frame}}; len(queue) > 0; queue = queue[1:] {
+		for n := range index.Own[ast.Node](queue[0].Node) {
+			frame := queue[0].Frame
+			visit(Site{n, frame})
+			call, ok := n.(*ast.CallExpr)
+			if !ok || seen[call] || a.startsGoroutine(call) || frame.Depth() >= depth+maxDepth {
+				continue
+			}
+			seen[call] = true
+			for _, callee := range a.runBy(call, frame) {
+				if !frame.Entered(callee) {
+					queue = append(queue, Site{callee.Body, &calls.Frame{Call: call, Callee: callee, Outer: frame}})
+				}
+			}
+		}
+	}
+}
+
+func (a *Analysis) runBy(call *ast.CallExpr, frame *calls.Frame) (callees []*index.Func) {
+	fn, results := a.Callee(call), a.Results(call)
+	switch {
+	case library.CallsBack(fn):
+		for _, arg := range call.Args {
+			if _, isFunc := a.TypeOf(arg).Underlying().(*types.Signature); isFunc {
+				callees = append(callees, a.funcsOf(arg, frame)...)
+			}
+		}
+		return callees
+	case fn == nil:
+		return a.funcsOf(call.Fun, frame)
+	case a.IsDynamic(call) && !library.IsStopMethod(fn.Name()) && frame != nil, library.Logs(a.Index, call):
+		return nil
+	case fn.Pkg() == a.FileOf(call).Pkg.Types, len(results) > 0 && a.hasOwnStop(results[0]), frame == nil && a.resultThatMayRun(call) >= 0,
+		a.Receiver(call) != nil && a.hasOwnStop(a.TypeOf(a.Receiver(call))),
+		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { _, is := arg.(*ast.FuncLit); return is || index.IsSignalChannel(a.TypeOf(arg)) }):
+		return a.Callees(call)
+	}
+	return nil
+}
+
+// funcsOf returns the function that e is, going by the arguments on the stack, or none.
+func (a *Analysis) funcsOf(e ast.Expr, frame *calls.Frame) []*index.Func {
+	for ; frame != nil && a.FuncValue(e) == nil; frame = frame.Outer {
+		if v := a.LocalOf(a.Resolve(e)); v != nil && index.IsParameter(v) && a.Owner(v) == frame.Callee {
+			if e, _ = a.Passed(frame.Call, frame.Callee, v); e == nil {
+				return nil
+			}
+		}
+	}
+	if fn := a.FuncValue(e); fn != nil {
+		return []*index.Func{fn}
+	}
+	return nil
+}
+
+func (s *Service) findSignals() {
+	if s.Signals != nil {
+		return
+	}
+	s.a.Reach(s.Stopper.Body, s.StopFrame, func(site Site) {
+		if subject, flag := s.a.signalAt(site.Node); subject != nil {
+			from := s.sourcesOf(values.Value{Expr: subject, Frame: site.Frame}, false)
+			s.Signals = append(s.Signals, &Signal{Site: site, Subject: subject, Flag: flag, sources: from})
+		}
+	})
+}
+
+// signalAt returns what n closes, sends on, cancels, stops or sets, or nil; and for a flag, its new value.
+func (a *Analysis) signalAt(n ast.Node) (subject ast.Expr, flag index.Truth) {
+	setTo := func(place, value ast.Expr) (ast.Expr, index.Truth) {
+		if set := a.Constant(value); set != nil && set.Kind() == constant.Bool && a.VarOf(place) != nil {
+			return place, index.TruthOf(constant.BoolVal(set))
+		}
+		return nil, index.Unknown
+	}
+	switch n := n.(type) {
+	case *ast.SendStmt:
+		if IsFlagChannel(a.TypeOf(n.Chan)) {
+			return n.Chan, index.Unknown
+		}
+	case *ast.AssignStmt:
+		return setTo(n.Lhs[0], n.Rhs[0])
+	case *ast.CallExpr:
+		switch fn := a.Callee(n); {
+		case a.CalleeName(n) == "close":
+			return n.Args[0], index.Unknown
+		case fn == nil && a.VarOf(n.Fun) != nil && (library.IsCancelFunc(a.TypeOf(n.Fun)) || isStopFunc(a.TypeOf(n.Fun))):
+			return n.Fun, index.Unknown
+		case a.Receiver(n) == nil:
+		case library.IsStopMethod(fn.Name()) && library.BehaviourOf(fn) != library.Computes && a.Called(n) == nil:
+			return a.Receiver(n), index.Unknown
+		case library.BehaviourOf(fn) == library.Mutates && len(n.Args) > 0:
+			return setTo(a.Receiver(n), n.Args[len(n.Args)-1])
+		}
+	}
+	return nil, index.Unknown
+}
+
+// isSignalledBy reports whether a use gives one of Stop's signals, or with onlyClose, closes its channel. s may be nil.
+func (s *Service) isSignalledBy(u values.Use, onlyClose bool) bool {
+	if s == nil || u.Kind != values.Selected {
+		return false
+	}
+	field := u.Node.(ast.Expr)
+	n := s.a.Parent(field)
+	if method, ok := n.(*ast.SelectorExpr); ok {
+		n = s.a.Parent(method)
+	}
+	subject, flag := s.a.signalAt(n)
+	return subject == field && (!onlyClose || s.a.isClosed(field)) && slices.ContainsFunc(s.Signals, func(signal *Signal) bool {
+		return s.a.VarOf(signal.Subject) == s.a.VarOf(field) && signal.Flag == flag && (flag == index.Unknown || s.heeds(signal))
+	})
+}
+
+func (s *Service) heeds(signal *Signal) bool {
+	return slices.ContainsFunc(s.Goroutines, func(g *Goroutine) bool {
+		return slices.ContainsFunc(g.Wakes, func(w Wake) bool { return w.Signal == signal })
+	})
+}
+
+func (s *Service) isHeeded() bool { return slices.ContainsFunc(s.Signals, s.heeds) }
+
+// addGoroutines adds those that running root starts, and those that they start in turn.
+func (s *Service) addGoroutines(root ast.Node) {
+	seen := map[ast.Node]bool{}
+	var add func(Site)
+	add = func(site Site) {
+		call, ok := site.Node.(*ast.CallExpr)
+		if !ok || !s.a.startsGoroutine(call) || seen[call] {
+			return
+		}
+		seen[call] = true
+		if s.findSignals(); len(s.Signals) == 0 {
+			return
+		}
+		g, work := &Goroutine{Site: site}, call.Fun
+		s.Goroutines = append(s.Goroutines, g)
+		if s.a.Spawns(call) {
+			work = call.Args[len(call.Args)-1]
+		}
+		if library.CallsBack(s.a.Callee(call)) || len(s.a.funcsOf(work, site.Frame)) == 0 {
+			s.noteWake(g, site)
+			return
+		}
+		g.Body = s.a.funcsOf(work, site.Frame)[0]
+		g.BodyFrame = &calls.Frame{Call: call, Callee: g.Body, Outer: site.Frame}
+		s.a.Reach(g.Body.Body, g.BodyFrame, func(inside Site) {
+			if inner, ok := inside.Node.(*ast.CallExpr); ok && s.a.startsGoroutine(inner) {
+				add(inside)
+			} else {
+				s.noteWake(g, inside)
+			}
+		})
+	}
+	s.a.Reach(root, nil, add)
+}
+
+func (s *Service) noteWake(g *Goroutine, site Site) {
+	e, gives, subjects := s.a.waitAt(site.Node)
+	for _, subject := range subjects {
+		for _, signal := range s.Signals {
+			isFlag := signal.Flag != index.Unknown
+			if isFlag != (gives == index.Unknown && s.a.isFlagRead(e)) || !s.isAbout(signal, values.Value{Expr: subject, Frame: site.Frame}) {
+				continue
+			}
+			if _, sends := signal.Node.(*ast.SendStmt); isFlag {
+				gives = signal.Flag
+			} else if sends {
+				gives = index.Unknown
+			}
+			g.Wakes = append(g.Wakes, Wake{Expr: e, Frame: site.Frame, Gives: gives, Signal: signal})
+			return
+		}
+	}
+}
+
+func (s *Service) isAbout(signal *Signal, v values.Value) bool {
+	if signal.Flag != index.Unknown {
+		return s.a.VarOf(v.Expr) == s.a.VarOf(signal.Subject)
+	}
+	_, stopsPart := signal.Node.(*ast.CallExpr)
+	stopsPart = stopsPart && s.a.Receiver(signal.Node.(*ast.CallExpr)) != nil
+	t := s.a.TypeOf(v.Expr)
+	return (stopsPart || isChannel(t) || index.IsContext(t)) && signal.sources.meet(s.sourcesOf(v, true))
+}
+
+func (a *Analysis) isFlagRead(e ast.Expr) bool { return index.IsBool(a.TypeOf(e)) }
+
+// waitAt returns the expression at which n may learn of a signal, the verdict that it then has, and what it waits on.
+func (a *Analysis) waitAt(n ast.Node) (e ast.Expr, gives index.Truth, subjects []ast.Expr) {
+	switch n := n.(type) {
+	case *ast.UnaryExpr:
+		if n.Op == token.ARROW {
+			return n, index.No, []ast.Expr{n.X}
+		}
+	case *ast.RangeStmt:
+		if isChannel(a.TypeOf(n.X)) {
+			return n.X, index.No, []ast.Expr{n.X}
+		}
+	case *ast.SelectorExpr:
+		if a.VarOf(n) != nil && a.isFlagRead(n) && !a.IsTarget(n) {
+			return n, index.Unknown, []ast.Expr{n}
+		}
+	case *ast.CallExpr:
+		return a.waitAtCall(n)
+	}
+	return nil, index.Unknown, nil
+}
+
+func (a *Analysis) waitAtCall(call *ast.CallExpr) (e ast.Expr, gives index.Truth, subjects []ast.Expr) {
+	fn, receiver := a.Callee(call), a.Receiver(call)
+	if fn == nil && a.HowRun(call) != control.InGoroutine || fn != nil && a.Program.Owns(fn.Pos()) && !a.IsDynamic(call) || library.Logs(a.Index, call) {
+		return nil, index.Unknown, nil
+	}
+	if receiver != nil && !library.IsStopMethod(fn.Name()) {
+		subjects = append(subjects, receiver)
+	}
+	for _, arg := range call.Args {
+		if t := a.TypeOf(arg); index.IsContext(t) || index.IsSignalChannel(t) || library.StopMethodOf(t) != nil {
+			subjects = append(subjects, arg)
+		}
+	}
+	switch {
+	case library.BehaviourOf(fn) == library.Loads && a.isFlagRead(call):
+		return call, index.Unknown, subjects
+	case slices.ContainsFunc(a.Results(call), index.IsError), library.BehaviourOf(fn) == library.Waits:
+		return call, index.Yes, subjects
+	case a.isFlagRead(call) && library.BehaviourOf(fn) == library.Commands: // scanner.Scan()
+		return call, index.No, subjects
+	case library.RunsUntilStopped(fn, true) != index.No, a.startsGoroutine(call):
+		return call, index.Unknown, subjects
+	}
+	return nil, index.Unknown, nil
+}
