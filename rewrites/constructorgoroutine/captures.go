@@ -44,7 +44,7 @@ func (cs *captures) addFields(fix *rule.Fix, g *goroutine, o *owner) {
 		fix.Append(o.creation, element)
 	}
 	if len(cs.assignments) > 0 {
-		fix.InsertBefore(g.stmt, strings.Join(cs.assignments, "\n"))
+		fix.InsertBefore(g.Stmt, strings.Join(cs.assignments, "\n"))
 	}
 }
 
@@ -52,7 +52,7 @@ func (cs *captures) addFields(fix *rule.Fix, g *goroutine, o *owner) {
 func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 	cs := &captures{fields: map[types.Object]string{}}
 	seen := map[types.Object]bool{}
-	for pending := []ast.Node{g.stmt}; len(pending) > 0; pending = pending[1:] {
+	for pending := []ast.Node{g.Stmt}; len(pending) > 0; pending = pending[1:] {
 		for id := range index.All[*ast.Ident](pending[0]) {
 			obj := c.ObjectOf(id)
 			if obj == nil || seen[obj] || !index.IsLocal(obj) || index.DeclaredIn(obj, pending[0]) {
@@ -69,8 +69,8 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 	slices.SortFunc(cs.moved, func(a, b ast.Stmt) int { return int(a.Pos() - b.Pos()) })
 
 	// A literal's parameters stand for its arguments.
-	if literal, ok := ast.Unparen(g.stmt.Call.Fun).(*ast.FuncLit); ok {
-		for i, arg := range g.stmt.Call.Args {
+	if literal, ok := ast.Unparen(g.Stmt.Call.Fun).(*ast.FuncLit); ok {
+		for i, arg := range g.Stmt.Call.Args {
 			params := c.FuncAt(literal).Sig.Params()
 			field, housed := cs.fields[c.ObjectOf(arg)]
 			if !housed || c.FuncAt(literal).Sig.Variadic() || len(c.Assignments(params.At(i))) > 0 || c.isMutated(params.At(i)) {
@@ -86,17 +86,17 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 // travelsWith returns the declaration of a ticker, or of state, that only the goroutine's own loop uses, or nil.
 func (c checker) travelsWith(g *goroutine, obj types.Object) ast.Stmt {
 	v, ok := obj.(*types.Var)
-	if !ok || g.loop == nil || g.body.Decl != nil || index.IsParameter(v) {
+	if !ok || g.Loop == nil || g.Body.Decl != nil || index.IsParameter(v) {
 		return nil
 	}
 	definition := c.SoleDefinition(v)
-	if definition == nil || slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !index.Contains(g.body.Body, use) }) {
+	if definition == nil || slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !index.Contains(g.Body.Body, use) }) {
 		return nil
 	}
 	hasEffects := index.Some(index.All[*ast.CallExpr](definition), func(call *ast.CallExpr) bool {
 		return !c.Info(call).Types[call.Fun].IsType() && c.CallTo(call, "make", "new", "time.Now", "time.NewTicker", "time.NewTimer", "time.Tick") == nil
 	})
-	isClock := slices.Contains([]string{"time.Ticker", "time.Timer"}, index.TypeName(v.Type())) || c.isTimer(c.Declaration(v))
+	isClock := slices.Contains([]string{"time.Ticker", "time.Timer"}, index.TypeName(v.Type())) || c.IsTimer(c.Declaration(v))
 	if hasEffects || !isClock && len(c.Assignments(v)) == 1 && !c.isMutated(v) {
 		return nil
 	}
@@ -112,7 +112,7 @@ func (c checker) house(fix *rule.Fix, g *goroutine, o *owner, cs *captures, obj 
 	case isVar && v == o.local:
 		_, pointerReceiver := o.run.Sig.Recv().Type().(*types.Pointer)
 		_, isPointer := v.Type().(*types.Pointer)
-		if cs.fields[obj] = ""; !pointerReceiver || !o.byPointer || !isPointer && !c.isOnlySelected(v, g.stmt) {
+		if cs.fields[obj] = ""; !pointerReceiver || !o.byPointer || !isPointer && !c.isOnlySelected(v, g.Stmt) {
 			fix.Refuse(o.run.Obj.Name() + " gets a copy of the object that the goroutine works on")
 		}
 		return
@@ -124,7 +124,7 @@ func (c checker) house(fix *rule.Fix, g *goroutine, o *owner, cs *captures, obj 
 		if cs.fields[obj] = c.fieldHolding(g, o, v); cs.fields[obj] != "" {
 			return
 		}
-		if !c.isSettled(v, g.stmt) || c.isMutated(v) {
+		if !c.isSettled(v, g.Stmt) || c.isMutated(v) {
 			fix.Refuse(obj.Name() + " changes after the goroutine has started, and a field would not")
 		}
 	}
@@ -138,9 +138,9 @@ func (c checker) house(fix *rule.Fix, g *goroutine, o *owner, cs *captures, obj 
 	case !ok || literal != nil && len(literal.Elts) > 0 && !isKeyed(literal):
 		fix.Refuse("the object cannot take a new field for " + obj.Name())
 		return
-	case literal != nil && obj.Pos() < literal.Pos() && (!isVar || c.isSettled(v, literal)) && c.isVisible(obj, literal):
+	case literal != nil && (!isVar || c.isSettled(v, literal)) && c.isVisible(obj, literal):
 		cs.elements = append(cs.elements, field+": "+obj.Name())
-	case o.local != nil && c.Dominates(o.creation, g.stmt):
+	case o.local != nil && c.Dominates(o.creation, g.Stmt):
 		cs.assignments = append(cs.assignments, fmt.Sprintf("%s.%s = %s", o.local.Name(), field, obj.Name()))
 	default:
 		fix.Refuse(obj.Name() + " cannot be put in the object")
@@ -175,8 +175,8 @@ func (c checker) fieldHolding(g *goroutine, o *owner, v *types.Var) string {
 			slices.ContainsFunc(c.Assignments(field), func(a index.Assignment) bool { return a.Node != pair }) {
 			continue
 		}
-		if addressed := c.LocalOf(pair.Value) == nil; addressed && c.isOnlySelected(v, g.stmt) && isComposite(v.Type()) ||
-			!addressed && c.isSettled(v, g.stmt) && c.isSettled(v, literal) && !c.isMutated(v) && !c.isMutated(field) {
+		if addressed := c.LocalOf(pair.Value) == nil; addressed && c.isOnlySelected(v, g.Stmt) && isComposite(v.Type()) ||
+			!addressed && c.isSettled(v, g.Stmt) && c.isSettled(v, literal) && !c.isMutated(v) && !c.isMutated(field) {
 			return field.Name()
 		}
 	}
@@ -187,7 +187,7 @@ func (c checker) fieldHolding(g *goroutine, o *owner, v *types.Var) string {
 func (c checker) isSettled(v *types.Var, at ast.Node) bool {
 	return !slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool {
 		_, addressed := a.Node.(*ast.UnaryExpr)
-		return addressed || a.Node.End() > at.Pos() || c.FuncOf(a.Node) != c.FuncOf(at)
+		return addressed || c.FuncOf(a.Node) != c.FuncOf(at) || index.Contains(a.Node, at) || c.CanFollow(at, a.Node)
 	})
 }
 

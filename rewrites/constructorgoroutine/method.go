@@ -3,7 +3,6 @@ package constructorgoroutine
 import (
 	"fmt"
 	"go/ast"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,13 +15,13 @@ func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool
 	if waitPackage := m.Program.Import(m.File.Pkg, library.WaitPackage); waitPackage == nil || m.Program.Member(waitPackage, "UntilWithContext") == nil {
 		return nil, nil, false
 	}
-	if m.driver == m.call && m.CallTo(m.call, library.WaitPackage+".Forever", library.WaitPackage+".Until") != nil {
-		if literal, ok := ast.Unparen(m.call.Args[0]).(*ast.FuncLit); ok && m.isSteady(m.call.Args[1]) {
-			return literal.Body, m.call.Args[1], false
+	if m.Driver == m.Call && m.CallTo(m.Call, library.WaitPackage+".Forever", library.WaitPackage+".Until") != nil {
+		if literal, ok := ast.Unparen(m.Call.Args[0]).(*ast.FuncLit); ok && m.isSteady(m.Call.Args[1]) {
+			return literal.Body, m.Call.Args[1], false
 		}
 	}
-	loop, ok := m.loop.(*ast.ForStmt)
-	if !ok || m.body.Decl != nil || len(m.captures.moved) > 0 || m.body.Body.List[0] != loop || len(m.body.Body.List) > 1 || loop.Init != nil || loop.Post != nil {
+	loop, ok := m.Loop.(*ast.ForStmt)
+	if !ok || m.Body.Decl != nil || len(m.captures.moved) > 0 || m.Body.Body.List[0] != loop || len(m.Body.Body.List) > 1 || loop.Init != nil || loop.Post != nil {
 		return nil, nil, false
 	}
 	pauses, list := m.pauses(loop), loop.Body.List
@@ -41,28 +40,28 @@ func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool
 }
 
 func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst bool) {
-	pos, receiver := m.pad.before.Pos(), m.owner.run.Sig.Recv().Name()
-	work, comments := "", ""
+	pos, receiver := m.at.before.Pos(), m.owner.run.Sig.Recv().Name()
+	work := ""
 	var pause ast.Stmt
-	if m.loop != nil {
-		pause = m.pauses(m.loop)[0]
+	if m.Loop != nil {
+		pause = m.pauses(m.Loop)[0]
 	}
 	statements := slices.DeleteFunc(slices.Clone(pass.List), func(stmt ast.Stmt) bool { return stmt == pause })
 	if len(statements) == 1 && index.CallStatement(statements[0]) != nil && !strings.Contains(m.Text(statements[0]), "\n") && !m.hasInnerComments() {
-		work, comments = fmt.Sprintf("func(%s) { %s }", m.fix.Qualify(pos, "context", "Context"), m.inRun(statements[0])), m.fix.MoveComments(m.stmt)
+		work = fmt.Sprintf("func(%s) { %s }", m.fix.Qualify(pos, "context", "Context"), m.inRun(statements[0]))
 	} else {
 		body := m.fix.MoveBody(pass)
-		if m.loop != nil {
+		if m.Loop != nil {
 			m.fix.Remove(pause)
-			for _, branch := range m.continues(m.loop) {
+			for _, branch := range m.continues(m.Loop) {
 				m.fix.Replace(branch, "return")
 			}
-			body = m.fix.MoveComments(m.loop) + body
+			body = m.fix.MoveComments(m.Loop) + body
 		}
 		work = receiver + "." + m.addMethod("", "_", body, []ast.Node{pass}, pause)
 	}
 	every := m.inRun(period)
-	m.launch(m.fix, m.owner.run, m.pad, comments, func(ctx string) string {
+	m.launch(func(ctx string) string {
 		code := fmt.Sprintf("%s(%s, %s, %s)", m.fix.Qualify(pos, library.WaitPackage, "UntilWithContext"), ctx, work, every)
 		if waitsFirst {
 			code = fmt.Sprintf("select {\ncase <-%s.Done():\nreturn\ncase <-%s(%s):\n}\n%s", ctx, m.fix.Qualify(pos, "time", "After"), every, code)
@@ -72,12 +71,12 @@ func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst boo
 }
 
 func (m mover) hasInnerComments() bool {
-	return slices.ContainsFunc(m.File.Syntax.Comments, func(group *ast.CommentGroup) bool { return index.Contains(m.stmt, group) })
+	return slices.ContainsFunc(m.File.Syntax.Comments, func(group *ast.CommentGroup) bool { return index.Contains(m.Stmt, group) })
 }
 
 // moveAsLoop turns the goroutine's literal into a method that keeps its own loop.
 func (m mover) moveAsLoop() {
-	code, body := []ast.Node{m.body.Body}, ""
+	code, body := []ast.Node{m.Body.Body}, ""
 	for _, definition := range m.captures.moved {
 		m.fix.Remove(definition)
 		code, body = append(code, definition), body+m.fix.Move(definition)+"\n"
@@ -90,13 +89,13 @@ func (m mover) moveAsLoop() {
 	ctx := m.freeName(code, "ctx", "runCtx")
 	m.interrupt(m.fix, m.goroutine, ctx+".Done()")
 	m.stopTickers(m.fix, m.goroutine, m.captures.moved)
-	name := m.addMethod("Loop", ctx, body+m.fix.MoveBody(m.body.Body), code, nil)
-	m.launch(m.fix, m.owner.run, m.pad, "", func(ctx string) string {
+	name := m.addMethod("Loop", ctx, body+m.fix.MoveBody(m.Body.Body), code, nil)
+	m.launch(func(ctx string) string {
 		return fmt.Sprintf("%s.%s(%s)", m.owner.run.Sig.Recv().Name(), name, ctx)
 	})
 }
 
-// addMethod declares a method below the constructor, with the go statement's comments, and returns its name.
+// addMethod declares a method below the constructor, and returns its name.
 // code is what moves into its body, apart from dropped, which may be nil.
 func (m mover) addMethod(suffix, ctx, body string, code []ast.Node, dropped ast.Stmt) string {
 	receiver := m.freeName(code, m.owner.run.Sig.Recv().Name(), "owner")
@@ -110,7 +109,7 @@ func (m mover) addMethod(suffix, ctx, body string, code []ast.Node, dropped ast.
 	}
 	verb := m.verb()
 	name := m.fix.Reserve(func(name string) bool { return !m.hasMember(m.owner, name) }, verb+suffix, "periodic"+strings.ToUpper(verb[:1])+verb[1:]+suffix)
-	m.fix.InsertAfter(m.constructor.Decl, fmt.Sprintf("%sfunc (%s %s) %s(%s %s) {\n%s\n}", m.fix.MoveComments(m.stmt),
+	m.fix.InsertAfter(m.constructor.Decl, fmt.Sprintf("func (%s %s) %s(%s %s) {\n%s\n}",
 		receiver, m.Text(m.owner.run.Decl.Recv.List[0].Type), name, ctx, m.fix.Qualify(m.constructor.Decl.Pos(), "context", "Context"), body))
 	return name
 }
@@ -128,23 +127,14 @@ func (m mover) freeName(code []ast.Node, names ...string) string {
 	}, names...)
 }
 
-var chores = regexp.MustCompile(`clean|sweep|prune|evict|expire|purge|refresh|reload|renew|flush|resync|report|poll|probe|collect|delete`)
-
 // verb names the goroutine's job, from the words of its comment or else of its code.
 func (m mover) verb() string {
-	text := m.Text(m.stmt)
-	before, _ := m.Siblings(m.stmt)
+	text := m.Text(m.Stmt)
+	before, _ := m.Siblings(m.Stmt)
 	for _, group := range m.File.Syntax.Comments {
-		if group.End() < m.stmt.Pos() && group.Pos() > m.constructor.Body.Pos() && (len(before) == 0 || group.Pos() > before[len(before)-1].End()) {
+		if group.End() < m.Stmt.Pos() && group.Pos() > m.constructor.Body.Pos() && (len(before) == 0 || group.Pos() > before[len(before)-1].End()) {
 			text = group.Text() + text
 		}
 	}
-	switch word := chores.FindString(strings.ToLower(text)); word {
-	case "":
-		return "maintain"
-	case "clean", "delete":
-		return "cleanup"
-	default:
-		return word
-	}
+	return library.ChoreIn(text)
 }

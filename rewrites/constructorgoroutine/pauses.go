@@ -16,14 +16,14 @@ import (
 func (c checker) isPause(stmt ast.Stmt) bool {
 	switch stmt := stmt.(type) {
 	case *ast.ExprStmt:
-		return c.CallTo(stmt.X, "time.Sleep") != nil || index.Received(stmt) != nil && c.isTimer(index.Received(stmt))
+		return c.CallTo(stmt.X, "time.Sleep") != nil || index.Received(stmt) != nil && c.IsTimer(index.Received(stmt))
 	case *ast.SelectStmt:
 		return len(stmt.Body.List) > 0 && !slices.ContainsFunc(stmt.Body.List, func(clause ast.Stmt) bool {
 			channel := index.Received(clause.(*ast.CommClause).Comm)
-			return channel == nil || !c.isTimer(channel)
+			return channel == nil || !c.IsTimer(channel)
 		})
 	case *ast.RangeStmt:
-		return c.isTimer(stmt.X) && stmt.Tok != token.ASSIGN
+		return c.IsTimer(stmt.X) && stmt.Tok != token.ASSIGN
 	}
 	return false
 }
@@ -126,11 +126,11 @@ func (c checker) alwaysPauses(loop ast.Stmt, pauses []ast.Stmt) bool {
 // interrupt makes the goroutine's loop end when done closes.
 func (c checker) interrupt(fix *rule.Fix, g *goroutine, done string) {
 	var zeros []string
-	for result := range g.body.Sig.Results().Variables() {
-		zeros = append(zeros, fix.Zero(g.loop.Pos(), result.Type()))
+	for result := range g.Body.Sig.Results().Variables() {
+		zeros = append(zeros, fix.Zero(g.Loop.Pos(), result.Type()))
 	}
 	stop := fmt.Sprintf("case <-%s:\nreturn %s\n", done, strings.Join(zeros, ", "))
-	pauses := c.pauses(g.loop)
+	pauses := c.pauses(g.Loop)
 	for _, pause := range pauses {
 		switch pause := pause.(type) {
 		case *ast.SelectStmt:
@@ -147,8 +147,8 @@ func (c checker) interrupt(fix *rule.Fix, g *goroutine, done string) {
 			fix.Replace(pause, fmt.Sprintf("select {\n%scase <-%s:\n}", stop, tick))
 		}
 	}
-	if !c.alwaysPauses(g.loop, pauses) {
-		fix.Prepend(index.LoopBody(g.loop), fmt.Sprintf("select {\n%sdefault:\n}", stop))
+	if !c.alwaysPauses(g.Loop, pauses) {
+		fix.Prepend(index.LoopBody(g.Loop), fmt.Sprintf("select {\n%sdefault:\n}", stop))
 	}
 }
 
@@ -156,10 +156,10 @@ func (c checker) interrupt(fix *rule.Fix, g *goroutine, done string) {
 func (c checker) stopTickers(fix *rule.Fix, g *goroutine, moved []ast.Stmt) {
 	for _, ticker := range c.ownTickers(g) {
 		switch definition := c.SoleDefinition(ticker); {
-		case c.FuncOf(definition) == g.body:
+		case c.FuncOf(definition) == g.Body:
 			fix.InsertAfter(definition, "defer "+ticker.Name()+".Stop()")
 		case !slices.Contains(moved, definition):
-			fix.Prepend(g.body.Body, "defer "+ticker.Name()+".Stop()")
+			fix.Prepend(g.Body.Body, "defer "+ticker.Name()+".Stop()")
 		}
 	}
 }
@@ -193,14 +193,22 @@ func (c checker) isPositive(period ast.Expr) bool {
 // ownTickers lists the tickers that only the loop reads and that nothing stops.
 func (c checker) ownTickers(g *goroutine) []*types.Var {
 	var tickers []*types.Var
-	for id := range index.Own[*ast.Ident](g.loop) {
+	for id := range index.Own[*ast.Ident](g.Loop) {
 		v := c.LocalOf(id)
-		if v == nil || slices.Contains(tickers, v) || index.DeclaredIn(v, g.loop) || c.CallTo(c.Resolve(id), "time.NewTicker") == nil || c.SoleDefinition(v) == nil {
+		if v == nil || slices.Contains(tickers, v) || index.DeclaredIn(v, g.Loop) || c.CallTo(c.Resolve(id), "time.NewTicker") == nil || c.SoleDefinition(v) == nil {
 			continue
 		}
-		if !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !index.Contains(g.loop, use) || c.Selects(use, "Stop") }) && c.LoopOf(g.stmt) == nil {
+		if !slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !index.Contains(g.Loop, use) || c.Selects(use, "Stop") }) && c.LoopOf(g.Stmt) == nil {
 			tickers = append(tickers, v)
 		}
 	}
 	return tickers
+}
+
+// canLeave answers whether the goroutine's loop has a wait at which it can stop.
+func (c checker) canLeave(g *goroutine) index.Answer {
+	if g.Driver == nil && len(c.pauses(g.Loop)) == 0 {
+		return index.Refuted(nil, "its loop has no wait between passes at which it can safely stop").Advise("choose a place, and select there on a context")
+	}
+	return index.Proved()
 }

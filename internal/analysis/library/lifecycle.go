@@ -18,6 +18,9 @@ const (
 	ErrGroupWithContext = "golang.org/x/sync/errgroup.WithContext"
 )
 
+// LeaderElectionPackage is client-go's.
+const LeaderElectionPackage = "k8s.io/client-go/tools/leaderelection"
+
 // RunMethods are the methods in which an object by convention does its work, in order of preference.
 var RunMethods = []string{"Run", "Start"}
 
@@ -79,7 +82,7 @@ func ManagerOf(fn *types.Func) Manager {
 
 // IsLeaderCallback reports whether a field holds the function that client-go calls on the replica that has become the leader.
 func IsLeaderCallback(field *types.Var) bool {
-	return field != nil && field.Name() == "OnStartedLeading" && index.PackagePath(field.Pkg()) == "k8s.io/client-go/tools/leaderelection"
+	return field != nil && field.Name() == "OnStartedLeading" && index.PackagePath(field.Pkg()) == LeaderElectionPackage
 }
 
 // OnlyRemoves reports whether the builtin or library function of this name takes entries out of a container, and puts none in.
@@ -88,4 +91,9 @@ func OnlyRemoves(name string) bool {
 		"delete", "clear", "maps.DeleteFunc", "sync.Map.Delete", "sync.Map.Clear", "sync.Map.LoadAndDelete", "sync.Map.CompareAndDelete",
 		"container/list.List.Remove",
 	}, name)
+}
+
+// TakesContents reports whether a library's method is named as one that empties its receiver. The name only ever blocks a fix.
+func TakesContents(fn *types.Func) bool {
+	return fn != nil && fn.Signature().Recv() != nil && hasPrefix(fn.Name(), "Swap", "Reset", "Flush", "Sync", "Truncate", "Pop", "Drain", "WriteTo")
 }
