@@ -62,6 +62,7 @@ tags: [e2e]
 allow-api-change: true
 fallback: reject
 retry-interval: 500ms
+breaker-words: [shedder, AdmissionValve]
 keep-not-found: true
 watch-functions: [example.com/app/store.Client.Watch]
 cache-functions: [example.com/app.Remember]
@@ -74,6 +75,7 @@ fatal-functions: [example.com/app/log.Die]
 			WatchFunctions: []string{"example.com/app/store.Client.Watch"},
 			CacheFunctions: []string{"example.com/app.Remember"},
 			FatalFunctions: []string{"example.com/app/log.Die"},
+			BreakerWords:   []string{"shedder", "AdmissionValve"},
 		},
 	}
 	swap := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
@@ -120,6 +122,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"retry-interval: 0s":              "not a positive duration",
 		"fallback: deny":                  "either allow or reject",
 		"tags: ['!linux']":                "not a build tag",
+		"breaker-words: [pkg.Valve]":      "not a word or a name",
 		"fatal-functions: [Die]":          "not a function's full name",
 		"exclude:\n\t- a":                 "indent with spaces",
 		"exclude:\n- *.pb.go":             "in quotes",

@@ -36,6 +36,7 @@ func (p *parser) settings() map[string]setting {
 		"allow-api-change": p.scalar(boolean(&p.Options.AllowAPIChange)),
 		"fallback":         p.scalar(fallback(&p.Options.RejectUntilCounting)),
 		"retry-interval":   p.scalar(interval(&p.Options.RetryInterval)),
+		"breaker-words":    p.list(&p.Options.BreakerWords, commaSeparated, breakerWord),
 		"keep-not-found":   p.scalar(boolean(&p.Options.KeepNotFound)),
 		"watch-functions":  p.list(&p.Options.WatchFunctions, commaSeparated, functionName),
 		"cache-functions":  p.list(&p.Options.CacheFunctions, commaSeparated, functionName),

@@ -96,6 +96,13 @@ func buildTag(tag string) (string, error) {
 	return tag, nil
 }
 
+func breakerWord(word string) (string, error) {
+	if !token.IsIdentifier(word) || !strings.ContainsFunc(word, unicode.IsLetter) {
+		return "", fmt.Errorf("%q is not a word or a name, such as shedder or AdmissionValve", word)
+	}
+	return word, nil
+}
+
 // excludePattern turns a pattern in the manner of .gitignore into one for doublestar.
 func excludePattern(text string) (string, error) {
 	switch {

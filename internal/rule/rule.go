@@ -64,6 +64,8 @@ type Options struct {
 	WatchFunctions []string
 	CacheFunctions []string
 	FatalFunctions []string
+	// BreakerWords add to the names by which exit-on-counter knows a guard on load.
+	BreakerWords []string
 }
 
 // DefaultOptions returns the options of a run with no flags and no config.
@@ -73,6 +75,7 @@ func DefaultOptions() Options { return Options{RetryInterval: 2 * time.Second} }
 func (o Options) Analyse(prog source.Program) *refactor.Analysis {
 	return refactor.New(prog, library.Extensions{
 		WatchFunctions: o.WatchFunctions, CacheFunctions: o.CacheFunctions, FatalFunctions: o.FatalFunctions,
+		BreakerWords: o.BreakerWords,
 	})
 }
 

@@ -121,6 +121,8 @@ func setOption(options *rule.Options, option string) (err error) {
 		options.WatchFunctions = append(options.WatchFunctions, value)
 	case "cache-function":
 		options.CacheFunctions = append(options.CacheFunctions, value)
+	case "breaker-word":
+		options.BreakerWords = append(options.BreakerWords, value)
 	case "fatal-function":
 		options.FatalFunctions = append(options.FatalFunctions, value)
 	default:

@@ -9,8 +9,42 @@ import (
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	edit "github.com/fixlife/fixlife/internal/ast"
 )
+
+// canRepeat answers whether the start may run again in a goroutine. A body that cannot be seen is taken to allow it.
+func (c checker) canRepeat(s *start) index.Answer {
+	for lock := range index.Own[*ast.CallExpr](c.FuncOf(s.call).Body) {
+		unlocks := func(m control.Move) bool {
+			stmt, _ := m.Node.(ast.Stmt)
+			call := index.CallStatement(stmt)
+			return call != nil && library.BehaviourOf(c.Callee(call)) == library.Unlocks && c.ReceiverPath(call) == c.ReceiverPath(lock)
+		}
+		starts := func(m control.Move) bool { return m.Runs(s.call) }
+		if library.BehaviourOf(c.Callee(lock)) == library.Locks && c.Reaches(lock, starts, unlocks) {
+			return index.Refuted(lock, "%s runs under a lock, which a retry would not hold", c.ShortName(s.call))
+		}
+	}
+	_, locks := c.First(s.call, effects.Locks)
+	return index.Every(c.Effects(s.call), func(e effects.Effect) index.Answer {
+		call, _ := e.Node.(*ast.CallExpr)
+		root, owner := e.Path.Root, c.Owner(e.Path.Root)
+		shared := root != nil && (!index.IsLocal(root) || owner != nil && index.Contains(owner.Node, s.call))
+		switch {
+		case e.Site() != s.call: // an operand, which is evaluated only once
+		case call != nil && library.PanicsIfRepeated(c.Callee(call)):
+			return index.Refuted(call, "%s calls %s, which panics the second time", c.ShortName(s.call), c.CalleeText(call))
+		case shared && e.Kind.Has(effects.Closes|effects.Counts):
+			return index.Refuted(e.Node, "%s, and a retry would do so again", c.Explain(e))
+		case shared && !locks && c.IsPlainWrite(e):
+			return index.Refuted(e.Node, "%s with no lock, and a retry would do so while other code runs", c.Explain(e))
+		}
+		return index.Proved()
+	})
+}
 
 // repeatableCall returns the start's call as the retry writes it. An operand that does
 // work is evaluated once, by one of the hoisted statements, so that every attempt gets the same value.
@@ -58,7 +92,7 @@ func (c checker) isPlain(e ast.Expr) bool {
 		case *ast.UnaryExpr:
 			return part.Op == token.ARROW
 		case *ast.CallExpr:
-			return !c.Info(part).Types[part.Fun].IsType() && c.Constant(part) == nil &&
+			return c.Unconvert(part) == part && c.Constant(part) == nil &&
 				c.CallTo(part, "context.Background", "context.TODO", "context.Context.Done") == nil
 		}
 		return false
@@ -75,20 +109,55 @@ func (r *rewrite) snapshots(stop *types.Var) string {
 		}
 	}
 	for _, code := range r.captured {
+		r.fix.Require(r.canRunInRetry(code), "")
 		for _, change := range r.changesAfter(code, r.call) {
-			switch v := r.VarOf(r.Root(change.read)); {
+			// The copy is made in the failure branch, which is too late for a change on the way there.
+			early := r.Dominates(r.call, change.write) && r.Dominates(r.Statement(change.write), r.check.Cond)
+			switch v := r.PathOf(change.read).Root; {
 			case v == r.err || index.DeclaredIn(v, r.failure):
-			case change.copyable:
+			case change.copyable && !early:
 				add(v)
 			default:
-				r.fix.Refuse(fmt.Sprintf("%s changes later (%s), while a retry may be reading it; give the call a copy of its own", r.Text(change.read), r.Where(change.write)))
+				r.fix.Refuse(fmt.Sprintf("%s changes later (%s), while a retry may be reading it; give the call a copy of its own",
+					r.Text(change.read), r.Where(change.write)))
 			}
 		}
 	}
-	if slices.ContainsFunc(r.Assignments(stop), func(a index.Assignment) bool { return r.canRunAfter(a.Node, stop, r.call) }) {
+	if stop != nil && r.assignmentAfter(r.call, stop) != nil {
 		add(stop)
 	}
 	return strings.Join(names, ", ")
+}
+
+// canRunInRetry answers whether code means the same in the retry, and lets no call there set the function's own variables.
+func (r *rewrite) canRunInRetry(code ast.Node) index.Answer {
+	return index.Every(index.All[*ast.Ident](code), func(id *ast.Ident) index.Answer {
+		obj, place := r.ObjectOf(id), r.WholePath(id)
+		if obj == nil || obj.Parent() == nil || index.DeclaredIn(obj, code) || !index.Contains(r.call, code) {
+			return index.Proved()
+		}
+		selector, qualified := r.Parent(id).(*ast.SelectorExpr)
+		inRetry := (!qualified || selector.Sel != id) && r.FuncOf(id) == r.FuncOf(r.call)
+		if inRetry && edit.Lookup(r.File, r.exit.Pos(), id.Name) != r.Info(id).Uses[id] && obj.Pkg() == r.File.Pkg.Types {
+			return index.Refuted(id, "%s means something else in the failure branch", id.Name).Advise("rename one of them")
+		}
+		// What a body in sight does with an address has been judged by its effects.
+		address, _ := r.Parent(place).(*ast.UnaryExpr)
+		if r.VarOf(id) != nil && (r.IsTarget(place) || address != nil && address.Op == token.AND && r.Called(r.call) == nil) {
+			return index.Undecided(id, "the call can set %s, and a retry would do so while other code runs", r.Text(place))
+		}
+		return index.Proved()
+	}).Advise(byHand)
+}
+
+// assignmentAfter returns an assignment to v, in the declaration around site, that can run after site, or nil.
+func (c checker) assignmentAfter(site ast.Node, v *types.Var) ast.Node {
+	for _, each := range c.Assignments(v) {
+		if c.DeclOf(each.Node) == c.DeclOf(site) && c.CanChangeAfter(site, each.Node, v) {
+			return each.Node
+		}
+	}
+	return nil
 }
 
 // A change is a write to something that other code reads.
@@ -99,119 +168,59 @@ type change struct {
 	copyable bool
 }
 
-// changesAfter lists the writes in this function that can follow site and touch what code reads.
-func (c checker) changesAfter(code, site ast.Node) []change {
-	var changes []change
+// changesAfter lists what can follow site in its declaration, and changes or closes something that code reads.
+func (c checker) changesAfter(code, site ast.Node) (changes []change) {
+	around := index.Enclosing[ast.Decl](c.Index, c.FuncOf(site).Body)
 	for id := range index.All[*ast.Ident](code) {
-		v := c.VarOf(id)
-		if v == nil || v.IsField() || index.DeclaredIn(v, code) || c.Declaration(v) == nil {
+		read := c.WholePath(id)
+		v := c.PathOf(read).Root
+		if v == nil || v != c.VarOf(id) || index.DeclaredIn(v, code) || c.Declaration(v) == nil {
 			continue
 		}
-		read := c.widen(id)
-		for _, use := range c.usesNear(v, site) {
-			written := c.widen(use)
-			write := c.writeTo(written)
-			if write == nil || index.Contains(code, write) || !overlap(read, written) || !c.canRunAfter(write, v, site) {
+		for use := range index.All[*ast.Ident](around) {
+			if use.Name != v.Name() || c.VarOf(use) != v || index.Contains(code, use) {
 				continue
 			}
-			_, escapes := write.(*ast.UnaryExpr)
-			shared := c.FuncOf(id) != c.FuncOf(site) || c.writeTo(read) != nil
-			changes = append(changes, change{read, write, written == c.Whole(use) && !escapes && !shared})
+			place := c.WholePath(use)
+			write := c.changeAt(place, c.PathOf(read), site)
+			if write == nil || !c.IsDeferred(write) && !c.CanChangeAfter(site, write, v) {
+				continue
+			}
+			_, addressed := c.Parent(read).(*ast.UnaryExpr)
+			copyable := place == c.Whole(use) && c.IsTarget(place) && c.FuncOf(id) == c.FuncOf(site) && !addressed
+			changes = append(changes, change{read, write, copyable})
 		}
 	}
 	return changes
 }
 
-// usesNear lists the references to v, and its declaration, in the declaration around site.
-func (c checker) usesNear(v *types.Var, site ast.Node) []*ast.Ident {
-	var found []*ast.Ident
-	for id := range index.All[*ast.Ident](index.Enclosing[ast.Decl](c.Index, c.FuncOf(site).Body)) {
-		if id.Name == v.Name() && c.VarOf(id) == v {
-			found = append(found, id)
-		}
-	}
-	return found
-}
-
-// widen returns the whole of x.f[i].g for its x. A method's name is no part of it.
-func (c checker) widen(id *ast.Ident) ast.Expr {
-	e := c.Whole(id)
-	for {
-		switch parent := c.Parent(e).(type) {
-		case *ast.SelectorExpr:
-			if c.VarOf(parent) == nil {
-				return e
-			}
-			e = parent
-		case *ast.IndexExpr:
-			if parent.X != e {
-				return e
-			}
-			e = parent
-		case *ast.StarExpr, *ast.ParenExpr:
-			e = parent.(ast.Expr)
-		default:
-			return e
-		}
-	}
-}
-
-// writeTo returns the node that assigns e or takes its address, or nil.
-func (c checker) writeTo(e ast.Expr) ast.Node {
-	switch parent := c.Parent(e).(type) {
-	case *ast.AssignStmt:
-		if slices.Contains(parent.Lhs, e) {
-			return parent
-		}
-	case *ast.RangeStmt:
-		if parent.X != e {
-			return parent
-		}
-	case *ast.UnaryExpr:
-		if parent.Op == token.AND {
-			return parent
-		}
-	case *ast.IncDecStmt:
+// changeAt returns the node that changes what is read through a place in the code, or nil.
+func (c checker) changeAt(place ast.Expr, read index.Path, site ast.Node) ast.Node {
+	overlaps := func(p index.Path) bool { return p.Covers(read) || read.Covers(p) }
+	parent := c.Parent(place)
+	if address, ok := parent.(*ast.UnaryExpr); overlaps(c.PathOf(place)) && (c.IsTarget(place) || ok && address.Op == token.AND) {
 		return parent
 	}
+	call, _ := parent.(*ast.CallExpr)
+	if method, ok := parent.(*ast.SelectorExpr); ok {
+		call = c.CallOf(method)
+	}
+	if call == nil || call == site || !overlaps(c.PathOf(place)) || !c.IsDeferred(call) && !c.CanFollow(site, call) {
+		return nil
+	}
+	if c.Receiver(call) == place && library.IsStopMethod(c.ShortName(call)) {
+		// What is closed when a function with no results returns is taken to last as long as the work that it runs.
+		if !c.IsDeferred(call) || c.FuncOf(site).Sig.Results().Len() > 0 {
+			return call
+		}
+		return nil
+	}
+	// Following every callee would load the whole program for the sake of its clients, which are safe to share.
+	switch c.TypeOf(place).Underlying().(type) {
+	case *types.Pointer, *types.Map, *types.Slice, *types.Struct:
+		if c.WritesUnlocked(call, overlaps) {
+			return call
+		}
+	}
 	return nil
-}
-
-// overlap reports whether one of two paths from the same variable leads through the other.
-func overlap(a, b ast.Expr) bool {
-	path := func(e ast.Expr) string {
-		fields, _, _ := strings.Cut(types.ExprString(e), "[")
-		return strings.NewReplacer("*", "", "(", "", ")", "").Replace(fields) + "."
-	}
-	return strings.HasPrefix(path(a), path(b)) || strings.HasPrefix(path(b), path(a))
-}
-
-// canRunAfter reports whether a write to v can run after site has, and reach the same variable.
-func (c checker) canRunAfter(write ast.Node, v *types.Var, site ast.Node) bool {
-	for parent := range c.Ancestors(site) {
-		body := index.LoopBody(parent)
-		if body == nil || index.DeclaredIn(v, body) || !index.Contains(parent, write) {
-			continue
-		}
-		// From Go 1.22 each pass has its own copy of a loop's variables.
-		if !index.DeclaredIn(v, parent) || !c.File.GoAtLeast("go1.22") {
-			return true
-		}
-	}
-	if fn := c.FuncOf(write); fn != nil && fn.Decl == nil && !index.Contains(fn.Node, site) && !index.DeclaredIn(v, fn.Node) {
-		return true
-	}
-	if index.Contains(write, site) {
-		// The start itself runs again if it is in a func that can be called again.
-		fn := c.FuncOf(site)
-		return fn.Decl == nil && !index.DeclaredIn(v, fn.Node) && c.HowRun(fn.Node.(*ast.FuncLit)) == control.AsValue
-	}
-	for parent, child := range c.Ancestors(site) {
-		if index.Contains(parent, write) {
-			check, isIf := parent.(*ast.IfStmt)
-			_, isClause := child.(*ast.CaseClause)
-			return write.Pos() > site.Pos() && !isClause && (!isIf || child != check.Body)
-		}
-	}
-	return false
 }

@@ -27,21 +27,23 @@
 // The flag publishes the variable: the retry writes it only while the flag is
 // set, and predicates read it only once the flag is clear.
 //
-// Preconditions:
-//   - the failure of a call leads straight to an exit, and its branch only logs besides;
-//   - the call's result is a live counter that only breakers' predicates read;
-//   - each predicate shows which answer lets work through;
-//   - a usable context is in scope, and the call can be repeated with the same arguments.
+// It is a finding when the failure of a call leads straight to an exit, and the call's
+// result is a live counter that only breakers' predicates read.
+//
+// Preconditions of the fix:
+//   - the failure branch only logs and exits;
+//   - each predicate goes only to guards on load, and shows which answer lets work through;
+//   - answering without the count skips no other rule of the predicate, and nothing that it does;
+//   - a usable context is in scope, and the call can be repeated in a goroutine with the same arguments.
 package exitoncounter
 
 import (
-	"bytes"
 	_ "embed"
 	"fmt"
 	"go/ast"
-	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -57,11 +59,8 @@ var Rule = &rule.Rule{
 	Run:       run,
 }
 
-// exitWords are parts of the names of functions that exit.
-var exitWords = []string{"Exit", "exit", "Fatal", "fatal", "Panic", "panic", "Must(", "must(", "CheckErr", "checkErr", "Die", "die(", "Abort", "abort"}
-
 func candidate(text []byte, options rule.Options) bool {
-	return len(options.FatalFunctions) > 0 || slices.ContainsFunc(exitWords, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+	return len(options.FatalFunctions) > 0 || rule.Contains(text, library.ExitWords...)
 }
 
 // A checker adds this rule's questions to a pass.
@@ -81,10 +80,14 @@ func run(pass *rule.Pass) {
 		if len(predicates) == 0 {
 			continue
 		}
+		if c.OnlyTestsRun(call) {
+			c.Note(s.exit, "only tests run this")
+			continue
+		}
 		finding := rule.Finding{
 			Node: s.exit,
 			Message: fmt.Sprintf("the process exits when %s fails, though only a breaker reads %s: a passing fault becomes a crash loop",
-				c.nameOf(call), s.counter.Name()),
+				c.ShortName(call), s.counter.Name()),
 			Trace: []rule.Step{{Node: call, Text: "starts the counter"}, {Node: predicates[0].node, Text: "the breaker's predicate"}},
 		}
 		if leak := c.AbandonsOnFailure(call); leak != nil {
@@ -95,15 +98,4 @@ func run(pass *rule.Pass) {
 		c.repair(&finding, s, predicates)
 		c.Report(finding)
 	}
-}
-
-// nameOf names the function that call runs.
-func (c checker) nameOf(call *ast.CallExpr) string {
-	if fn := c.Callee(call); fn != nil {
-		return fn.Name()
-	}
-	if obj := c.ObjectOf(call.Fun); obj != nil {
-		return obj.Name()
-	}
-	return "the call"
 }

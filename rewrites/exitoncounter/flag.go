@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
 )
@@ -44,63 +45,78 @@ func (r *rewrite) pendingIs(value bool, at ast.Node) string {
 
 // guard makes a predicate answer without the counter while the flag is set.
 func (r *rewrite) guard(p *predicate) {
-	answer, _ := p.permissive()
-	early := fmt.Sprintf("if %s {\nreturn %t\n}", r.pendingIs(true, p.node), answer != r.Options.RejectUntilCounting)
+	if call, built := p.node.(*ast.CallExpr); built && !r.onlyReturnsPredicate(p) {
+		r.fix.Require(r.takesCounterOnce(call), "")
+		return
+	}
+	kept, low := r.keptStatements(p), !r.Options.RejectUntilCounting
+	permissive, shown := p.Permissive(kept)
+	if !r.fix.Require(shown, byHand) {
+		return
+	}
+	answer := permissive == low
+	early := p.CanAnswerEarly(kept, low, answer)
+	if test := p.Tests[0]; p.builder == nil && !slices.ContainsFunc(p.uses, func(use *ast.Ident) bool { return !index.Contains(test, use) }) {
+		// Guarding just the comparison leaves the predicate's other rules at work.
+		_, joined := r.Parent(test).(*ast.BinaryExpr)
+		if value, assumed := p.CanAssume(test, low); assumed.Holds() && (joined || !early.Holds()) {
+			r.guardOperand(test, value)
+			return
+		}
+	}
+	if !r.fix.Require(early, "skip only the test of the count while the counter is down, and retry in the background") {
+		return
+	}
+	code := fmt.Sprintf("if %s {\nreturn %t\n}", r.pendingIs(true, p.node), answer)
 	if call, built := p.node.(*ast.CallExpr); built {
-		r.wrapBuilder(p, call, early)
-		return
+		r.wrapBuilder(p, call, code)
+	} else {
+		r.fix.InsertBefore(p.fn.Body.List[len(kept)], code)
 	}
-	if r.guardOperand(p) {
-		return
-	}
-	// What the predicate decides before it turns to the counter still counts. Only where
-	// it can already return is a return sure to leave nothing undone, such as an unlock.
-	next := 0
+}
+
+// keptStatements returns the statements by which a predicate decides before it turns to the counter, which still count.
+// They end with one that can return, since only there is a return sure to leave nothing undone, such as an unlock.
+func (c checker) keptStatements(p *predicate) (kept []ast.Stmt) {
 	for i, stmt := range p.fn.Body.List {
-		if index.Contains(stmt, p.uses[0]) {
+		if p.builder != nil || c.Mentions(stmt, p.counter) || index.Some(index.Own[*ast.BranchStmt](stmt), isGoto) {
 			break
 		}
-		if r.onlyDecides(stmt) {
-			next = i + 1
+		if check, ok := stmt.(*ast.IfStmt); ok && check.Else == nil && len(check.Body.List) > 0 {
+			last := len(check.Body.List) - 1
+			_, returns := check.Body.List[last].(*ast.ReturnStmt)
+			if returns && !slices.ContainsFunc(check.Body.List[:last], func(s ast.Stmt) bool { return !c.Only(s, effects.Quiet).Holds() }) {
+				kept = p.fn.Body.List[:i+1]
+			}
 		}
 	}
-	r.fix.InsertBefore(p.fn.Body.List[next], early)
+	return kept
 }
 
-// onlyDecides reports whether stmt is an if that returns, and at most logs first.
-func (c checker) onlyDecides(stmt ast.Stmt) bool {
-	check, ok := stmt.(*ast.IfStmt)
-	return ok && check.Else == nil && c.Leaves(check.Body.List) &&
-		!slices.ContainsFunc(check.Body.List, func(s ast.Stmt) bool { return !isJump(s) && !c.logs(s) })
-}
+func isGoto(branch *ast.BranchStmt) bool { return branch.Tok == token.GOTO }
 
-// guardOperand guards just the comparison, where it is one of several conditions that the predicate joins.
-func (r *rewrite) guardOperand(p *predicate) bool {
-	test := p.comparisons[0]
-	joined, ok := r.Parent(test.expr).(*ast.BinaryExpr)
-	if !ok || slices.ContainsFunc(p.uses, func(use *ast.Ident) bool { return !index.Contains(test.expr, use) }) {
-		return false
+// guardOperand gives a test of the count a value of its own while the flag is set.
+func (r *rewrite) guardOperand(test ast.Expr, value bool) {
+	op := token.LAND
+	if value {
+		op = token.LOR
 	}
-	op, flag := token.LAND, r.pendingIs(false, test.expr)
-	if test.whenLow != r.Options.RejectUntilCounting {
-		op, flag = token.LOR, r.pendingIs(true, test.expr)
-	}
-	code := fmt.Sprintf("%s %s %s", flag, op, r.fix.Move(test.expr))
-	if joined.Op != op {
+	code := fmt.Sprintf("%s %s %s", r.pendingIs(value, test), op, r.fix.Move(test))
+	joined, isBinary := r.Parent(test).(*ast.BinaryExpr)
+	if _, negated := r.Parent(test).(*ast.UnaryExpr); negated || isBinary && joined.Op != op {
 		code = "(" + code + ")"
 	}
-	r.fix.Replace(test.expr, code)
-	return true
+	r.fix.Replace(test, code)
 }
 
 // wrapBuilder puts off a helper's call until the counter is up. It then runs for every question, so it must only return a func.
 func (r *rewrite) wrapBuilder(p *predicate, call *ast.CallExpr, early string) {
-	keepsState := index.Some(p.builder.Sig.Params().Variables(), func(v *types.Var) bool { return len(r.Assignments(v)) > 0 })
+	keepsState := index.Some(p.builder.Sig.Params().Variables(), func(v *types.Var) bool { return !r.IsFixed(v) })
 	changes := slices.ContainsFunc(append([]ast.Expr{call.Fun}, call.Args...), func(e ast.Expr) bool {
 		return !index.Contains(e, p.uses[0]) && (!r.isPlain(e) || len(r.changesAfter(e, call)) > 0)
 	})
-	if !isPredicate(r.TypeOf(call)) || len(p.builder.Body.List) != 1 || keepsState || changes || p.fn.Sig.Variadic() {
-		r.fix.Refuse(fmt.Sprintf("%s takes the counter once, and cannot be called again when it is up; have it read the counter through an atomic%s", r.nameOf(call), byHand))
+	if keepsState || changes || p.fn.Sig.Variadic() {
+		r.fix.Require(r.takesCounterOnce(call), "")
 		return
 	}
 	var parameters, arguments []string
@@ -116,5 +132,17 @@ func (r *rewrite) wrapBuilder(p *predicate, call *ast.CallExpr, early string) {
 		}, names...)
 		parameters, arguments = append(parameters, name+" "+r.fix.TypeName(call.Pos(), v.Type())), append(arguments, name)
 	}
-	r.fix.Replace(call, fmt.Sprintf("func(%s) bool {\n%s\nreturn %s(%s)\n}", strings.Join(parameters, ", "), early, r.fix.Move(call), strings.Join(arguments, ", ")))
+	r.fix.Replace(call, fmt.Sprintf("func(%s) bool {\n%s\nreturn %s(%s)\n}",
+		strings.Join(parameters, ", "), early, r.fix.Move(call), strings.Join(arguments, ", ")))
+}
+
+// onlyReturnsPredicate reports whether a builder's body is "return func(…) bool { … }".
+func (c checker) onlyReturnsPredicate(p *predicate) bool {
+	stmt, ok := p.builder.Body.List[0].(*ast.ReturnStmt)
+	return ok && len(stmt.Results) == 1 && c.Unconvert(stmt.Results[0]) == p.fn.Node
+}
+
+func (c checker) takesCounterOnce(builder *ast.CallExpr) index.Answer {
+	return index.Refuted(nil, "%s takes the counter once, and cannot be called again when it is up", c.ShortName(builder)).
+		Advise("have it read the counter through an atomic, %s", byHand)
 }

@@ -4,146 +4,168 @@ import (
 	"fmt"
 	"go/ast"
 	"go/constant"
-	"go/token"
 	"go/types"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	edit "github.com/fixlife/fixlife/internal/ast"
 )
 
-var (
-	// logName matches the functions by which loggers, and fmt, write.
-	logName = regexp.MustCompile(`^((?i:log)([A-Z]\w*|f|ln)?|(F?[pP]rint|Error|Warn|Warning|Info|Debug)(f|ln|w|S|Context|Depth)?|Msgf?|Send|HandleError\w*)$`)
-	// fatalName matches the part of a logger's function name that makes it exit.
-	fatalName = regexp.MustCompile(`^(Fatal|Exit|Panic)`)
-)
-
-// callIn returns the call that stmt makes with no use for its results, or nil.
-func callIn(stmt ast.Stmt) *ast.CallExpr {
-	if assign, ok := stmt.(*ast.AssignStmt); ok && len(assign.Rhs) == 1 {
-		if call, ok := assign.Rhs[0].(*ast.CallExpr); ok && !slices.ContainsFunc(assign.Lhs, func(e ast.Expr) bool { return types.ExprString(e) != "_" }) {
-			return call
+// onlyLogsAndExits answers whether the failure branch does nothing that would be wrong, or lost, if the process went on.
+func (c checker) onlyLogsAndExits(s *start) index.Answer {
+	before, after := c.Siblings(c.Statement(s.exit))
+	var code []ast.Node
+	for _, stmt := range slices.Concat(before, after) {
+		if call := index.CallStatement(stmt); call == nil || !c.exits(call) {
+			code = append(code, stmt)
 		}
 	}
-	return index.CallStatement(stmt)
-}
-
-func (c checker) logs(stmt ast.Stmt) bool {
-	call := callIn(stmt)
-	return call != nil && logName.MatchString(c.nameOf(call)) && c.CalleeName(call) != "net/http.Error" &&
-		(c.nameOf(call) != "Send" || strings.Contains(c.CalleeName(call), "zerolog"))
-}
-
-// wordsMessage reports whether stmt only wraps the error, or formats a message into a new local.
-func (c checker) wordsMessage(stmt ast.Stmt, err *types.Var) bool {
-	assign, ok := stmt.(*ast.AssignStmt)
-	return ok && len(assign.Lhs) == 1 && (assign.Tok == token.DEFINE || c.VarOf(assign.Lhs[0]) == err) &&
-		c.CallTo(assign.Rhs[0], "fmt.Errorf", "fmt.Sprintf", "github.com/pkg/errors.Wrap", "github.com/pkg/errors.Wrapf") != nil
-}
-
-func (c checker) flushesLog(stmt ast.Stmt) bool {
-	call := callIn(stmt)
-	if call == nil || c.Callee(call) == nil || !strings.Contains(c.Callee(call).Pkg().Path(), "log") && !strings.Contains(c.CalleeName(call), "zap") {
-		return false
+	for _, arg := range s.exit.Args {
+		code = append(code, arg)
 	}
-	return slices.Contains([]string{"Flush", "FlushLogs", "Sync"}, c.nameOf(call))
+	doesMore := func(at ast.Node) index.Answer {
+		return index.Refuted(at, "the failure branch does more than log and exit").
+			Advise("decide whether that should still happen, %s", byHand)
+	}
+	for _, n := range code {
+		for e := range c.Effects(n) {
+			words := e.Kind == effects.Assigns && e.Path.Root != nil && (e.Path.Root == s.err || index.DeclaredIn(e.Path.Root, s.failure))
+			if !e.Kind.Has(effects.Reads|effects.Logs) && !words || e.Deferred {
+				return doesMore(e.Site())
+			}
+		}
+	}
+	// A function of the project's own goes with the exit, unless the config vouches for it or it has a twin that only logs.
+	if name, _ := c.demote(s.exit); name == nil && c.Called(s.exit) != nil && !slices.Contains(c.Options.FatalFunctions, c.CalleeName(s.exit)) {
+		if e, found := c.First(c.Called(s.exit).Body, ^(effects.Quiet | effects.Exits | effects.Sleeps)); found {
+			return doesMore(e.Site())
+		}
+	}
+	return index.Proved()
+}
+
+// loggingOf says whether a statement writes a line to a log, and whether it calls a logger at all, as a flush does too.
+func (c checker) loggingOf(stmt ast.Stmt) (writes, callsLogger bool) {
+	for e := range c.Effects(stmt) {
+		if call, ok := e.Node.(*ast.CallExpr); ok && library.Logs(c.Index, call) {
+			writes, callsLogger = writes || len(call.Args) > 0, true
+		}
+	}
+	return writes, callsLogger
+}
+
+// dropExit turns the failure branch into one that only logs, and returns the statements that a failed retry repeats.
+func (r *rewrite) dropExit() (logs []string) {
+	exit := r.Statement(r.exit)
+	before, unreachable := r.Siblings(exit)
+	logged := false
+	for _, stmt := range before {
+		writes, callsLogger := r.loggingOf(stmt)
+		_, conditional := stmt.(*ast.IfStmt)
+		if logged = logged || writes && !conditional; writes || !callsLogger {
+			logs, r.captured = append(logs, r.source(stmt, nil)), append(r.captured, stmt)
+		}
+	}
+	for _, stmt := range unreachable {
+		r.fix.Remove(stmt)
+	}
+	switch name, instead := r.demote(r.exit); {
+	case name != nil:
+		r.fix.Replace(name, instead)
+		logs, r.captured = append(logs, r.source(exit, map[ast.Node]string{name: instead})), append(r.captured, exit)
+	case logged:
+		r.fix.Remove(exit)
+	default:
+		logs = append(logs, r.newLog())
+		r.fix.Replace(exit, logs[len(logs)-1])
+	}
+	return logs
 }
 
 // demote returns the name in a logger's call that makes it exit, and the name that logs an error instead.
+// That is a function, as in log.Fatal(…) and log.Fatal().Msg(…), or a level, as in l.Log(zap.FatalLevel, …).
 func (c checker) demote(exit *ast.CallExpr) (name *ast.Ident, instead string) {
-	for call := range index.Own[*ast.CallExpr](exit) {
-		fn := c.Callee(call)
-		if fn == nil || !fatalName.MatchString(fn.Name()) || call != exit && !index.Contains(exit.Fun, call) {
-			continue
-		}
-		if name, _ = ast.Unparen(call.Fun).(*ast.Ident); name == nil {
-			selector, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr)
-			if !ok {
+	parts := []ast.Node{exit.Fun}
+	if len(exit.Args) > 0 && c.Constant(exit.Args[0]) != nil {
+		parts = append(parts, exit.Args[0])
+	}
+	for _, part := range parts {
+		for id := range index.Own[*ast.Ident](part) {
+			obj := c.ObjectOf(id)
+			if _, isVar := obj.(*types.Var); obj == nil || obj.Pkg() == nil || isVar {
 				continue
 			}
-			name = selector.Sel
-		}
-		for _, level := range []string{"Error", "Print"} {
-			sibling, _ := c.Program.Member(fn.Pkg(), fatalName.ReplaceAllString(fn.Name(), level)).(*types.Func)
-			if receiver := c.Receiver(call); receiver != nil {
-				sibling = index.Method(c.TypeOf(receiver), fatalName.ReplaceAllString(fn.Name(), level))
-			}
-			if sibling != nil && types.Identical(sibling.Signature(), fn.Signature()) {
-				return name, sibling.Name()
+			for _, milder := range library.MilderNames(id.Name) {
+				twin := c.Program.Member(obj.Pkg(), milder)
+				if selector, ok := c.Whole(id).(*ast.SelectorExpr); ok && c.Selection(selector) != nil {
+					twin, _, _ = types.LookupFieldOrMethod(c.TypeOf(selector.X), true, obj.Pkg(), milder)
+				}
+				if twin != nil && types.Identical(twin.Type(), obj.Type()) {
+					return id, milder
+				}
 			}
 		}
 	}
 	return nil, ""
 }
 
-// A logStyle says how a logging library reports an error.
-type logStyle struct {
-	// owner is the package path of its functions, or the name of its logger type.
-	owner, method string
-	// args has the message as operand 1 and the error as operand 2; "" means a format string.
-	args string
-}
-
-var logStyles = []logStyle{
-	{"github.com/go-logr/logr.Logger", "Error", "%[2]s, %[1]s"},
-	{"log/slog.Logger", "Error", `%s, "err", %s`},
-	{"go.uber.org/zap.Logger", "Sugar().Errorw", `%s, "error", %s`},
-	{"go.uber.org/zap.SugaredLogger", "Errorw", `%s, "error", %s`},
-	{"github.com/sirupsen/logrus.Logger", "Errorf", ""},
-	{"github.com/sirupsen/logrus.Entry", "Errorf", ""},
-	{"github.com/sirupsen/logrus.FieldLogger", "Errorf", ""},
-	{"log.Logger", "Printf", ""},
-	{"k8s.io/klog", "Errorf", ""},
-	{"github.com/golang/glog", "Errorf", ""},
-	{"github.com/sirupsen/logrus", "Errorf", ""},
-	{"log/slog", "Error", `%s, "err", %s`},
-	{"log", "Printf", ""},
-}
-
-// ownLogger returns the logger that the function or its file already uses, as a prefix such as "klog.".
+// ownLogger returns the function by which the code around the start already logs, such as "klog.Errorf".
 // It is the standard one if there is none.
-func (r *rewrite) ownLogger() (logStyle, string) {
-	styleOf := func(owner string) int {
-		return slices.IndexFunc(logStyles, func(style logStyle) bool { return style.owner == owner })
-	}
-	around := r.FuncOf(r.call).Node
-	if decl := r.DeclOf(r.call); decl != nil {
-		around = decl.Node
-	}
+func (r *rewrite) ownLogger() (library.LogStyle, string) {
+	around := index.Enclosing[ast.Decl](r.Index, r.FuncOf(r.call).Body)
 	for _, scope := range []ast.Node{r.exit, around, r.File.Syntax} {
 		for e := range index.All[ast.Expr](scope) {
-			if i := styleOf(index.TypeName(r.TypeOf(e))); i >= 0 && r.isVisible(e) {
+			if style, known := library.LogStyles[index.TypeName(r.TypeOf(e))]; known && r.isReady(e) {
 				r.captured = append(r.captured, e)
-				return logStyles[i], r.Text(e) + "." + logStyles[i].method
+				return style, r.Text(e) + "." + style.Method
 			}
 		}
 	}
 	for _, spec := range r.File.Syntax.Imports {
-		if name := r.Info(spec).PkgNameOf(spec); name != nil && styleOf(index.PackagePath(name.Imported())) >= 0 {
-			style := logStyles[styleOf(index.PackagePath(name.Imported()))]
-			return style, r.fix.Qualify(r.exit.Pos(), name.Imported().Path(), style.method)
+		if name := r.Info(spec).PkgNameOf(spec); name != nil {
+			if style, known := library.LogStyles[index.PackagePath(name.Imported())]; known {
+				return style, r.fix.Qualify(r.exit.Pos(), name.Imported().Path(), style.Method)
+			}
 		}
 	}
-	return logStyles[styleOf("log")], r.fix.Qualify(r.exit.Pos(), "log", "Printf")
+	return library.LogStyles["log"], r.fix.Qualify(r.exit.Pos(), "log", "Printf")
 }
 
-// isVisible reports whether e is a variable, or a field of one, that has its value by the time of the exit.
-func (r *rewrite) isVisible(e ast.Expr) bool {
+// isReady reports whether the logger e is a variable, or a field of one, that has its value by the time of the exit.
+func (r *rewrite) isReady(e ast.Expr) bool {
 	root := r.Root(e)
-	if r.VarOf(e) == nil || root == nil || e.Pos() > r.exit.End() || edit.Lookup(r.File, r.exit.Pos(), root.Name) != r.ObjectOf(root) {
+	if r.VarOf(e) == nil || root == nil || r.PathOf(e).Steps.Has(index.Element) ||
+		edit.Lookup(r.File, r.exit.Pos(), root.Name) != r.ObjectOf(root) {
 		return false
 	}
-	a, assigned := r.AssignmentAt(root)
-	return !assigned || a.Value != nil
+	v := r.VarOf(root)
+	if index.IsLocal(v) && slices.ContainsFunc(r.Uses(v), func(use *ast.Ident) bool { return r.IsTestedForEmpty(r.WholePath(use)) }) {
+		return false // it is optional
+	}
+	if declaration, assigned := r.AssignmentAt(root); assigned {
+		return declaration.Value != nil && (!index.IsLocal(v) || r.Dominates(declaration.Node, r.exit)) && r.FuncOf(e) == r.Owner(v)
+	}
+	return index.Contains(r.exit, e) || r.Declaration(v) == e && index.IsParameter(v) || r.FuncOf(e) != nil && r.Dominates(e, r.exit) ||
+		!index.IsLocal(v) && e == root && r.isInitialised(v)
+}
+
+// isInitialised reports whether a package's variable is declared with a value.
+func (c checker) isInitialised(v *types.Var) bool {
+	id := c.Declaration(v)
+	if id == nil {
+		return true
+	}
+	declaration, _ := c.AssignmentAt(id)
+	return declaration.Value != nil
 }
 
 // newLog returns a statement that logs what a panic, or an exit with no log of its own, would have said.
 func (r *rewrite) newLog() string {
-	message, failure := r.nameOf(r.call)+" failed, retrying", r.err.Name()
+	message, failure := r.ShortName(r.call)+" failed, retrying", r.err.Name()
 	for _, arg := range r.exit.Args {
 		if value := r.Constant(arg); value != nil && value.Kind() == constant.String && !strings.Contains(constant.StringVal(value), "%") {
 			message = strings.TrimRight(constant.StringVal(value), ": ")
@@ -155,8 +177,8 @@ func (r *rewrite) newLog() string {
 		}
 	}
 	style, function := r.ownLogger()
-	if style.args == "" {
+	if style.Args == "" {
 		return fmt.Sprintf("%s(%s, %s)", function, strconv.Quote(message+": %v"), failure)
 	}
-	return fmt.Sprintf("%s(%s)", function, fmt.Sprintf(style.args, strconv.Quote(message), failure))
+	return fmt.Sprintf("%s(%s)", function, fmt.Sprintf(style.Args, strconv.Quote(message), failure))
 }

@@ -3,11 +3,11 @@ package exitoncounter
 import (
 	"go/ast"
 	"go/types"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/proofs"
 )
 
 // A predicate is a breaker's func that compares the counter's count with a limit.
@@ -17,9 +17,11 @@ type predicate struct {
 	fn   *index.Func
 	// builder is that helper, or nil.
 	builder *index.Func
-	// uses are the reads of the counter under node.
+	// counter is what fn reads: the start's own variable, or the builder's parameter.
+	counter *types.Var
+	// uses are the reads of the start's variable under node.
 	uses []*ast.Ident
-	reading
+	*proofs.Reading
 }
 
 // predicatesOf returns the predicates that read s's result, or nil if anything else does too.
@@ -44,11 +46,8 @@ func (c checker) predicatesOf(s *start) []*predicate {
 		p.uses = append(p.uses, use)
 	}
 	for _, p := range found {
-		counter := s.counter
-		if call, built := p.node.(*ast.CallExpr); built {
-			counter = p.builder.Sig.Params().At(slices.Index(call.Args, c.Whole(p.uses[0])))
-		}
-		if p.reading = (gauge{c, s, map[ast.Expr]bool{}}).ofCounter(p.fn, counter, maxHelpers); len(p.comparisons) == 0 {
+		p.Reading = c.ReadCounter(p.fn, p.counter, func(call *ast.CallExpr) bool { return c.isLive(call, s) })
+		if len(p.Tests) == 0 || !slices.ContainsFunc(c.valuesOf(p), c.IsHandedOn) {
 			return nil
 		}
 	}
@@ -66,6 +65,24 @@ func mayCount(t types.Type) bool {
 	return index.Named(t) != nil || types.IsInterface(t)
 }
 
+// isLive tells a count from a setting. It wants two signs of four: the method's name, the start's name,
+// a start that takes a context or stop channel, and a method that is more than a getter.
+func (c checker) isLive(call *ast.CallExpr, s *start) bool {
+	name := c.ShortName(call)
+	if library.IsLimitName(name) && !library.IsHeadroomName(name) {
+		return false
+	}
+	named := library.IsCountName(name) || library.IsHeadroomName(name)
+	runs := slices.ContainsFunc(s.call.Args, func(arg ast.Expr) bool {
+		return index.IsContext(c.TypeOf(arg)) || index.IsSignalChannel(c.TypeOf(arg))
+	})
+	method := c.Called(call)
+	works := method == nil ||
+		index.Some(index.All[*ast.CallExpr](method.Body), func(inner *ast.CallExpr) bool { return c.Callee(inner) != nil })
+	signs := []bool{named, library.IsCounterStartName(c.ShortName(s.call)), runs, works}
+	return len(slices.DeleteFunc(signs, func(sign bool) bool { return !sign })) >= 2
+}
+
 func (c checker) predicateAround(use *ast.Ident, s *start) *predicate {
 	if p := c.builtPredicate(c.Whole(use)); p != nil {
 		return p
@@ -73,94 +90,54 @@ func (c checker) predicateAround(use *ast.Ident, s *start) *predicate {
 	// The outermost one: a predicate may hold other funcs that return bool.
 	var outermost *index.Func
 	for fn := c.FuncOf(use); fn != nil && !index.Contains(fn.Node, s.call); fn = c.FuncOf(fn.Node) {
-		if isPredicate(fn.Sig) {
+		if proofs.IsPredicate(fn.Sig) {
 			outermost = fn
 		}
 	}
-	if outermost == nil || !slices.ContainsFunc(c.Callers(outermost).Values, c.isHandedOn) {
+	if outermost == nil {
 		return nil
 	}
-	return &predicate{node: outermost.Node, fn: outermost}
+	return &predicate{node: outermost.Node, fn: outermost, counter: s.counter}
 }
 
 // builtPredicate returns the predicate of a helper that is given the counter and builds a predicate, or a whole breaker.
 func (c checker) builtPredicate(counter ast.Expr) *predicate {
 	call, ok := c.Parent(counter).(*ast.CallExpr)
-	if !ok {
+	if !ok || index.IsBool(c.TypeOf(call)) {
 		return nil
 	}
 	builder, i := c.Called(call), slices.Index(call.Args, counter)
 	if builder == nil || i < 0 || i >= builder.Sig.Params().Len() {
 		return nil
 	}
-	uses := c.Uses(builder.Sig.Params().At(i))
+	parameter := builder.Sig.Params().At(i)
 	for literal := range index.Own[*ast.FuncLit](builder.Body) {
-		if !isPredicate(c.TypeOf(literal)) || slices.ContainsFunc(uses, func(id *ast.Ident) bool { return !index.Contains(literal, id) }) {
-			continue
-		}
-		if isPredicate(c.TypeOf(call)) && c.isHandedOn(call) || c.isHandedOn(literal) {
-			return &predicate{node: call, fn: c.FuncAt(literal), builder: builder}
+		outside := func(use *ast.Ident) bool { return !index.Contains(literal, use) }
+		if proofs.IsPredicate(c.TypeOf(literal)) && !slices.ContainsFunc(c.Uses(parameter), outside) {
+			return &predicate{node: call, fn: c.FuncAt(literal), builder: builder, counter: parameter}
 		}
 	}
 	return nil
 }
 
-func isPredicate(t types.Type) bool {
-	sig, ok := t.Underlying().(*types.Signature)
-	return ok && sig.Results().Len() == 1 && isBool(sig.Results().At(0).Type())
-}
-
-func isBool(t types.Type) bool {
-	basic, ok := t.Underlying().(*types.Basic)
-	return ok && basic.Info()&types.IsBoolean != 0
-}
-
-var (
-	// consumers are the packages that call a predicate to search, wait or filter, and build no breaker from it.
-	consumers = []string{"slices", "maps", "sort", "strings", "bytes", "sync", "k8s.io/", "sigs.k8s.io/controller-runtime", "github.com/samber/lo"}
-	setter    = regexp.MustCompile(`(?i)^set|breaker`)
-)
-
-// isHandedOn reports whether the func value e goes to a constructor, a setter or a field.
-func (c checker) isHandedOn(e ast.Expr) bool {
-	if id, ok := e.(*ast.Ident); ok {
-		e = c.Whole(id)
+// valuesOf lists the expressions from which a predicate goes on to its breaker.
+func (c checker) valuesOf(p *predicate) []ast.Expr {
+	switch call, built := p.node.(*ast.CallExpr); {
+	case built && proofs.IsPredicate(c.TypeOf(call)):
+		return []ast.Expr{call}
+	case p.fn.Decl == nil:
+		return []ast.Expr{p.fn.Node.(*ast.FuncLit)}
 	}
-	switch parent := c.Parent(e).(type) {
-	case *ast.ParenExpr:
-		return c.isHandedOn(parent)
-	case *ast.KeyValueExpr:
-		return c.isHandedOn(parent)
-	case *ast.CompositeLit:
-		_, isStruct := c.TypeOf(parent).Underlying().(*types.Struct)
-		named := index.Named(c.TypeOf(parent))
-		return isStruct && (named == nil || !c.isConsumer(named.Obj()))
-	case *ast.CallExpr:
-		if c.Info(parent).Types[parent.Fun].IsType() {
-			return c.isHandedOn(parent)
+	return c.Callers(p.fn).Values
+}
+
+// guardsLoad answers whether a predicate is there only to shed load, so that it may let work through for a while.
+func (c checker) guardsLoad(p *predicate, s *start) index.Answer {
+	names := []string{c.ShortName(s.call), s.counter.Name()}
+	for _, code := range []ast.Node{p.fn.Node, p.node} {
+		for id := range index.All[*ast.Ident](code) {
+			names = append(names, id.Name)
 		}
-		if callee := c.Callee(parent); parent.Fun == e || callee != nil && c.isConsumer(callee) {
-			return false
-		}
-		return setter.MatchString(c.nameOf(parent)) || slices.ContainsFunc(c.Results(parent), isObject)
 	}
-	target := c.VarOf(c.AssignedTo(e, 0))
-	return target != nil && (target.IsField() || index.IsLocal(target) && slices.ContainsFunc(c.Uses(target), func(use *ast.Ident) bool {
-		return use.Pos() > e.End() && c.isHandedOn(use)
-	}))
-}
-
-func (c checker) isConsumer(obj types.Object) bool {
-	path := index.PackagePath(obj.Pkg())
-	return c.Declaration(obj) == nil && slices.ContainsFunc(consumers, func(root string) bool {
-		return path == root || strings.Contains(root, "/") && strings.HasPrefix(path, root)
-	})
-}
-
-func isObject(t types.Type) bool {
-	switch t.Underlying().(type) {
-	case *types.Basic, *types.Slice, *types.Map:
-		return false
-	}
-	return !index.IsError(t)
+	return index.Every(slices.Values(c.valuesOf(p)), c.OnlyGuardsLoad).And(c.NamesNoHardRule(p.node, names...))
 }

@@ -25,18 +25,25 @@ type rewrite struct {
 	captured []ast.Node
 }
 
-const byHand = "; let the breaker pass work while the counter is down, and retry in the background"
+const byHand = "let the breaker pass work while the counter is down, and retry in the background"
 
 // repair gives the finding its fix, or the reason why there is none.
 func (c checker) repair(finding *rule.Finding, s *start, predicates []*predicate) {
-	if finding.Reason = c.obstacle(s, predicates); finding.Reason != "" {
-		return
-	}
-	stop, reason := c.stopSignal(s)
-	if finding.Reason = reason; reason != "" {
-		return
-	}
 	r := &rewrite{checker: c, start: s, fix: c.NewFix()}
+	finding.Fix = r.fix
+	var stop contexts.Choice
+	if !r.fix.Require(index.InTurn(
+		func() index.Answer { return c.hasOwnBranch(s) },
+		func() index.Answer { return c.onlyLogsAndExits(s) },
+		func() index.Answer { return c.hasOwnVariable(s) },
+		func() index.Answer {
+			return index.Every(slices.Values(predicates), func(p *predicate) index.Answer { return c.guardsLoad(p, s) })
+		},
+		func() (usable index.Answer) { stop, usable = c.stopSignal(s); return usable },
+		func() index.Answer { return c.canRepeat(s) },
+	), byHand) {
+		return
+	}
 	r.pending = r.fix.Fresh(c.FuncOf(c.Declaration(s.counter)).Node, s.counter.Name()+"Pending")
 
 	hoisted, call := r.repeatableCall()
@@ -50,92 +57,59 @@ func (c checker) repair(finding *rule.Finding, s *start, predicates []*predicate
 	if c.Options.RejectUntilCounting {
 		verb = "reject work"
 	}
-	finding.Fix = r.fix
-	finding.Plan = fmt.Sprintf("log the error, %s until the counter is up, and retry every %s until %s ends", verb, c.Options.RetryInterval, stop.Code)
+	finding.Plan = fmt.Sprintf("log the error, %s until the counter is up, and retry every %s until %s ends",
+		verb, c.Options.RetryInterval, stop.Code)
 }
 
-// obstacle says what keeps the exit from being replaced, or returns "".
-func (c checker) obstacle(s *start, predicates []*predicate) string {
+// hasOwnBranch answers whether the exit is in a branch that tests this error alone, and that can go on instead.
+func (c checker) hasOwnBranch(s *start) index.Answer {
 	if s.check == nil {
-		return fmt.Sprintf("the exit is inside %s; test the error here%s", c.nameOf(s.exit), strings.Replace(byHand, ";", ",", 1))
+		return index.Refuted(nil, "the exit is inside %s", c.ShortName(s.exit)).Advise("test the error here, %s", byHand)
 	}
 	if len(alternatives(s.check.Cond)) > 1 || s.check != s.stmt && s.check.Init != nil {
-		return "the same branch exits for other reasons too; give this error a branch of its own"
-	}
-	for _, stmt := range s.failure.List {
-		_, returns := stmt.(*ast.ReturnStmt)
-		if index.CallStatement(stmt) != s.exit && !returns && !c.logs(stmt) && !c.wordsMessage(stmt, s.err) && !c.flushesLog(stmt) {
-			return fmt.Sprintf("the failure branch does more than log and exit (%s); decide whether that should still happen%s", c.Where(stmt), byHand)
-		}
+		return index.Refuted(nil, "the same branch exits for other reasons too").Advise("give this error a branch of its own")
 	}
 	if _, chained := s.check.Else.(*ast.IfStmt); chained {
-		return "the test of the error is part of an else-if chain; take it out of the chain"
+		return index.Refuted(nil, "the test of the error is part of an else-if chain").Advise("take it out of the chain")
 	}
+	if c.CallTo(s.exit, "panic") != nil {
+		if handler := c.recoverAbove(c.FuncOf(s.exit)); handler != nil {
+			return index.Undecided(handler, "the panic is recovered, so callers may count on hearing of the failure")
+		}
+	}
+	return index.Proved()
+}
+
+// hasOwnVariable answers whether the counter is a local that nothing else assigns once a retry has started.
+func (c checker) hasOwnVariable(s *start) index.Answer {
+	name := s.counter.Name()
 	if !index.IsLocal(s.counter) || index.IsParameter(s.counter) || c.Statement(c.Declaration(s.counter)) == nil {
-		return fmt.Sprintf("%s is not a local variable, so a retry could race with other code; put it behind an atomic%s", s.counter.Name(), byHand)
+		return index.Refuted(nil, "%s is not a local variable, so a retry could race with other code", name).
+			Advise("put it behind an atomic, %s", byHand)
 	}
-	if other := c.assignedAgain(s); other != nil {
-		return fmt.Sprintf("%s is assigned again (%s), which would race with a retry; give each counter a variable of its own", s.counter.Name(), c.Where(other))
+	if other := c.assignmentAfter(s.call, s.counter); other != nil {
+		return index.Refuted(other, "%s is assigned again, which would race with a retry", name).
+			Advise("give each counter a variable of its own")
 	}
-	for _, p := range predicates {
-		if _, known := p.permissive(); !known {
-			return fmt.Sprintf("the predicate at %s does not show which answer lets work through%s", c.Where(p.node), byHand)
-		}
-	}
-	return ""
+	return index.Proved()
 }
 
-// assignedAgain returns an assignment to the counter that can run once a retry has started, or nil.
-func (c checker) assignedAgain(s *start) ast.Node {
-	for _, a := range c.Assignments(s.counter) {
-		if c.canRunAfter(a.Node, s.counter, s.call) {
-			return a.Node
-		}
+// stopSignal chooses what ends the retry.
+func (c checker) stopSignal(s *start) (contexts.Choice, index.Answer) {
+	stop := c.ContextAt(s.call, contexts.Need{Outlives: true, Channel: true, Near: []ast.Node{s.call}})
+	if stop.Verdict == contexts.NoContext {
+		return stop, index.Refuted(nil, "no context is in scope to end a retry").Advise("pass in one that ends at shutdown")
 	}
-	return nil
-}
-
-// stopSignal chooses what ends the retry, or says why nothing can.
-func (c checker) stopSignal(s *start) (stop contexts.Choice, reason string) {
-	stop = c.ContextAt(s.call, contexts.Need{Outlives: true, Channel: true, Near: []ast.Node{s.call}})
-	switch stop.Verdict {
-	case contexts.NoContext:
-		return stop, "no context is in scope to end a retry; pass in one that ends at shutdown"
-	case contexts.Usable:
-	default:
-		return stop, stop.Reason
+	if stop.Verdict != contexts.Usable {
+		return stop, stop.Answer().Advise("then %s", byHand)
 	}
 	for _, arg := range s.call.Args {
 		if index.IsContext(c.TypeOf(arg)) && !c.Mentions(arg, stop.Var) && c.Cancellable(arg) {
-			return stop, fmt.Sprintf("the call takes %s, which may end before %s does, and then no retry could succeed; give it a context that lasts", c.Text(arg), stop.Code)
+			return stop, index.Refuted(nil, "the call takes %s, which may end before %s does, and then no retry could succeed",
+				c.Text(arg), stop.Code).Advise("give it a context that lasts")
 		}
 	}
-	return stop, ""
-}
-
-// dropExit turns the failure branch into one that only logs, and returns its log statements.
-func (r *rewrite) dropExit() (logs []string) {
-	exit := r.Statement(r.exit)
-	before, unreachable := r.Siblings(exit)
-	for _, stmt := range before {
-		if r.logs(stmt) || r.wordsMessage(stmt, r.err) {
-			logs, r.captured = append(logs, r.source(stmt, nil)), append(r.captured, stmt)
-		}
-	}
-	for _, stmt := range unreachable {
-		r.fix.Remove(stmt)
-	}
-	switch name, instead := r.demote(r.exit); {
-	case name != nil:
-		r.fix.Replace(name, instead)
-		logs, r.captured = append(logs, r.source(exit, map[ast.Node]string{name: instead})), append(r.captured, exit)
-	case slices.ContainsFunc(before, r.logs):
-		r.fix.Remove(exit)
-	default:
-		logs = append(logs, r.newLog())
-		r.fix.Replace(exit, logs[len(logs)-1])
-	}
-	return logs
+	return stop, index.Proved()
 }
 
 // retry returns the code that follows the log in the failure branch.
@@ -183,16 +157,8 @@ func (r *rewrite) errorIsReadLater() bool {
 	if r.err.Kind() == types.ResultVar || !index.DeclaredIn(r.err, r.FuncOf(r.call).Node) {
 		return true
 	}
-	loop, overwritten := r.LoopOf(r.call), false
-	return slices.ContainsFunc(r.Uses(r.err), func(use *ast.Ident) bool {
-		a, assigned := r.AssignmentAt(use)
-		switch {
-		case index.Contains(r.stmt, use) && assigned || index.Contains(r.check.Cond, use) || index.Contains(r.failure, use):
-			return false
-		case use.Pos() < r.call.Pos():
-			return r.FuncOf(use) != r.FuncOf(r.call) || loop != nil && !index.DeclaredIn(r.err, loop) && index.Contains(loop, use) || assigned && a.Value == nil
-		case overwritten || assigned && a.Value != nil:
-			overwritten = overwritten || r.Parent(a.Node) == r.Parent(r.stmt) && !r.Mentions(a.Value, r.err)
+	return r.IsVolatile(r.err) || slices.ContainsFunc(r.Uses(r.err), func(use *ast.Ident) bool {
+		if r.IsTarget(use) || index.Contains(r.check.Cond, use) || index.Contains(r.failure, use) {
 			return false
 		}
 		reaching, _ := r.Reaching(r.err, use)
@@ -234,8 +200,9 @@ func (r *rewrite) declare(hoisted []string) {
 func (r *rewrite) clashes(n ast.Node) bool {
 	names := r.Info(n).Scopes[n].Names()
 	declaredOutside := func(name string) bool { return r.Info(n).Scopes[r.check].Parent().Lookup(name) != nil }
-	return slices.ContainsFunc(names, declaredOutside) || index.Some(index.All[*ast.Ident](r.Parent(r.check)), func(id *ast.Ident) bool {
-		return id.Pos() > r.check.End() && slices.Contains(names, id.Name)
+	_, after := r.Siblings(r.check)
+	return slices.ContainsFunc(names, declaredOutside) || slices.ContainsFunc(after, func(stmt ast.Stmt) bool {
+		return index.Some(index.All[*ast.Ident](stmt), func(id *ast.Ident) bool { return slices.Contains(names, id.Name) })
 	})
 }
 

@@ -5,10 +5,10 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // A start is a call whose failure ends the process, and whose one result may be a counter.
@@ -39,7 +39,7 @@ func (c checker) startAt(call *ast.CallExpr) *start {
 		switch v := c.VarOf(target); {
 		case target == nil:
 			return nil
-		case types.ExprString(target) == "_":
+		case index.IsBlank(target):
 		case i == len(results)-1:
 			s.err = v
 		case v == nil || s.counter != nil:
@@ -58,14 +58,12 @@ func (c checker) startAt(call *ast.CallExpr) *start {
 func (c checker) findExit(s *start) bool {
 	next := s.stmt
 	if check, ok := next.(*ast.IfStmt); !ok || check.Init != c.Parent(s.call) {
-		uses := c.Uses(s.err)
-		i, _ := slices.BinarySearchFunc(uses, s.stmt.End(), func(use *ast.Ident, pos token.Pos) int { return int(use.Pos() - pos) })
-		if i == len(uses) || c.FileOf(uses[i]) != c.File {
+		_, after := c.Siblings(s.stmt)
+		i := slices.IndexFunc(after, func(stmt ast.Stmt) bool { return c.Mentions(stmt, s.err) })
+		if i < 0 {
 			return false
 		}
-		if next = c.Statement(uses[i]); next == nil || c.Parent(next) != c.Parent(s.stmt) {
-			return false
-		}
+		next = after[i]
 	}
 	if call := index.CallStatement(next); call != nil {
 		s.exit = call
@@ -121,14 +119,30 @@ func alternatives(e ast.Expr) []ast.Expr {
 	return []ast.Expr{ast.Unparen(e)}
 }
 
-// exits is Graph.Exits, with the Fatal methods of logger interfaces and without those of tests.
+// exits is Exits, with the Fatal methods of logger interfaces and without those of tests.
 func (c checker) exits(call *ast.CallExpr) bool {
-	fn := c.Callee(call)
-	if fn != nil && index.PackagePath(fn.Pkg()) == "testing" {
-		return false
+	return library.PackageOf(c.Callee(call)) != "testing" && (library.IsFatalMethod(c.Index, call) || c.Exits(call))
+}
+
+// recoverAbove returns a deferred call that recovers, in fn or in one of its callers at any depth, or nil.
+func (c checker) recoverAbove(fn *index.Func) *ast.CallExpr {
+	seen := map[*index.Func]bool{nil: true}
+	for queue := []*index.Func{fn}; len(queue) > 0; queue = queue[1:] {
+		if fn := queue[0]; !seen[fn] {
+			seen[fn] = true
+			for stmt := range index.Own[*ast.DeferStmt](fn.Body) {
+				if handler := c.Called(stmt.Call); handler != nil && index.Some(index.Own[ast.Expr](handler.Body), func(e ast.Expr) bool {
+					return c.CallTo(e, "recover") != nil
+				}) {
+					return stmt.Call
+				}
+			}
+			for _, call := range c.Callers(fn).Calls {
+				if c.HowRun(call) != control.InGoroutine {
+					queue = append(queue, c.FuncOf(call))
+				}
+			}
+		}
 	}
-	if receiver := c.Receiver(call); fn != nil && receiver != nil && types.IsInterface(c.TypeOf(receiver)) && strings.HasPrefix(fn.Name(), "Fatal") {
-		return true
-	}
-	return c.Exits(call)
+	return nil
 }

@@ -25,6 +25,8 @@ type Extensions struct {
 	WatchFunctions []string
 	CacheFunctions []string
 	FatalFunctions []string
+	// BreakerWords are more words for a guard on load.
+	BreakerWords []string
 }
 
 // PackageOf returns the import path of fn's package, without a major version. fn may be nil.

@@ -84,6 +84,9 @@ func MayExit(x *index.Index, call *ast.CallExpr) index.Truth {
 		if hasPrefix(fn.Name(), "Fatal", "Exit", "Panic") && fn.Signature().Results().Len() == 0 {
 			return index.Yes
 		}
+		if hasPrefix(fn.Name(), "DPanic") {
+			return index.Unknown // it panics in development only
+		}
 		return exitsAtLevel(x, call, fn)
 	}
 	// Projects fork or wrap their logger, often behind an interface, and keep these names.

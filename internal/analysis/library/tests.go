@@ -11,6 +11,8 @@ import (
 var (
 	testPackageName = regexp.MustCompile(`^(test(s|ing|utils?|helpers?|lib|env|support|kit)?|e2e|fakes?|mocks?|` +
 		`\w+(testing|test|testutils?))$`)
+	// forTests matches NewForTest, NewTestServer and the methods of a testServer, but not TestConnection or RunLoadTest.
+	forTests = regexp.MustCompile(`ForTest(s|ing)?($|[^a-z])|^[nN]ewTest(ing)?[A-Z]|^[tT]est(ing)?[A-Z]\w*_`)
 	// endsInTest matches the words that only look like the name of a package such as httptest.
 	endsInTest = regexp.MustCompile(`(latest|contest|attest|protest|speedtest|loadtest|backtest|selftest|abtest|smoketest)$`)
 )
@@ -26,7 +28,7 @@ func IsTestSupport(fn *types.Func) bool {
 	if recv := fn.Signature().Recv(); recv != nil && index.Named(recv.Type()) != nil {
 		name = index.Named(recv.Type()).Obj().Name() + "_" + name
 	}
-	return hasWord(name, "test", "tests", "testing", "mock", "mocked", "fake", "stub")
+	return hasWord(name, "mock", "mocked", "fake", "stub") || forTests.MatchString(name)
 }
 
 // TakesTest reports whether a function takes a *testing.T or its like, which only a test has to give.
