@@ -69,9 +69,17 @@ func checkShape(t *testing.T, r *rule.Rule, s shape) {
 	binary := link(t, s, pairs)
 	for _, p := range pairs {
 		if harm := findHarm(t, binary, s, p); harm != "" {
-			t.Errorf("%s, %s\n%s\n%s", p.name, harm, report.Diff(programFile, p.before, p.after), p.before)
+			t.Errorf("%s, %s\n%s\n%s", p.name, harm, report.Diff(programFile, p.before, p.after), withoutPrelude(p.before))
 		}
 	}
+}
+
+// withoutPrelude drops what every program begins with, unless a mutation has changed how that ends.
+func withoutPrelude(program []byte) []byte {
+	if _, rest, found := bytes.Cut(program, []byte("\treturn mu.Unlock\n}\n")); found {
+		return rest
+	}
+	return program
 }
 
 // findHarm describes the first scenario in which a fix does harm, or returns "".

@@ -100,21 +100,38 @@ func checkMutants(t *testing.T, r *rule.Rule, fixtures []fixture) (total int) {
 		}
 	}
 	dir := ruletest.Unpack(t, cases)
-	fixes := map[string][]engine.Finding{}
+	fixes, manual := map[string][]engine.Finding{}, map[string][]engine.Finding{}
 	for _, f := range plan(t, dir, cases, r).Findings {
-		if f.Status != engine.Manual {
-			caseName, file := locate(dir, f.Path)
-			f.Path = file
+		caseName, file := locate(dir, f.Path)
+		if f.Path = file; f.Status == engine.Manual {
+			manual[caseName] = append(manual[caseName], f)
+		} else {
 			fixes[caseName] = append(fixes[caseName], f)
 		}
 	}
 	for _, m := range mutants {
 		total += len(fixes[m.Name])
 		for _, fix := range m.newFixes(fixes[m.original.Name], fixes[m.Name]) {
-			t.Errorf("%s/%s:%d: a new fix: %s\n%s\n%s", m.Name, fix.Path, fix.Line, fix.Plan, fix.Source, m.explain(fix))
+			t.Errorf("%s/%s:%d: a new fix: %s\nit was %s\n%s\n%s", m.Name, fix.Path, fix.Line, fix.Plan,
+				m.oldVerdict(fix, manual[m.original.Name]), fix.Source, m.explain(fix))
 		}
 	}
 	return total
+}
+
+// oldVerdict says what the original got in the declaration where its mutant has a new fix.
+func (m mutant) oldVerdict(fix engine.Finding, manual []engine.Finding) string {
+	file := m.original.typed[fix.Path]
+	for _, old := range manual {
+		if old.Path == fix.Path && declAt(file, posOf(file, old)) == declAt(file, m.origin(fix.Path, fix.Line, fix.Column)) {
+			return "manual: " + old.Reason
+		}
+	}
+	return "silent"
+}
+
+func posOf(file *source.File, f engine.Finding) token.Pos {
+	return file.Syntax.FileStart + token.Pos(offsetOf(file.Text, f.Line, f.Column))
 }
 
 // newFixes returns the mutant's fixes that the original lacks. A finding may move within its declaration.
@@ -124,8 +141,7 @@ func (m mutant) newFixes(was, is []engine.Finding) []engine.Finding {
 		return slices.DeleteFunc(slices.Clone(fixes), func(fix engine.Finding) bool {
 			file, origin := m.original.typed[fix.Path], m.origin(fix.Path, fix.Line, fix.Column)
 			i := slices.IndexFunc(was, func(old engine.Finding) bool {
-				return old.Path == fix.Path &&
-					same(file, origin, file.Syntax.FileStart+token.Pos(offsetOf(file.Text, old.Line, old.Column)))
+				return old.Path == fix.Path && same(file, origin, posOf(file, old))
 			})
 			if i >= 0 {
 				was = slices.Delete(was, i, i+1)
