@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/format"
 	"go/token"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -102,6 +103,9 @@ func checkMutants(t *testing.T, r *rule.Rule, fixtures []fixture) (total int) {
 	dir := ruletest.Unpack(t, cases)
 	fixes, manual := map[string][]engine.Finding{}, map[string][]engine.Finding{}
 	for _, f := range plan(t, dir, cases, r).Findings {
+		for i, step := range f.Trace {
+			_, f.Trace[i].Path = locate(dir, step.Path)
+		}
 		caseName, file := locate(dir, f.Path)
 		if f.Path = file; f.Status == engine.Manual {
 			manual[caseName] = append(manual[caseName], f)
@@ -112,8 +116,8 @@ func checkMutants(t *testing.T, r *rule.Rule, fixtures []fixture) (total int) {
 	for _, m := range mutants {
 		total += len(fixes[m.Name])
 		for _, fix := range m.newFixes(fixes[m.original.Name], fixes[m.Name]) {
-			t.Errorf("%s/%s:%d: a new fix: %s\nit was %s\n%s\n%s", m.Name, fix.Path, fix.Line, fix.Plan,
-				m.oldVerdict(fix, manual[m.original.Name]), fix.Source, m.explain(fix))
+			t.Errorf("%s/%s:%d: a new fix: %s\nit was %s\n%s\n%s\n%s", m.Name, fix.Path, fix.Line, fix.Plan,
+				m.oldVerdict(fix, manual[m.original.Name]), fix.Message, fix.Source, m.explain(fix))
 		}
 	}
 	return total
@@ -154,17 +158,28 @@ func (m mutant) newFixes(was, is []engine.Finding) []engine.Finding {
 }
 
 func declAt(file *source.File, pos token.Pos) ast.Decl {
-	return file.Syntax.Decls[slices.IndexFunc(file.Syntax.Decls, func(decl ast.Decl) bool { return pos < decl.End() })]
+	i := slices.IndexFunc(file.Syntax.Decls, func(decl ast.Decl) bool { return pos < decl.End() })
+	if i < 0 {
+		return nil
+	}
+	return file.Syntax.Decls[i]
 }
 
-// explain shows the declaration of a fix, and how the mutation changed its callers and callees.
+// explain shows the declaration of a fix, and how the mutation changed its callers, its callees and its trace.
 func (m mutant) explain(fix engine.Finding) string {
 	home := m.original.typed[fix.Path]
 	decl := declAt(home, m.origin(fix.Path, fix.Line, fix.Column))
 	text := append(gofmt(m.textOf(fix.Path, decl)), '\n')
-	for name, file := range m.original.typed {
+	traced := map[ast.Decl]bool{}
+	for _, step := range fix.Trace {
+		if file := m.original.typed[step.Path]; file != nil {
+			traced[declAt(file, m.origin(step.Path, step.Line, step.Column))] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.original.typed)) {
+		file := m.original.typed[name]
 		for _, other := range file.Syntax.Decls {
-			if other != decl && (mentions(home, decl, file, other) || mentions(file, other, home, decl)) {
+			if other != decl && (traced[other] || mentions(home, decl, file, other) || mentions(file, other, home, decl)) {
 				before, after := gofmt([]byte(file.Slice(other)+"\n")), gofmt(append(m.textOf(name, other), '\n'))
 				text = append(text, report.Diff(name, before, after)...)
 			}
