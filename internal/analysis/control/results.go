@@ -7,12 +7,13 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
-// Verdict returns the index of the result by which e says how it went: its error, or else its last.
+// Verdict returns the index of the result by which e says how it went: a call's error, or else its last.
 func (a *Analysis) Verdict(e ast.Expr) int {
-	if results, several := a.TypeOf(e).(*types.Tuple); several {
+	results, several := a.TypeOf(e).(*types.Tuple)
+	if _, isCall := ast.Unparen(e).(*ast.CallExpr); several && isCall {
 		return verdictAmong(results)
 	}
-	return 0
+	return max(results.Len()-1, 0)
 }
 
 func verdictAmong(results *types.Tuple) int {

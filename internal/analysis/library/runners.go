@@ -129,7 +129,14 @@ func RecordsEvent(fn *types.Func) bool {
 // SemaphoreAcquire is a lock of which a caller may hold a share.
 const SemaphoreAcquire = semaphore + ".Acquire"
 
-// IsLocalIO reports whether fn works on a named file, or closes something, and so waits for no peer. fn may be nil.
-func IsLocalIO(fn *types.Func) bool {
-	return fn != nil && (PackageOf(fn) == "os" && fn.Signature().Recv() == nil || IsStopMethod(fn.Name()) && BehaviourOf(fn) == Commands)
+// awaiting are the verbs of functions that can wait for as long as a peer stays quiet.
+var awaiting = []string{
+	"Read", "Write", "Recv", "Receive", "Send", "Accept", "Scan", "Fscan", "Next", "Copy", "Decode", "Wait", "Await", "Sleep", "Poll",
+	"Take", "Pop", "Fetch", "Consume", "Subscribe", "Watch", "Serve", "Listen", "Run", "Start", "Lock", "Acquire", "Campaign", "Retry",
+}
+
+// MayAwaitPeer reports whether a library's function is named as one that may not return for a long time.
+func MayAwaitPeer(fn *types.Func) bool {
+	onNamedFile := PackageOf(fn) == "os" && fn.Signature().Recv() == nil
+	return !onNamedFile && hasPrefix(fn.Name(), awaiting...)
 }

@@ -340,6 +340,13 @@ func (p *stopProof) isNotMeantToRunOn() index.Answer {
 	if !p.HasOwner(p.r) {
 		return index.Refuted(nil, "nothing stops or keeps %s on success either, so it may be meant to run on", p.valueName()).Advise(advice)
 	}
+	if stmt, ok := p.exit.Node.(*ast.ReturnStmt); ok {
+		for id := range index.All[*ast.Ident](stmt) {
+			if v := p.LocalOf(id); v != nil && isReference(v.Type()) && !index.IsError(v.Type()) && p.Parent(id) == stmt && p.Mentions(p.r.Start, v) {
+				return index.Refuted(stmt, "the return gives the caller %s, which %s works on", v.Name(), p.valueName()).Advise(advice)
+			}
+		}
+	}
 	branch := p.Parent(p.exit.Node)
 	if branch == p.r.Func.Body {
 		branch = p.exit.Node

@@ -21,12 +21,19 @@ func (p *stopProof) serviceStops() index.Answer {
 	if p.s == nil {
 		return index.Proved()
 	}
-	stop := p.effectsIn(p.s.Stopper.Body, p.s.StopFrame)
 	return index.InTurn(
-		func() index.Answer { return index.Every(stop, p.stopMayDo) },
+		func() index.Answer { return index.Every(p.stopEffects(), p.stopMayDo) },
 		func() index.Answer { return index.Every(slices.Values(p.goroutines()), p.goroutineEnds) },
 		p.signalsSurely,
 	)
+}
+
+// stopEffects yields what Stop does. A cancel function that is itself the Stop does nothing more.
+func (p *stopProof) stopEffects() iter.Seq[effects.Effect] {
+	if p.s.Stopper == nil {
+		return slices.Values([]effects.Effect(nil))
+	}
+	return p.effectsIn(p.s.Stopper.Body, p.s.StopFrame)
 }
 
 // effectsIn is Effects for code that runs in a frame.
@@ -56,13 +63,14 @@ func (p *stopProof) stopMayDo(e effects.Effect) index.Answer {
 	case effects.Locks:
 		return p.isFree(e)
 	case effects.Unlocks:
-		if index.Some(p.Effects(p.s.Stopper.Body), func(lock effects.Effect) bool { return lock.Kind == effects.Locks && lock.Subject == e.Subject }) {
+		if index.Some(p.stopEffects(), func(lock effects.Effect) bool { return lock.Kind == effects.Locks && lock.Subject == e.Subject }) {
 			return index.Proved()
 		}
-	case effects.Receives, effects.Waits:
+	case effects.Receives, effects.Sends, effects.Waits:
+		if own := p.takesOwn(e, p.stopName()); !own.Holds() {
+			return own
+		}
 		return p.isAnswered(e).Advise(early)
-	case effects.Sends:
-		return index.InTurn(func() index.Answer { return p.touchesOwn(e, p.stopName()) }, func() index.Answer { return p.isAnswered(e).Advise(early) })
 	}
 	return p.onlyReleases(e, p.stopName())
 }
@@ -82,9 +90,9 @@ func (p *stopProof) onlyReleases(e effects.Effect, doer string) index.Answer {
 			return own
 		}
 		return index.Proved()
-	case effects.Closes:
+	case effects.Closes, effects.Signals:
 		return index.InTurn(func() index.Answer { return p.touchesOwn(e, doer) }, func() index.Answer { return p.isUnshared(e, doer) })
-	case effects.Signals, effects.Counts:
+	case effects.Counts:
 		return p.touchesOwn(e, doer)
 	case effects.Unknown, effects.Commands:
 		if call != nil && p.closesHandle(call, e.Frame) {
@@ -152,6 +160,14 @@ func isReference(t types.Type) bool {
 	return true
 }
 
+// takesOwn is touchesOwn for a channel operation or a wait. Anyone may listen to a stop signal.
+func (p *stopProof) takesOwn(e effects.Effect, doer string) index.Answer {
+	if channel, _ := p.operandOf(e); e.Kind == effects.Receives && p.IsStopSignal(channel.Expr) {
+		return index.Proved()
+	}
+	return p.touchesOwn(e, doer)
+}
+
 // touchesOwn answers whether an effect is done to something that was made for the value.
 func (p *stopProof) touchesOwn(e effects.Effect, doer string) index.Answer {
 	var answer index.Answer
@@ -203,23 +219,45 @@ func (p *stopProof) ownsPlace(place ast.Expr, frame *calls.Frame) index.Answer {
 	return p.s.Owns(holder)
 }
 
-// isUnshared answers whether a channel that Stop closes, if the function made it, has gone to nobody but the value.
+// isUnshared answers whether a channel that Stop closes, or a context that it
+// cancels, has gone to nobody but the value, if the value's function made it.
 func (p *stopProof) isUnshared(e effects.Effect, doer string) index.Answer {
 	answer := index.Proved()
-	channel, _ := p.operandOf(e)
-	p.s.Trace(channel, func(origin values.Edge) bool {
-		if origin.Kind != values.Made || p.FuncOf(origin.From.Expr) != p.r.Func {
+	operand, _ := p.operandOf(e)
+	p.s.Trace(operand, func(origin values.Edge) bool {
+		made, _ := origin.From.Expr.(*ast.CallExpr)
+		if made == nil || !origin.IsOrigin() || p.FuncOf(made) != p.r.Func {
 			return true
 		}
-		for _, u := range p.UsesOfPart(p.r.Func, origin.From.Expr) {
-			shares := p.HandsOn(p.r, u) || u.Mode != control.AtOnce && (u.Kind == values.SentOn || u.Kind == values.Builtin || u.Reads())
-			if shares && u.Steps == "" && !p.r.IsLaunch(u.At) && p.CanFollow(u.At, p.exit.Node) {
-				answer = index.Refuted(u.At, "%s closes %s, which other code also has", doer, p.Brief(channel.Expr))
+		isContext := library.IsCancelFunc(p.TypeOf(operand.Expr))
+		if !isContext && e.Kind != effects.Closes {
+			return true
+		}
+		for _, u := range p.UsesOfPart(p.r.Func, made) {
+			switch {
+			case u.Steps != "" || !p.CanFollow(u.At, p.exit.Node):
+			case isContext && p.sharesContext(u):
+				answer = index.Refuted(u.At, "%s cancels a context that other code also has", doer)
+			case !isContext && p.sharesChannel(u):
+				answer = index.Refuted(u.At, "%s closes %s, which other code also has", doer, p.Brief(operand.Expr))
 			}
 		}
 		return true
 	})
 	return answer
+}
+
+func (p *stopProof) sharesChannel(u resources.Use) bool {
+	usedLater := u.Mode != control.AtOnce && (u.Kind == values.SentOn || u.Kind == values.Builtin || u.Reads())
+	return !p.r.IsLaunch(u.At) && (usedLater || p.HandsOn(p.r, u))
+}
+
+// sharesContext reports whether a use leaves a context with code that cannot be seen, and that goes on.
+func (p *stopProof) sharesContext(u resources.Use) bool {
+	if call, ok := u.Node.(*ast.CallExpr); ok && u.Kind == values.Lent {
+		return p.Callee(call) == nil && p.HowRun(call) == control.InGoroutine
+	}
+	return !p.r.IsLaunch(u.At) && (u.Kind == values.Stored || u.Kind == values.Sent)
 }
 
 // undoesStart reports whether a write deletes from, or counts down, a field that the start has surely written.

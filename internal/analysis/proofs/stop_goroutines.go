@@ -34,21 +34,35 @@ func (p *stopProof) goroutineEnds(g *resources.Goroutine) index.Answer {
 		return index.Refuted(g.Node, "its goroutine also ends by itself, and may be meant to finish its work").
 			Advise("if it is not, call %s before each error return", p.stopName())
 	}
-	return index.Every(slices.Values(g.Wakes), func(w resources.Wake) index.Answer {
-		tail, ends := p.tailOf(w, g.Wakes)
-		if !ends.Holds() {
-			return index.Undecided(ends.At, "the goroutine may not end on %s: %s", p.stopName(), ends.Why).
-				Advise("make it return then, and call %s before each error return", p.stopName())
+	lingers := func(why index.Answer) index.Answer {
+		return index.Undecided(why.At, "the goroutine may not end on %s: %s", p.stopName(), why.Why).
+			Advise("make it return then, and call %s before each error return", p.stopName())
+	}
+	ends := false
+	for _, w := range g.Wakes {
+		tail := p.tailOf(w, g.Wakes)
+		if ends = ends || tail.ends; !tail.answer.Holds() {
+			return lingers(tail.answer)
 		}
-		return index.Every(slices.Values(tail), p.tailMayDo)
-	})
+		if allowed := index.Every(slices.Values(tail.effects), p.tailMayDo); !allowed.Holds() {
+			return allowed
+		}
+	}
+	if !ends {
+		return lingers(index.Refuted(g.Wakes[0].Expr, "nothing returns behind %s", p.Brief(g.Wakes[0].Expr)))
+	}
+	return index.Proved()
 }
 
 func (p *stopProof) tailMayDo(e effects.Effect) index.Answer {
 	doer := "on " + p.stopName() + " the goroutine"
 	switch e.Kind {
-	case effects.Reads, effects.Locks, effects.Unlocks, effects.Receives, effects.Waits:
+	case effects.Locks, effects.Unlocks, effects.Waits:
 		return index.Proved() // where Stop waits, isPrompt judges what can block
+	case effects.Reads:
+		return p.isSet(e)
+	case effects.Receives:
+		return p.takesOwn(e, doer)
 	case effects.Sends:
 		return p.touchesOwn(e, doer)
 	}
@@ -67,8 +81,26 @@ func (p *stopProof) mayLast(g *resources.Goroutine) (lasts bool) {
 // finishes reports whether fn, a function of a goroutine, can return with no signal
 // from Stop. Unless it is strict, it leaves out returns on an error or on another's signal.
 func (p *stopProof) finishes(g *resources.Goroutine, fn *index.Func, strict bool) bool {
-	return p.Reaches(fn.Body, func(m control.Move) bool { return m.Return() != nil }, func(m control.Move) bool {
-		return !strict && p.isForced(m) || slices.ContainsFunc(g.Wakes, func(w resources.Wake) bool { return p.waitsFor(g, w, m, strict) })
+	type subject struct {
+		g      *resources.Goroutine
+		fn     *index.Func
+		strict bool
+	}
+	unsignalled := control.Scenario{Decide: func(e ast.Expr, _ control.Scenario) index.Truth {
+		if i := slices.IndexFunc(g.Wakes, func(w resources.Wake) bool { return w.Expr == e }); i >= 0 && (!strict || g.Wakes[i].IsTest) {
+			return g.Wakes[i].Gives.Not()
+		}
+		return index.Unknown
+	}}
+	return index.Fixpoint(p.Index, "finishes", subject{g, fn, strict}, false, func() (returns bool) {
+		control.Simulate(p.Control, fn.Body, unsignalled, func(m control.Move, _ control.Scenario) bool {
+			if !strict && p.isForced(m) || slices.ContainsFunc(g.Wakes, func(w resources.Wake) bool { return p.waitsFor(g, w, m, strict) }) {
+				return false
+			}
+			returns = returns || m.Return() != nil
+			return !returns
+		})
+		return returns
 	})
 }
 
@@ -85,31 +117,27 @@ func (p *stopProof) isForced(m control.Move) bool {
 
 // waitsFor reports whether a goroutine gets past a move, for good, only through a wake.
 func (p *stopProof) waitsFor(g *resources.Goroutine, w resources.Wake, m control.Move, strict bool) bool {
-	if loop, ok := p.Parent(w.Expr).(*ast.RangeStmt); ok && loop.X == w.Expr {
-		if m.Exhausted == loop || m.Runs(w.Expr) {
-			return m.Exhausted == loop
-		}
-	} else if m.Runs(w.Expr) {
+	if loop, ok := p.Parent(w.Expr).(*ast.RangeStmt); ok && m.Exhausted == loop {
+		return true
+	}
+	if m.Runs(w.Expr) {
 		call, _ := w.Expr.(*ast.CallExpr)
 		_, receives := w.Expr.(*ast.UnaryExpr)
-		return receives || p.Repeats(w.Expr) && (call == nil || !strict) || call != nil && library.RunsUntilStopped(p.Callee(call), true) != index.No
+		takes := call != nil && library.BehaviourOf(p.Callee(call)) == library.Waits && p.governsLoop(call)
+		return receives || takes || call != nil && library.RunsUntilStopped(p.Callee(call), true) != index.No
 	}
 	for frame := w.Frame; frame != nil && frame != g.BodyFrame; frame = frame.Outer {
-		if m.Runs(frame.Call) && (!strict && p.Repeats(frame.Call) || !p.finishesOnce(g, frame.Callee, strict)) {
+		if m.Runs(frame.Call) && (!strict && p.governsLoop(frame.Call) || !p.finishes(g, frame.Callee, strict)) {
 			return true
 		}
 	}
 	return false
 }
 
-// finishesOnce is finishes for a callee, which may be recursive.
-func (p *stopProof) finishesOnce(g *resources.Goroutine, fn *index.Func, strict bool) bool {
-	type subject struct {
-		g      *resources.Goroutine
-		fn     *index.Func
-		strict bool
-	}
-	return index.Fixpoint(p.Index, "finishes", subject{g, fn, strict}, false, func() bool { return p.finishes(g, fn, strict) })
+// governsLoop reports whether a call is in a loop with no condition, or is all of that condition.
+func (p *stopProof) governsLoop(call *ast.CallExpr) bool {
+	loop, _ := p.LoopOf(call).(*ast.ForStmt)
+	return loop != nil && (p.Unconditional(loop) || control.Condition{Expr: loop.Cond}.Parts()[0].Expr == call && len(control.Condition{Expr: loop.Cond}.Parts()) == 1)
 }
 
 // signalsSurely answers whether Stop gives a signal to each goroutine, whatever state the value is in.
@@ -129,27 +157,48 @@ func (p *stopProof) signalsSurely() index.Answer {
 // isUnconditional reports whether only nil tests, and tests of whether Stop has run before, stand in a signal's way.
 func (p *stopProof) isUnconditional(signal *resources.Signal) bool {
 	written := map[*types.Var]bool{}
-	for e := range p.Effects(p.s.Stopper.Body) {
+	for e := range p.stopEffects() {
 		written[e.Subject] = written[e.Subject] || e.Kind == effects.Writes
 	}
-	tests := p.Guards(signal.Node)
-	for frame := signal.Frame; frame != p.s.StopFrame; frame = frame.Outer {
-		tests = append(tests, p.Guards(frame.Call)...)
+	var tests []control.Condition
+	if p.s.Stopper != nil {
+		tests = p.Guards(signal.Node)
+		for frame := signal.Frame; frame != p.s.StopFrame; frame = frame.Outer {
+			tests = append(tests, p.Guards(frame.Call)...)
+		}
 	}
 	return !slices.ContainsFunc(tests, func(c control.Condition) bool {
-		x, _ := p.NilTest(c)
-		return x == nil && !index.Some(index.All[*ast.Ident](p.Resolve(c.Expr)), func(id *ast.Ident) bool {
-			return p.VarOf(id) != nil && written[p.VarOf(id)]
+		test := p.Resolve(c.Expr)
+		if x, _ := p.NilTest(c); x != nil {
+			return false
+		}
+		// "if s.running" needs a flag to have been raised; "if !s.closed" and CompareAndSwap(false, true) do not.
+		call, _ := test.(*ast.CallExpr)
+		needsRaising := c.Holds && c.Tag == nil && (p.VarOf(test) != nil || call != nil && (len(call.Args) < 2 || p.IsSet(call.Args[0], control.Scenario{}) == index.Yes))
+		return !index.Some(index.All[*ast.Ident](test), func(id *ast.Ident) bool {
+			flag := p.VarOf(id)
+			return flag != nil && written[flag] && (!needsRaising || p.isRaised(flag))
 		})
+	})
+}
+
+// isRaised reports whether the set-up has surely set a flag to true.
+func (p *stopProof) isRaised(flag *types.Var) bool {
+	return slices.ContainsFunc(p.setUpSites(), func(site resources.Site) bool {
+		subject, value := p.SignalAt(site.Node)
+		if pair, ok := site.Node.(*ast.KeyValueExpr); ok {
+			subject, value = pair.Key, p.IsSet(pair.Value, control.Scenario{})
+		}
+		return value == index.Yes && p.VarOf(subject) == flag && p.hasRun(site)
 	})
 }
 
 // readerEnds answers whether a goroutine that reads from the value ends, and does nothing of note, once it is stopped.
 func (p *stopProof) readerEnds(u resources.Use, read ast.Expr, gives index.Truth) index.Answer {
-	// Of several channels that close together, as fsnotify's do, any one will do to end it.
-	tail, ends := p.tailOf(resources.Wake{Expr: read, Frame: u.Frame, Gives: gives}, nil)
+	tail := p.tailOf(resources.Wake{Expr: read, Frame: u.Frame, Gives: gives}, nil)
+	ends := tail.answer
 	if ends.Holds() {
-		ends = index.Every(slices.Values(tail), func(e effects.Effect) index.Answer {
+		ends = index.Every(slices.Values(tail.effects), func(e effects.Effect) index.Answer {
 			root := e.Path.Root
 			local := root != nil && index.IsLocal(root) && !index.IsParameter(root) && e.Path.Steps == ""
 			if e.Kind.Has(effects.Quiet|effects.Locks|effects.Unlocks) || e.Kind.Has(effects.Closes|effects.Signals) && local {
@@ -165,25 +214,31 @@ func (p *stopProof) readerEnds(u resources.Use, read ast.Expr, gives index.Truth
 		Advise("make it return then, and stop the %s before each error return", p.r.What)
 }
 
-// tailOf lists what a goroutine does from a wake until it ends or comes to one of the others, and answers whether it does.
-func (p *stopProof) tailOf(w resources.Wake, others []resources.Wake) ([]effects.Effect, index.Answer) {
+// tailOf follows a goroutine from a wake until it ends or comes to one of the others.
+func (p *stopProof) tailOf(w resources.Wake, others []resources.Wake) *tail {
 	t := &tail{stopProof: p, wake: w, others: others, answer: index.Proved(), seen: map[resources.Wake]bool{}, listed: map[ast.Node]bool{}}
-	if call, ok := w.Expr.(*ast.CallExpr); !ok || p.HowRun(call) != control.InGoroutine {
+	if call, ok := w.Expr.(*ast.CallExpr); ok && p.HowRun(call) == control.InGoroutine {
+		t.ends = true
+	} else {
 		t.resume(w)
 	}
-	return t.effects, t.answer
+	return t
 }
 
 // A tail is the walk from a wake out through the calls of its goroutine.
 type tail struct {
 	*stopProof
 
-	wake    resources.Wake
-	others  []resources.Wake
+	wake   resources.Wake
+	others []resources.Wake
+	// effects are what it does on the way. answer says whether it neither
+	// goes back to the wake nor out of sight, and ends whether some path ends it.
 	effects []effects.Effect
 	answer  index.Answer
-	seen    map[resources.Wake]bool
-	listed  map[ast.Node]bool
+	ends    bool
+
+	seen   map[resources.Wake]bool
+	listed map[ast.Node]bool
 }
 
 func (t *tail) resume(from resources.Wake) {
@@ -256,6 +311,7 @@ func (t *tail) leave(stmt *ast.ReturnStmt, frame *calls.Frame, gives index.Truth
 	case frame != nil && frame.Callee == fn:
 		call, frame = frame.Call, frame.Outer
 	case literal != nil && t.HowRun(literal) == control.InGoroutine:
+		t.ends = true
 		return
 	case literal != nil && len(t.Callers(fn).Calls) == 1 && len(t.Callers(fn).Values) == 0:
 		call = t.Callers(fn).Calls[0]
@@ -265,6 +321,7 @@ func (t *tail) leave(stmt *ast.ReturnStmt, frame *calls.Frame, gives index.Truth
 	}
 	switch {
 	case t.HowRun(call) != control.AtOnce || t.Spawns(call):
+		t.ends = true
 	case library.CallsBack(t.Callee(call)):
 		t.resume(resources.Wake{Expr: call, Frame: frame})
 	default:

@@ -76,7 +76,24 @@ func (p *stopProof) reliesOn(n ast.Node, what string) index.Answer {
 func (p *stopProof) isSet(e effects.Effect) index.Answer {
 	read, _ := e.Node.(ast.Expr)
 	field := p.VarOf(read)
-	if field == nil || !field.IsField() || !isNillable(field.Type()) || p.isTestedForNil(read) {
+	if field == nil || !field.IsField() {
+		return index.Proved()
+	}
+	access, _ := p.Parent(read).(*ast.IndexExpr)
+	switch field.Type().Underlying().(type) {
+	case *types.Slice:
+		if access != nil && !p.isWithinBounds(access) {
+			return p.reliesOn(read, p.Brief(access))
+		}
+		return index.Proved()
+	case *types.Map:
+		if access == nil || !p.IsTarget(access) {
+			return index.Proved()
+		}
+	case *types.Basic, *types.Struct, *types.Array:
+		return index.Proved()
+	}
+	if p.isTestedForNil(read) {
 		return index.Proved()
 	}
 	if p.isNotNil(values.Value{Expr: read, Frame: e.Frame}) || slices.ContainsFunc(p.setUpSites(), func(site resources.Site) bool {
@@ -90,6 +107,14 @@ func (p *stopProof) isSet(e effects.Effect) index.Answer {
 		return index.Proved()
 	}
 	return p.reliesOn(read, p.Brief(read))
+}
+
+// isWithinBounds reports whether an element of a slice is taken in a loop over it, or behind a test of it.
+func (p *stopProof) isWithinBounds(access *ast.IndexExpr) bool {
+	loop, _ := p.LoopOf(access).(*ast.RangeStmt)
+	slice := p.VarOf(access.X)
+	return loop != nil && p.Mentions(loop.X, slice) ||
+		slices.ContainsFunc(p.Guards(access), func(c control.Condition) bool { return p.Mentions(c.Expr, slice) })
 }
 
 // isTestedForNil reports whether a read is a nil test, stands behind one, or goes to a local of which that is so.

@@ -160,6 +160,12 @@ func (p *stopProof) addsOne(stmt ast.Stmt) bool {
 	return call != nil && library.BehaviourOf(p.Callee(call)) == library.Counts
 }
 
+// isPassingWork reports whether call is one of a library that is not named as waiting for a peer.
+func (p *stopProof) isPassingWork(call *ast.CallExpr) bool {
+	fn := p.Callee(call)
+	return fn != nil && !p.Program.Owns(fn.Pos()) && !library.MayAwaitPeer(fn)
+}
+
 // isPrompt answers whether a goroutine that Stop waits for can be stuck nowhere but at a wake.
 func (p *stopProof) isPrompt(g *resources.Goroutine) index.Answer {
 	if g.Body == nil {
@@ -181,7 +187,7 @@ func (p *stopProof) isPrompt(g *resources.Goroutine) index.Answer {
 		case e.Kind == effects.Locks:
 			return p.isFree(e)
 		case e.Kind == effects.Sends && p.isBuffered(e):
-		case call != nil && library.IsLocalIO(p.Callee(call)):
+		case e.Kind.Has(effects.Unknown|effects.IO) && call != nil && p.isPassingWork(call):
 		default:
 			return index.Undecided(e.Node, "%s waits for the goroutine, which could be stuck in %s", p.stopName(), p.Brief(e.Node))
 		}

@@ -34,7 +34,7 @@ func (a *Analysis) Abandoning(r *Resource, picks func(ast.Node) bool) []Exit {
 
 // abandoning is Abandoning. With possible, it takes no path on which a function that never fails has failed.
 func (a *Analysis) abandoning(r *Resource, picks func(ast.Node) bool, possible bool) []Exit {
-	t := &timeline{Analysis: a, r: r, picks: picks, possible: possible, events: map[ast.Node]event{}}
+	t := &typestate{Analysis: a, r: r, picks: picks, possible: possible, events: map[ast.Node]event{}}
 	for _, u := range r.Uses {
 		t.note(u)
 	}
@@ -42,12 +42,12 @@ func (a *Analysis) abandoning(r *Resource, picks func(ast.Node) bool, possible b
 	if !r.kind.Cancellable || len(exits) == 0 {
 		return exits
 	}
-	enders := t.noteEnders(r.Start)
+	signals := t.noteSignals(r.Start)
 	uncancelled := t.exits()
 	return slices.DeleteFunc(exits, func(exit Exit) bool {
 		return (!r.kind.NeedsReader || a.isReadBy(r, exit.Node)) &&
 			(!slices.ContainsFunc(uncancelled, func(other Exit) bool { return other.Node == exit.Node }) ||
-				slices.ContainsFunc(enders, func(ender ast.Expr) bool { return a.IsCancelledAt(exit.Node, ender) || a.EndsWithCall(ender) }))
+				slices.ContainsFunc(signals, func(signal ast.Expr) bool { return a.IsCancelledAt(exit.Node, signal) || a.EndsWithCall(signal) }))
 	})
 }
 
@@ -81,8 +81,8 @@ const (
 	renames
 )
 
-// A timeline follows the paths from the start of a resource.
-type timeline struct {
+// A typestate follows the state of a resource along the paths from its start.
+type typestate struct {
 	*Analysis
 
 	r        *Resource
@@ -96,7 +96,7 @@ type timeline struct {
 	open  []*types.Var
 }
 
-func (t *timeline) note(u Use) {
+func (t *typestate) note(u Use) {
 	at := t.Visited(u.At)
 	switch stopsIt := t.Stops(t.r, u); {
 	case stopsIt && u.Mode == control.AtOnce && t.r.IsLaunch(u.At): // a Start that first ends an earlier run
@@ -120,7 +120,7 @@ func (t *timeline) note(u Use) {
 	}
 }
 
-func (t *timeline) settle(u Use) {
+func (t *typestate) settle(u Use) {
 	at := t.Visited(u.At)
 	t.events[at] |= settles
 	t.settled = t.settled || at == t.Visited(t.r.Start) || t.Dominates(u.At, t.r.Start) ||
@@ -128,7 +128,7 @@ func (t *timeline) settle(u Use) {
 }
 
 // hoist moves a stop up to the loop, or the test, that only finds what there is to stop.
-func (t *timeline) hoist(stop, at ast.Node) ast.Node {
+func (t *typestate) hoist(stop, at ast.Node) ast.Node {
 	e, _ := stop.(ast.Expr)
 	if call, ok := stop.(*ast.CallExpr); ok {
 		e = call.Fun
@@ -153,18 +153,18 @@ func (t *timeline) hoist(stop, at ast.Node) ast.Node {
 	return at
 }
 
-// noteEnders counts what cancels the contexts of a call, or closes its stop channels, as a stop. It returns those.
-func (t *timeline) noteEnders(call *ast.CallExpr) (enders []ast.Expr) {
-	enders = t.endersOf(call)
-	for i := 0; i < len(enders); i++ {
-		for _, origin := range t.OriginsWithin(values.Value{Expr: enders[i]}, func(e values.Edge) bool { return e.Kind == values.Assigned || e.Kind == values.Part }) {
+// noteSignals counts what cancels the contexts of a call, or closes its stop channels, as a stop. It returns those.
+func (t *typestate) noteSignals(call *ast.CallExpr) (signals []ast.Expr) {
+	signals = t.signalsOf(call)
+	for i := 0; i < len(signals); i++ {
+		for _, origin := range t.OriginsWithin(values.Value{Expr: signals[i]}, func(e values.Edge) bool { return e.Kind == values.Assigned || e.Kind == values.Part }) {
 			made, _ := origin.From.Expr.(*ast.CallExpr)
 			if made == nil || t.FuncOf(made) != t.r.Func || t.CalleeName(made) == "context.WithoutCancel" {
 				continue
 			}
-			for _, parent := range append(t.endersOf(made), t.DoneOf(made)) {
-				if parent != nil && !slices.Contains(enders, parent) {
-					enders = append(enders, parent)
+			for _, parent := range append(t.signalsOf(made), t.DoneOf(made)) {
+				if parent != nil && !slices.Contains(signals, parent) {
+					signals = append(signals, parent)
 				}
 			}
 			if i := slices.IndexFunc(t.Results(made), library.IsCancelFunc); i >= 0 || origin.Kind == values.Made {
@@ -172,11 +172,11 @@ func (t *timeline) noteEnders(call *ast.CallExpr) (enders []ast.Expr) {
 			}
 		}
 	}
-	return enders
+	return signals
 }
 
 // noteEnds takes the uses of a cancel function or a stop channel.
-func (t *timeline) noteEnds(uses []Use) {
+func (t *typestate) noteEnds(uses []Use) {
 	for _, u := range uses {
 		ends := t.callsStop(u.Use) || u.Kind == values.Builtin && t.isClosed(u.Value)
 		switch {
@@ -189,30 +189,30 @@ func (t *timeline) noteEnds(uses []Use) {
 	}
 }
 
-// A standing is how a value stands on one path.
-type standing struct{ settled, listed bool }
+// A state is how a value stands on one path.
+type state struct{ settled, listed bool }
 
-func (t *timeline) exits() []Exit {
+func (t *typestate) exits() []Exit {
 	if t.settled {
 		return nil
 	}
 	found, again := t.afterSuccess()
 	if again.runs {
 		// What the list already has is abandoned whatever becomes of this pass.
-		t.walk(index.Unknown, standing{listed: true}, stopsAll|settles, found)
+		t.walk(index.Unknown, state{listed: true}, stopsAll|settles, found)
 	}
 	if again.settled {
-		t.walk(index.Unknown, standing{listed: true, settled: true}, 0, found)
+		t.walk(index.Unknown, state{listed: true, settled: true}, 0, found)
 	}
-	failed := map[ast.Node][]standing{}
+	failed := map[ast.Node][]state{}
 	if slices.ContainsFunc(t.Results(t.r.Start), index.IsError) && t.HowRun(t.r.Start) == control.AtOnce {
-		t.walk(index.Yes, standing{}, 0, failed)
+		t.walk(index.Yes, state{}, 0, failed)
 	}
 	var exits []Exit
 	for _, n := range slices.SortedFunc(maps.Keys(found), func(a, b ast.Node) int { return cmp.Compare(a.Pos(), b.Pos()) }) {
-		has := func(s standing) bool { return slices.Contains(found[n], s) }
-		exit := Exit{Node: n, Current: has(standing{}), Earlier: has(standing{listed: true}), Failed: failed[n] != nil}
-		exit.Settled = exit.Earlier && has(standing{settled: true, listed: true}) || exit.Current && (has(standing{settled: true}) || again.listedAt[n])
+		has := func(s state) bool { return slices.Contains(found[n], s) }
+		exit := Exit{Node: n, Current: has(state{}), Earlier: has(state{listed: true}), Failed: failed[n] != nil}
+		exit.Settled = exit.Earlier && has(state{settled: true, listed: true}) || exit.Current && (has(state{settled: true}) || again.listedAt[n])
 		if exit.Current || exit.Earlier {
 			exits = append(exits, exit)
 		}
@@ -227,21 +227,21 @@ type recurrence struct {
 	listedAt map[ast.Node]bool
 }
 
-func (t *timeline) afterSuccess() (found map[ast.Node][]standing, again recurrence) {
-	found, again.listedAt = map[ast.Node][]standing{}, map[ast.Node]bool{}
-	for _, s := range t.walk(index.No, standing{listed: t.events[t.Visited(t.r.Start)]&collects != 0}, stops|settles, found) {
+func (t *typestate) afterSuccess() (found map[ast.Node][]state, again recurrence) {
+	found, again.listedAt = map[ast.Node][]state{}, map[ast.Node]bool{}
+	for _, s := range t.walk(index.No, state{listed: t.events[t.Visited(t.r.Start)]&collects != 0}, stops|settles, found) {
 		again.runs, again.settled = again.runs || s.listed && !s.settled, again.settled || s.listed && s.settled
 	}
-	for n, standings := range found {
-		again.listedAt[n] = slices.ContainsFunc(standings, func(s standing) bool { return s.listed })
+	for n, states := range found {
+		again.listedAt[n] = slices.ContainsFunc(states, func(s state) bool { return s.listed })
 	}
 	return found, again
 }
 
 // walk adds to found how the value stands at the picked moves, given whether the start
 // has failed and which events settle it. It returns how it stands when the start runs again.
-func (t *timeline) walk(failed index.Truth, first standing, settling event, found map[ast.Node][]standing) (again []standing) {
-	control.SimulateWith(t.Control, t.r.Start, t.scenario(failed), first, func(s standing, m control.Move, _ control.Scenario) (standing, bool) {
+func (t *typestate) walk(failed index.Truth, first state, settling event, found map[ast.Node][]state) (again []state) {
+	control.SimulateWith(t.Control, t.r.Start, t.scenario(failed), first, func(s state, m control.Move, _ control.Scenario) (state, bool) {
 		switch {
 		case m.Runs(t.r.Start):
 			again = append(again, s)
@@ -262,7 +262,7 @@ func (t *timeline) walk(failed index.Truth, first standing, settling event, foun
 	return again
 }
 
-func (t *timeline) scenario(failed index.Truth) control.Scenario {
+func (t *typestate) scenario(failed index.Truth) control.Scenario {
 	s := control.Scenario{Known: control.Known{}.With(t.ErrorOf(t.r.Start), failed)}
 	if t.r.Place.Steps == "" && !t.r.Launched {
 		s.Known = s.Known.With(t.r.Place.Root, failed.Not())
@@ -280,12 +280,12 @@ func (t *timeline) scenario(failed index.Truth) control.Scenario {
 }
 
 // seesClosed reports whether a move is made only once a channel of the value has closed, and so the value has ended.
-func (t *timeline) seesClosed(m control.Move) bool {
+func (t *typestate) seesClosed(m control.Move) bool {
 	return m.Exhausted != nil && slices.Contains(t.reads, m.Exhausted.X) ||
 		slices.ContainsFunc(t.open, func(ok *types.Var) bool { return t.Says(m.Taken, ok, false) })
 }
 
-func (t *timeline) losesName(n ast.Node) bool {
+func (t *typestate) losesName(n ast.Node) bool {
 	return t.events[n]&renames == 0 &&
 		slices.ContainsFunc(index.AssignedBy(n), func(target ast.Expr) bool { return t.PathOf(target).Covers(t.r.Place) })
 }

@@ -58,7 +58,7 @@ func (a *Analysis) AbandonsOnFailure(call *ast.CallExpr) *Leak {
 func (a *Analysis) RunningAt(n ast.Node, done *types.Var) *ast.CallExpr {
 	at := a.Visited(n)
 	for _, r := range a.Resources(a.FuncOf(n), func(call *ast.CallExpr) bool { return a.CanFollow(call, n) }) {
-		ends := done != nil && r.kind.Cancellable && slices.ContainsFunc(a.endersOf(r.Start), func(e ast.Expr) bool { return a.EndsBy(e, index.Path{Root: done}) })
+		ends := done != nil && r.kind.Cancellable && slices.ContainsFunc(a.signalsOf(r.Start), func(e ast.Expr) bool { return a.EndsBy(e, index.Path{Root: done}) })
 		if ends && (!r.kind.NeedsReader || slices.ContainsFunc(r.Uses, isReadByGoroutine)) {
 			continue
 		}
@@ -127,7 +127,12 @@ func (a *Analysis) neverFails(fn *index.Func) bool {
 
 // callersDropResult reports whether no caller looks at a result of fn when fn fails.
 func (a *Analysis) callersDropResult(fn *index.Func, i int) bool {
-	return !slices.ContainsFunc(a.Callers(fn).Calls, func(call *ast.CallExpr) (looks bool) {
+	err := fn.Sig.Results().At(fn.Sig.Results().Len() - 1)
+	forgiven := slices.ContainsFunc(a.Assignments(err), func(each index.Assignment) bool {
+		stillFails := each.Value != nil && a.IsSet(each.Value, control.Scenario{Known: control.Known{}.With(err, index.Yes)}) == index.Yes
+		return !stillFails && (a.IsDeferred(each.Node) || a.IsVolatile(err))
+	})
+	return !forgiven && !slices.ContainsFunc(a.Callers(fn).Calls, func(call *ast.CallExpr) (looks bool) {
 		target := a.AssignedTo(call, i)
 		if target == nil || a.LocalOf(target) == nil {
 			_, dropped := a.Parent(call).(*ast.ExprStmt)

@@ -38,7 +38,7 @@ type Resource struct {
 	Uses []Use
 	// Service has the code of a value of the main modules. It is nil for a library's.
 	Service *Service
-	// Known answers whether the value can be of no other kind, with another Stop.
+	// Known answers whether the value can be of no other kind, with another Stop, and is all that Start gives.
 	Known index.Answer
 	// Shared, if not nil, is where its own set-up lets others use it, as by subscribing one of its methods.
 	Shared ast.Node
@@ -96,7 +96,12 @@ func (a *Analysis) resourceAt(fn *index.Func, call *ast.CallExpr) *Resource {
 	if r.kind.ambiguous {
 		r.Known = index.Undecided(call, "%s can give values of several types, each with its own way to stop", a.CalleeText(call))
 	}
-	if r.kind.stopper != nil {
+	for i, t := range a.Results(call) {
+		if _, plain := t.Underlying().(*types.Basic); !r.Launched && i != r.kind.result && !plain && !index.IsError(t) && !index.IsBlank(a.AssignedTo(call, i)) {
+			r.Known = index.Undecided(call, "%s also gives a value that may need the %s, and that others may have", a.CalleeText(call), r.What)
+		}
+	}
+	if r.kind.stopper != nil || r.kind.cancels {
 		r.Service = a.serviceOf(r)
 	}
 	r.Uses = a.usesOfResource(r)

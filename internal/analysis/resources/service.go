@@ -16,6 +16,7 @@ import (
 
 // A Service is a value of the main modules with a Stop: the signals that this gives, and the goroutines that heed them.
 type Service struct {
+	// Stopper is its Stop, or the function that it is. It is nil where that is a context's cancel function.
 	Stopper *index.Func
 	// StopFrame has the calls whose locals a Stopper that is a literal has captured.
 	StopFrame  *calls.Frame
@@ -64,11 +65,13 @@ type Wake struct {
 	// Gives is what the verdict of Expr then is, as for control's Giving.
 	Gives  index.Truth
 	Signal *Signal
+	// IsTest says that it only looks at a flag or a context, and so tells of nothing but a signal.
+	IsTest bool
 }
 
 func (a *Analysis) newService(stopper *index.Func, value values.Value, home *index.Func) *Service {
 	s := &Service{Stopper: stopper, a: a, home: home, instances: a.concrete(value)}
-	if stopper.Decl == nil && len(s.instances) > 0 {
+	if stopper != nil && stopper.Decl == nil && len(s.instances) > 0 {
 		s.StopFrame = s.instances[0].Frame
 	}
 	return s
@@ -165,7 +168,10 @@ func (a *Analysis) runBy(call *ast.CallExpr, frame *calls.Frame) (callees []*ind
 		return nil
 	case fn.Pkg() == a.FileOf(call).Pkg.Types, len(results) > 0 && a.hasOwnStop(results[0]), frame == nil && a.resultThatMayRun(call) >= 0,
 		a.Receiver(call) != nil && a.hasOwnStop(a.TypeOf(a.Receiver(call))),
-		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { _, is := arg.(*ast.FuncLit); return is || index.IsSignalChannel(a.TypeOf(arg)) }):
+		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+			_, is := arg.(*ast.FuncLit)
+			return is || index.IsSignalChannel(a.TypeOf(arg))
+		}):
 		return a.Callees(call)
 	}
 	return nil
@@ -190,16 +196,22 @@ func (s *Service) findSignals() {
 	if s.Signals != nil {
 		return
 	}
+	if s.Stopper == nil {
+		for _, cancel := range s.instances {
+			s.Signals = append(s.Signals, &Signal{Site: Site{cancel.Expr, cancel.Frame}, Subject: cancel.Expr, sources: sources{{begin: cancel.Expr}}})
+		}
+		return
+	}
 	s.a.Reach(s.Stopper.Body, s.StopFrame, func(site Site) {
-		if subject, flag := s.a.signalAt(site.Node); subject != nil {
+		if subject, flag := s.a.SignalAt(site.Node); subject != nil {
 			from := s.sourcesOf(values.Value{Expr: subject, Frame: site.Frame}, false)
 			s.Signals = append(s.Signals, &Signal{Site: site, Subject: subject, Flag: flag, sources: from})
 		}
 	})
 }
 
-// signalAt returns what n closes, sends on, cancels, stops or sets, or nil; and for a flag, its new value.
-func (a *Analysis) signalAt(n ast.Node) (subject ast.Expr, flag index.Truth) {
+// SignalAt returns what n closes, sends on, cancels, stops or sets, or nil; and for a flag, its new value.
+func (a *Analysis) SignalAt(n ast.Node) (subject ast.Expr, flag index.Truth) {
 	setTo := func(place, value ast.Expr) (ast.Expr, index.Truth) {
 		if set := a.Constant(value); set != nil && set.Kind() == constant.Bool && a.VarOf(place) != nil {
 			return place, index.TruthOf(constant.BoolVal(set))
@@ -239,7 +251,7 @@ func (s *Service) isSignalledBy(u values.Use, onlyClose bool) bool {
 	if method, ok := n.(*ast.SelectorExpr); ok {
 		n = s.a.Parent(method)
 	}
-	subject, flag := s.a.signalAt(n)
+	subject, flag := s.a.SignalAt(n)
 	return subject == field && (!onlyClose || s.a.isClosed(field)) && slices.ContainsFunc(s.Signals, func(signal *Signal) bool {
 		return s.a.VarOf(signal.Subject) == s.a.VarOf(field) && signal.Flag == flag && (flag == index.Unknown || s.heeds(signal))
 	})
@@ -301,7 +313,8 @@ func (s *Service) noteWake(g *Goroutine, site Site) {
 			} else if sends {
 				gives = index.Unknown
 			}
-			g.Wakes = append(g.Wakes, Wake{Expr: e, Frame: site.Frame, Gives: gives, Signal: signal})
+			test := isFlag || s.a.CallTo(e, "context.Context.Err") != nil
+			g.Wakes = append(g.Wakes, Wake{Expr: e, Frame: site.Frame, Gives: gives, Signal: signal, IsTest: test})
 			return
 		}
 	}
@@ -311,10 +324,10 @@ func (s *Service) isAbout(signal *Signal, v values.Value) bool {
 	if signal.Flag != index.Unknown {
 		return s.a.VarOf(v.Expr) == s.a.VarOf(signal.Subject)
 	}
-	_, stopsPart := signal.Node.(*ast.CallExpr)
-	stopsPart = stopsPart && s.a.Receiver(signal.Node.(*ast.CallExpr)) != nil
+	call, _ := signal.Node.(*ast.CallExpr)
+	stopsPart := call != nil && s.a.Receiver(call) != nil
 	t := s.a.TypeOf(v.Expr)
-	return (stopsPart || isChannel(t) || index.IsContext(t)) && signal.sources.meet(s.sourcesOf(v, true))
+	return (stopsPart || isChannel(t) || index.IsContext(t)) && signal.sources.overlaps(s.sourcesOf(v, true))
 }
 
 func (a *Analysis) isFlagRead(e ast.Expr) bool { return index.IsBool(a.TypeOf(e)) }

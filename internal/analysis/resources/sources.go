@@ -51,8 +51,11 @@ func (s *Service) Parts(steps index.Steps) (parts []values.Value) {
 
 // isSelf reports whether an edge leads to the receiver of a method of the service's type that no call on the stack gives.
 func (s *Service) isSelf(e values.Edge) bool {
+	if e.Kind != values.Entered || s.Stopper == nil {
+		return false
+	}
 	recv, own := s.a.VarOf(e.From.Expr), s.Stopper.Sig.Recv()
-	if e.Kind != values.Entered || own == nil || recv.Kind() != types.RecvVar || index.TypeName(recv.Type()) != index.TypeName(own.Type()) {
+	if own == nil || recv.Kind() != types.RecvVar || index.TypeName(recv.Type()) != index.TypeName(own.Type()) {
 		return false
 	}
 	for frame := e.From.Frame; frame != nil; frame = frame.Outer {
@@ -76,12 +79,22 @@ func (s *Service) Owns(v values.Value) index.Answer {
 		case variable != nil && !variable.IsField() && !index.IsLocal(variable) && !index.IsParameter(variable):
 			answer = index.Refuted(e.At, "comes from %s, which is shared", variable.Name())
 		case e.Kind == values.Foreign && call != nil && library.Opens(s.a.Index, call):
-		case e.IsOpaque():
+		case e.IsOpaque(), e.Kind == values.Made && s.pointsElsewhere(e.From.Expr):
 			answer = index.Undecided(e.At, "comes from %s", s.a.Brief(e.At))
 		}
 		return answer.Holds()
 	})
 	return answer
+}
+
+// pointsElsewhere reports whether e is the address of anything but a literal or a plain local.
+func (s *Service) pointsElsewhere(e ast.Expr) bool {
+	address, ok := e.(*ast.UnaryExpr)
+	if !ok {
+		return false
+	}
+	_, isLiteral := ast.Unparen(address.X).(*ast.CompositeLit)
+	return !isLiteral && s.a.LocalOf(address.X) == nil
 }
 
 func (s *Service) declaresField(n ast.Node) bool {
@@ -98,13 +111,13 @@ type source struct {
 
 type sources []source
 
-func (s sources) meet(other sources) bool {
+func (s sources) overlaps(other sources) bool {
 	return slices.ContainsFunc(s, func(each source) bool { return slices.Contains(other, each) })
 }
 
 // MayBeSame reports whether two channels, groups or parts of the service may be one.
 func (s *Service) MayBeSame(v, w values.Value) bool {
-	return s.sourcesOf(v, false).meet(s.sourcesOf(w, false))
+	return s.sourcesOf(v, false).overlaps(s.sourcesOf(w, false))
 }
 
 // sourcesOf lists where a value comes from. With derived, the result of a library's

@@ -21,6 +21,8 @@ type kind struct {
 	steps  index.Steps
 	// stopper is the value's Stop, or the function that it is, where the main modules declare it.
 	stopper *index.Func
+	// cancels says that the value is the function that cancels its goroutines' context.
+	cancels bool
 	// busy says that it works even while nobody uses it, as a watch does and a queue does not.
 	busy bool
 	// ambiguous says that the value may also be of another kind.
@@ -189,8 +191,9 @@ func (a *Analysis) launchedBy(call *ast.CallExpr, x ast.Expr) *kind {
 }
 
 func (a *Analysis) serviceKind(stopper *index.Func) *kind {
-	k := &kind{Runner: library.Runner{What: library.Goroutine, Cancellable: true}, stopper: stopper, busy: true}
-	if recv := stopper.Sig.Recv(); recv != nil {
+	k := &kind{Runner: library.Runner{What: library.Goroutine, Cancellable: true}, stopper: stopper, cancels: stopper == nil, busy: true}
+	if stopper != nil && stopper.Decl != nil {
+		recv := stopper.Sig.Recv()
 		if k.Stop = stopper.Obj.Name(); library.IsWatcher(recv.Type()) {
 			k.What = library.Watch
 		} else if library.IsWorkQueue(recv.Type()) {
@@ -200,8 +203,15 @@ func (a *Analysis) serviceKind(stopper *index.Func) *kind {
 	return k
 }
 
-// stoppersOf lists the functions that may stop the value of e: its methods that are so named, or the literal that it is.
+// stoppersOf lists the functions that may stop the value of e: its methods that are
+// so named, or the literal that it is. For a context's cancel function it lists nil.
 func (a *Analysis) stoppersOf(e ast.Expr) (stoppers []*index.Func) {
+	if definition, ok := a.Definition(a.LocalOf(e)); ok && library.IsCancelFunc(a.TypeOf(e)) {
+		e = definition.Value
+	}
+	if call, ok := e.(*ast.CallExpr); ok && library.PackageOf(a.Callee(call)) == "context" {
+		return []*index.Func{nil}
+	}
 	if literal, ok := a.Resolve(e).(*ast.FuncLit); ok && a.FuncAt(literal) != nil {
 		return []*index.Func{a.FuncAt(literal)}
 	}
@@ -245,7 +255,7 @@ func (a *Analysis) passesOn(fn *index.Func, i int, call *ast.CallExpr) *kind {
 		return nil
 	}
 	k := *inner
-	k.Cancellable = k.Cancellable && slices.ContainsFunc(a.endersOf(call), func(e ast.Expr) bool { return !a.IsBackground(a.Resolve(e)) })
+	k.Cancellable = k.Cancellable && slices.ContainsFunc(a.signalsOf(call), func(e ast.Expr) bool { return !a.IsBackground(a.Resolve(e)) })
 	k.NeedsReader = k.NeedsReader && !slices.ContainsFunc(uses, isReadByGoroutine)
 	if k.What != library.WorkQueue {
 		k.shared = cmp.Or(k.shared, a.registration(uses, nil))
@@ -257,7 +267,7 @@ func (a *Analysis) passesOn(fn *index.Func, i int, call *ast.CallExpr) *kind {
 		}
 		return &k
 	}
-	k.steps, k.Stop, k.stopper = uses[returns].Steps, "", nil
+	k.steps, k.Stop, k.stopper, k.cancels = uses[returns].Steps, "", nil, false
 	if a.findHoldersStop(&k, fn, i, uses); k.steps.Has(index.Inside) {
 		return nil
 	}
@@ -285,7 +295,9 @@ func (a *Analysis) registration(uses []Use, t types.Type) ast.Node {
 func (a *Analysis) findHoldersStop(k *kind, fn *index.Func, i int, uses []Use) {
 	for _, value := range a.returned(fn, i) {
 		for _, stopper := range a.stoppersOf(value) {
-			if stopper.Decl == nil {
+			if stopper == nil {
+				continue
+			} else if stopper.Decl == nil {
 				if slices.ContainsFunc(uses, func(u Use) bool { return a.callsStop(u.Use) && index.Contains(stopper.Node, u.Site()) }) {
 					k.stopper, k.steps = stopper, ""
 					return
@@ -359,14 +371,14 @@ func (a *Analysis) mayBeShared(origin values.Edge) bool {
 	return origin.Kind != values.Zero && origin.Kind != values.Made
 }
 
-// endersOf lists the contexts and stop channels that a call is given, also as an option.
-func (a *Analysis) endersOf(call *ast.CallExpr) (enders []ast.Expr) {
+// signalsOf lists the contexts and stop channels that a call is given, also as an option.
+func (a *Analysis) signalsOf(call *ast.CallExpr) (signals []ast.Expr) {
 	for _, arg := range call.Args {
 		if index.IsContext(a.TypeOf(arg)) || index.IsSignalChannel(a.TypeOf(arg)) {
-			enders = append(enders, arg)
+			signals = append(signals, arg)
 		} else if option, ok := arg.(*ast.CallExpr); ok && a.Callee(option) != nil && a.Callee(option).Name() == "WithContext" {
-			enders = append(enders, a.endersOf(option)...)
+			signals = append(signals, a.signalsOf(option)...)
 		}
 	}
-	return enders
+	return signals
 }
