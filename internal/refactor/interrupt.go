@@ -3,6 +3,7 @@ package refactor
 import (
 	"fmt"
 	"go/ast"
+	"go/token"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	edit "github.com/fixlife/fixlife/internal/ast"
@@ -23,13 +24,22 @@ func (a *Analysis) InterruptWait(fix *edit.Change, wait ast.Stmt, stop StopCase)
 	if choice, ok := wait.(*ast.SelectStmt); ok {
 		fix.Prepend(choice.Body, clause)
 	} else if sleep := index.CallStatement(wait); sleep != nil {
-		timer := fmt.Sprintf("%s(%s)", fix.Qualify(wait.Pos(), "time", "After"), fix.Move(sleep.Args[0]))
-		fix.Replace(wait, fmt.Sprintf("select {\n%s\ncase <-%s:\n}", clause, timer))
+		fix.Replace(wait, fmt.Sprintf("select {\n%s\ncase <-%s:\n}", clause, timerFor(fix, sleep)))
 		other = " and a timer"
 	} else {
 		fix.Replace(wait, fmt.Sprintf("select {\n%s\ncase %s:\n}", clause, a.communication(fix, wait)))
 	}
 	return fmt.Sprintf("select on %s%s; on cancellation, %s", stop.Done, other, stop.Plan)
+}
+
+// WaitInSelect turns a default case that only calls time.Sleep into a case for a timer,
+// so that the select's other cases can end the wait.
+func (a *Analysis) WaitInSelect(fix *edit.Change, clause *ast.CommClause) {
+	fix.Replace(clause, fmt.Sprintf("case <-%s:", timerFor(fix, index.CallStatement(clause.Body[0]))))
+}
+
+func timerFor(fix *edit.Change, sleep *ast.CallExpr) string {
+	return fmt.Sprintf("%s(%s)", fix.Qualify(sleep.Pos(), "time", "After"), fix.Move(sleep.Args[0]))
 }
 
 // communication moves a send or receive by its operands, since a whole statement cannot stand in a case.
@@ -58,7 +68,7 @@ func (a *Analysis) CanBeCase(wait ast.Stmt) index.Answer {
 	case a.Statement(wait) != wait:
 		return index.Refuted(nil, "the wait is in a statement's header, where a select cannot go").Advise("move it into the body")
 	case sleep != nil && a.CalleeName(sleep) == "time.Sleep", sends:
-	case index.Received(wait) == nil || assign != nil && (len(assign.Rhs) > 1 || assign.Tok.String() != "="):
+	case index.Received(wait) == nil || assign != nil && (len(assign.Rhs) > 1 || assign.Tok != token.ASSIGN):
 		return index.Undecided(wait, "%s cannot be the case of a select", a.Brief(wait))
 	}
 	return index.Proved()

@@ -19,7 +19,7 @@ func (s *site) longestSleep() (time.Duration, bool) {
 	if !counted {
 		passes = math.Inf(1)
 	}
-	longest, known := s.atMost(s.sleep.Args[0], passes)
+	longest, known := s.atMost(s.duration, passes)
 	return toDuration(longest), known
 }
 
@@ -28,7 +28,7 @@ func (s *site) totalSleep(attempts float64) (time.Duration, bool) {
 	const mostPasses = 100
 	passes, total := min(attempts, mostPasses), 0.0
 	for pass := 0.0; pass < passes; pass++ {
-		one, known := s.atMost(s.sleep.Args[0], pass)
+		one, known := s.atMost(s.duration, pass)
 		if !known {
 			return 0, false
 		}
@@ -143,7 +143,7 @@ func (x *estimator) ofVariable(v *types.Var) float64 {
 	}
 	const mostSteps = 64
 	steps := min(x.passes, mostSteps)
-	if index.DeclaredIn(v, x.body) {
+	if x.isOfOnePass(v) {
 		steps = 1
 	}
 	for ; steps > 0; steps-- {

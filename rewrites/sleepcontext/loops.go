@@ -10,7 +10,6 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
-	"github.com/fixlife/fixlife/internal/rule"
 )
 
 const (
@@ -23,23 +22,32 @@ const (
 // iterators are the methods by which a loop steps through a finite list.
 var iterators = []string{"Next", "Scan", "More", "HasNext", "HasMorePages", "NotDone"}
 
-// siteOf returns the sleep with the loop that repeats it, or nil if nothing does.
-func siteOf(p *rule.Pass, sleep *ast.CallExpr) *site {
-	s := &site{Pass: p, sleep: sleep, fn: p.FuncOf(sleep)}
-	if s.fn == nil {
-		return nil
-	}
-	if loop := p.RepeatingLoop(sleep); loop != nil {
-		s.loop, s.body = loop, index.LoopBody(loop)
-		return s
-	}
-	repeater, _ := p.Parent(s.fn.Node).(*ast.CallExpr)
+// findLoop fills in what repeats the sleep, and reports whether anything does.
+func (s *site) findLoop() bool {
+	repeater, _ := s.Parent(s.fn.Node).(*ast.CallExpr)
 	returns := func(m control.Move) bool { return m.Return() != nil }
-	if repeater != nil && library.RepeatsUntilStopped(p.Callee(repeater)) && p.Reaches(sleep, returns, nil) {
+	switch loop := s.RepeatingLoop(s.sleep); {
+	case loop != nil:
+		s.loop, s.body = loop, index.LoopBody(loop)
+	case s.Repeats(s.sleep):
+		s.loop, s.body = s.fn.Body, s.fn.Body
+	case repeater != nil && library.RepeatsUntilStopped(s.Callee(repeater)) && s.Reaches(s.sleep, returns, nil):
 		s.loop, s.body = s.fn.Node, s.fn.Body
-		return s
 	}
-	return nil
+	return s.loop != nil
+}
+
+// jumpsBack reports whether the loop is made with a goto.
+func (s *site) jumpsBack() bool { return s.loop == s.fn.Body }
+
+// inLoop reports whether n runs on each pass, and not just once.
+func (s *site) inLoop(n ast.Node) bool {
+	return index.Contains(s.loop, n) && (!s.jumpsBack() || s.Repeats(n))
+}
+
+// isOfOnePass reports whether each pass declares v anew.
+func (s *site) isOfOnePass(v *types.Var) bool {
+	return index.DeclaredIn(v, s.body) && s.Declaration(v) != nil && s.inLoop(s.Declaration(v))
 }
 
 // mayLastLong reports whether the loop is endless, or is a retry that is not over in a moment.
@@ -119,9 +127,16 @@ func isInteger(t types.Type) bool {
 
 // bounds lists the tests of which any one ends the loop, each with the outcome that keeps it going.
 func (s *site) bounds() (tests []control.Condition) {
+	if s.jumpsBack() {
+		for jump := range index.Own[*ast.BranchStmt](s.body) {
+			if jump.Tok == token.GOTO && s.inLoop(jump) && !s.canSkip(jump) {
+				tests = append(tests, s.Guards(jump)...)
+			}
+		}
+	}
 	loop, ok := s.loop.(*ast.ForStmt)
 	if !ok {
-		return nil
+		return tests
 	}
 	tests = control.Condition{Expr: loop.Cond, Holds: true}.Parts()
 	for branch := range index.Own[*ast.IfStmt](loop.Body) {
@@ -183,12 +198,12 @@ func (s *site) attempts() (n float64, counted bool) {
 // counterIn returns the local that e is, if the loop steps it and never resets it; or nil.
 func (s *site) counterIn(e ast.Expr) *types.Var {
 	v := s.LocalOf(e)
-	if v == nil || !isInteger(v.Type()) || index.DeclaredIn(v, s.body) {
+	if v == nil || !isInteger(v.Type()) || s.isOfOnePass(v) {
 		return nil
 	}
 	steps := false
 	for _, a := range s.Assignments(v) {
-		if !index.Contains(s.loop, a.Node) || index.DeclaredIn(v, a.Node) {
+		if !s.inLoop(a.Node) || index.DeclaredIn(v, a.Node) {
 			continue
 		}
 		if a.Value != nil && !s.Mentions(a.Value, v) {
@@ -204,7 +219,10 @@ func (s *site) counterIn(e ast.Expr) *types.Var {
 
 // endsOnSuccess reports whether a counted loop can end early and well, which tells a retry from paced work.
 func (s *site) endsOnSuccess() bool {
-	if loop, ok := s.loop.(*ast.ForStmt); ok && len(control.Condition{Expr: loop.Cond, Holds: true}.Parts()) > 1 {
+	if loop, ok := s.loop.(*ast.ForStmt); ok && slices.ContainsFunc(control.Condition{Expr: loop.Cond, Holds: true}.Parts(), s.isNoCount) {
+		return true
+	}
+	if s.jumpsBack() {
 		return true
 	}
 	own, _ := s.StopChecksAround(s.sleep)
@@ -212,6 +230,11 @@ func (s *site) endsOnSuccess() bool {
 		stmt, isReturn := way.(*ast.ReturnStmt)
 		return (!isReturn || !s.IsFailure(stmt)) && (own == nil || !index.Contains(own.Node, way))
 	})
+}
+
+func (s *site) isNoCount(test control.Condition) bool {
+	comparison, ok := test.Expr.(*ast.BinaryExpr)
+	return !ok || s.counterIn(comparison.X) == nil && s.counterIn(comparison.Y) == nil
 }
 
 // timeLimit returns the time after which the loop gives up by the clock, if that is known.

@@ -18,15 +18,17 @@
 //
 // Preconditions:
 //   - the loop is endless or retries, and can ignore cancellation for long;
-//   - a context or stop channel that lasts as long as the loop is in scope;
-//   - there is a way to leave that nobody takes for success;
-//   - leaving skips no cleanup, and drops no half-done work.
+//   - it already leaves on a context or stop channel, or one that lasts as long as the loop is at hand;
+//   - leaving is proved safe (proofs.CanLeave) or, where the loop has work to do before its own check, waking is (CanWake).
 package sleepcontext
 
 import (
+	"bytes"
+	"cmp"
 	_ "embed"
 	"fmt"
 	"go/ast"
+	"slices"
 	"time"
 
 	"github.com/fixlife/fixlife/internal/analysis/contexts"
@@ -45,42 +47,59 @@ var Rule = &rule.Rule{
 	Name:      "sleep-context",
 	Summary:   "a loop sleeps with time.Sleep, so cancellation cannot end it",
 	Doc:       doc,
-	Candidate: rule.Mentions(`Sleep`),
+	Candidate: mayHaveSleep,
 	Run:       run,
+}
+
+// mayHaveSleep looks for Sleep, and for After on a line that receives and is not a select's case.
+func mayHaveSleep(text []byte, _ rule.Options) bool {
+	return rule.Contains(text, "Sleep") || rule.Contains(text, "After(") && index.Some(bytes.Lines(text), func(line []byte) bool {
+		return rule.Contains(line, "After(") && bytes.Count(line, []byte("<-")) > bytes.Count(line, []byte("case <-"))
+	})
 }
 
 // prompt is the longest sleep that needs no interrupting, in a loop that notices cancellation afterwards.
 const prompt = time.Second
 
-// A site is a call of time.Sleep in a loop.
+// A site is a statement that only sleeps.
 type site struct {
 	*rule.Pass
 
-	sleep *ast.CallExpr
-	fn    *index.Func
-	// loop is a for or range statement, or a function literal that a wait function calls again and again.
+	stmt *ast.ExprStmt
+	// sleep is the call of time.Sleep, or of time.After if that is at once received from.
+	sleep    *ast.CallExpr
+	duration ast.Expr
+	fn       *index.Func
+	// loop is a for or range statement, the body of a function with a goto,
+	// or a function literal that a wait function calls again and again.
 	loop ast.Node
 	body *ast.BlockStmt
 }
 
 func run(p *rule.Pass) {
-	for call := range index.Each[*ast.CallExpr](p.Index, p.File.Syntax) {
-		if p.CalleeName(call) != "time.Sleep" || len(call.Args) != 1 || p.HowRun(call) != control.AtOnce {
+	for stmt := range index.Each[*ast.ExprStmt](p.Index, p.File.Syntax) {
+		sleep := cmp.Or(p.CallTo(stmt.X, "time.Sleep"), p.CallTo(index.Received(stmt), "time.After"))
+		if clause, ok := p.Parent(stmt).(*ast.CommClause); sleep == nil || len(sleep.Args) != 1 || ok && clause.Comm == stmt {
 			continue
 		}
-		if s := siteOf(p, call); s != nil {
-			s.inspect()
+		s := &site{Pass: p, stmt: stmt, sleep: sleep, duration: sleep.Args[0], fn: p.FuncOf(stmt)}
+		switch {
+		case s.fn == nil:
+		case s.findLoop():
+			s.inspectLoop()
+		default:
+			s.inspectDelay()
 		}
 	}
 }
 
-func (s *site) inspect() {
+func (s *site) inspectLoop() {
 	if !s.mayLastLong() {
 		return
 	}
 	own, outer := s.StopChecksAround(s.sleep)
 	notices := s.loop == s.fn.Node || s.NoticesCancellation(s.sleep)
-	if longest, known := s.longestSleep(); notices && (known && longest <= prompt || own != nil && s.exits(own)) {
+	if s.isShort() && (notices || s.endsOnStopFlag()) || notices && own != nil && s.exits(own) {
 		return
 	}
 	choice := s.ContextAt(s.contextSite(), contexts.Need{Channel: true, Near: []ast.Node{s.loop}})
@@ -91,27 +110,107 @@ func (s *site) inspect() {
 	if check == nil && (choice.Verdict == contexts.NoContext || s.isDetached(choice) || s.EndsOnlyOnReturn(choice.Var, s.sleep)) {
 		return
 	}
+	if !s.isShipped() {
+		return
+	}
 
-	fix, stmt := s.NewFix(), s.Parent(s.sleep).(ast.Stmt)
-	fix.Require(s.CanBeCase(stmt), "")
-	plan := s.InterruptWait(fix, stmt, s.stopCase(fix, stmt, check, choice))
-	s.Report(rule.Finding{Node: s.sleep, Message: s.message(check, choice, notices), Fix: fix, Plan: plan})
+	finding := rule.Finding{Node: s.sleep, Message: s.message(check, choice, notices), Fix: s.NewFix()}
+	if arm := s.defaultArm(own); arm != nil {
+		s.WaitInSelect(finding.Fix, arm)
+		finding.Plan = "wait for a timer in the select, in place of its default case"
+	} else if finding.Fix.Require(s.CanBeCase(s.stmt), "") {
+		finding.Plan = s.InterruptWait(finding.Fix, s.stmt, s.stopCase(finding.Fix, check, choice))
+	}
+	s.Report(finding)
+}
+
+// inspectDelay judges a sleep outside any loop. Most are deliberate, so all but one kind are silent:
+//
+//	wg.Go(func() {
+//		time.Sleep(delay)
+//		work(ctx)
+//	})
+func (s *site) inspectDelay() {
+	if s.fn.Decl != nil || s.Parent(s.stmt) != s.fn.Body || !s.isAwaited() {
+		return
+	}
+	s.loop, s.body = s.fn.Node, s.fn.Body
+	if s.isShort() {
+		return
+	}
+	choice := s.ContextAt(s.sleep, contexts.Need{Near: []ast.Node{s.body}})
+	if choice.Verdict != contexts.Usable || !s.DelaysWork(s.stmt, choice.Signal) ||
+		!s.CanWake(proofs.WayOut{At: s.stmt, Signal: choice.Signal}).Holds() || !s.isShipped() {
+		return
+	}
+	fix := s.NewFix()
+	s.Report(rule.Finding{
+		Node: s.sleep, Message: fmt.Sprintf("%s ignores %s, so whoever waits for this goroutine also waits out the sleep", s.CalleeName(s.sleep), choice.Code),
+		Fix: fix, Plan: s.InterruptWait(fix, s.stmt, refactor.StopCase{Done: choice.Done(), Plan: "carry on at once"}),
+	})
+}
+
+// isAwaited reports whether the function literal is a goroutine of a group.
+func (s *site) isAwaited() bool {
+	spawn, _ := s.Parent(s.fn.Node).(*ast.CallExpr)
+	return s.HowRun(s.fn.Node.(*ast.FuncLit)) == control.InGoroutine && (s.Spawns(spawn) ||
+		index.Some(index.Own[*ast.DeferStmt](s.fn.Body), func(stmt *ast.DeferStmt) bool {
+			return s.CalleeName(stmt.Call) == "sync.WaitGroup.Done"
+		}))
+}
+
+func (s *site) isShort() bool {
+	longest, known := s.longestSleep()
+	return known && longest <= prompt
+}
+
+// isShipped reports whether the sleep can run in the shipped program, and notes why not.
+func (s *site) isShipped() bool {
+	for n := ast.Node(s.sleep); s.FuncOf(n) != nil; n = s.FuncOf(n).Node {
+		if slices.ContainsFunc(s.Guards(n), func(c control.Condition) bool {
+			literal, _ := c.Expr.(*ast.Ident) // a named constant may differ in another build
+			return literal != nil && s.ObjectOf(literal).Pkg() == nil && s.Holds(c, control.Scenario{}) == index.No
+		}) {
+			s.Note(s.sleep, "the sleep is in a branch that never runs")
+			return false
+		}
+	}
+	if s.OnlyTestsRun(s.sleep) {
+		s.Note(s.sleep, "only tests run this sleep")
+		return false
+	}
+	return true
+}
+
+// defaultArm returns the default case that the sleep is the whole of, if the other cases of its select only stop the loop.
+func (s *site) defaultArm(check *proofs.StopCheck) *ast.CommClause {
+	arm, _ := s.Parent(s.stmt).(*ast.CommClause)
+	if arm == nil || arm.Comm != nil || len(arm.Body) != 1 || index.CallStatement(s.stmt) == nil ||
+		check == nil || s.Parent(check.Node) != s.Parent(arm) || !s.Cancellable(check.Signal) {
+		return nil
+	}
+	// The sleep also paces any other case, which would now be taken as soon as it is ready.
+	if slices.ContainsFunc(s.Parent(arm).(*ast.BlockStmt).List, func(other ast.Stmt) bool {
+		return other != arm && !s.IsStopSignal(index.Received(other.(*ast.CommClause).Comm))
+	}) || s.WorksBeforeCheck(s.stmt, check) || !s.CanLeave(proofs.WayOut{At: s.stmt, Like: check}).Holds() {
+		return nil
+	}
+	return arm
 }
 
 // stopCase returns what the new select does on cancellation, and refuses the fix if nothing is safe.
-func (s *site) stopCase(fix *rule.Fix, stmt ast.Stmt, check *proofs.StopCheck, choice contexts.Choice) refactor.StopCase {
+func (s *site) stopCase(fix *rule.Fix, check *proofs.StopCheck, choice contexts.Choice) refactor.StopCase {
 	switch {
-	case fix.Err() != nil:
 	case check == nil && choice.Verdict == contexts.Cleanup:
 		fix.Refuse("the loop is itself cleanup, which must go on after cancellation; bound it with a timeout or a number of attempts")
 	case check == nil:
-		return s.LeaveOn(fix, stmt, choice)
+		return s.LeaveOn(fix, s.stmt, choice)
 	case choice.Verdict == contexts.Dead && choice.Signal == s.SignalOf(check.Signal):
 		fix.Require(choice.Answer(), "")
-	case s.WorksBeforeCheck(stmt, check) && s.CanWake(proofs.WayOut{At: stmt, Like: check}).Holds():
-		return s.WakeFor(fix, stmt, check)
+	case s.WorksBeforeCheck(s.stmt, check) && s.CanWake(proofs.WayOut{At: s.stmt, Like: check}).Holds():
+		return s.WakeFor(fix, s.stmt, check)
 	default:
-		return s.LeaveLike(fix, stmt, check)
+		return s.LeaveLike(fix, s.stmt, check)
 	}
 	return refactor.StopCase{}
 }
@@ -127,7 +226,7 @@ func (s *site) exits(check *proofs.StopCheck) bool {
 
 // contextSite is where the context is chosen: before the loop, since one that a pass makes for itself ends with the pass.
 func (s *site) contextSite() ast.Node {
-	if s.loop == s.fn.Node {
+	if s.loop == s.fn.Node || s.jumpsBack() {
 		return s.sleep
 	}
 	return s.loop
@@ -148,7 +247,7 @@ func (s *site) message(check *proofs.StopCheck, choice contexts.Choice, notices 
 		name = "its context"
 	}
 	if notices {
-		return fmt.Sprintf("time.Sleep ignores %s, so after cancellation the loop sleeps on before it stops", name)
+		return fmt.Sprintf("%s ignores %s, so after cancellation the loop sleeps on before it stops", s.CalleeName(s.sleep), name)
 	}
-	return fmt.Sprintf("time.Sleep ignores %s, so the loop goes on after cancellation", name)
+	return fmt.Sprintf("%s ignores %s, so the loop goes on after cancellation", s.CalleeName(s.sleep), name)
 }

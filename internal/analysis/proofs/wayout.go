@@ -7,7 +7,6 @@ import (
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
-	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // A WayOut is a place where a rewrite would have control leave, and not carry on.
@@ -36,22 +35,33 @@ func (a *Analysis) CanLeave(w WayOut) index.Answer {
 	if w.Like != nil {
 		return d.canRepeatCheck()
 	}
-	return index.InTurn(d.canReport, d.leavesNothingOpen, d.isNoCleanup, d.hasNoEndOfItsOwn, d.defersStillFit, d.callersCope)
+	return index.InTurn(d.canReport, d.leavesNothingOpen, d.isNoCleanup, d.hasNoEndOfItsOwn, d.defersStillFit,
+		d.callersCope, d.isNotWaitedOn)
 }
 
-// CanWake answers whether the wait at w.At can just end early, with the code after it running as ever. That is so
-// if the loop then leaves without waiting again, and nothing in the pass depends on the time that has gone by.
+// CanWake answers whether the wait at w.At can just end early, with the code after it running as ever. In a loop, that is
+// so if the loop then leaves without waiting again, and nothing in the pass depends on the time that has gone by.
+// Elsewhere the wait must only delay work that heeds the signal.
 func (a *Analysis) CanWake(w WayOut) index.Answer {
 	d := a.departureAt(WayOut{At: w.At, Signal: w.signal(a)})
-	if d.loop == nil || d.signal.comesBack(w.At, d.loop) {
+	repeats := a.Repeats(w.At)
+	if repeats && d.signal.comesBack(w.At, d.loop) {
 		return index.Refuted(nil, "the loop would spin if its wait ended at once")
 	}
-	return index.Every(slices.Values(d.steps()), func(s skippedStep) index.Answer {
-		if s.phase == restOfPass && d.acts(s.node) {
+	for _, n := range d.earlier {
+		if _, deferred := n.(*ast.DeferStmt); !repeats && !deferred && d.acts(n) {
+			return index.Refuted(n, "the wait may be for %s to take effect", a.Brief(n))
+		}
+	}
+	for _, s := range d.steps() {
+		if d.acts(s.node) && (s.phase == restOfPass || !repeats && !d.signal.isHeededIn(s.node)) {
 			return index.Refuted(s.node, "%s would run before the wait is over", a.Brief(s.node))
 		}
-		return index.Proved()
-	})
+	}
+	if w.Like != nil {
+		return a.signalLasts(w.Like)
+	}
+	return index.Proved()
 }
 
 func (w WayOut) signal(a *Analysis) index.Path {
@@ -78,6 +88,7 @@ type departure struct {
 
 	// These are filled in on first use.
 	skipped   []skippedStep
+	exits     []ast.Expr
 	carried   map[*types.Var]map[ast.Node]bool
 	afterStop map[ast.Node]bool
 }
@@ -143,57 +154,6 @@ func (d *departure) isSite(m control.Move) bool {
 
 // isSilent reports whether leaving tells nobody that the work was not done.
 func (d *departure) isSilent() bool { return d.like != nil || !d.fn.ReturnsError() }
-
-const cleanupAdvice = "bound it with a timeout or a number of attempts"
-
-// isNoCleanup answers whether the code does not run because the signal has ended.
-func (d *departure) isNoCleanup() index.Answer {
-	if d.signal.path.Root == nil {
-		return index.Proved()
-	}
-	const cleanup = "the loop is itself cleanup, which must go on after cancellation"
-	if d.IsDeferred(d.at) || d.isNamedAsCleanup(d.fn) {
-		return index.Refuted(nil, cleanup).Advise(cleanupAdvice)
-	}
-	ending, asked := Ending{Signal: d.signal.path}, d.at
-	if index.Some(index.Own[*ast.CommClause](d.fn.Body), d.failsToStop) {
-		asked = d.fn.Type
-	}
-	// Work that needs the signal alive cannot be meant to run after it, unless it says so in plain sight.
-	if d.isBound() || d.isOnlyRepeated() && d.EndBefore(asked, ending) == nil {
-		if end, ok := d.EndBefore(asked, ending).(*ast.UnaryExpr); ok {
-			return index.Refuted(end, "%s: it can run after %s", cleanup, d.Brief(end)).Advise(cleanupAdvice)
-		}
-		return index.Proved()
-	}
-	if late := d.NotLate(asked, ending); !late.Holds() {
-		return index.Refuted(late.At, "%s: %s", cleanup, late.Why).Advise(cleanupAdvice)
-	}
-	return index.Proved()
-}
-
-// isOnlyRepeated reports whether nothing runs the function but wait.Until and its kin, which do not once they are stopped.
-func (d *departure) isOnlyRepeated() bool {
-	callers := d.Callers(d.fn)
-	return len(callers.Calls) == 0 && len(callers.Values) > 0 && !slices.ContainsFunc(callers.Values, func(value ast.Expr) bool {
-		call, passed := d.Parent(value).(*ast.CallExpr)
-		return !passed || !library.RepeatsUntilStopped(d.Callee(call))
-	})
-}
-
-func (d *departure) isNamedAsCleanup(fn *index.Func) bool {
-	return fn.Obj != nil && library.IsUndoName(fn.Obj.Name())
-}
-
-// failsToStop matches a case for the signal whose plain break is meant for the loop, but leaves only the select.
-func (d *departure) failsToStop(clause *ast.CommClause) bool {
-	if !d.cycle[clause.Comm] || len(clause.Body) == 0 || !d.signal.is(index.Received(clause.Comm)) {
-		return false
-	}
-	jump, ok := clause.Body[len(clause.Body)-1].(*ast.BranchStmt)
-	return ok && d.Target(jump) == index.Enclosing[*ast.SelectStmt](d.Index, clause) &&
-		!slices.ContainsFunc(clause.Body, func(stmt ast.Stmt) bool { return d.acts(stmt) })
-}
 
 // canReport answers whether the function has a way to say that it gave up, or needs none.
 func (d *departure) canReport() index.Answer {
@@ -272,14 +232,4 @@ func (d *departure) pollsForEnd(test ast.Expr) bool {
 	return d.readsShared(test) || index.Some(index.Own[*ast.Ident](test), func(id *ast.Ident) bool {
 		return d.LocalOf(id) != nil && d.readsShared(d.Resolve(id))
 	})
-}
-
-// exitTests lists the tests that lead out of the cycle, other than by giving up.
-func (d *departure) exitTests() (tests []ast.Expr) {
-	for _, s := range d.steps() {
-		if s.exit != nil && s.phase != givingUp && !slices.Contains(tests, s.exit) && d.canSucceedFrom(s.node) {
-			tests = append(tests, s.exit)
-		}
-	}
-	return tests
 }

@@ -20,6 +20,8 @@ type unwinding struct {
 	// that it already did so on cancellation. hasFailures says that it can give one at all.
 	couldFail, wasCancelled, hasFailures bool
 	seen                                 map[*index.Func]bool
+	// unwound has the functions that have been left on the way to the one at hand.
+	unwound []*departure
 }
 
 // callersCope answers whether every caller, however far up, stops on the new error, or has nothing left to do.
@@ -29,23 +31,29 @@ func (d *departure) callersCope() index.Answer {
 		u.hasFailures = len(d.errorReturns()) > 0
 		u.wasCancelled = u.couldFail && d.isBound() && !d.signal.comesBack(d.at, d.loop)
 	}
-	return u.returnFrom(d.fn, d.signal, false)
+	return u.returnFrom(d, false)
 }
 
-// returnFrom answers for the callers of fn. reported says that fn, though it has no error result, has dealt with the error.
-func (u *unwinding) returnFrom(fn *index.Func, signal stopSignal, reported bool) index.Answer {
+// returnFrom answers for the callers of a function that is being left.
+// reported says that it has dealt with the error, if it has no error result.
+func (u *unwinding) returnFrom(left *departure, reported bool) index.Answer {
 	const maxFunctions = 200
+	fn := left.fn
 	switch {
 	case u.seen[fn]:
 		return index.Proved()
 	case len(u.seen) >= maxFunctions:
 		return index.Undecided(fn.Node, "the error goes through too many callers to follow")
-	case fn.IsMain() && reported:
+	case reported && (fn.IsMain() || library.IsHTTPHandler(fn.Sig)):
 		return index.Proved()
 	case fn != u.fn && u.isNamedAsCleanup(fn) && u.signal.path.Root != nil && !u.isBound():
 		return index.Refuted(fn.Decl.Name, "the loop is itself cleanup, as %s calls it", u.Describe(fn)).Advise(cleanupAdvice)
 	}
-	u.seen[fn] = true
+	if answer := left.defersNoUndoing(); fn.ReturnsError() && !u.wasCancelled && u.signal.path.Root != nil && !answer.Holds() {
+		return answer
+	}
+	u.seen[fn], u.unwound = true, append(u.unwound, left)
+	defer func() { u.unwound = u.unwound[:len(u.unwound)-1] }()
 	calls, handovers, known := u.runnersOf(fn)
 	if !fn.ReturnsError() {
 		// An unseen caller cannot be counting on a return that never came.
@@ -55,9 +63,9 @@ func (u *unwinding) returnFrom(fn *index.Func, signal stopSignal, reported bool)
 		}
 	}
 	return index.InTurn(func() index.Answer {
-		return index.Every(slices.Values(calls), func(call *ast.CallExpr) index.Answer { return u.returnTo(call, fn, signal) })
+		return index.Every(slices.Values(calls), func(call *ast.CallExpr) index.Answer { return u.returnTo(call, fn, left.signal) })
 	}, func() index.Answer {
-		return index.Every(slices.Values(handovers), func(use values.Use) index.Answer { return u.returnToLibrary(use, fn, signal, reported) })
+		return index.Every(slices.Values(handovers), func(use values.Use) index.Answer { return u.returnToLibrary(use, fn, left.signal, reported) })
 	}, func() index.Answer { return known })
 }
 
@@ -128,11 +136,14 @@ func (u *unwinding) returnTo(call *ast.CallExpr, callee *index.Func, signal stop
 	case u.FuncOf(call) == nil:
 		return index.Undecided(call, "%s runs while its package is initialised", u.Describe(callee))
 	case u.HowRun(call) == control.InGoroutine:
-		return u.abandonsNoDelivery()
+		return u.endsUnnoticed(call)
 	case u.IsDeferred(call):
 		return index.Refuted(call, "the loop is itself cleanup, as a deferred call leads to it").Advise(cleanupAdvice)
 	}
 	caller := u.departureAt(WayOut{At: call, Signal: u.signalAt(call, callee, signal).path})
+	if answer := u.followsNoMainWork(caller); !answer.Holds() {
+		return answer
+	}
 	if callee.ReturnsError() {
 		return u.stopsOnError(caller, call)
 	}
@@ -149,26 +160,36 @@ func (u *unwinding) hasNothingLeft(caller *departure, callee *index.Func) index.
 			return u.goesOn(callee, caller.at)
 		}
 	}
-	return index.InTurn(func() index.Answer { return u.announcesNothing(caller) }, func() index.Answer {
-		if answer := u.returnFrom(caller.fn, caller.signal, false); answer.Holds() || len(u.Callers(caller.fn).Calls) > 0 || caller.fn.Decl == nil {
-			return answer
-		}
+	if caller.fn.Decl != nil && len(u.Callers(caller.fn).Calls)+len(u.Callers(caller.fn).Values) == 0 {
 		return u.goesOn(callee, caller.at)
+	}
+	return u.returnFrom(caller, false)
+}
+
+// endsUnnoticed answers whether the goroutine that a call starts may end with its work undone, and no error to say so.
+func (u *unwinding) endsUnnoticed(start *ast.CallExpr) index.Answer {
+	if answer := u.abandonsNoDelivery(); !answer.Holds() || !u.canFinish() {
+		return answer
+	}
+	return index.Every(slices.Values(u.unwound), func(left *departure) index.Answer {
+		defers, _ := u.DefersAt(left.at)
+		return index.Every(slices.Values(defers), func(stmt *ast.DeferStmt) index.Answer {
+			if left.isTidying(stmt) || u.couldFail && left.fn.ResultIndex(u.errorReadBy(stmt)) >= 0 {
+				return index.Proved()
+			}
+			return awaited(stmt)
+		})
 	})
 }
 
-// announcesNothing answers whether a caller's deferred code tells nobody that work is done, which it may not be.
-func (u *unwinding) announcesNothing(caller *departure) index.Answer {
-	defers, _ := u.DefersAt(caller.at)
-	for _, stmt := range defers {
-		for _, e := range caller.effectsOf(stmt) {
-			cancels := e.Subject != nil && library.IsCancelFunc(e.Subject.Type())
-			if e.Kind.Has(effects.Closes|effects.Sends|effects.Signals) && !cancels && u.canFinish() {
-				return awaited(e.Node)
-			}
+// errorReadBy returns an error variable that a deferred closure looks at, or nil.
+func (u *unwinding) errorReadBy(stmt *ast.DeferStmt) *types.Var {
+	for id := range index.All[*ast.Ident](stmt) {
+		if v := u.LocalOf(id); v != nil && index.IsError(v.Type()) && !index.DeclaredIn(v, stmt) {
+			return v
 		}
 	}
-	return index.Proved()
+	return nil
 }
 
 // returnToLibrary answers for a call, whose body is out of sight, that fn is given to.
@@ -190,11 +211,11 @@ func (u *unwinding) returnToLibrary(use values.Use, fn *index.Func, signal stopS
 			return index.Refuted(call, "the wait loop does not end with %s, and would run this again without its pause", u.signal.path).
 				Advise("stop both on the same signal")
 		}
-		return u.abandonsNoDelivery()
+		return u.endsUnnoticed(call)
 	case library.Spawns(runner) && u.canFinish() && !reported:
 		return awaited(call)
 	case library.RetentionOf(runner) == library.RunsLater:
-		return u.abandonsNoDelivery()
+		return u.endsUnnoticed(call)
 	case reported && !library.CallsBack(runner):
 		return index.Proved()
 	}
@@ -234,10 +255,15 @@ func (u *unwinding) stopsOnError(caller *departure, call *ast.CallExpr) index.An
 	if answer := u.dropsNoArgument(caller, call); !answer.Holds() {
 		return answer
 	}
+	for other := range index.Own[*ast.CallExpr](u.Visited(call)) {
+		if !index.Contains(other, call) && !index.Contains(call, other) && caller.acts(other) {
+			return u.goesOnTo(other)
+		}
+	}
 	switch parent := u.Parent(call).(type) {
 	case *ast.ReturnStmt:
 		if caller.fn.ReturnsError() && parent.Results[len(parent.Results)-1] == call {
-			return u.returnFrom(caller.fn, caller.signal, false)
+			return u.returnFrom(caller, false)
 		}
 	case *ast.SendStmt:
 		if !u.canFinish() {
@@ -253,13 +279,10 @@ func (u *unwinding) stopsOnError(caller *departure, call *ast.CallExpr) index.An
 	}
 	path, answer := u.followError(caller, call)
 	return index.InTurn(func() index.Answer { return answer }, func() index.Answer { return u.skipsNothingOwed(caller, path) }, func() index.Answer {
-		switch {
-		case !path.returns:
+		if !path.returns {
 			return index.Proved()
-		case !caller.fn.ReturnsError() && u.canFinish() && !u.couldFail:
-			return u.announcesNothing(caller).And(u.returnFrom(caller.fn, caller.signal, true))
 		}
-		return u.returnFrom(caller.fn, caller.signal, true)
+		return u.returnFrom(caller, true)
 	})
 }
 
@@ -274,197 +297,13 @@ func (u *unwinding) dropsNoArgument(caller *departure, call *ast.CallExpr) index
 	if u.isBound() || !slices.ContainsFunc(u.steps(), func(s skippedStep) bool { return s.repeats() && u.acts(s.node) }) {
 		return index.Proved()
 	}
-	for _, arg := range call.Args {
-		if v := u.PathOf(arg).Root; v != nil && index.IsLocal(v) && caller.isReceived(v) {
-			return index.Refuted(call, "a caller has taken %s for this call, and leaving would drop it", v.Name()).
+	for e := range index.All[ast.Expr](call) {
+		inner, _ := e.(*ast.CallExpr)
+		v := u.LocalOf(e)
+		if v != nil && !index.DeclaredIn(v, call) && caller.isTaken(v) ||
+			inner != nil && inner != call && u.FuncOf(inner) == caller.fn && isWork(u.TypeOf(inner)) && caller.takes(inner) {
+			return index.Refuted(call, "a caller has taken %s for this call, and leaving would drop it", u.Brief(e)).
 				Advise("decide what becomes of it on cancellation")
-		}
-	}
-	return index.Proved()
-}
-
-// An errorPath is what a caller does once a call has failed.
-type errorPath struct {
-	nodes   []ast.Node
-	returns bool
-}
-
-// failing returns the scenario in which a call has failed with the signal's error.
-func (u *unwinding) failing(caller *departure, call *ast.CallExpr) control.Scenario {
-	failing, ended := u.Failing(call), caller.signal.ended()
-	return control.Scenario{Known: failing.Known, Decide: func(e ast.Expr, s control.Scenario) index.Truth {
-		if err, isCancellation, matches := caller.signal.classification(e); err != nil && !isCancellation && u.signal.path.Root != nil {
-			if u.LocalOf(err) != nil && u.LocalOf(err) == u.ErrorOf(call) && u.IsSet(err, s) == index.Yes {
-				return index.TruthOf(!matches)
-			}
-		}
-		// Whether other calls fail too is left open, since the caller must not count on that.
-		if caller.signal.isErr(e) {
-			return ended.Decide(e, s)
-		}
-		return failing.Decide(e, s)
-	}}
-}
-
-// followError walks all that a caller does with the error, and answers whether that is only to give up.
-func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path errorPath, answer index.Answer) {
-	answer = index.Proved()
-	scenario, ignores := u.failing(caller, call), index.Proved()
-	if stmt, ok := u.Visited(call).(*ast.ReturnStmt); ok {
-		return errorPath{returns: true}, u.passesErrorOn(caller, stmt, scenario)
-	}
-	caller.signal.simulate(call, scenario, func(m control.Move, s control.Scenario) bool {
-		switch n := caller.nodeOf(m); {
-		case !answer.Holds(), u.handlesCancellation(caller, m):
-			return false
-		case m.Runs(call):
-			answer = index.Refuted(call, "a caller tries again, and would spin on the context's error").
-				Advise("end that loop on cancellation first")
-		case m.Return() != nil:
-			path.returns = true
-			ignores = ignores.And(u.passesErrorOn(caller, m.Return(), s))
-			fallthrough
-		case n != nil:
-			path.nodes = append(path.nodes, n)
-			ignores = ignores.And(u.fitsFailure(caller, call, n))
-		}
-		return answer.Holds()
-	})
-	return path, answer.And(ignores)
-}
-
-// handlesCancellation reports whether a move leads into the caller's own branch for cancellation.
-func (u *unwinding) handlesCancellation(caller *departure, m control.Move) bool {
-	if clause := caller.signal.caseIn(m.Select); clause != nil && u.LoopOf(clause) != nil {
-		return u.LeavesLoop(clause.Body, u.LoopOf(clause))
-	}
-	if !m.Taken.Holds {
-		return false
-	}
-	branch, _ := u.Parent(m.Taken.Expr).(*ast.IfStmt)
-	if branch == nil || !u.Leaves(branch.Body.List) {
-		return false
-	}
-	if loop := u.LoopOf(branch); loop != nil && !u.LeavesLoop(branch.Body.List, loop) {
-		return false
-	}
-	return index.Some(index.Own[ast.Expr](m.Taken.Expr), func(e ast.Expr) bool {
-		err, isCancellation, matches := caller.signal.classification(e)
-		_, negated := u.Parent(e).(*ast.UnaryExpr)
-		return caller.signal.isErr(e) && err == nil && u.Holds(m.Taken, caller.signal.ended()) == index.Yes ||
-			isCancellation && matches && !negated
-	})
-}
-
-// passesErrorOn answers whether a return on the error's path does not report success.
-func (u *unwinding) passesErrorOn(caller *departure, stmt *ast.ReturnStmt, s control.Scenario) index.Answer {
-	switch {
-	case caller.fn.Sig.Results().Len() == 0, u.Fails(stmt, s) == index.Yes:
-	case caller.fn.ReturnsError() && u.wrapsError(stmt, s):
-	case !u.canFinish() && u.couldFail:
-		// The call has never succeeded, so this is how the caller has always ended.
-	default:
-		return index.Refuted(stmt, "a caller returns without the error, so cancellation would look like success").
-			Advise("handle it there first")
-	}
-	return index.Proved()
-}
-
-// wrapsError matches "return wrap(err)" in the branch for a failure, for any function that cannot be shown to give nil.
-func (u *unwinding) wrapsError(stmt *ast.ReturnStmt, s control.Scenario) bool {
-	if len(stmt.Results) == 0 {
-		return false
-	}
-	wrapper, ok := stmt.Results[len(stmt.Results)-1].(*ast.CallExpr)
-	return ok && u.Called(wrapper) == nil && u.Fails(stmt, s) != index.No &&
-		slices.ContainsFunc(wrapper.Args, func(arg ast.Expr) bool { return index.IsError(u.TypeOf(arg)) && u.IsSet(arg, s) == index.Yes })
-}
-
-// fitsFailure answers whether it is right for a caller to run n when the call has failed because of cancellation.
-func (u *unwinding) fitsFailure(caller *departure, call *ast.CallExpr, n ast.Node) index.Answer {
-	onSuccess := u.runsOnSuccess(call, n)
-	const releases = effects.Signals | effects.Closes | effects.Waits | effects.Receives
-	switch kinds := caller.kindsOf(n); {
-	case kinds == 0 && (!onSuccess || !caller.fn.IsMain() || u.IsImplicit(n) || !u.canFinish()):
-	case kinds == 0:
-		return index.Refuted(n, "a caller goes on to %s in spite of the error", u.Brief(n)).Advise("have it stop on cancellation first")
-	case u.wasCancelled && !onSuccess, u.onlyCloses(n), !u.canFinish() && u.couldFail && !u.Repeats(n):
-	case !onSuccess && (kinds&^releases == 0 || u.answersRequest(n)):
-	case !onSuccess && kinds == effects.Sends && !u.canFinish():
-	case onSuccess && caller.fn.ReturnsError() && (kinds&^releases == 0 || kinds == effects.Writes || u.couldFail && u.isOptIn(call, n)):
-	case onSuccess:
-		return index.Refuted(n, "a caller goes on to %s in spite of the error", u.Brief(n)).Advise("have it stop on cancellation first")
-	default:
-		return index.Undecided(n, "a caller would take cancellation for a failure, and run %s", u.Brief(n)).
-			Advise("have it tell the two apart first")
-	}
-	return index.Proved()
-}
-
-func (u *unwinding) runsOnSuccess(call *ast.CallExpr, n ast.Node) (runs bool) {
-	succeeded := control.Scenario{Known: control.Known{}.With(u.ErrorOf(call), index.No)}
-	succeeded.Decide = func(e ast.Expr, _ control.Scenario) index.Truth {
-		if e == call {
-			return index.No
-		}
-		return index.Unknown
-	}
-	control.Simulate(u.Control, call, succeeded, func(m control.Move, _ control.Scenario) bool {
-		runs = runs || m.Runs(n) || m.Enter != nil && u.nodeOf(m) == n
-		return !runs && !m.Runs(call)
-	})
-	return runs
-}
-
-// isOptIn reports whether n runs only if another result of the call asks for it, as in "if modified { save() }".
-func (u *unwinding) isOptIn(call *ast.CallExpr, n ast.Node) bool {
-	return slices.ContainsFunc(u.Guards(n), func(c control.Condition) bool {
-		for i := range len(u.Results(call)) - 1 {
-			if v := u.LocalOf(u.AssignedTo(call, i)); v != nil && c.Holds && u.Mentions(c.Expr, v) {
-				return true
-			}
-		}
-		return false
-	})
-}
-
-// onlyCloses reports whether all that n does is to call a value's Close or Stop method.
-func (u *unwinding) onlyCloses(n ast.Node) bool {
-	return u.actsOnlyBy(n, func(fn *types.Func) bool {
-		return fn != nil && fn.Signature().Recv() != nil && library.IsStopMethod(fn.Name())
-	})
-}
-
-func (u *unwinding) answersRequest(n ast.Node) bool { return u.actsOnlyBy(n, library.AnswersRequest) }
-
-func (u *unwinding) actsOnlyBy(n ast.Node, allowed func(*types.Func) bool) bool {
-	return !slices.ContainsFunc(u.effectsOf(n), func(e effects.Effect) bool {
-		call, _ := e.Site().(*ast.CallExpr)
-		return !e.Kind.Has(harmlessEffects) && (call == nil || !allowed(u.Callee(call)))
-	})
-}
-
-// skipsNothingOwed answers whether a caller's error path releases what its path for success does.
-// That path is taken on trust if the call could already fail. Otherwise it has never run.
-func (u *unwinding) skipsNothingOwed(caller *departure, path errorPath) index.Answer {
-	if u.hasFailures || !path.returns {
-		return index.Proved()
-	}
-	for _, s := range caller.steps() {
-		if s.phase == laterPass || slices.ContainsFunc(path.nodes, func(n ast.Node) bool { return u.Spelling(n) == u.Spelling(s.node) }) {
-			continue
-		}
-		answer := index.InTurn(func() index.Answer {
-			for mutex, change := range caller.lockEffects(s.node) {
-				if change < 0 && caller.lockState(mutex) > 0 && !slices.ContainsFunc(path.nodes, func(n ast.Node) bool { return caller.lockEffects(n)[mutex] < 0 }) {
-					return caller.wouldSkip(s.node)
-				}
-			}
-			return caller.isNotOwed(s)
-		}, func() index.Answer { return caller.completesNothing(s) }, func() index.Answer { return caller.dropsNothing(s) })
-		if !answer.Holds() {
-			answer.Why = "in its caller " + u.Describe(caller.fn) + ", " + answer.Why
-			return answer
 		}
 	}
 	return index.Proved()

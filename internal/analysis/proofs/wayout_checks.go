@@ -1,6 +1,7 @@
 package proofs
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -10,6 +11,7 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/values"
 )
 
 // A StopCheck is a place where a loop looks for the end of a context or stop channel, and leaves.
@@ -154,14 +156,44 @@ func (a *Analysis) WorksBeforeCheck(at ast.Node, c *StopCheck) bool {
 // so what counts is the code between the way out and the check, and that the same things are pending at both.
 func (d *departure) canRepeatCheck() index.Answer {
 	c := d.like
+	if answer := d.signalLasts(c); !d.CanCopyBranch(c, d.at) && !answer.Holds() {
+		return answer
+	}
 	if !d.CanCopyBranch(c, d.at) && d.CheckComesNext(c, d.at) {
 		return index.Proved() // waking early changes nothing else
 	}
 	questions := []func() index.Answer{d.branchIsDue, d.leavesNothingOpen, d.canGetToBranch, d.checkIsUnconditional}
 	if c.Loop != d.loop {
-		questions = append(questions, d.isNoCleanup, d.hasNoEndOfItsOwn, d.abandonsNoDelivery)
+		questions = append(questions, d.isNoCleanup, d.hasNoEndOfItsOwn, d.abandonsNoDelivery, d.isNotWaitedOn)
 	}
 	return index.InTurn(questions...)
+}
+
+// signalLasts answers whether a check still sees its signal once other code has: a channel must be closed, and not sent to.
+func (a *Analysis) signalLasts(c *StopCheck) index.Answer {
+	if index.IsContext(a.TypeOf(c.Signal)) {
+		return index.Proved()
+	}
+	var uses []values.Use
+	answer := index.Proved()
+	if v := a.VarOf(c.Signal); v != nil {
+		uses = a.UsesOfVar(v, values.Query{Everywhere: true})
+	}
+	for _, origin := range a.Origins(values.Value{Expr: c.Signal}) {
+		switch {
+		case origin.Kind == values.Made:
+			uses = append(uses, a.UsesOf(origin.From.Expr, values.Query{Everywhere: true})...)
+		case origin.Kind != values.Zero && a.DoneOf(origin.From.Expr) == nil:
+			answer = a.Untraceable(origin, a.Brief(c.Signal)).Advise("if it is closed to stop the loop, select on it here")
+		}
+	}
+	for _, u := range uses {
+		if u.Kind == values.SentOn {
+			return index.Refuted(u.Node, "%s is sent to, so a select here would take the signal from the loop's own check", a.Brief(c.Signal)).
+				Advise("close it instead")
+		}
+	}
+	return answer
 }
 
 // canGetToBranch answers whether the check's branch can be copied, or else be reached with a continue.
@@ -189,17 +221,12 @@ func (d *departure) canGetToBranch() index.Answer {
 	return index.Proved()
 }
 
-// branchReads reports whether the check's branch, or the code that it leads to, reads a place.
-func (d *departure) branchReads(place ast.Expr) (reads bool) {
-	v := d.VarOf(place)
-	if v == nil {
-		v = d.PathOf(place).Root
-	}
-	control.Walk(d.Control, d.like.Branch[0], struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
-		reads = reads || m.Node != nil && d.reads(m.Node, v)
-		return none, !reads && !m.Outside(d.like.Node)
+// branchReads reports whether the part of the check's branch that is copied reads a place.
+func (d *departure) branchReads(place ast.Expr) bool {
+	v := cmp.Or(d.VarOf(place), d.PathOf(place).Root)
+	return slices.ContainsFunc(d.like.Branch, func(stmt ast.Stmt) bool {
+		return !d.IsSpent(stmt, d.like, d.at) && index.Some(index.Own[ast.Stmt](stmt), func(part ast.Stmt) bool { return d.reads(part, v) })
 	})
-	return reads || d.reads(d.like.Branch[0], v)
 }
 
 // reads reports whether n names v, or returns it as a named result.

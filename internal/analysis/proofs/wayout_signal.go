@@ -95,6 +95,10 @@ func (s stopSignal) isHeededBy(call *ast.CallExpr) bool {
 		return false
 	}
 	given := slices.ContainsFunc(call.Args, s.isGiven) || s.isGiven(s.Receiver(call))
+	// A request may be built up, as in client.Get(name).Context(ctx).Do().
+	if builder, ok := ast.Unparen(s.Receiver(call)).(*ast.CallExpr); ok && (s.lenient || s.Called(call) == nil) {
+		given = given || s.isHeededBy(builder)
+	}
 	if s.lenient {
 		return given
 	}
@@ -286,4 +290,10 @@ func (d *departure) isBound() bool {
 		return s.phase == afterwards && d.runsAfterStop(s.node) && d.canSucceedFrom(s.node)
 	}
 	return heeds && (!ignores || d.canFinish() && !slices.ContainsFunc(d.steps(), succeeds))
+}
+
+// DelaysWork reports whether some call that heeds a signal can follow a node in its function.
+func (a *Analysis) DelaysWork(at ast.Node, signal index.Path) bool {
+	d := a.departureAt(WayOut{At: at, Signal: signal})
+	return slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return d.signal.isHeededIn(s.node) })
 }

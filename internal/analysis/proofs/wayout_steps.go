@@ -9,7 +9,6 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
-	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // A skippedStep is a statement or test that could have run after the way out.
@@ -18,8 +17,6 @@ type skippedStep struct {
 	phase skipPhase
 	// first says that no step before it has acted in its phase.
 	first bool
-	// exit, for the first step outside the cycle, is the test that led there, if one did.
-	exit ast.Expr
 }
 
 // A skipPhase says where a step lies, relative to the cycle that repeats the way out.
@@ -54,33 +51,29 @@ func (d *departure) steps() []skippedStep {
 	}
 	d.skipped = []skippedStep{}
 	control.SimulateWith(d.Control, d.at, d.ScenarioAt(d.at), start, func(now state, m control.Move, s control.Scenario) (state, bool) {
-		if d.endsSkipping(m) {
-			return now, false
-		}
 		n := d.nodeOf(m)
-		step := skippedStep{node: n}
-		jump, _ := n.(*ast.BranchStmt)
-		switch inCycle := now.phase <= laterPass; {
-		case d.isSite(m):
-			return state{phase: laterPass, acted: now.acted}, true
-		case m.Enter != nil && m.Enter == d.loop, d.loop == nil && d.cycle[n] && jump != nil && jump.Tok == token.GOTO:
+		if now.phase <= laterPass && d.leavesCycle(m) {
+			gaveUp := now.spent || d.hasFailed(s) || d.isTimeout(n)
+			if !gaveUp && now.test != nil && (n == nil || d.canSucceedFrom(n)) {
+				d.exits = append(d.exits, now.test)
+			}
+			if now = (state{phase: afterwards}); gaveUp {
+				now.phase = givingUp
+			}
+		}
+		switch {
+		case d.endsSkipping(m):
+			return now, false
+		case d.isSite(m), d.beginsPass(m):
 			now = state{phase: laterPass, acted: now.acted && now.phase == laterPass}
-		case !inCycle:
+		case now.phase > laterPass:
 		case m.Taken.Expr != nil:
 			now.test, now.spent = m.Taken.Expr, d.testsLimit(m.Taken.Expr)
 		case m.Exhausted != nil && m.Exhausted == d.loop:
 			now.test, now.spent = nil, true
-		case n != nil && !d.cycle[n]:
-			step.exit = now.test
-			gaveUp := now.spent || d.hasFailed(s) || d.isTimeout(n)
-			if now = (state{phase: afterwards}); gaveUp {
-				now.phase = givingUp
-			}
-		case d.isHeader(n) && now.phase == restOfPass:
-			now = state{phase: laterPass}
 		}
-		if n != nil && !index.Contains(d.at, n) {
-			if step.phase, step.first = now.phase, !now.acted; !seen[step] {
+		if n != nil && !index.Contains(d.at, n) && !d.isSite(m) {
+			if step := (skippedStep{n, now.phase, !now.acted}); !seen[step] {
 				seen[step], d.skipped = true, append(d.skipped, step)
 			}
 			now.acted = now.acted || d.acts(n)
@@ -90,14 +83,33 @@ func (d *departure) steps() []skippedStep {
 	return d.skipped
 }
 
+// leavesCycle reports whether control cannot come round to the way out from a move.
+func (d *departure) leavesCycle(m control.Move) bool {
+	if d.isSite(m) || m.Node != nil && index.Contains(d.at, m.Node) {
+		return false
+	}
+	return m.Node != nil && !d.cycle[m.Node] ||
+		d.loop != nil && (m.Outside(d.loop) || m.Select != nil && !index.Contains(d.loop, m.Select))
+}
+
+// beginsPass reports whether a move is the head of the loop, or the goto that stands for one.
+func (d *departure) beginsPass(m control.Move) bool {
+	if loop, ok := d.loop.(*ast.ForStmt); ok && m.Node != nil {
+		return m.Node == loop.Cond || m.Node == loop.Post
+	}
+	jump, _ := m.Node.(*ast.BranchStmt)
+	return m.Enter != nil && m.Enter == d.loop || d.loop == nil && d.cycle[m.Node] && jump != nil && jump.Tok == token.GOTO
+}
+
+// exitTests lists the tests that lead out of the cycle, other than by giving up.
+func (d *departure) exitTests() []ast.Expr {
+	d.steps()
+	return d.exits
+}
+
 // endsSkipping reports whether a move is the check that the way out repeats, or lies beyond its loop.
 func (d *departure) endsSkipping(m control.Move) bool {
 	return d.like != nil && (d.like.isTest(m) || m.Outside(d.like.Loop))
-}
-
-func (d *departure) isHeader(n ast.Node) bool {
-	loop, ok := d.loop.(*ast.ForStmt)
-	return ok && n != nil && (n == loop.Cond || n == loop.Post)
 }
 
 // testsLimit reports whether a test looks at the clock, or at a number that the cycle counts.
@@ -139,7 +151,8 @@ func (d *departure) hasFailed(s control.Scenario) bool {
 
 // canFinish reports whether the function can get from the way out to an end that is no failure.
 func (d *departure) canFinish() bool {
-	return slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return !s.repeats() && d.canSucceedFrom(s.node) })
+	return len(d.exitTests()) > 0 ||
+		slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return !s.repeats() && d.canSucceedFrom(s.node) })
 }
 
 // canSucceedFrom reports whether running n may lead to anything but a failure or an exit.
@@ -182,6 +195,9 @@ func (d *departure) returnsAttemptError(stmt *ast.ReturnStmt) bool {
 
 // harmlessEffects are the effects that nobody misses. Locks are judged apart, by their balance.
 const harmlessEffects = effects.Quiet | effects.Queries | effects.Sleeps | effects.Exits | effects.Locks | effects.Unlocks
+
+// releasingEffects are those by which code lets go of others, or waits for them, on its way out.
+const releasingEffects = effects.Signals | effects.Closes | effects.Waits | effects.Receives
 
 // effectsOf lists the effects of a step, but for reading and logging. An assignment
 // that another function can see, as the step's function is a literal or has one, counts as a write.
@@ -232,7 +248,7 @@ func (d *departure) readsShared(n ast.Node) bool {
 	return index.Some(d.Effects(n), func(e effects.Effect) bool { return e.Kind.Has(effects.Reads | effects.Receives) }) ||
 		index.Some(index.Own[*ast.Ident](n), func(id *ast.Ident) bool {
 			v := d.LocalOf(id)
-			return v != nil && (d.IsVolatile(v) || d.Owner(v) != d.fn && !d.IsFixed(v))
+			return v != nil && (d.IsVolatile(v) || !index.DeclaredIn(v, d.fn.Body) && (!d.IsFixed(v) || !isPlain(v.Type())))
 		})
 }
 
@@ -293,199 +309,4 @@ func (d *departure) usesOutcome(n ast.Node) bool {
 		return v != nil && !d.IsTarget(id) && !index.IsError(v.Type()) && !index.IsBool(v.Type()) && d.isFresh(v, n) &&
 			slices.ContainsFunc(d.Assignments(v), func(each index.Assignment) bool { return d.cycle[each.Node] })
 	})
-}
-
-// isNotOwed answers whether a step releases nothing, and signals nobody, that is waiting at the way out.
-func (d *departure) isNotOwed(s skippedStep) index.Answer {
-	if d.branchDoes(s.node) {
-		return index.Proved()
-	}
-	for call := range index.Own[*ast.CallExpr](s.node) {
-		if d.isRelease(call, s) {
-			return d.wouldSkip(call)
-		}
-	}
-	for _, e := range d.effectsOf(s.node) {
-		if !e.Kind.Has(effects.Sends|effects.Receives|effects.Closes|effects.Signals|effects.Waits) || d.isUnshared(e, s) {
-			continue
-		}
-		switch {
-		case e.Kind == effects.Receives && d.awaitsStop(e):
-		case e.Kind.Has(effects.Signals|effects.Waits) || d.isTakenEarlier(e):
-			return d.wouldSkip(e.Site())
-		case e.Kind == effects.Closes && s.repeats(), !d.canFailWithout(d.unless(s.repeats(), s.node)):
-			if d.fn.ReturnsError() {
-				return d.wouldSkip(e.Site())
-			}
-			return awaited(e.Site())
-		}
-	}
-	return index.Proved()
-}
-
-// unless returns n, or nil if the condition holds.
-func (d *departure) unless(condition bool, n ast.Node) ast.Node {
-	if condition {
-		return nil
-	}
-	return n
-}
-
-func (d *departure) wouldSkip(n ast.Node) index.Answer {
-	return index.Refuted(n, "leaving here would skip %s", d.Brief(n)).Advise("defer that, or do it in a select's case for cancellation")
-}
-
-func awaited(at ast.Node) index.Answer {
-	return index.Refuted(at, "other code waits for this goroutine, and would hang or take its return for success").
-		Advise("tell that code about the cancellation too")
-}
-
-// branchDoes reports whether the branch that the way out repeats has a statement just like n.
-func (d *departure) branchDoes(n ast.Node) bool {
-	return d.like != nil && d.CanCopyBranch(d.like, d.at) &&
-		slices.ContainsFunc(d.like.Branch, func(stmt ast.Stmt) bool { return d.Spelling(stmt) == d.Spelling(n) })
-}
-
-// isRelease reports whether a call gives back, by its name or its kind, something from before the way out.
-func (d *departure) isRelease(call *ast.CallExpr, s skippedStep) bool {
-	if v := d.LocalOf(call.Fun); v != nil {
-		definition, _ := d.Definition(v)
-		_, handedOut := definition.Value.(*ast.CallExpr)
-		undoes := handedOut && len(call.Args) == 0 && d.Info(call).Types[call].IsVoid() || library.IsUndoName(v.Name())
-		return undoes && d.carries(v, s.node) && !d.isDeferredEarlier(v)
-	}
-	field := d.VarOf(call.Fun)
-	named := library.Undoes(d.Callee(call)) || field != nil && library.IsUndoName(field.Name())
-	if !named || library.Logs(d.Index, call) || library.BehaviourOf(d.Callee(call)) == library.Unlocks {
-		return false
-	}
-	// Within a later pass, a release may answer what that pass has begun.
-	if s.phase == laterPass && (!s.first || !d.acts(s.node)) {
-		return false
-	}
-	return !slices.ContainsFunc(append(slices.Clone(call.Args), d.Receiver(call)), func(operand ast.Expr) bool {
-		return operand != nil && !index.IsError(d.TypeOf(operand)) && !index.IsContext(d.TypeOf(operand)) &&
-			d.isFresh(d.PathOf(operand).Root, s.node)
-	})
-}
-
-// isUnshared reports whether an effect is on something that is made after the way out, by the step or before it.
-func (d *departure) isUnshared(e effects.Effect, s skippedStep) bool {
-	root := e.Path.Root
-	owner := d.Owner(root)
-	switch {
-	case root == nil:
-		return e.Frame != nil && e.Kind == effects.Receives
-	case owner == nil:
-		return false
-	case owner == d.fn:
-		return d.isFresh(root, s.node) || e.Kind == effects.Signals && d.isDeferredEarlier(root) && library.IsCancelFunc(root.Type())
-	}
-	return e.Frame.Entered(owner) && d.isMadeLocally(root)
-}
-
-// isMadeLocally reports whether every value of a callee's local is made in that callee.
-func (d *departure) isMadeLocally(v *types.Var) bool {
-	return !index.IsParameter(v) && !slices.ContainsFunc(d.Assignments(v), func(each index.Assignment) bool {
-		_, declares := each.Node.(*ast.ValueSpec)
-		_, addresses := each.Node.(*ast.UnaryExpr)
-		return !addresses && (!declares || each.Value != nil) && !d.makes(each)
-	})
-}
-
-// isTakenEarlier reports whether a send or receive answers the opposite one before the way out, as on a semaphore.
-func (d *departure) isTakenEarlier(e effects.Effect) bool {
-	opposite := map[effects.Kind]effects.Kind{effects.Sends: effects.Receives, effects.Receives: effects.Sends}[e.Kind]
-	return e.Path.Root != nil && slices.ContainsFunc(d.earlierAnywhere(), func(n ast.Node) bool {
-		return !d.cycle[n] && d.Mentions(n, e.Path.Root) && slices.ContainsFunc(d.effectsOf(n), func(other effects.Effect) bool {
-			return other.Kind == opposite && other.Subject == e.Subject
-		})
-	})
-}
-
-// canSkip is the allow-list for a step that has passed the other tests.
-func (d *departure) canSkip(s skippedStep) index.Answer {
-	n := s.node
-	switch {
-	case !d.acts(n), d.branchDoes(n), d.releasesFresh(n):
-		return index.Proved()
-	case s.phase == restOfPass:
-		return index.Proved() // nothing came before it in the pass, or it would complete that
-	case s.phase == laterPass && d.like != nil && d.like.Loop == d.loop:
-		// The loop does this once more after cancellation, and may be meant to.
-		if !d.signal.isHeededIn(n) {
-			return d.wouldSkip(n)
-		}
-		return index.Proved()
-	case s.phase == laterPass:
-		return index.Proved()
-	case s.phase == givingUp, s.first && !d.canSucceedFrom(n) && !d.isFallibleStep(n), d.takesAttemptError(n):
-		return index.Refuted(n, "leaving here would skip %s, which the function does when it gives up", d.Brief(n)).
-			Advise("do that in a select's case for cancellation too")
-	case !d.runsAfterStop(n), d.signal.isHeededIn(n), d.canFailWithout(n), d.isWhatWasAwaited(n):
-		return index.Proved()
-	case d.usesOutcome(n) && (!d.isSilent() || d.kindsOf(n) == effects.Writes), !d.isSilent() && d.raisesFlag(n):
-		return index.Proved()
-	}
-	return index.Undecided(n, "leaving here would skip %s, which other code may count on", d.Brief(n)).
-		Advise("decide whether it must still run on cancellation")
-}
-
-// releasesFresh reports whether n is a call on a value that was made after the way out.
-func (d *departure) releasesFresh(n ast.Node) bool {
-	stmt, _ := n.(ast.Stmt)
-	call := index.CallStatement(stmt)
-	switch stmt := stmt.(type) {
-	case *ast.DeferStmt:
-		call = stmt.Call
-	case *ast.AssignStmt:
-		if index.IsBlank(stmt.Lhs[0]) {
-			call, _ = stmt.Rhs[0].(*ast.CallExpr)
-		}
-	}
-	return call != nil && (d.isFresh(d.LocalOf(call.Fun), n) || library.Undoes(d.Callee(call)) && d.isFresh(d.ReceiverPath(call).Root, n))
-}
-
-// takesAttemptError reports whether n hands on an error of the cycle that may be set, as to record the outcome.
-func (d *departure) takesAttemptError(n ast.Node) bool {
-	return index.Some(index.Own[*ast.Ident](n), func(id *ast.Ident) bool {
-		v := d.LocalOf(id)
-		if v == nil || !index.IsError(v.Type()) || d.IsTarget(id) || d.IsNilAt(id, n) == index.Yes {
-			return false
-		}
-		reaching, _ := d.Reaching(v, n)
-		return slices.ContainsFunc(reaching, func(each index.Assignment) bool { return d.cycle[each.Node] })
-	})
-}
-
-// isFallibleStep reports whether n makes a call whose failure the function at once returns.
-func (d *departure) isFallibleStep(n ast.Node) bool {
-	return d.fn.ReturnsError() && index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
-		if _, returned := d.Parent(call).(*ast.ReturnStmt); returned {
-			return slices.ContainsFunc(d.Results(call), index.IsError)
-		}
-		branch := d.FailureBranch(call)
-		return branch != nil && len(branch.List) > 0 && !d.canSucceedFrom(branch.List[0])
-	})
-}
-
-// isWhatWasAwaited matches a step that may fail anyway, on the very thing that the cycle polls:
-//
-//	for db.Ping() != nil { … }
-//	return migrate(db)
-func (d *departure) isWhatWasAwaited(n ast.Node) bool {
-	return !d.isSilent() && d.isFallibleStep(n) && !d.isNamedAsSave(n) &&
-		slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return s.repeats() && d.decidesExit(s.node) && d.shareOperand(s.node, n) })
-}
-
-func (d *departure) isNamedAsSave(n ast.Node) bool {
-	return index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
-		return d.ObjectOf(call.Fun) != nil && library.IsSaveName(d.ObjectOf(call.Fun).Name())
-	})
-}
-
-// raisesFlag matches "c.connected = true".
-func (d *departure) raisesFlag(n ast.Node) bool {
-	assign, ok := n.(*ast.AssignStmt)
-	return ok && len(assign.Rhs) == 1 && index.IsBool(d.TypeOf(assign.Rhs[0])) && d.IsSet(assign.Rhs[0], control.Scenario{}) == index.Yes
 }

@@ -1,0 +1,131 @@
+package proofs
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+)
+
+// defersStillFit answers whether the calls that are already deferred do right when they run at the way out.
+func (d *departure) defersStillFit() index.Answer {
+	defers, _ := d.DefersAt(d.at)
+	return index.Every(slices.Values(defers), func(stmt *ast.DeferStmt) index.Answer {
+		if answer := d.capturesAreReady(stmt); !answer.Holds() || d.canFailWithout(nil) {
+			return answer
+		}
+		for _, e := range d.effectsOf(stmt) {
+			cancels := e.Subject != nil && library.IsCancelFunc(e.Subject.Type())
+			switch {
+			case e.Kind == effects.Exits && e.Frame.Depth() <= 1 && !d.recovers(stmt):
+				return index.Refuted(e.Node, "returning would run the deferred %s", d.Brief(e.Node)).
+					Advise("tell cancellation apart there")
+			case e.Kind.Has(effects.Closes|effects.Sends|effects.Signals) && !cancels && d.canFinish() && !d.onlyCloses(stmt) &&
+				!d.isUnshared(e, skippedStep{node: stmt}):
+				return awaited(e.Node)
+			}
+		}
+		return index.Proved()
+	})
+}
+
+// defersNoUndoing answers whether no deferred code would take cancellation for a failure, and do more than let go:
+//
+//	defer func() {
+//		if err != nil {
+//			destroy(volume)
+//		}
+//	}()
+func (d *departure) defersNoUndoing() index.Answer {
+	defers, _ := d.DefersAt(d.at)
+	for _, stmt := range defers {
+		deferred := d.Called(stmt.Call)
+		if deferred == nil {
+			continue
+		}
+		for call := range index.Own[*ast.CallExpr](deferred.Body) {
+			if d.kindsOf(call)&^releasingEffects == 0 || d.onlyCloses(call) {
+				continue
+			}
+			if slices.ContainsFunc(d.Guards(call), func(c control.Condition) bool { return d.tellsOfFailure(c, deferred) }) {
+				return index.Undecided(call, "deferred code would take cancellation for a failure, and run %s", d.Brief(call)).
+					Advise("have it tell the two apart first")
+			}
+		}
+	}
+	return index.Proved()
+}
+
+// tellsOfFailure reports whether a condition in a deferred function may say that the function which deferred it has failed.
+func (d *departure) tellsOfFailure(c control.Condition, deferred *index.Func) bool {
+	tested, isNil := d.NilTest(c)
+	if tested != nil && index.IsError(d.TypeOf(tested)) {
+		v := d.PathOf(tested).Root
+		return !isNil && v != nil && !index.DeclaredIn(v, deferred.Body)
+	}
+	flag := d.LocalOf(c.Expr)
+	return flag != nil && d.Owner(flag) == d.fn && !d.IsFixed(flag)
+}
+
+func (d *departure) recovers(stmt *ast.DeferStmt) bool {
+	callee := d.Called(stmt.Call)
+	return callee != nil && index.Some(index.Own[ast.Expr](callee.Body), func(e ast.Expr) bool { return d.CallTo(e, "recover") != nil })
+}
+
+// capturesAreReady answers whether a deferred closure finds the locals that it reads as it expects them on a failure.
+func (d *departure) capturesAreReady(stmt *ast.DeferStmt) index.Answer {
+	for id := range index.All[*ast.Ident](stmt) {
+		v := d.LocalOf(id)
+		_, addressed := d.Parent(id).(*ast.UnaryExpr)
+		if v == nil || d.Owner(v) != d.fn || d.FuncOf(id) == d.fn && !addressed || d.IsTarget(id) {
+			continue
+		}
+		setLater := slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return d.IsAssigned(s.node, v) })
+		switch {
+		case index.IsError(v.Type()):
+			if d.fn.ResultIndex(v) >= 0 || d.ScenarioAt(d.at).Known.Of(v) == index.Yes {
+				continue
+			}
+		case !setLater, isPlain(v.Type()), d.canFailWithout(nil), d.IsNilAt(id, id) == index.No, d.isNilTested(id):
+			continue
+		}
+		return index.Refuted(id, "deferred code reads %s, which would not be set as it expects", v.Name()).
+			Advise("set it in a select's case for cancellation")
+	}
+	return index.Proved()
+}
+
+func (d *departure) isNilTested(id *ast.Ident) bool {
+	test, _ := d.Parent(id).(ast.Expr)
+	x, _ := d.NilTest(control.Condition{Expr: test})
+	return x != nil
+}
+
+func isPlain(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Basic)
+	return ok
+}
+
+// isTidying reports whether a defer statement only lets go of what the function uses, and so tells nobody anything.
+func (d *departure) isTidying(stmt *ast.DeferStmt) bool {
+	return d.onlyCloses(stmt) || d.recovers(stmt) && !d.kindsOf(stmt).Has(effects.Blocking|effects.Closes|effects.Signals) ||
+		library.IsCancelFunc(d.TypeOf(stmt.Call.Fun)) && d.Owner(d.LocalOf(stmt.Call.Fun)) == d.fn && !index.IsParameter(d.LocalOf(stmt.Call.Fun))
+}
+
+// onlyCloses reports whether all that n does is to call a value's Close or Stop method.
+func (d *departure) onlyCloses(n ast.Node) bool {
+	return d.actsOnlyBy(n, func(fn *types.Func) bool {
+		return fn != nil && fn.Signature().Recv() != nil && library.IsStopMethod(fn.Name())
+	})
+}
+
+func (d *departure) actsOnlyBy(n ast.Node, allowed func(*types.Func) bool) bool {
+	return !slices.ContainsFunc(d.effectsOf(n), func(e effects.Effect) bool {
+		call, _ := e.Site().(*ast.CallExpr)
+		return !e.Kind.Has(harmlessEffects) && (call == nil || !allowed(d.Callee(call)))
+	})
+}
