@@ -136,11 +136,16 @@ func (r *Rule) Check(a *refactor.Analysis, file *source.File, options Options) (
 // NewFix starts an empty fix.
 func (p *Pass) NewFix() *Fix { return edit.NewChange(p.Program) }
 
-// Report records a finding. One whose fix was refused becomes manual, for that reason.
+// Report records a finding. One whose fix was refused becomes manual, for that reason. One that cannot matter in
+// the shipped program becomes a note.
 func (p *Pass) Report(f Finding) {
 	// Here a rule's mistake is the rule's crash; in the engine it would end the run.
 	if p.Program.FileAt(f.Node.Pos()) == nil || f.Fix != nil && f.Fix.Err() == nil && slices.Contains(f.Fix.Files(), nil) {
 		panic("it reported or edited code outside the module")
+	}
+	if why := p.CannotMatter(f.Node); why != "" {
+		p.Note(f.Node, why)
+		return
 	}
 	if f.Fix != nil && f.Fix.Err() != nil {
 		f.Reason = f.Fix.Err().Error()

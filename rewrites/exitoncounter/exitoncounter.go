@@ -80,10 +80,6 @@ func run(pass *rule.Pass) {
 		if len(predicates) == 0 {
 			continue
 		}
-		if c.OnlyTestsRun(call) {
-			c.Note(s.exit, "only tests run this")
-			continue
-		}
 		finding := rule.Finding{
 			Node: s.exit,
 			Message: fmt.Sprintf("the process exits when %s fails, though only a breaker reads %s: a passing fault becomes a crash loop",

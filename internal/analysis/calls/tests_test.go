@@ -17,7 +17,7 @@ func (fakeDoer) Do() { /*1*/ print() }
 		"package lib\nfunc NewForTest() { /*1*/ print() }":                                              true,
 		"package lib\nfunc MockedStore() { go func() { /*1*/ print() }() }":                             true,
 		"package lib\nfunc New() { /*1*/ print() }":                                                     false,
-		"package lib\nfunc TestLatestConnection() { /*1*/ print() }":                                                  false,
+		"package lib\nfunc TestLatestConnection() { /*1*/ print() }":                                    false,
 		"package lib\nfunc TestConnection() { /*1*/ print() }\nfunc Dial() { TestConnection() }":        false,
 		"package lib\nfunc Setup(t testing.TB) { fill(1) }\nfunc fill(int) { /*1*/ fill(2) }":           true,
 		"package lib\nfunc Setup(t testing.TB) { fill() }\nfunc fill() { /*1*/ print() }\nvar F = fill": false,
