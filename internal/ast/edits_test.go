@@ -40,6 +40,9 @@ var edits = map[string]func(*editor){
 		e.Replace(e.stmt("exit("), "first()\nsecond()")
 		e.Replace(e.stmt("x := 1"), "x := 2")
 	},
+	"replace-on-a-shared-line": func(e *editor) {
+		e.Replace(e.stmt("sleep("), "select {\ncase <-done:\ncase <-after():\n}")
+	},
 	"replace-with-nothing": func(e *editor) { e.Replace(e.stmt("old()"), "") },
 	"replace-declaration": func(e *editor) {
 		e.Replace(e.fn("old"), "func fresh() {\n"+e.MoveBody(e.fn("old").Body)+"\n}")

@@ -42,6 +42,10 @@ func editList[T dst.Node](r *renderer, owner dst.Node, list []T, form listForm, 
 		}
 		for _, e := range r.take(item, replace) {
 			if current != nil {
+				// On a line of its own a statement keeps its comments, which would otherwise go above the one around it.
+				if _, isStmt := current[0].(dst.Stmt); isStmt && len(commentsUnder(item, nil)) > 0 {
+					item.Decorations().Before = max(item.Decorations().Before, dst.NewLine)
+				}
 				current = r.replacement(item, e, form)
 			}
 		}
