@@ -126,6 +126,20 @@ func (c *Change) TypeName(pos token.Pos, t types.Type) string {
 	return strings.Join(parts, "")
 }
 
+// RenameIn gives objects, such as type parameters, other names in code that TypeName has written.
+func RenameIn(code string, rename map[types.Object]string) string {
+	return qualifiedName.ReplaceAllStringFunc(code, func(name string) string {
+		for obj, to := range rename {
+			if obj.Name() == name {
+				return to
+			}
+		}
+		return name
+	})
+}
+
+var qualifiedName = regexp.MustCompile(`[\pL\pN_]+(\.[\pL\pN_]+)?`)
+
 // predeclaredAny matches the any that a dependency's type may hold, which Go has had only since 1.18.
 var predeclaredAny = regexp.MustCompile(`(^|[^\w.])any\b`)
 

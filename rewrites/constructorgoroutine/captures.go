@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	edit "github.com/fixlife/fixlife/internal/ast"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -15,6 +17,8 @@ import (
 type captures struct {
 	// fields maps each captured name to the field that holds it, or to "" for the object itself.
 	fields map[types.Object]string
+	// typeParams maps the constructor's type parameters to their names in Run's receiver.
+	typeParams map[types.Object]string
 	// moved are the declarations of locals that only the goroutine uses, which go with it.
 	moved []ast.Stmt
 	// declarations are the new fields of structure.
@@ -26,7 +30,7 @@ type captures struct {
 
 // through returns the renaming for code whose receiver has the given name.
 func (cs *captures) through(receiver string) map[types.Object]string {
-	rename := map[types.Object]string{}
+	rename := maps.Clone(cs.typeParams)
 	for obj, field := range cs.fields {
 		if rename[obj] = receiver; field != "" {
 			rename[obj] += "." + field
@@ -50,7 +54,7 @@ func (cs *captures) addFields(fix *rule.Fix, g *goroutine, o *owner) {
 
 // capture finds a home for everything that the go statement takes from the constructor, or refuses the fix.
 func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
-	cs := &captures{fields: map[types.Object]string{}}
+	cs := &captures{fields: map[types.Object]string{}, typeParams: c.typeParamsIn(o, o.run.Sig.RecvTypeParams())}
 	seen := map[types.Object]bool{}
 	for pending := []ast.Node{g.Stmt}; len(pending) > 0; pending = pending[1:] {
 		for id := range index.All[*ast.Ident](pending[0]) {
@@ -59,6 +63,12 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 				continue
 			}
 			seen[obj] = true
+			if name, renamed := cs.typeParams[obj]; renamed {
+				if name == "_" || name != obj.Name() && index.Some(index.All[*ast.Ident](g.Stmt), func(id *ast.Ident) bool { return id.Name == name }) {
+					fix.Refuse(o.run.Obj.Name() + " has no name for the type " + obj.Name())
+				}
+				continue
+			}
 			if definition := c.travelsWith(g, obj); definition != nil {
 				cs.moved, pending = append(cs.moved, definition), append(pending, definition)
 			} else {
@@ -66,7 +76,7 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 			}
 		}
 	}
-	slices.SortFunc(cs.moved, func(a, b ast.Stmt) int { return int(a.Pos() - b.Pos()) })
+	index.InSourceOrder(c.Index, cs.moved)
 
 	// A literal's parameters stand for its arguments.
 	if literal, ok := ast.Unparen(g.Stmt.Call.Fun).(*ast.FuncLit); ok {
@@ -81,6 +91,17 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 		}
 	}
 	return cs
+}
+
+// typeParamsIn maps the constructor's type parameters that the object is made with to their names in a list of its type's.
+func (c checker) typeParamsIn(o *owner, list *types.TypeParamList) map[types.Object]string {
+	names, args := map[types.Object]string{}, index.Named(c.TypeOf(o.creation)).TypeArgs()
+	for i := range min(args.Len(), list.Len()) {
+		if param, ok := args.At(i).(*types.TypeParam); ok {
+			names[param.Obj()] = list.At(i).Obj().Name()
+		}
+	}
+	return names
 }
 
 // travelsWith returns the declaration of a ticker, or of state, that only the goroutine's own loop uses, or nil.
@@ -145,7 +166,8 @@ func (c checker) house(fix *rule.Fix, g *goroutine, o *owner, cs *captures, obj 
 	default:
 		fix.Refuse(obj.Name() + " cannot be put in the object")
 	}
-	cs.declarations = append(cs.declarations, field+" "+fix.TypeName(structure.Pos(), obj.Type()))
+	typeName := edit.RenameIn(fix.TypeName(structure.Pos(), obj.Type()), c.typeParamsIn(o, o.named.TypeParams()))
+	cs.declarations = append(cs.declarations, field+" "+typeName)
 	cs.structure = structure
 }
 

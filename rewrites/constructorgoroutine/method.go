@@ -1,11 +1,14 @@
 package constructorgoroutine
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
+	"go/token"
 	"slices"
 	"strings"
 
+	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
 )
@@ -24,7 +27,7 @@ func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool
 	if !ok || m.Body.Decl != nil || len(m.captures.moved) > 0 || m.Body.Body.List[0] != loop || len(m.Body.Body.List) > 1 || loop.Init != nil || loop.Post != nil {
 		return nil, nil, false
 	}
-	pauses, list := m.pauses(loop), loop.Body.List
+	pauses, list := m.PausesOf(m.Goroutine).Waits, loop.Body.List
 	if len(pauses) != 1 || len(list) < 2 || m.periodOf(pauses[0]) == nil || !m.isSteady(m.periodOf(pauses[0])) {
 		return nil, nil, false
 	}
@@ -39,15 +42,33 @@ func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool
 	return nil, nil, false
 }
 
+// periodOf returns d if stmt is time.Sleep(d) or <-time.After(d), and otherwise nil.
+func (c checker) periodOf(stmt ast.Stmt) ast.Expr {
+	if expr, ok := stmt.(*ast.ExprStmt); ok {
+		if call := cmp.Or(c.CallTo(expr.X, "time.Sleep"), c.CallTo(index.Received(stmt), "time.After")); call != nil {
+			return call.Args[0]
+		}
+	}
+	return nil
+}
+
+// continues lists the statements that start a loop's next pass.
+func (c checker) continues(loop ast.Stmt) []*ast.BranchStmt {
+	return slices.DeleteFunc(slices.Collect(index.Own[*ast.BranchStmt](loop)), func(branch *ast.BranchStmt) bool {
+		return branch.Tok != token.CONTINUE || c.Target(branch) != loop
+	})
+}
+
+// moveAsPasses has wait.UntilWithContext drive one pass: a closure if that is one call, and otherwise a new method.
 func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst bool) {
 	pos, receiver := m.at.before.Pos(), m.owner.run.Sig.Recv().Name()
 	work := ""
 	var pause ast.Stmt
 	if m.Loop != nil {
-		pause = m.pauses(m.Loop)[0]
+		pause = m.PausesOf(m.Goroutine).Waits[0]
 	}
 	statements := slices.DeleteFunc(slices.Clone(pass.List), func(stmt ast.Stmt) bool { return stmt == pause })
-	if len(statements) == 1 && index.CallStatement(statements[0]) != nil && !strings.Contains(m.Text(statements[0]), "\n") && !m.hasInnerComments() {
+	if len(statements) == 1 && index.CallStatement(statements[0]) != nil && !strings.Contains(m.Text(statements[0]), "\n") && !m.HasComment(m.Stmt.Pos(), m.Stmt.End()) {
 		work = fmt.Sprintf("func(%s) { %s }", m.fix.Qualify(pos, "context", "Context"), m.inRun(statements[0]))
 	} else {
 		body := m.fix.MoveBody(pass)
@@ -70,25 +91,20 @@ func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst boo
 	})
 }
 
-func (m mover) hasInnerComments() bool {
-	return slices.ContainsFunc(m.File.Syntax.Comments, func(group *ast.CommentGroup) bool { return index.Contains(m.Stmt, group) })
-}
-
 // moveAsLoop turns the goroutine's literal into a method that keeps its own loop.
 func (m mover) moveAsLoop() {
 	code, body := []ast.Node{m.Body.Body}, ""
 	for _, definition := range m.captures.moved {
 		m.fix.Remove(definition)
 		code, body = append(code, definition), body+m.fix.Move(definition)+"\n"
-		for _, ticker := range m.ownTickers(m.goroutine) {
+		for _, ticker := range m.OwnTickers(m.Goroutine) {
 			if index.DeclaredIn(ticker, definition) {
 				body += "defer " + ticker.Name() + ".Stop()\n"
 			}
 		}
 	}
 	ctx := m.freeName(code, "ctx", "runCtx")
-	m.interrupt(m.fix, m.goroutine, ctx+".Done()")
-	m.stopTickers(m.fix, m.goroutine, m.captures.moved)
+	m.InterruptLoop(m.fix, m.Goroutine, ctx+".Done()", m.captures.moved)
 	name := m.addMethod("Loop", ctx, body+m.fix.MoveBody(m.Body.Body), code, nil)
 	m.launch(func(ctx string) string {
 		return fmt.Sprintf("%s.%s(%s)", m.owner.run.Sig.Recv().Name(), name, ctx)
@@ -108,7 +124,7 @@ func (m mover) addMethod(suffix, ctx, body string, code []ast.Node, dropped ast.
 		}
 	}
 	verb := m.verb()
-	name := m.fix.Reserve(func(name string) bool { return !m.hasMember(m.owner, name) }, verb+suffix, "periodic"+strings.ToUpper(verb[:1])+verb[1:]+suffix)
+	name := m.fix.Reserve(func(name string) bool { return !m.hasMember(m.owner, name) }, verb+suffix, verb+cmp.Or(suffix, "Once"), verb+"Periodically")
 	m.fix.InsertAfter(m.constructor.Decl, fmt.Sprintf("func (%s %s) %s(%s %s) {\n%s\n}",
 		receiver, m.Text(m.owner.run.Decl.Recv.List[0].Type), name, ctx, m.fix.Qualify(m.constructor.Decl.Pos(), "context", "Context"), body))
 	return name
@@ -127,14 +143,17 @@ func (m mover) freeName(code []ast.Node, names ...string) string {
 	}, names...)
 }
 
-// verb names the goroutine's job, from the words of its comment or else of its code.
+// verb names the goroutine's job: from the words of its comment or its code, or else after the first thing that it calls.
 func (m mover) verb() string {
-	text := m.Text(m.Stmt)
-	before, _ := m.Siblings(m.Stmt)
-	for _, group := range m.File.Syntax.Comments {
-		if group.End() < m.Stmt.Pos() && group.Pos() > m.constructor.Body.Pos() && (len(before) == 0 || group.Pos() > before[len(before)-1].End()) {
-			text = group.Text() + text
+	if chore := cmp.Or(library.ChoreIn(m.CommentOn(m.Stmt).Text()), library.ChoreIn(m.Text(m.Stmt))); chore != "" {
+		return chore
+	}
+	for call := range index.All[*ast.CallExpr](m.Stmt) {
+		callee := m.ObjectOf(call.Fun)
+		if _, works := m.First(call, ^(effects.Quiet | effects.Sleeps | effects.Locks | effects.Unlocks)); callee != nil &&
+			(works || m.Called(call) != nil) && m.Parent(call) != m.Stmt && call != m.Driver && callee.Pkg() != nil && !library.Logs(m.Index, call) {
+			return library.Unexported(callee.Name())
 		}
 	}
-	return library.ChoreIn(text)
+	return "update"
 }

@@ -94,9 +94,9 @@ func (m mover) move() {
 		})
 	case m.Body.Decl != nil:
 		name, _ := m.Thread(m.fix, refactor.Threading{
-			Points: m.points(m.goroutine), Outlives: true, AllowAPIChange: m.Options.AllowAPIChange, Rewritten: m.Call,
+			Points: m.StopPoints(m.Goroutine), Outlives: true, AllowAPIChange: m.Options.AllowAPIChange, Rewritten: m.Call,
 		})
-		m.connect(m.fix, m.goroutine, contexts.Choice{Code: name})
+		m.ConnectGoroutine(m.fix, m.Goroutine, contexts.Choice{Code: name})
 		m.launchCall(func(ctx string) []string { return slices.Insert(m.arguments(), 0, ctx) })
 	default:
 		m.moveAsLoop()

@@ -55,7 +55,7 @@ func (c checker) returned(constructor *index.Func, result int) *owner {
 		if c.IsNil(e) {
 			continue
 		}
-		creation := c.creation(e)
+		creation := c.CreationOf(e)
 		if creation == nil || index.Named(c.TypeOf(creation)) == nil || o != nil && o.creation != creation {
 			return nil
 		}

@@ -70,3 +70,34 @@ func RunsUntilStopped(fn *types.Func, stoppable bool) index.Truth {
 	}
 	return index.Unknown
 }
+
+// NeedsNoReader reports whether a field is a library's channel whose sender copes with a reader that has left. It may be nil.
+func NeedsNoReader(field *types.Var) bool {
+	return field != nil && field.IsField() && field.Pkg() != nil && field.Pkg().Name() == "fsnotify" &&
+		(field.Name() == "Events" || field.Name() == "Errors")
+}
+
+// IsExample reports whether a package's path says that it only shows how to use the module.
+func IsExample(pkg *types.Package) bool {
+	return pkg.Name() == "main" && hasWord(pkg.Path()[strings.Index(pkg.Path(), "/")+1:], "example", "examples", "sample", "samples")
+}
+
+var chore = regexp.MustCompile(`clean|sweep|prune|evict|expire|purge|refresh|reload|renew|rotate|flush|resync|report|poll|probe|collect|delete`)
+
+// ChoreIn returns a verb for the periodic work that a comment or some code speaks of, or "". It only ever names a new method.
+func ChoreIn(text string) string {
+	word := chore.FindString(strings.ToLower(text))
+	if word == "clean" || word == "delete" {
+		return "cleanup"
+	}
+	return word
+}
+
+// Unexported returns a name with its first word in lower case.
+func Unexported(name string) string {
+	words := wordsOf(name)
+	if len(words) == 0 || !strings.HasPrefix(strings.ToLower(name), words[0]) {
+		return name
+	}
+	return words[0] + name[len(words[0]):]
+}

@@ -24,25 +24,10 @@ const LeaderElectionPackage = "k8s.io/client-go/tools/leaderelection"
 // RunMethods are the methods in which an object by convention does its work, in order of preference.
 var RunMethods = []string{"Run", "Start"}
 
-var (
-	constructorName = regexp.MustCompile(`^([Mm]ust)?[Nn]ew([^a-z]|$)`)
-	chore           = regexp.MustCompile(`clean|sweep|prune|evict|expire|purge|refresh|reload|renew|flush|resync|report|poll|probe|collect|delete`)
-)
+var constructorName = regexp.MustCompile(`^([Mm]ust)?[Nn]ew([^a-z]|$)`)
 
 // IsConstructorName reports whether a function of this name is by convention a constructor.
 func IsConstructorName(name string) bool { return constructorName.MatchString(name) }
-
-// ChoreIn returns a verb for the periodic work that a comment or some code speaks of. It only ever names a new method.
-func ChoreIn(text string) string {
-	switch word := chore.FindString(strings.ToLower(text)); word {
-	case "":
-		return "maintain"
-	case "clean", "delete":
-		return "cleanup"
-	default:
-		return word
-	}
-}
 
 // WaitsForSync reports whether fn waits for informers, and so gives false only once it is told to stop.
 // A project's own wrapper is known by the same words. Here and below, fn may be nil.

@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/analysis/values"
@@ -13,8 +14,9 @@ import (
 
 // A Goroutine is one that never ends.
 type Goroutine struct {
+	// Stmt starts it. Call is the one that never returns: Stmt's own, or the last of the literal that Stmt starts.
+	// Both are nil where Body loops in the goroutine of whoever calls it.
 	Stmt *ast.GoStmt
-	// Call is the one that never returns: Stmt's own, or the last of the literal that Stmt starts.
 	Call *ast.CallExpr
 
 	// Either it has a Loop of its own, in Body…
@@ -24,8 +26,63 @@ type Goroutine struct {
 	Driver *ast.CallExpr
 	Never  ast.Expr
 
-	// Unclosed is a channel that the loop would end on, if anything closed it.
+	// Unclosed is a channel that the loop would end on, if anything made and closed it.
 	Unclosed ast.Expr
+	// Break is meant to end the loop, but leaves only a select.
+	Break *ast.BranchStmt
+}
+
+// Start returns the go statement or, if there is none, the code that never ends.
+func (g *Goroutine) Start() ast.Node {
+	if g.Stmt != nil {
+		return g.Stmt
+	}
+	return g.Site()
+}
+
+// Site returns the code that never ends.
+func (g *Goroutine) Site() ast.Node {
+	if g.Driver != nil {
+		return g.Driver
+	}
+	return g.Loop
+}
+
+// isWrittenToStop reports whether the loop already has a case for a stop signal. Its users may not expect that.
+func (g *Goroutine) isWrittenToStop() bool {
+	return g.Loop != nil && (g.Never != nil || g.Break != nil)
+}
+
+// EndlessLoop describes a statement of a function's body that never ends, whoever calls the function, or returns nil.
+func (a *Analysis) EndlessLoop(stmt ast.Stmt) *Goroutine {
+	fn := a.FuncOf(stmt)
+	if fn == nil || !slices.ContainsFunc(fn.Body.List, func(top ast.Stmt) bool { return unlabelled(top) == stmt }) {
+		return nil
+	}
+	return index.Memo(a.Index, "endless loop", stmt, func() *Goroutine {
+		if call := index.CallStatement(stmt); call != nil {
+			return a.drivenBy(Goroutine{Body: fn}, call)
+		}
+		return a.loopingIn(Goroutine{Body: fn}, stmt)
+	})
+}
+
+// GoroutinesOf lists the goroutines that never end because a function does not.
+func (a *Analysis) GoroutinesOf(fn *index.Func) (started []*Goroutine) {
+	for _, call := range a.Callers(fn).Calls {
+		stmt := index.Enclosing[*ast.GoStmt](a.Index, call)
+		if stmt != nil && a.EndlessGoroutine(stmt) != nil && (a.EndlessGoroutine(stmt).Call == call || stmt.Call == call) {
+			started = append(started, a.EndlessGoroutine(stmt))
+		}
+	}
+	return started
+}
+
+func unlabelled(stmt ast.Stmt) ast.Stmt {
+	if labelled, ok := stmt.(*ast.LabeledStmt); ok {
+		return labelled.Stmt
+	}
+	return stmt
 }
 
 // EndlessGoroutine describes the goroutine that stmt starts, or returns nil if it may end.
@@ -45,10 +102,7 @@ func (a *Analysis) EndlessGoroutine(stmt *ast.GoStmt) *Goroutine {
 			return driven
 		}
 		for _, top := range g.Body.Body.List {
-			if labelled, ok := top.(*ast.LabeledStmt); ok {
-				top = labelled.Stmt
-			}
-			if looping := a.loopingIn(g, top); looping != nil {
+			if looping := a.loopingIn(g, unlabelled(top)); looping != nil {
 				return looping
 			}
 		}
@@ -56,9 +110,11 @@ func (a *Analysis) EndlessGoroutine(stmt *ast.GoStmt) *Goroutine {
 	})
 }
 
-// finalCall returns the call that is fn's last statement, or nil.
+// finalCall returns the call that is fn's last statement and can run, or nil.
 func (a *Analysis) finalCall(fn *index.Func) *ast.CallExpr {
-	if len(fn.Body.List) == 0 || index.Some(index.Own[ast.Node](fn.Body), a.Unconditional) {
+	if len(fn.Body.List) == 0 || slices.ContainsFunc(fn.Body.List, func(top ast.Stmt) bool {
+		return index.LoopBody(unlabelled(top)) != nil && a.EndlessLoop(unlabelled(top)) != nil || !a.CanRun(top)
+	}) {
 		return nil
 	}
 	return index.CallStatement(fn.Body.List[len(fn.Body.List)-1])
@@ -98,6 +154,9 @@ func (a *Analysis) loopingIn(g Goroutine, stmt ast.Stmt) *Goroutine {
 	}
 	g.Loop = stmt
 	for _, way := range a.WaysOut(stmt, stmt) {
+		if a.restarts(way, stmt) {
+			continue
+		}
 		clause := index.Enclosing[*ast.CommClause](a.Index, way)
 		if clause == nil || !index.Contains(stmt, clause) || index.Received(clause.Comm) == nil {
 			return nil
@@ -112,12 +171,20 @@ func (a *Analysis) loopingIn(g Goroutine, stmt ast.Stmt) *Goroutine {
 	return &g
 }
 
+// restarts reports whether a way out of a loop is a goto that only leads back to it.
+func (a *Analysis) restarts(way, loop ast.Stmt) bool {
+	jump, ok := way.(*ast.BranchStmt)
+	return ok && jump.Tok == token.GOTO && !a.Reaches(way,
+		func(m control.Move) bool { return m.Return() != nil }, func(m control.Move) bool { return m.Enter == loop },
+	) && a.CanFollow(way, loop)
+}
+
 // signalArgument returns what the goroutine is given for the parameter that channel is, or is the Done of, or nil.
 func (a *Analysis) signalArgument(g *Goroutine, channel ast.Expr) ast.Expr {
 	if ctx := a.DoneOf(channel); ctx != nil {
 		channel = ctx
 	}
-	if v := a.LocalOf(channel); v != nil && len(a.Assignments(v)) == 0 {
+	if v := a.LocalOf(channel); v != nil && g.Call != nil && len(a.Assignments(v)) == 0 {
 		return a.Argument(g.Call, g.Body.ParamIndex(v))
 	}
 	return nil
@@ -152,7 +219,7 @@ func isChannel(t types.Type) bool {
 func (a *Analysis) mayWake(channel ast.Expr, sendsCount bool) bool {
 	v := a.VarOf(channel)
 	if v == nil || a.Declaration(v) == nil || index.IsParameter(v) || len(a.Assignments(v)) == 0 {
-		return true
+		return !a.IsNeverMade(channel)
 	}
 	return slices.ContainsFunc(a.Assignments(v), func(each index.Assignment) bool {
 		made := a.CallTo(a.Resolve(each.Value), "make")
@@ -163,4 +230,11 @@ func (a *Analysis) mayWake(channel ast.Expr, sendsCount bool) bool {
 				u.Escapes() && !u.Steps.Has(index.Inside)
 		})
 	})
+}
+
+// IsNeverMade reports whether a channel is a field that nothing sets, so that it is always nil. channel may be nil.
+func (a *Analysis) IsNeverMade(channel ast.Expr) bool {
+	v := a.VarOf(channel)
+	return v != nil && v.IsField() && !v.Exported() && a.Declaration(v) != nil && len(a.Assignments(v)) == 0 &&
+		a.ModuleUsesKnown(v).Holds()
 }

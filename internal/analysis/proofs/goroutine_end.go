@@ -2,6 +2,7 @@ package proofs
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -9,36 +10,71 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
-	"github.com/fixlife/fixlife/internal/analysis/values"
 )
 
-// GoroutineMayEnd is the part of the proof of an earlier end that holds whatever the signal: nobody waits
-// for the goroutine's work, none that it has accepted is dropped, and its return sets nothing off.
-func (a *Analysis) GoroutineMayEnd(g *Goroutine) index.Answer {
-	if g.Unclosed != nil {
+// GoroutineMayEnd is the first part of the proof of an earlier end: nobody waits for the goroutine's work, none that it
+// has accepted is dropped, its return sets nothing off, and it has a place to stop. The signal that is to end it may be
+// none, if it is not known yet. Then the goroutine may not talk to others over channels.
+func (a *Analysis) GoroutineMayEnd(g *Goroutine, signal index.Path) index.Answer {
+	switch {
+	case a.IsNeverMade(g.Unclosed):
+		return index.Refuted(nil, "it would end on %s, but nothing makes that channel", a.Text(g.Unclosed)).
+			Advise("make it where the object is built, and close it once when the object is done with")
+	case g.Unclosed != nil:
 		return index.Refuted(nil, "it would end on %s, but nothing closes that channel", a.Text(g.Unclosed)).
 			Advise("close it when the object is done with")
 	}
-	// A loop that already handles a stop signal has been written to stop, though its users may not have been.
-	writtenToStop := g.Loop != nil && g.Never != nil
 	f := a.footprintOf(g)
 	return index.InTurn(
+		func() index.Answer { return a.ignoresSignals(g) },
 		func() index.Answer {
 			return index.Every(slices.Values(f.effects), func(e effects.Effect) index.Answer {
-				if e.Deferred || g.isOutsideLoop(e.Site()) || writtenToStop && a.isOnWayOut(g, e.Site()) {
+				if e.Deferred || g.isOutsideLoop(e.Site()) || g.isWrittenToStop() && a.isOnWayOut(g, e.Site()) {
 					return index.Proved()
 				}
-				return a.holdsUpNobody(f, e, writtenToStop)
+				return a.holdsUpNobody(g, e, signal)
 			})
 		},
 		func() index.Answer { return a.nobodyPolls(g, f) },
 		func() index.Answer {
-			if writtenToStop {
+			if g.isWrittenToStop() {
 				return index.Proved()
 			}
-			return a.dropsNoWork(g, f).And(a.returnsQuietly(g))
+			return a.dropsNoWork(g, f).And(a.holdsNoBatch(g, f)).And(a.returnsQuietly(g))
+		},
+		func() index.Answer {
+			switch {
+			case g.Break != nil:
+				return a.canStopAt(g.Break)
+			case g.Driver != nil:
+				return index.Proved()
+			}
+			return a.PausesOf(g).Answer
+		},
+		func() index.Answer {
+			if g.Stmt != nil {
+				return index.Proved()
+			}
+			return a.CallersExpectReturn(g.Body)
 		},
 	)
+}
+
+// ignoresSignals answers whether the loop does not already see a stop signal and carry on, as it may be meant to.
+func (a *Analysis) ignoresSignals(g *Goroutine) index.Answer {
+	if g.Loop == nil || g.isWrittenToStop() {
+		return index.Proved()
+	}
+	for e := range index.Own[ast.Expr](g.Loop) {
+		signal := a.MethodCall(e, "Err")
+		if receive, ok := e.(*ast.UnaryExpr); ok && receive.Op == token.ARROW && a.IsStopSignal(receive.X) {
+			signal = receive.X
+		}
+		if root := a.SignalOf(signal).Root; root != nil && !index.DeclaredIn(root, g.Loop) {
+			return index.Refuted(e, "the loop sees %s and carries on", a.Brief(e)).Advise("return there, unless that is meant")
+		}
+	}
+	return index.Proved()
 }
 
 // GoroutineUnneededAfter is the rest of the proof: no code that runs because of the ending relies on the goroutine.
@@ -56,7 +92,56 @@ func (a *Analysis) GoroutineUnneededAfter(g *Goroutine, e Ending, tidying bool) 
 			}
 		}
 	}
+	if f.opaque == nil {
+		return index.Proved()
+	}
+	return a.objectIsIdleAfter(g, e)
+}
+
+// objectIsIdleAfter answers, for a goroutine whose work lies out of sight, whether its object does no more work of its own
+// because of an ending. That may be what the goroutine keeps going, as when it renews a lease while the object drains.
+func (a *Analysis) objectIsIdleAfter(g *Goroutine, e Ending) index.Answer {
+	object := a.ObjectServedBy(g)
+	if object == nil {
+		return index.Proved()
+	}
+	for method := range object.Methods() {
+		body := a.Source(method)
+		if body == nil || body == g.Body || body == a.DeclOf(g.Start()) {
+			continue
+		}
+		works := effects.IO | effects.Unknown | effects.Sleeps
+		if library.IsStopMethod(method.Name()) {
+			works = effects.Sleeps
+		}
+		for _, call := range a.Callers(body).Calls {
+			if g.isPartOf(call) || a.EndBefore(call, e) == nil {
+				continue
+			}
+			if _, does := a.First(body.Body, works); does {
+				return index.Refuted(call, "%s still runs after %s, and may rely on its work", method.Name(), a.Brief(a.EndBefore(call, e))).
+					Advise("stop the goroutine only after that")
+			}
+		}
+	}
 	return index.Proved()
+}
+
+// ObjectServedBy returns the type, of the main modules, whose constructor or method starts a goroutine; or nil.
+func (a *Analysis) ObjectServedBy(g *Goroutine) *types.Named {
+	var object *types.Var
+	if constructor := a.ConstructorOf(g.Stmt); constructor != nil {
+		object = constructor.Sig.Results().At(0)
+	}
+	for _, fn := range []*index.Func{g.Body, a.DeclOf(g.Start())} {
+		if fn != nil && fn.Sig.Recv() != nil {
+			object = fn.Sig.Recv()
+		}
+	}
+	if object == nil || index.Named(object.Type()) == nil || a.Declaration(index.Named(object.Type()).Obj()) == nil {
+		return nil
+	}
+	return index.Named(object.Type()).Origin()
 }
 
 // isOutsideLoop reports whether n is code of the goroutine's that runs just once, whenever it stops.
@@ -66,7 +151,11 @@ func (g *Goroutine) isOutsideLoop(n ast.Node) bool {
 
 // isOnWayOut reports whether n lies in the case by which the goroutine's loop is left.
 func (a *Analysis) isOnWayOut(g *Goroutine, n ast.Node) bool {
-	return slices.ContainsFunc(a.WaysOut(g.Loop, g.Loop), func(way ast.Stmt) bool {
+	ways := a.WaysOut(g.Loop, g.Loop)
+	if g.Break != nil {
+		ways = []ast.Stmt{g.Break}
+	}
+	return slices.ContainsFunc(ways, func(way ast.Stmt) bool {
 		return index.Contains(index.Enclosing[*ast.CommClause](a.Index, way), n)
 	})
 }
@@ -85,62 +174,6 @@ func (a *Analysis) readersOf(g *Goroutine, f *footprint, v *types.Var) []ast.Exp
 		}
 	}
 	return readers
-}
-
-// holdsUpNobody answers whether no other goroutine would be left waiting, once an effect stops happening.
-func (a *Analysis) holdsUpNobody(f *footprint, e effects.Effect, writtenToStop bool) index.Answer {
-	const advice = "decide how both should end"
-	call, _ := e.Node.(*ast.CallExpr)
-	switch e.Kind {
-	case effects.Assigns, effects.Writes, effects.Queries, effects.Commands, effects.Unknown, effects.Exits, effects.Locks, effects.Counts:
-		return index.Proved()
-	case effects.Unlocks:
-		if slices.ContainsFunc(f.effects, func(other effects.Effect) bool { return other.Kind == effects.Locks && other.Subject == e.Subject }) {
-			return index.Proved()
-		}
-	case effects.Signals:
-		// Workers wait for a queue to be shut down, not for any one item.
-		if receiver := a.Receiver(call); receiver != nil && library.IsWorkQueue(a.TypeOf(receiver)) {
-			return index.Proved()
-		}
-	case effects.Sends, effects.Receives:
-		if e.Kind == effects.Receives && e.Subject != nil && index.IsContext(e.Subject.Type()) ||
-			(writtenToStop || e.Kind == effects.Sends && a.givesUpAtOnce(e.Node)) && a.farEndCanLeave(e) {
-			return index.Proved()
-		}
-		return index.Refuted(e.Node, "it works with other goroutines over a channel, and one side would block once the other had stopped").Advise(advice)
-	}
-	return index.Refuted(e.Node, "%s, so another goroutine may be left waiting once this one has stopped", a.Explain(e)).Advise(advice)
-}
-
-// givesUpAtOnce reports whether a communication is a case of a select that has a default.
-func (a *Analysis) givesUpAtOnce(communication ast.Node) bool {
-	return a.hasSiblingCase(communication, func(comm ast.Stmt) bool { return comm == nil })
-}
-
-// hasSiblingCase reports whether a send or receive is a case of a select that has another which passes test.
-func (a *Analysis) hasSiblingCase(communication ast.Node, test func(comm ast.Stmt) bool) bool {
-	own := index.Enclosing[*ast.CommClause](a.Index, communication)
-	return own != nil && own.Comm != nil && index.Contains(own.Comm, communication) &&
-		slices.ContainsFunc(a.Parent(own).(*ast.BlockStmt).List, func(other ast.Stmt) bool {
-			return other != own && test(other.(*ast.CommClause).Comm)
-		})
-}
-
-// farEndCanLeave reports whether all code in sight at the other end of an effect's channel has a way to stop waiting.
-func (a *Analysis) farEndCanLeave(e effects.Effect) bool {
-	var names footprint
-	a.addProduct(&names, product{v: e.Subject})
-	return len(names.products) > 0 && !slices.ContainsFunc(names.products, func(p product) bool {
-		return slices.ContainsFunc(a.UsesOfVar(p.v, values.Query{Everywhere: true}), func(u values.Use) bool {
-			farEnd := u.Kind == values.SentOn
-			if e.Kind == effects.Sends {
-				farEnd = u.Kind == values.Received || u.Kind == values.Ranged
-			}
-			return (u.Kind == values.Opaque || u.Kind == values.Lent) && u.Steps == "" ||
-				farEnd && !a.hasSiblingCase(u.Node, func(comm ast.Stmt) bool { return comm == nil || a.IsStopSignal(index.Received(comm)) })
-		})
-	})
 }
 
 // nobodyPolls answers whether no loop goes round until one of the goroutine's products has changed.
@@ -224,7 +257,10 @@ func (a *Analysis) dropsNoWork(g *Goroutine, f *footprint) index.Answer {
 		return index.Proved()
 	}
 	for _, p := range f.products {
-		if filler := a.fillerOf(g, f, p.v); filler != nil {
+		passesOn := f.opaque != nil || slices.ContainsFunc(f.effects, func(e effects.Effect) bool {
+			return e.Kind.Has(effects.Writes|effects.Sends|effects.Signals|effects.Unknown) && e.Subject != p.v && !a.empties(e)
+		})
+		if filler := a.fillerOf(g, f, p.v); passesOn && filler != nil {
 			return index.Refuted(filler, "it passes on what other code leaves in %s, and the last of that would be dropped", p.v.Name()).
 				Advise("make a final pass when it stops")
 		}
@@ -232,14 +268,14 @@ func (a *Analysis) dropsNoWork(g *Goroutine, f *footprint) index.Answer {
 	return index.Proved()
 }
 
-// fillerOf returns a place outside the goroutine and its starter that adds to a product which the goroutine empties, or nil.
+// fillerOf returns a place outside the goroutine and its constructor that adds to a product which the goroutine empties, or nil.
 func (a *Analysis) fillerOf(g *Goroutine, f *footprint, v *types.Var) ast.Node {
 	if !slices.ContainsFunc(f.effects, func(e effects.Effect) bool { return e.Subject == v && a.empties(e) }) {
 		return nil
 	}
 	for _, id := range a.Uses(v) {
 		stmt := a.Visited(id)
-		if stmt == nil || g.isPartOf(id) || a.FuncOf(id) == a.FuncOf(g.Stmt) ||
+		if stmt == nil || g.isPartOf(id) || a.FuncOf(id) == a.ConstructorOf(g.Stmt) ||
 			slices.ContainsFunc(f.effects, func(e effects.Effect) bool { return index.Contains(e.Node, id) }) {
 			continue
 		}
@@ -250,6 +286,37 @@ func (a *Analysis) fillerOf(g *Goroutine, f *footprint, v *types.Var) ast.Node {
 		}
 	}
 	return nil
+}
+
+// holdsNoBatch answers whether the loop does not itself gather things over several passes, to pass them on together.
+func (a *Analysis) holdsNoBatch(g *Goroutine, f *footprint) index.Answer {
+	if g.Loop == nil || f.outside == nil {
+		return index.Proved()
+	}
+	const changes = effects.Assigns | effects.Writes | effects.Unknown | effects.Commands
+	all := slices.Collect(a.Effects(g.Loop))
+	receives := slices.ContainsFunc(f.effects, func(e effects.Effect) bool { return e.Kind == effects.Receives })
+	for _, e := range all {
+		v := e.Subject
+		if v == nil || !e.Kind.Has(changes) || !a.empties(e) ||
+			e.Path.Root != nil && (index.DeclaredIn(e.Path.Root, g.Loop) || e.Frame.Entered(a.Owner(e.Path.Root))) {
+			continue
+		}
+		// With nothing coming in, a number or a map is the loop's memory, such as a count of failures.
+		switch v.Type().Underlying().(type) {
+		case *types.Basic, *types.Map:
+			if !receives {
+				continue
+			}
+		}
+		if slices.ContainsFunc(all, func(other effects.Effect) bool {
+			return other.Subject == v && other.Node != e.Node && other.Kind.Has(changes) && (!a.empties(other) || isPlain(v.Type()))
+		}) {
+			return index.Refuted(e.Node, "it gathers work in %s over several passes, and the last of that would be dropped", v.Name()).
+				Advise("deal with what is left there when it stops")
+		}
+	}
+	return index.Proved()
 }
 
 // empties reports whether an effect takes things out of its subject: it deletes, resets, swaps, flushes or cuts it short.
@@ -270,6 +337,9 @@ func (a *Analysis) empties(e effects.Effect) bool {
 
 // returnsQuietly answers whether nothing is set off when the goroutine's functions return, which they never have.
 func (a *Analysis) returnsQuietly(g *Goroutine) index.Answer {
+	if g.Stmt == nil {
+		return a.defersQuietly(g.Body)
+	}
 	if g.Body != nil && g.Body.Decl != nil && g.Driver != g.Call {
 		for _, call := range a.Callers(g.Body).Calls {
 			if call != g.Call && a.HowRun(call) != control.InGoroutine {
@@ -277,17 +347,20 @@ func (a *Analysis) returnsQuietly(g *Goroutine) index.Answer {
 			}
 		}
 	}
-	for _, fn := range []*index.Func{a.FuncAt(ast.Unparen(g.Stmt.Call.Fun)), g.Body} {
-		if fn == nil {
-			continue
-		}
-		for stmt := range index.Own[*ast.DeferStmt](fn.Body) {
-			const harmless = effects.Quiet | effects.Unlocks | effects.Signals | effects.IO | effects.Unknown
-			for e := range a.Effects(stmt) {
-				if !e.Kind.Has(harmless) && !a.isOnPanicOnly(e) {
-					return index.Refuted(e.Node, "its deferred code, which has never run, would: %s", a.Explain(e)).
-						Advise("check that this is right at shutdown, and make the loop stop by hand")
-				}
+	return a.defersQuietly(a.FuncAt(ast.Unparen(g.Stmt.Call.Fun))).And(a.defersQuietly(g.Body))
+}
+
+// defersQuietly answers whether the deferred code of a function that has never returned can run with no harm. fn may be nil.
+func (a *Analysis) defersQuietly(fn *index.Func) index.Answer {
+	if fn == nil {
+		return index.Proved()
+	}
+	for stmt := range index.Own[*ast.DeferStmt](fn.Body) {
+		const harmless = effects.Quiet | effects.Unlocks | effects.Signals | effects.IO | effects.Unknown
+		for e := range a.Effects(stmt) {
+			if !e.Kind.Has(harmless) && !a.isOnPanicOnly(e) {
+				return index.Refuted(e.Node, "its deferred code, which has never run, would: %s", a.Explain(e)).
+					Advise("check that this is right at shutdown, and make the loop stop by hand")
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package proofs
 
 import (
+	"cmp"
 	"go/ast"
 	"go/types"
 	"slices"
@@ -48,7 +49,11 @@ func (a *Analysis) footprintOf(g *Goroutine) *footprint {
 			}
 			bodies = append(bodies, slices.DeleteFunc(started, func(fn *index.Func) bool { return slices.Contains(bodies, fn) })...)
 		}
-		start(g.Stmt.Call)
+		if g.Stmt != nil {
+			start(g.Stmt.Call)
+		} else {
+			bodies = append(bodies, g.Body)
+		}
 		for i := 0; i < len(bodies); i++ {
 			for e := range a.Effects(bodies[i].Body) {
 				if e.Kind == effects.Spawns {
@@ -123,6 +128,11 @@ func (a *Analysis) makesNew(e ast.Expr) bool {
 func (a *Analysis) addEffect(f *footprint, g *Goroutine, e effects.Effect) {
 	f.effects = append(f.effects, e)
 	call, _ := e.Node.(*ast.CallExpr)
+	if call != nil && e.Subject != nil && library.TakesContents(a.Callee(call)) && slices.ContainsFunc(a.Results(call), index.IsError) {
+		// A writer's Flush empties it into something outside.
+		a.addProduct(f, product{v: e.Subject})
+		f.opaque = cmp.Or[ast.Node](f.opaque, call)
+	}
 	switch {
 	case e.Kind == effects.Commands, e.Kind == effects.Unknown && (call == nil || !a.isLibraryCall(call)):
 		if f.opaque == nil {
@@ -130,7 +140,7 @@ func (a *Analysis) addEffect(f *footprint, g *Goroutine, e effects.Effect) {
 		}
 	case e.Kind == effects.Unknown:
 		// A library's method may change its receiver, as a cache's Purge does.
-		if e.Subject != nil && (!index.IsLocal(e.Subject) || a.Owner(e.Subject) == a.FuncOf(g.Stmt)) {
+		if e.Subject != nil && (!index.IsLocal(e.Subject) || a.Owner(e.Subject) == a.FuncOf(g.Start())) {
 			a.addProduct(f, product{v: e.Subject})
 		}
 	case e.Kind.Has(effects.Assigns | effects.Writes | effects.Signals | effects.Counts | effects.Sends | effects.Closes):
@@ -150,6 +160,9 @@ func (a *Analysis) isLibraryCall(call *ast.CallExpr) bool {
 
 // isStartersOwn reports whether the place that an effect changes can be reached only through what the goroutine's starter makes.
 func (a *Analysis) isStartersOwn(g *Goroutine, e effects.Effect) bool {
+	if g.Stmt == nil {
+		return false
+	}
 	p := e.Path
 	if p.Root != nil && a.Owner(p.Root) != nil && a.Owner(p.Root) == a.Called(g.Stmt.Call) && index.IsParameter(p.Root) {
 		arg, embedded := a.Passed(g.Stmt.Call, a.Owner(p.Root), p.Root)
@@ -158,7 +171,7 @@ func (a *Analysis) isStartersOwn(g *Goroutine, e effects.Effect) bool {
 	switch owner := a.Owner(p.Root); {
 	case owner == nil:
 		return false
-	case owner == a.FuncOf(g.Stmt):
+	case owner == a.FuncOf(g.Start()):
 		if !a.holdsOnlyNew(p.Root) {
 			return false
 		}
@@ -237,5 +250,5 @@ func (a *Analysis) aliasesOf(v *types.Var) (aliases []*types.Var) {
 
 // isPartOf reports whether n is the goroutine's own code.
 func (g *Goroutine) isPartOf(n ast.Node) bool {
-	return index.Contains(g.Stmt, n) || g.Body != nil && index.Contains(g.Body.Node, n)
+	return index.Contains(g.Start(), n) || g.Body != nil && index.Contains(g.Body.Node, n)
 }
