@@ -66,7 +66,7 @@ func (c checker) isAction(l *caches.Lookup) bool {
 func (c checker) isKeptOutside(l *caches.Lookup) bool {
 	isOutside := func(p index.Path) bool { return !index.DeclaredIn(p.Root, l.Func.Body) }
 	failure := c.OutcomeOf(l, caches.Failed)
-	if len(failure.Returns()) == 0 {
+	if len(failure.Returns()) == 0 || c.goesToFatalHook(failure) {
 		return false
 	}
 	if failure.Reports() || slices.ContainsFunc(failure.Tainted, func(p index.Path) bool {
@@ -82,6 +82,20 @@ func (c checker) isKeptOutside(l *caches.Lookup) bool {
 	return logs && slices.ContainsFunc(c.successOf(l).Tainted, isOutside)
 }
 
+// goesToFatalHook reports whether a failure is handed to a function value that, outside tests, ends the process.
+func (c checker) goesToFatalHook(failure *caches.Outcome) bool {
+	return slices.ContainsFunc(c.reachedIn(failure), func(e ast.Expr) bool {
+		call, ok := e.(*ast.CallExpr)
+		if !ok || c.VarOf(call.Fun) == nil || !failure.Carries(call, call) {
+			return false
+		}
+		hooks, _ := c.Targets(call)
+		return len(hooks) > 0 && !slices.ContainsFunc(hooks, func(hook *index.Func) bool {
+			return !c.Leaves(hook.Body.List) || index.Some(index.Own[*ast.ReturnStmt](hook.Body), func(*ast.ReturnStmt) bool { return true })
+		})
+	})
+}
+
 // isSharedOnce reports whether later calls find the same Once, still spent.
 func (c checker) isSharedOnce(call *ast.CallExpr) bool {
 	fn, once := c.FuncOf(call), c.Receiver(call)
@@ -93,6 +107,9 @@ func (c checker) isSharedOnce(call *ast.CallExpr) bool {
 		return false
 	}
 	v := c.VarOf(once)
+	if owner := c.Owner(v); owner != nil && !index.IsParameter(v) && c.runsPerItem(owner) {
+		return false
+	}
 	return v == nil || !slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool {
 		_, resets := a.Node.(*ast.AssignStmt)
 		return resets && !index.DeclaredIn(v, a.Node)

@@ -1,6 +1,7 @@
 package proofs
 
 import (
+	"cmp"
 	"go/ast"
 	"go/types"
 	"iter"
@@ -119,27 +120,58 @@ func (p *storeProof) passesFailureOn(call *ast.CallExpr) bool {
 // alwaysSkips answers whether some hit of a consultation depends on nothing but the entry, so that
 // an entry which lets the lookup run is one that no later call would be served either.
 func (p *storeProof) alwaysSkips(c *caches.Consultation) (answer index.Answer) {
-	for _, hit := range c.Hits {
-		excused := false
-		answer = index.Every(slices.Values(hit), func(test control.Condition) index.Answer {
-			x, isNil := p.NilTest(test)
-			switch {
-			case p.TestsRead(c.Read, test) && !p.takesAgeFromCaller(c.Read, test.Expr):
-			case x != nil && !isNil && p.CacheAt(x).Covers(c.Read.Cache), p.alsoGuardsStore(test):
-				excused = true
-			default:
-				return index.Undecided(test.Expr, "whether an entry is used depends on %s, so the store may replace one that is still served", p.Brief(test.Expr))
+	dependsOn := func(test ast.Expr) index.Answer {
+		return index.Undecided(test, "whether an entry is used depends on %s, so the store may replace one that is still served", p.Brief(test))
+	}
+	for getter := c.Read; getter.Wrapper != nil; getter = getter.Inner {
+		for _, test := range control.TestsIn(getter.Wrapper.Body) {
+			if !p.isAboutEntry(getter.Inner, test) {
+				return dependsOn(test)
 			}
-			return index.Proved()
+		}
+	}
+	for _, hit := range c.Hits {
+		answer = index.Every(slices.Values(hit), func(test control.Condition) index.Answer {
+			if p.alsoGuardsStore(test) || p.isAboutEntry(c.Read, cmp.Or(test.Tag, test.Expr)) {
+				return index.Proved()
+			}
+			return dependsOn(test.Expr)
 		})
-		if answer.Holds() && !excused && !p.Dominates(p.Outermost(p.FuncOf(c.Target), c.Read.Node), c.Target) {
-			answer = index.Undecided(c.Read.Node, "the read of the cache can be skipped, so the store may replace an entry that is still served")
+		// A read behind tests that were all found harmless is as good as one that always runs.
+		read := p.Outermost(p.FuncOf(c.Target), c.Read.Node)
+		if answer.Holds() && !p.Dominates(read, c.Target) && !slices.ContainsFunc(p.Guards(read), func(test control.Condition) bool {
+			return slices.Contains(hit, test)
+		}) {
+			answer = index.Undecided(read, "the read of the cache can be skipped, so the store may replace an entry that is still served")
 		}
 		if answer.Holds() {
 			break
 		}
 	}
 	return answer
+}
+
+// isAboutEntry reports whether a test comes out the same for every caller: it looks at the entry, or at how the cache was set up.
+func (p *storeProof) isAboutEntry(read *caches.Access, test ast.Expr) bool {
+	if logic, ok := ast.Unparen(test).(*ast.BinaryExpr); ok && index.IsBool(p.TypeOf(logic.X)) {
+		return p.isAboutEntry(read, logic.X) && p.isAboutEntry(read, logic.Y)
+	}
+	if p.IsFromRead(read, test) {
+		return !p.takesAgeFromCaller(read, test)
+	}
+	if x, _ := p.NilTest(control.Condition{Expr: test}); x != nil && p.CacheAt(x).Covers(read.Cache) {
+		return true
+	}
+	return !index.Some(index.All[ast.Expr](test), func(e ast.Expr) bool {
+		_, isCall := e.(*ast.CallExpr)
+		_, isElement := e.(*ast.IndexExpr)
+		v := p.VarOf(e)
+		return isCall || isElement || v != nil && v != read.Cache.Root && (index.IsLocal(v) ||
+			slices.ContainsFunc(p.Assignments(v), func(each index.Assignment) bool {
+				_, isStatement := each.Node.(ast.Stmt)
+				return isStatement || each.Value == nil && v.IsField()
+			}))
+	})
 }
 
 // takesAgeFromCaller reports whether a test of an entry, or its getter, uses a duration or a flag that each caller chooses.

@@ -303,18 +303,30 @@ func (p *storeProof) isNoBookkeeping(way missWay, e effects.Effect) bool {
 	if call, ok := e.Node.(*ast.CallExpr); ok && p.MethodCall(call, "MoveToFront", "MoveToBack") != nil {
 		return true
 	}
-	if e.Subject != nil && (isScalar(e.Subject.Type()) || e.Subject == way.cache.Last() && p.IsNew(firstValue(p.Statement(e.Node)))) {
+	if e.Subject != nil && root != nil && root != way.cache.Root && p.isOutcome(root) {
+		return true
+	}
+	if e.Subject != nil && (isScalar(e.Subject.Type()) && !p.decidesHit(e.Subject) || e.Subject == way.cache.Last() && p.IsNew(firstValue(p.Statement(e.Node)))) {
 		return true
 	}
 	switch {
 	case root == nil, !index.IsLocal(root), root == way.cache.Root:
 		return false
 	case e.Kind == effects.Assigns:
-		return p.Owner(root) != p.Owner(way.cache.Root) || index.IsParameter(way.cache.Root) || p.isOutcome(root)
+		return p.Owner(root) != p.Owner(way.cache.Root) || index.IsParameter(way.cache.Root)
 	case index.IsParameter(root):
 		return e.Frame == nil && (way.cache.Steps != "" || !index.IsLocal(way.cache.Root))
 	}
-	return p.isOutcome(root) || p.IsNew(p.Declaration(root))
+	return p.IsNew(p.Declaration(root))
+}
+
+// decidesHit reports whether a variable or field is tested on the way round the lookup.
+func (p *storeProof) decidesHit(v *types.Var) bool {
+	return !index.IsLocal(v) && slices.ContainsFunc(p.ways, func(way missWay) bool {
+		return slices.ContainsFunc(way.consultations, func(c *caches.Consultation) bool {
+			return slices.ContainsFunc(slices.Concat(c.Hits...), func(test control.Condition) bool { return p.Mentions(test.Expr, v) })
+		})
+	})
 }
 
 func (p *storeProof) isOutcome(v *types.Var) bool {

@@ -158,13 +158,32 @@ func (p *storeProof) fillsOnMiss(read *caches.Access) *caches.Consultation {
 			if !index.Some(index.All[ast.Expr](move), p.IsFallible) && !p.fills(move) {
 				continue
 			}
-			leadsToStore := func(then ast.Node) bool { return (then == move || p.CanFollow(move, then)) && p.fills(then) }
+			leadsToStore := func(then ast.Node) bool {
+				return (then == move || p.CanFollow(move, then)) && p.fills(then) && p.hasKeyOf(read, then)
+			}
 			if c := p.Consults(read, move); c != nil && slices.ContainsFunc(moves, leadsToStore) {
 				return c
 			}
 		}
 	}
 	return nil
+}
+
+// hasKeyOf reports whether a move is given every parameter and loop variable that a read's key is made of.
+func (p *storeProof) hasKeyOf(read *caches.Access, move ast.Node) bool {
+	given := p.SourcesOf(slices.Collect(index.All[ast.Expr](move))...)
+	return !slices.ContainsFunc(p.SourcesOf(read.Keys()...), func(source ast.Expr) bool {
+		return index.Some(index.All[*ast.Ident](source), func(id *ast.Ident) bool {
+			v := p.LocalOf(id)
+			if v == nil || index.IsContext(v.Type()) || index.IsBool(v.Type()) || library.IsTime(v.Type()) {
+				return false
+			}
+			isInput := v.Kind() == types.ParamVar || slices.ContainsFunc(p.Assignments(v), func(each index.Assignment) bool {
+				return index.LoopBody(each.Node) != nil
+			})
+			return isInput && !slices.ContainsFunc(given, func(e ast.Expr) bool { return p.Mentions(e, v) })
+		})
+	})
 }
 
 // fills reports whether running n may store into the cache.
@@ -248,8 +267,14 @@ func (p *storeProof) onlyMaintains(fn *index.Func) bool {
 			return false
 		}
 	}
-	// A getter that evicts what has expired still answers its caller.
-	return changes && (purpose == nil || purpose.Op != library.CacheRead)
+	if fn.Sig.Results().Len() == 0 || purpose != nil && purpose.Op == library.CacheStore {
+		return changes
+	}
+	// A getter that evicts what has expired still answers its caller, and a sweep may count only what is old.
+	return changes && (purpose == nil || purpose.Op != library.CacheRead) &&
+		!slices.ContainsFunc(control.TestsIn(fn.Body), func(test ast.Expr) bool {
+			return !index.Some(index.All[ast.Expr](test), func(e ast.Expr) bool { return library.IsTime(p.TypeOf(e)) })
+		})
 }
 
 func (p *storeProof) judgeScan(scan ast.Node) index.Answer {

@@ -35,7 +35,9 @@ func (p *storeProof) isRepeatable(n ast.Node, isLookup bool) index.Answer {
 		repeatable := index.Proved()
 		switch {
 		case !isLookup && (p.isOwnEffect(e) || p.AccessAt(site) != nil), p.accessIn(e) != nil && p.accessIn(e).Op != library.CacheStore:
-		case e.Kind.Has(effects.Quiet | effects.Locks | effects.Unlocks | effects.Sleeps | effects.Waits | effects.Receives | effects.Exits):
+		case e.Kind.Has(effects.Quiet | effects.Locks | effects.Unlocks | effects.Sleeps | effects.Waits | effects.Exits):
+		case e.Kind == effects.Receives && (isLookup || p.DoneOf(index.Received(p.Statement(e.Node))) != nil || e.Optional || p.isKey(e.Node)):
+		case e.Kind.Has(effects.Sends|effects.Receives) && p.isGivenBack(e):
 		case e.Kind == effects.Writes:
 			if isLookup && !p.isRepeatableWrite(e) {
 				repeatable = p.Objection(e)
@@ -44,7 +46,7 @@ func (p *storeProof) isRepeatable(n ast.Node, isLookup bool) index.Answer {
 			repeatable = p.onlyReads(call, e.Kind, isLookup)
 		case e.Kind == effects.Spawns && (isLookup || p.fills(call)) && len(p.handedOver(e)) > 0, p.opOn(e) != library.NoCacheOp:
 		case call != nil && library.IsCancelFunc(p.TypeOf(call.Fun)), p.MethodCall(site, "Broadcast") != nil:
-		case e.Kind.Has(effects.Sends|effects.Closes|effects.Counts|effects.Signals) && p.isMadeForCall(e.Path.Root):
+		case e.Kind.Has(effects.Sends|effects.Receives|effects.Closes|effects.Counts|effects.Signals) && p.isMadeForCall(e.Path.Root):
 		default:
 			repeatable = p.Objection(e)
 		}
@@ -54,6 +56,20 @@ func (p *storeProof) isRepeatable(n ast.Node, isLookup bool) index.Answer {
 		}
 	}
 	return index.Proved()
+}
+
+// isKey reports whether n gives the key of an access to the cache, and so is for the next entry and not for this one.
+func (p *storeProof) isKey(n ast.Node) bool {
+	element, ok := p.Parent(n).(*ast.IndexExpr)
+	return ok && element.Index == n && p.AccessAt(element) != nil && p.isOwn(p.AccessAt(element))
+}
+
+// isGivenBack reports whether a send or receive takes a turn at a semaphore that its own function hands back.
+func (p *storeProof) isGivenBack(turn effects.Effect) bool {
+	fn := p.DeclOf(turn.Node)
+	return fn != nil && turn.Subject != nil && index.Some(p.Effects(fn.Body), func(e effects.Effect) bool {
+		return e.Kind|turn.Kind == effects.Sends|effects.Receives && e.Subject == turn.Subject && index.Contains(fn.Node, e.Node)
+	})
 }
 
 // isMadeForCall reports whether v is a local that holds a value of its own, made on each call.
@@ -89,6 +105,9 @@ func (p *storeProof) isRepeatableWrite(e effects.Effect) bool {
 func (p *storeProof) onlyReads(call *ast.CallExpr, kind effects.Kind, isLookup bool) index.Answer {
 	callee, name := p.Callee(call), p.LookupName(call)
 	reads := library.IsReadName(name)
+	if callee == nil && p.mayHoldAction(call.Fun) {
+		reads = index.No
+	}
 	writes := index.Refuted(call, "%s may change something", p.CalleeText(call))
 	switch {
 	case p.Called(call) != nil:
@@ -115,6 +134,18 @@ func (p *storeProof) onlyReads(call *ast.CallExpr, kind effects.Kind, isLookup b
 		return index.Proved()
 	}
 	return p.looksLikeMemo(call)
+}
+
+// mayHoldAction reports whether a function value can be one whose body is not read, and that is named as an action or does I/O.
+func (p *storeProof) mayHoldAction(function ast.Expr) bool {
+	return slices.ContainsFunc(p.Origins(values.Value{Expr: function}), func(e values.Edge) bool {
+		fn, ok := p.ObjectOf(e.From.Expr).(*types.Func)
+		if !ok || e.Kind != values.Made || library.OnlyReads(fn) || p.Source(fn) != nil {
+			return false
+		}
+		reads := library.IsReadName(fn.Name())
+		return reads == index.No || reads == index.Unknown && library.BehaviourOf(fn) == library.Commands
+	})
 }
 
 // sendsMutation reports whether a call is given a statement that changes a database.
