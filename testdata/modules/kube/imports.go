@@ -3,11 +3,13 @@ package fixture
 
 import (
 	_ "connectrpc.com/connect"
+	_ "github.com/coocood/freecache"
 	_ "github.com/dgraph-io/ristretto/v2"
 	_ "github.com/fsnotify/fsnotify"
 	_ "github.com/go-logr/logr"
 	_ "github.com/hashicorp/golang-lru/v2"
 	_ "github.com/jellydator/ttlcache/v3"
+	_ "github.com/maypok86/otter/v2"
 	_ "github.com/patrickmn/go-cache"
 	_ "github.com/sirupsen/logrus"
 	_ "github.com/spf13/cobra"
