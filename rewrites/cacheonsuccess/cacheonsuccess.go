@@ -69,14 +69,24 @@ func run(pass *rule.Pass) {
 	c := checker{pass}
 	var stores []ast.Expr
 	replays := map[ast.Expr][]replay{}
-	for call := range index.Each[*ast.CallExpr](c.Index, c.File.Syntax) {
-		c.checkOnce(call)
-		l := c.LookupAt(call)
-		if l == nil || !c.mayStoreIn(l.Func) {
+	for e := range index.Each[ast.Expr](c.Index, c.File.Syntax) {
+		var l *caches.Lookup
+		switch e := e.(type) {
+		case *ast.CallExpr:
+			c.checkOnce(e)
+			l = c.LookupAt(e)
+		case *ast.UnaryExpr:
+			l = c.LookupAcross(e)
+		}
+		if l == nil {
 			continue
 		}
-		c.checkPlaceholder(l)
-		for _, r := range c.replaysOf(l) {
+		found := c.slotReplaysOf(l)
+		if c.mayStoreIn(l.Func) {
+			c.checkPlaceholder(l)
+			found = append(found, c.replaysOf(l)...)
+		}
+		for _, r := range found {
 			if replays[r.store.Node] == nil {
 				stores = append(stores, r.store.Node)
 			}
@@ -225,6 +235,8 @@ func (c checker) report(replays []replay) {
 	switch {
 	case r.failure.Ending == caches.NotFound:
 		message = "the not-found error of %s is cached, so an object created just after a miss stays invisible"
+	case r.store.Slot != nil && !r.onlyOnFailure:
+		message = "this marks the value as known even if %s fails, so one passing fault is replayed to later callers"
 	case r.onlyOnFailure:
 		message = "the failure of %s is cached, so one passing fault is replayed to later callers"
 	}

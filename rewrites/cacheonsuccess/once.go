@@ -28,12 +28,19 @@ func (c checker) checkOnce(call *ast.CallExpr) {
 		c.Note(call, why)
 		return
 	}
+	fix := c.NewFix()
+	if c.Receiver(call) != nil {
+		c.retryDo(fix, call, failing, body)
+	} else {
+		c.retryValues(fix, call, failing, body)
+	}
 	c.Report(rule.Finding{
 		Node: call,
 		Message: fmt.Sprintf("this runs only once even if %s fails, so one passing fault is all that later callers get",
 			c.LookupName(failing)),
-		Reason: "a sync.Once cannot be retried; use a mutex and a flag that is set only on success",
-		Trace:  []rule.Step{{Node: failing, Text: "the lookup that can fail"}},
+		Fix:   fix,
+		Plan:  "run it under a mutex until it has succeeded, and keep only that result",
+		Trace: []rule.Step{{Node: failing, Text: "the lookup that can fail"}},
 	})
 }
 

@@ -21,6 +21,8 @@ type Access struct {
 	Cache index.Path
 	// Container is that value's expression. It is nil for a wrapper's call and for a configured function.
 	Container ast.Expr
+	// Slot, if set, is the flag or pointer of a cache of a single value, which has no Container and no keys.
+	Slot ast.Expr
 	// Certain says that it is a cache whatever its use, as opposed to a map or a store of any kind.
 	Certain bool
 	// Values are what a store keeps, with its lifetime.
@@ -45,6 +47,9 @@ func (c *Access) Is(op library.CacheOp, cache index.Path) bool {
 
 // Keys lists the operands that say which entry is meant.
 func (c *Access) Keys() []ast.Expr {
+	if c.Slot != nil {
+		return nil
+	}
 	if element, ok := c.Node.(*ast.IndexExpr); ok {
 		return []ast.Expr{element.Index}
 	}

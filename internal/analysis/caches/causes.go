@@ -15,6 +15,9 @@ import (
 // FailureCanPass says whether a call that has failed may succeed later with the same arguments: its failure causes
 // include I/O, a channel, or state that can change. It is Unknown if they include only an unlisted library.
 func (a *Analysis) FailureCanPass(call *ast.CallExpr) index.Truth {
+	if !slices.ContainsFunc(a.Results(call), index.IsError) {
+		return a.canPassLater(call)
+	}
 	if a.Called(call) == nil && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return a.FuncValue(arg) != nil }) ||
 		a.takesContext(call) {
 		return a.unseenCanPass(call)

@@ -56,8 +56,12 @@ func (a *Analysis) IsFallible(e ast.Expr) bool {
 		!a.Info(call).Types[call.Fun].IsType()
 }
 
-// IsLookup reports whether e is a call that can fail, other than one of a library that would fail again.
+// IsLookup reports whether e is a call that can fail, other than one of a library that would fail again,
+// or receives the outcome of one.
 func (a *Analysis) IsLookup(e ast.Expr) bool {
+	if receive, ok := ast.Unparen(e).(*ast.UnaryExpr); ok {
+		return a.LookupAcross(receive) != nil
+	}
 	return a.IsFallible(e) && !library.IsDeterministic(a.Callee(ast.Unparen(e).(*ast.CallExpr)))
 }
 

@@ -14,6 +14,8 @@ type Lookup struct {
 	Func *index.Func
 	// Stmt is the assignment, value spec or return statement that makes the call.
 	Stmt ast.Node
+	// Receive, if set, takes the outcome from a channel. Stmt is then the statement that does so.
+	Receive *ast.UnaryExpr
 	// Err receives the error. It is nil where that is assigned to Blank.
 	Err   ast.Expr
 	Blank ast.Expr
@@ -64,10 +66,14 @@ func (a *Analysis) FilledBy(call *ast.CallExpr) (filled []ast.Expr) {
 		if a.isOutParameter(arg) {
 			filled = append(filled, index.Unaddress(arg))
 		}
-		callback, ok := arg.(*ast.FuncLit)
-		if !ok {
-			continue
-		}
+		filled = append(filled, a.assignedFrom(arg)...)
+	}
+	return filled
+}
+
+// assignedFrom lists the outer locals to which e, if it is a function literal, assigns the results of a fallible call.
+func (a *Analysis) assignedFrom(e ast.Expr) (filled []ast.Expr) {
+	if callback, ok := e.(*ast.FuncLit); ok {
 		for assign := range index.Own[*ast.AssignStmt](callback) {
 			for _, target := range assign.Lhs {
 				v := a.LocalOf(target)
@@ -98,7 +104,9 @@ func (a *Analysis) isOutParameter(arg ast.Expr) bool {
 
 // DependsOn reports whether e, which may be nil, is computed from the results or the error of a lookup.
 func (a *Analysis) DependsOn(e ast.Expr, l *Lookup) bool {
-	return e != nil && slices.Contains(a.SourcesOf(e), ast.Expr(l.Call))
+	return e != nil && slices.ContainsFunc(a.SourcesOf(e), func(source ast.Expr) bool {
+		return source == l.Call || l.Receive != nil && source == l.Receive
+	})
 }
 
 // LookupName names the function that call runs, for a message.

@@ -80,6 +80,8 @@ func (a *Analysis) OutcomeOf(l *Lookup, ending Ending) *Outcome {
 	o.record(l.Stmt, start, known)
 	if stmt, ok := l.Stmt.(*ast.ReturnStmt); ok {
 		o.runDeferred(stmt, start, known)
+	} else if l.Receive != nil {
+		o.simulate(l.Receive, start, known)
 	} else {
 		o.simulate(l.Call, start, known)
 	}

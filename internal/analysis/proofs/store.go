@@ -24,6 +24,9 @@ import (
 //   - the lookup, and whatever else a hit would have skipped, may be repeated.
 func (a *Analysis) CanSkipStore(store *caches.Access, failure *caches.Outcome) index.Answer {
 	p := &storeProof{Analysis: a, store: store, failure: failure, lookup: failure.Lookup}
+	if store.Slot != nil {
+		return p.canSkipSlot()
+	}
 	const maxCallers = 3
 	p.uses, p.afterMiss = a.UsesOfCache(store), p.addWays(store.Cache, p.lookup.Call, maxCallers)
 	return index.InTurn(p.onlyStores, p.standsAlone, p.entryIsOnlyOutcome, p.hasNoOtherReaders, p.leavesNothingStale, p.mayRepeat)
