@@ -48,13 +48,10 @@ func (c checker) deliberate(r replay) string {
 
 // cannotMatter says why a failure at n, which its function may report, has no later caller in the shipped program, or returns "".
 func (c checker) cannotMatter(n ast.Node, reports bool) string {
-	switch fn := c.FuncOf(n); {
-	case fn != nil && reports && c.FailureEndsProcess(fn):
+	if fn := c.FuncOf(n); fn != nil && reports && c.FailureEndsProcess(fn) {
 		return "the failure ends the process"
-	case c.OnlyTestsRun(n):
-		return "only tests run it"
 	}
-	return ""
+	return c.CannotMatter(n)
 }
 
 func (c checker) anyTellsApart(reads []*caches.Consultation, store *caches.Access) bool {

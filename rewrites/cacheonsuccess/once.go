@@ -21,7 +21,11 @@ func (c checker) checkOnce(call *ast.CallExpr) {
 		return
 	}
 	failing := c.memoisedFailure(body)
-	if failing == nil || !c.isSharedOnce(call) {
+	if failing == nil {
+		return
+	}
+	if !c.isSharedOnce(call) {
+		c.Note(call, "later calls do not find this Once spent")
 		return
 	}
 	if why := c.cannotMatter(call, c.FuncOf(call) != nil && c.FuncOf(call).ReturnsError()); why != "" {

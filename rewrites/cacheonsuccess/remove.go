@@ -37,7 +37,7 @@ func (c checker) remove(fix *rule.Fix, stmt ast.Stmt) ast.Node {
 
 // removeBranch deletes one branch of an if, and reports whether it could.
 func (c checker) removeBranch(fix *rule.Fix, stmt *ast.IfStmt, branch ast.Node) bool {
-	if slices.ContainsFunc(c.File.Syntax.Comments, func(g *ast.CommentGroup) bool { return stmt.Pos() < g.Pos() && g.Pos() < stmt.Body.Pos() }) {
+	if c.HasComment(stmt.Pos(), stmt.Body.Pos()) {
 		return false // the header is copied as text, which would double its comments
 	}
 	head := "if "

@@ -31,7 +31,10 @@ func (c checker) repair(finding *rule.Finding, r replay, all []replay) {
 			described = stmt
 		}
 	}
-	if comment := c.commentOn(described); comment != nil {
+	if described == nil {
+		return
+	}
+	if comment := c.CommentOn(described); comment != nil {
 		finding.Plan += fmt.Sprintf("; reread the comment at %s, which is kept", c.Where(comment))
 		finding.Trace = append(finding.Trace, rule.Step{Node: comment, Text: "this comment is about the old behaviour"})
 	}
@@ -170,18 +173,4 @@ func (c checker) nameDiscardedError(fix *rule.Fix, stmt ast.Stmt, l *caches.Look
 	name := fix.Fresh(scope, "err", "lookupErr")
 	fix.Replace(l.Blank, name)
 	return name
-}
-
-// commentOn returns the comment directly above n or at the end of its first line, or nil. n may be nil.
-func (c checker) commentOn(n ast.Node) *ast.CommentGroup {
-	if n == nil {
-		return nil
-	}
-	line := func(pos token.Pos) int { return c.Program.FileSet().PositionFor(pos, false).Line }
-	for _, group := range c.File.Syntax.Comments {
-		if line(group.End()) == line(n.Pos())-1 || group.Pos() > n.Pos() && line(group.Pos()) <= line(n.End()) {
-			return group
-		}
-	}
-	return nil
 }

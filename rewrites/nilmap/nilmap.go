@@ -80,11 +80,12 @@ func (c checker) check(k keep) {
 		c.Note(k.value, "no caller passes a nil map")
 		return
 	}
-	if c.OnlyTestsRun(k.value) {
-		c.Note(k.value, "only tests run this")
+	if why := c.CannotMatter(k.value); why != "" {
+		c.Note(k.value, why)
 		return
 	}
 	if c.NilHasMeaning(k.value, k.steps(), k.mapField()) {
+		c.Note(k.value, "code gives a nil map a meaning")
 		return
 	}
 	name := c.Text(k.value) + k.steps().String()

@@ -1,7 +1,6 @@
 package nilmap
 
 import (
-	"cmp"
 	"go/ast"
 	"go/types"
 	"slices"
@@ -24,9 +23,7 @@ func (c checker) mapFields(pkg *source.Package) map[*types.Var][]*ast.SelectorEx
 		}
 		// Any fixed order will do, so that every run names the same write.
 		for _, selectors := range byField {
-			slices.SortFunc(selectors, func(a, b *ast.SelectorExpr) int {
-				return cmp.Or(cmp.Compare(c.FileOf(a).Path, c.FileOf(b).Path), cmp.Compare(a.Sel.Pos(), b.Sel.Pos()))
-			})
+			index.InSourceOrder(c.Index, selectors)
 		}
 		return byField
 	})
