@@ -89,7 +89,7 @@ func (r *run) obstacle(p *proposal) string {
 			return fmt.Sprintf("the fix would edit %s, which the config excludes", name)
 		case unwritable != "":
 			return fmt.Sprintf("the fix would edit %s, which %s", name, unwritable)
-		case !r.AllowErrors && len(r.snapshot.Errors(r.snapshot.PackageOf(file.Path), file.Test)) > 0:
+		case !r.AllowErrors && len(r.errorsIn(r.snapshot.PackageOf(file.Path), file.Test)) > 0:
 			return fmt.Sprintf("package %s has errors; correct them, or pass --allow-errors", file.Pkg.Types.Name())
 		}
 	}

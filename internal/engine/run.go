@@ -97,7 +97,7 @@ func (r *run) reportErrors() {
 	}
 	r.snapshot = r.snapshot.InFull(packages...)
 	for _, pkg := range packages {
-		if errs := r.snapshot.Errors(pkg, withTests[pkg]); len(errs) > 0 {
+		if errs := r.errorsIn(pkg, withTests[pkg]); len(errs) > 0 {
 			at := errs[0].Position
 			r.problem(Problem{Package: pkg, Path: at.Filename, Line: at.Line, Column: at.Column, Message: errs[0].Message, Tolerated: r.AllowErrors})
 		}
