@@ -24,7 +24,9 @@ type link struct {
 	points []ast.Node
 	// outlives says that the work goes on after the function returns.
 	outlives bool
-	name     string
+	// depth counts the calls from it down to the first link.
+	depth int
+	name  string
 }
 
 // A handover is a call that gains an argument: code, or else the parameter of from.
@@ -41,6 +43,8 @@ type Threading struct {
 	// Outlives says that the work goes on after that function returns.
 	Outlives       bool
 	AllowAPIChange bool
+	// Nearby goes only through unexported functions, all of whose callers have a context within two calls.
+	Nearby bool
 	// Rewritten, if set, is a call of that function which the rule rewrites itself.
 	Rewritten *ast.CallExpr
 }
@@ -71,7 +75,7 @@ func (a *Analysis) Thread(fix *edit.Change, request Threading) (name, plan strin
 		fix.Refuse("no context is in scope, and adding a parameter changes callers in other packages; run fixlife apply")
 	}
 	for _, point := range t.Points {
-		t.require(point, t.Outlives)
+		t.require(point, t.Outlives, 0)
 	}
 	if fix.Err() != nil {
 		return "ctx", ""
@@ -112,7 +116,8 @@ func list(items []string) string {
 func (t *threader) refuse(obstacle string) { t.fix.Refuse("no context is in scope, and " + obstacle) }
 
 // require makes the function around point take a context, and returns its link, or nil after a refusal.
-func (t *threader) require(point ast.Node, outlives bool) *link {
+func (t *threader) require(point ast.Node, outlives bool, depth int) *link {
+	const nearby = 2
 	fn := t.DeclOf(point)
 	switch {
 	case t.fix.Err() != nil:
@@ -120,8 +125,13 @@ func (t *threader) require(point ast.Node, outlives bool) *link {
 		t.refuse(fmt.Sprintf("the function literal at %s is used as a value, so it cannot gain one; make a context there", t.Where(point)))
 	case fn == nil || fn.IsInit():
 		t.refuse(fmt.Sprintf("a package initialiser (%s) has none to pass; start the work from main instead", t.Where(point)))
+	case fn.IsMain() && t.ClosedChannelAt(point) != nil:
+		t.refuse(fmt.Sprintf("main (%s) has only the stop channel %s; pass that down, or make a context that ends with it and run fixlife again",
+			t.Where(point), t.ClosedChannelAt(point).Name()))
 	case fn.IsMain():
 		t.refuse(fmt.Sprintf("main (%s) has none to pass; make one there with signal.NotifyContext and run fixlife again", t.Where(point)))
+	case t.Nearby && (fn.Obj.Exported() || depth == nearby):
+		t.refuse("no caller nearby has one")
 	case t.IsDeferred(point):
 		t.refuse(fmt.Sprintf("one from a caller may be cancelled before the deferred code at %s runs; bound that with a timeout of its own", t.Where(point)))
 	}
@@ -136,7 +146,7 @@ func (t *threader) require(point ast.Node, outlives bool) *link {
 	l := t.byFunc[fn]
 	isNew := l == nil
 	if isNew {
-		l = &link{fn: fn}
+		l = &link{fn: fn, depth: depth}
 		t.byFunc[fn], t.links = l, append(t.links, l)
 	}
 	l.points = append(l.points, point)
@@ -183,7 +193,7 @@ func (t *threader) visitCallers(l *link) {
 	if !called && t.held != nil {
 		t.refuseForHeld()
 	}
-	if !called && l != t.links[0] && !t.IsAPI(l.fn.Obj) {
+	if !called && (l != t.links[0] || t.Nearby) && !t.IsAPI(l.fn.Obj) {
 		t.refuse(fmt.Sprintf("nothing but tests calls %s, so there is none to pass; add the parameter by hand", name))
 	}
 }
@@ -203,10 +213,10 @@ func (t *threader) supply(call *ast.CallExpr, callee *link) {
 		if stop := t.ContextAt(call, contexts.Need{Channel: true}); stop.IsChannel {
 			t.refuse(fmt.Sprintf("the caller at %s has only the stop channel %s; pass that, or turn it into a context", t.Where(call), stop.Code))
 		}
-		if action := t.ActionAround(call); action != nil {
+		if action := t.ActionAround(call); action != nil && !t.Nearby {
 			t.feedFromCommand(call, action)
 		} else {
-			t.hand(handover{call: call, from: t.require(call, outlives)})
+			t.hand(handover{call: call, from: t.require(call, outlives, callee.depth+1)})
 		}
 	default:
 		t.refuse(fmt.Sprintf("the caller at %s has none to pass: %s", t.Where(call), choice.Reason))

@@ -31,6 +31,7 @@ func (a *Analysis) AddContextParameter(fix *edit.Change, fn *index.Func, points 
 				fix.Refuse(fmt.Sprintf("other work (%s) shares the background context here, and may be meant to outlast a caller's; add the parameter by hand", a.Where(id)))
 			}
 			retired = append(retired, definition)
+		case a.isDerivedAt(v, points):
 		case obj == nil || !index.DeclaredIn(obj, fn.Node) || a.collides(fn, obj, points):
 			name = ""
 		}
@@ -48,6 +49,21 @@ func (a *Analysis) AddContextParameter(fix *edit.Change, fn *index.Func, points 
 	}
 	fix.Prepend(fn.Type.Params, name+" "+fix.Qualify(fn.Node.Pos(), "context", "Context"))
 	return name
+}
+
+// isDerivedAt matches "ctx, cancel := context.WithTimeout(point, d)", which can stay as it is beside a parameter ctx,
+// provided that it hides that from no other point. v may be nil.
+func (a *Analysis) isDerivedAt(v *types.Var, points []ast.Node) bool {
+	if v == nil || !index.IsLocal(v) || index.IsParameter(v) || !index.IsContext(v.Type()) || len(a.Assignments(v)) == 0 {
+		return false
+	}
+	definition, ok := a.Assignments(v)[0].Node.(*ast.AssignStmt)
+	return ok && slices.ContainsFunc(points, func(point ast.Node) bool { return index.Contains(definition, point) }) &&
+		slices.ContainsFunc(definition.Lhs, func(target ast.Expr) bool {
+			other := a.LocalOf(target)
+			return other != nil && other != v && !index.IsBlank(target) && a.Declaration(other) == target
+		}) &&
+		!slices.ContainsFunc(points, func(point ast.Node) bool { return edit.Lookup(a.FileOf(point), point.Pos(), v.Name()) == v })
 }
 
 // collides reports whether obj, declared in fn, would clash with a parameter of its name or hide it at a point.

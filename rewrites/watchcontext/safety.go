@@ -9,8 +9,9 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/proofs"
 )
 
-// canEnd answers whether all of a unit's work may end when a signal does. With no signal, it is one that is yet to be passed in.
-func (c checker) canEnd(u *unit, signal index.Path) index.Answer {
+// canEnd answers whether all of a unit's work may end when a signal does. With no signal, it is one that is yet to be
+// passed in. checks are the waits and loops at which the fix returns the context's error.
+func (c checker) canEnd(u *unit, signal index.Path, checks []ast.Stmt) index.Answer {
 	return index.Every(slices.Values(u.sites), func(s *site) index.Answer {
 		switch {
 		case s.isFeed():
@@ -20,9 +21,25 @@ func (c checker) canEnd(u *unit, signal index.Path) index.Answer {
 		case s.kind == library.OpensWatch, s.kind == library.OpensChannel, s.kind == library.RetriesWatch:
 			return c.WatchCanEnd(s.call, signal)
 		case s.kind == library.RunsInformer, s.kind == library.StartsInformer:
-			return c.InformerCanEnd(s.call, signal)
+			return index.InTurn(
+				func() index.Answer { return c.InformerCanEnd(s.call, signal) },
+				func() index.Answer { return c.isNotPolled(u, s, signal, checks) },
+			)
+		case slices.Contains(checks, c.Statement(s.call)):
+			return index.Proved()
 		}
 		return c.WaitCanEnd(s.call, signal)
+	})
+}
+
+func (c checker) isNotPolled(u *unit, s *site, signal index.Path, checks []ast.Stmt) index.Answer {
+	return index.Every(slices.Values(c.PollsOf(s.call, signal)), func(poll ast.Node) index.Answer {
+		call, _ := poll.(*ast.CallExpr)
+		if loop, _ := poll.(ast.Stmt); u.has(call) || slices.Contains(checks, loop) {
+			return index.Proved()
+		}
+		return index.Refuted(poll, "code waits for the informer's cache to change, and would wait for ever once that is frozen").
+			Advise("make it stop on the context, and run fixlife again")
 	})
 }
 

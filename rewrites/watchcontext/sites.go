@@ -3,9 +3,7 @@ package watchcontext
 import (
 	"cmp"
 	"go/ast"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
@@ -44,7 +42,7 @@ func (s *site) node() ast.Node {
 func (c checker) sitesIn(decl ast.Decl) []*site {
 	var sites []*site
 	for call := range index.Each[*ast.CallExpr](c.Index, decl) {
-		if s := c.siteAt(call); s != nil && !c.isExcused(s) {
+		if s := c.siteAt(call); s != nil && !c.IsExcused(s.call, s.arg, s.origin.root) {
 			sites = append(sites, s)
 		}
 	}
@@ -82,33 +80,4 @@ func (c checker) siteAt(call *ast.CallExpr) *site {
 
 func (c checker) kindOf(call *ast.CallExpr) library.WatchCall {
 	return library.WatchCallOf(c.Index, call, c.Options.WatchFunctions)
-}
-
-var excuse = regexp.MustCompile(`^//\s*nolint:[\w, -]*\bcontextcheck\b`)
-
-// isExcused reports whether a //nolint:contextcheck covers the site or the place that makes its context.
-func (c checker) isExcused(s *site) bool {
-	line := func(n ast.Node) int { return c.Program.FileSet().PositionFor(n.Pos(), false).Line }
-	covered := []ast.Node{s.call, s.node()}
-	if s.origin.root != nil {
-		covered = append(covered, s.origin.root)
-	}
-	if fn := c.DeclOf(s.call); fn != nil {
-		covered = append(covered, fn.Node)
-	}
-	for _, group := range c.File.Syntax.Comments {
-		for _, comment := range group.List {
-			if excuse.MatchString(comment.Text) && slices.ContainsFunc(covered, func(n ast.Node) bool {
-				return line(comment) == line(n) || line(group.List[len(group.List)-1])+1 == line(n) && c.standsAlone(group)
-			}) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func (c checker) standsAlone(group *ast.CommentGroup) bool {
-	before := strings.TrimRight(string(c.File.Text[:c.File.Offset(group.Pos())]), " \t")
-	return strings.HasSuffix(before, "\n")
 }

@@ -66,15 +66,36 @@ func (c checker) addStop(fix *rule.Fix, w *proofs.Watch) bool {
 		if len(w.Reads) > 1 || w.Reads[0].Frame != nil || loop == nil || index.Contains(loop, w.Open) {
 			return false
 		}
-		for _, way := range c.WaysOut(loop, loop) {
-			if !c.isNameFor(watcher, way.Pos()) {
-				return false
-			}
-			fix.InsertBefore(way, stop)
+		var open *types.Var
+		if receive, ok := w.Reads[0].Node.(*ast.UnaryExpr); ok {
+			open = c.LocalOf(c.AssignedTo(receive, 1))
 		}
-		return c.Unconditional(loop) || loop == w.Reads[0].Node
+		return c.stopAfter(fix, loop, watcher, open)
 	}
 	return true
+}
+
+// stopAfter stops a watcher on each way out of the loop that reads it, but for those taken once it has closed.
+func (c checker) stopAfter(fix *rule.Fix, loop ast.Stmt, watcher, open *types.Var) bool {
+	stop := watcher.Name() + ".Stop()"
+	header, _ := loop.(*ast.ForStmt)
+	fallsOut := header != nil && !c.Unconditional(loop) && (open == nil || c.LocalOf(header.Cond) != open)
+	for _, way := range c.WaysOut(loop, loop) {
+		jump, _ := way.(*ast.BranchStmt)
+		switch {
+		case slices.ContainsFunc(c.Guards(way), func(guard control.Condition) bool { return c.Says(guard, open, false) }):
+		case jump != nil && c.Target(jump) == loop:
+			fallsOut = true
+		case !c.isNameFor(watcher, way.Pos()):
+			return false
+		default:
+			fix.InsertBefore(way, stop)
+		}
+	}
+	if fallsOut {
+		fix.InsertAfter(c.Statement(loop), stop)
+	}
+	return c.isNameFor(watcher, loop.Pos())
 }
 
 // runsAside reports whether a callee reads the watcher, perhaps in a goroutine of its own.

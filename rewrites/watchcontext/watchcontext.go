@@ -94,20 +94,33 @@ func (c checker) check(u *unit) {
 
 // rewrite fills in the fix, or refuses it, and says what it does.
 func (c checker) rewrite(fix *rule.Fix, u *unit, choice contexts.Choice) (plan string) {
+	checks := c.checksFor(u, choice)
 	// A ListWatch's own context ends with its consumer, which needs no proof.
-	if c.canSwitchFields(u) && (choice.Verdict == contexts.NoContext || choice.Answer().Holds() && !c.canEnd(u, choice.Signal).Holds()) {
+	if c.canSwitchFields(u) && (choice.Verdict == contexts.NoContext || choice.Answer().Holds() && !c.canEnd(u, choice.Signal, checks).Holds()) {
 		c.switchFields(fix, u)
 		return "switches to the ListWatch's context-aware fields and uses the context that they are given"
 	}
-	if choice.Verdict != contexts.NoContext && !fix.Require(choice.Answer(), "") || !fix.Require(c.canEnd(u, choice.Signal), "") {
+	if choice.Verdict != contexts.NoContext && !fix.Require(choice.Answer(), "") || !fix.Require(c.canEnd(u, choice.Signal, checks), "") {
 		return ""
 	}
-	stops := c.addStops(fix, u)
-	if plan = "uses " + choice.Code; choice.Verdict == contexts.NoContext {
+	extras := c.addStops(fix, u) + c.addChecks(fix, checks, choice)
+	if plan = planFor(u, choice); choice.Verdict == contexts.NoContext {
 		choice.Code, plan = c.Thread(fix, refactor.Threading{Points: u.points(), Outlives: u.outlives, AllowAPIChange: c.Options.AllowAPIChange})
 	}
 	c.passContext(fix, u, func(*site) contexts.Choice { return choice })
-	return plan + stops
+	return plan + extras
+}
+
+func planFor(u *unit, choice contexts.Choice) string {
+	work := "the watch ends"
+	switch u.sites[0].kind {
+	case library.RunsInformer, library.StartsInformer:
+		work = "the informer stops"
+	case library.AwaitsSync:
+		work = "the wait ends"
+	default:
+	}
+	return fmt.Sprintf("passes %s, so that %s with it", choice.Code, work)
 }
 
 // choose finds the context for a unit. A stop channel serves where the calls take one, or where there is no context.
@@ -173,7 +186,8 @@ func (c checker) isHarmless(u *unit, choice contexts.Choice) bool {
 		return false
 	case choice.IsChannel:
 		// The function returns on its stop channel, and stops the watch then.
-		return u.stopped && !slices.ContainsFunc(u.watches, func(w *proofs.Watch) bool { return !c.IsStoppedOnEnd(w, choice.Signal) })
+		return choice.Signal.Steps == "" && u.stopped &&
+			!slices.ContainsFunc(u.watches, func(w *proofs.Watch) bool { return !c.IsStoppedOnEnd(w, choice.Signal) })
 	}
 	return u.handedToOwner || c.IsProcessRoot(first.call) && !c.canSwitchFields(u)
 }

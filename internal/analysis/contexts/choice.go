@@ -52,6 +52,8 @@ type Choice struct {
 	IsChannel bool
 	// Reason names the place that rules the candidate out, and says what to do.
 	Reason string
+	// NeedsChoosing says of an Unfit choice that the right context may well be there, for a person to pick or name.
+	NeedsChoosing bool
 }
 
 // Done returns the channel that closes when the work should stop.
@@ -88,7 +90,7 @@ func (a *Analysis) ContextAt(site ast.Node, need Need) Choice {
 	case len(candidates) > 0:
 		return candidates[0].Choice
 	case discarded != nil:
-		return Choice{Verdict: Unfit, Reason: fmt.Sprintf(
+		return Choice{Verdict: Unfit, NeedsChoosing: true, Reason: fmt.Sprintf(
 			"the function at %s discards or hides its context; if that context lasts as long as this work, name it and use it",
 			a.Where(discarded))}
 	}
@@ -199,7 +201,7 @@ func (a *Analysis) choose(fit []candidate, site ast.Node, need Need) Choice {
 		if other.Signal != best.Signal && !slices.Contains(best.lifetime.twins, other.Signal) && !slices.Contains(other.lifetime.twins, best.Signal) {
 			names := []string{best.Code, other.Code}
 			slices.Sort(names)
-			return Choice{Verdict: Unfit, Reason: fmt.Sprintf(
+			return Choice{Verdict: Unfit, NeedsChoosing: true, Reason: fmt.Sprintf(
 				"both %s are in scope and may end at different times; use the one that this work belongs to", strings.Join(names, " and "))}
 		}
 	}

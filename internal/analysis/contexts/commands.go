@@ -9,6 +9,7 @@ import (
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
+	"github.com/fixlife/fixlife/internal/analysis/values"
 	"github.com/fixlife/fixlife/internal/source"
 )
 
@@ -55,10 +56,61 @@ func (a *Analysis) CommandAt(site ast.Node) *types.Var {
 	if index.TypeName(command.Type()) != library.CobraCommand || index.Method(command.Type(), "Context") == nil || edit.Lookup(a.FileOf(site), site.Pos(), command.Name()) != command {
 		return nil
 	}
-	if action.Obj != nil && len(a.TestUses(action.Obj)) > 0 || a.callsMethod("RunE", true) {
+	if action.Obj != nil && len(a.TestUses(action.Obj)) > 0 || a.mayRunBare(action) {
 		return nil
 	}
 	return command
+}
+
+// mayRunBare reports whether code may call an action through its field, as in cmd.RunE(cmd, args), with no context set.
+func (a *Analysis) mayRunBare(action *index.Func) bool {
+	return slices.ContainsFunc(a.bareRuns(), func(call *ast.CallExpr) bool {
+		command := call.Fun.(*ast.SelectorExpr).X
+		return slices.ContainsFunc(a.Origins(values.Value{Expr: command}), func(origin values.Edge) bool {
+			literal, isLiteral := index.Unaddress(origin.From.Expr).(*ast.CompositeLit)
+			if !isLiteral {
+				return origin.Kind != values.Zero
+			}
+			set := a.FuncValue(a.ValueIn(literal, a.VarOf(call.Fun)))
+			return set == nil || set == action
+		})
+	})
+}
+
+// bareRuns lists the calls of an action's field, in tests too, whose command has not surely been given a context.
+func (a *Analysis) bareRuns() []*ast.CallExpr {
+	looksLikeOne := func(call *ast.CallExpr) bool {
+		selector, ok := call.Fun.(*ast.SelectorExpr)
+		return ok && len(call.Args) == 2 && library.IsActionField(selector.Sel.Name) &&
+			(selector.Sel.Name == "RunE" || types.ExprString(selector.X) == types.ExprString(call.Args[0]))
+	}
+	return index.Memo(a.Index, "bare runs", struct{}{}, func() (runs []*ast.CallExpr) {
+		for _, name := range []string{"Run", "RunE"} {
+			for _, file := range a.Program.Search(source.Search{Name: name, Tests: true, Keep: func(f *ast.File) bool {
+				return index.Some(index.All[*ast.CallExpr](f), looksLikeOne)
+			}}).Files {
+				for call := range index.All[*ast.CallExpr](file.Syntax) {
+					if looksLikeOne(call) && a.VarOf(call.Fun) != nil && !a.hasContext(call.Args[0]) {
+						runs = append(runs, call)
+					}
+				}
+			}
+		}
+		return runs
+	})
+}
+
+// hasContext reports whether a command is the one that an action is running for, or has just been given a context.
+func (a *Analysis) hasContext(command ast.Expr) bool {
+	v := a.LocalOf(command)
+	if v == nil || !a.IsFixed(v) {
+		return false
+	}
+	return index.IsParameter(v) && a.isAction(a.Owner(v)) && !a.FileOf(command).Test ||
+		slices.ContainsFunc(a.Uses(v), func(use *ast.Ident) bool {
+			set := a.MethodAt(use, "SetContext")
+			return set != nil && a.Dominates(set, command)
+		})
 }
 
 // commandChoice returns the context of the cobra command whose action site lies in, if something can end it.
@@ -84,11 +136,11 @@ func (a *Analysis) commandContexts(command types.Type) (given []ast.Expr) {
 	return given
 }
 
-// callsMethod reports whether any file has a call of the form x.name(…).
-func (a *Analysis) callsMethod(name string, tests bool) bool {
+// callsMethod reports whether any file, tests aside, has a call of the form x.name(…).
+func (a *Analysis) callsMethod(name string) bool {
 	return index.Memo(a.Index, "calls method", name, func() (found bool) {
 		// Syntax is enough, so no file is kept for checking.
-		a.Program.Search(source.Search{Name: name, Tests: tests, Keep: func(f *ast.File) bool {
+		a.Program.Search(source.Search{Name: name, Keep: func(f *ast.File) bool {
 			found = found || index.Some(index.All[*ast.CallExpr](f), func(call *ast.CallExpr) bool {
 				selector, ok := call.Fun.(*ast.SelectorExpr)
 				return ok && selector.Sel.Name == name

@@ -110,7 +110,7 @@ func (t *tracer) command(command types.Type, at ast.Node, r route) {
 	for _, ctx := range given {
 		t.trace(values.Value{Expr: ctx}, r)
 	}
-	if len(given) == 0 && t.callsMethod("Execute", false) {
+	if len(given) == 0 && t.callsMethod("Execute") {
 		t.endless(at, r)
 	} else if len(given) == 0 {
 		t.open(r)

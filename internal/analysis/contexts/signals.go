@@ -93,3 +93,18 @@ func (a *Analysis) Ended(signal index.Path) control.Scenario {
 		return index.Unknown
 	}}
 }
+
+// ClosedChannelAt returns a local in scope at site that is named as a stop channel and that something closes, or nil.
+// It serves advice only: what else the closing means is not known.
+func (a *Analysis) ClosedChannelAt(site ast.Node) *types.Var {
+	for fn := a.FuncOf(site); fn != nil; fn = a.FuncOf(fn.Node) {
+		for _, v := range a.visibleIn(fn, site) {
+			definition, _ := a.Definition(v)
+			made := a.CallTo(definition.Value, "make")
+			if made != nil && index.IsSignalChannel(v.Type()) && library.IsStopName(v.Name()) && a.mayBeClosed(made) {
+				return v
+			}
+		}
+	}
+	return nil
+}

@@ -2,6 +2,7 @@ package library
 
 import (
 	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -184,4 +185,19 @@ func IsTestHandle(t types.Type) bool {
 // ReadsContextValue reports whether fn is named as one that only takes a value out of a context. fn may be nil.
 func ReadsContextValue(fn *types.Func) bool {
 	return fn != nil && (strings.Contains(fn.Name(), "FromContext") || fn.Name() == "Ctx" || index.Name(fn) == "context.Cause")
+}
+
+var (
+	contextExcuse = regexp.MustCompile(`^//\s*nolint:[\w, -]*\bcontextcheck\b`)
+	contextRemark = regexp.MustCompile(`(?i)context|ctx|cancel|detach|outliv|interrupt|even (if|when|after|during)|regardless|` +
+		`must (\w+ )?(finish|complete)|surviv`)
+	openTask = regexp.MustCompile(`^\W*(TODO|FIXME)\b`)
+)
+
+// ExcusesContext reports whether a comment is contextcheck's directive for a context that is detached on purpose.
+func ExcusesContext(comment string) bool { return contextExcuse.MatchString(comment) }
+
+// SpeaksOfContext reports whether a comment may give a reason for a call's context. A TODO gives none.
+func SpeaksOfContext(comment string) bool {
+	return contextRemark.MatchString(comment) && !openTask.MatchString(comment)
 }

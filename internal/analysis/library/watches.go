@@ -175,9 +175,9 @@ func CanHoldStatus(t types.Type) bool {
 	return index.IsPointer(t) && index.TypeName(t) == "k8s.io/apimachinery/pkg/apis/meta/v1.Status"
 }
 
-// CallsRepeatedly reports whether fn runs the function that it is given again and again.
+// CallsRepeatedly reports whether fn runs the function that it is given again and again, and not just a few times.
 func CallsRepeatedly(fn *types.Func) bool {
-	return !Spawns(fn) && (PackageOf(fn) == WaitPackage || CallsBack(fn) &&
+	return !Spawns(fn) && PackageOf(fn) != "k8s.io/client-go/util/retry" && (PackageOf(fn) == WaitPackage || CallsBack(fn) &&
 		(strings.Contains(PackageOf(fn), "retry") || strings.Contains(PackageOf(fn), "backoff")))
 }
 
@@ -187,4 +187,15 @@ func CallsOnce(fn *types.Func) bool {
 	return RetentionOf(fn) == RunsLater || path == "k8s.io/client-go/tools/leaderelection" || path == "github.com/oklog/run" ||
 		path == "github.com/spf13/cobra" || within(path, "github.com/urfave/cli") || fn != nil && index.Name(fn) == "sync.Once.Do" ||
 		path == "sigs.k8s.io/controller-runtime/pkg/manager" && fn.Name() == "Add"
+}
+
+// ChecksBeforeWorking reports whether fn, as wait.Until does, runs nothing if its signal has ended already.
+func ChecksBeforeWorking(fn *types.Func) bool {
+	return PackageOf(fn) == WaitPackage && !hasPrefix(fn.Name(), "Poll") && strings.Contains(fn.Name(), "Until")
+}
+
+// PollsWithoutLimit reports whether fn polls a condition with no timeout of its own.
+func PollsWithoutLimit(fn *types.Func) bool {
+	return PackageOf(fn) == WaitPackage && hasPrefix(fn.Name(), "Poll") &&
+		(strings.Contains(fn.Name(), "Infinite") || strings.Contains(fn.Name(), "Until") && !strings.HasSuffix(fn.Name(), "Timeout"))
 }

@@ -110,7 +110,7 @@ func (a *Analysis) startsBetween(first, n ast.Node, e Ending) bool {
 
 // leadsTo reports whether n can run behind an end, with the value that the work served.
 func (a *Analysis) leadsTo(end end, n ast.Node, e Ending) (leads bool) {
-	if loop := a.LoopOf(end.node); end.incidental && loop != nil && index.Contains(loop, n) {
+	if loop := a.LoopOf(end.node); end.incidental && loop != nil && index.Contains(loop, n) || a.isNextStep(end, n, e) {
 		return false
 	}
 	if a.Visited(n) == a.Visited(end.node) && !index.Contains(end.node, n) && !index.Contains(n, end.node) && a.Dominates(end.node, n) {
@@ -125,6 +125,19 @@ func (a *Analysis) leadsTo(end end, n ast.Node, e Ending) (leads bool) {
 		return !leads
 	})
 	return leads
+}
+
+// isNextStep reports whether n is a call that follows another in the ordinary course of things, and is given
+// the signal too. It does the same whether that has ended during the earlier step or just after it.
+func (a *Analysis) isNextStep(end end, n ast.Node, e Ending) bool {
+	call, ok := n.(*ast.CallExpr)
+	earlier, _ := end.node.(*ast.CallExpr)
+	if !ok || earlier == nil || !end.incidental && (len(a.Callees(earlier)) == 0 || a.WaitsForEnd(earlier)) {
+		return false
+	}
+	return a.isTold(call, e) && !slices.ContainsFunc(a.Guards(n), func(guard control.Condition) bool {
+		return a.Dominates(end.node, guard.Expr) && a.Holds(guard, end.scenario) == index.Yes
+	})
 }
 
 // startsIn lists the ending's Start, and the calls that lead to it, in one function.

@@ -40,17 +40,21 @@ func (p *path) judge(n ast.Node, level care, routine bool, s control.Scenario) {
 		case e.Kind.Has(effects.Sends|effects.Closes) || e.Kind == effects.Signals && p.isGroup(e.Subject):
 			p.wake(e, level, s)
 		case level == strict && !p.isHarmless(e, p.ending, p.expected):
-			objection := p.Objection(e)
-			objection.At, objection.Why = e.Site(), "once "+p.what+", the code goes on as if all were well, and "+objection.Why
-			p.object(objection.Advise("make it tell cancellation apart and give up then, and run fixlife again"))
+			p.goesOn(e)
 		}
 	}
 }
 
-// isBehind reports whether a call has been made already, is a check such as must(err)
-// that lets this error pass, or only asks whether the signal has ended.
+func (p *path) goesOn(e effects.Effect) {
+	objection := p.Objection(e)
+	objection.At, objection.Why = e.Site(), "once "+p.what+", the code goes on as if all were well, and "+objection.Why
+	p.object(objection.Advise("make it tell cancellation apart and give up then, and run fixlife again"))
+}
+
+// isBehind reports whether a call has been made already, or will do nothing:
+// wait.Until on the ended signal, or a check such as must(err) of an error that is nil.
 func (p *path) isBehind(call *ast.CallExpr, s control.Scenario) bool {
-	return index.Contains(p.start, call) || len(call.Args) == 1 && index.IsError(p.TypeOf(call.Args[0])) &&
+	return index.Contains(p.start, call) || library.ChecksBeforeWorking(p.Callee(call)) && p.isTold(call, p.ending) || len(call.Args) == 1 && index.IsError(p.TypeOf(call.Args[0])) &&
 		p.IsSet(call.Args[0], s) == index.No && p.ExitsOnError(call, call.Args[0])
 }
 
@@ -146,16 +150,29 @@ func (p *path) leave(stmt *ast.ReturnStmt, level care, s control.Scenario) {
 	}
 	next.failed = fn.ReturnsError() && next.outcome[min(fn.Sig.Results().Len(), maxResults)-1] == index.Yes
 	next.expected = next.expected || !next.failed && p.arrival != returned && p.returnsData(stmt, next.outcome)
-	if slices.Contains(p.usualOutcomes, next.outcome) || library.AnswersSync(fn.Obj) && next.care == strict && p.Satisfies(fn.Obj) != "" {
+	if slices.Contains(p.usualOutcomes, next.outcome) || p.lastsOtherwise(fn) || library.AnswersSync(fn.Obj) && next.care == strict && p.Satisfies(fn.Obj) != "" {
 		next.care = aware
 	}
 	if next.care != aware {
 		p.runDeferred(stmt, next, s)
 	}
+	if p.request && next.failed && p.copesAlready(fn) {
+		return
+	}
+	// One that gives no result has never told its callers whether a request worked.
+	tells := !p.request || fn.Sig.Results().Len() > 0
+	if unseen := p.intoCallers(fn, next); unseen && tells && next.care == strict && next.expected && !next.failed && !p.standsOut(stmt, next.outcome) {
+		p.object(index.Refuted(p.from, "once %s, %s returns as if it had seen what it was waiting for", p.what, p.Describe(fn)).
+			Advise("make it return an error then, and run fixlife again"))
+	}
+}
+
+// intoCallers resumes each call of a function, and reports whether there may be others.
+func (p *path) intoCallers(fn *index.Func, next resumption) (unseen bool) {
 	if p.frame != nil && p.frame.Callee == fn {
 		next.from, next.frame = p.frame.Call, p.frame.Outer
 		p.resume(next)
-		return
+		return false
 	}
 	if p.frame != nil && index.Contains(p.frame.Callee.Node, fn.Node) {
 		next.frame = p.frame
@@ -165,15 +182,23 @@ func (p *path) leave(stmt *ast.ReturnStmt, level care, s control.Scenario) {
 		next.from = call
 		p.resume(next)
 	}
-	unseen := fn.IsMain() || !invocations.Seen.Holds() || !p.NamedCallersKnown(fn).Holds()
+	unseen = fn.IsMain() || !invocations.Seen.Holds() || !p.NamedCallersKnown(fn).Holds()
 	for _, handover := range invocations.Handovers {
 		next.from = handover.Node
 		unseen = !p.resumeLibrary(next) || unseen
 	}
-	if unseen && next.care == strict && next.expected && !next.failed && !p.standsOut(stmt, next.outcome) {
-		p.object(index.Refuted(p.from, "once %s, %s returns as if it had seen what it was waiting for", p.what, p.Describe(fn)).
-			Advise("make it return an error then, and run fixlife again"))
+	return unseen
+}
+
+// lastsOtherwise reports whether a function with no results would have gone on to run until
+// it was told to stop. Its callers then take any return for that.
+func (p *path) lastsOtherwise(fn *index.Func) bool {
+	if fn.Sig.Results().Len() > 0 {
+		return false
 	}
+	wait := p.BlockingStatement(fn)
+	return wait != nil && !index.Contains(wait, p.start) && p.CanFollow(p.start, wait) &&
+		index.Some(index.Own[ast.Expr](wait), func(e ast.Expr) bool { return p.HasEnded(e, p.ending) })
 }
 
 func (p *path) resume(next resumption) {
@@ -204,7 +229,7 @@ func (p *path) resumeLibrary(next resumption) bool {
 		p.resume(next)
 		return true
 	}
-	return library.RetentionOf(fn) == library.RunsLater
+	return library.CallsOnce(fn) && p.FuncOf(p.start).Sig.Results().Len() == 0
 }
 
 // returnsData reports whether a return hands back something that was gathered.
@@ -233,11 +258,13 @@ func (p *path) standsOut(stmt *ast.ReturnStmt, o outcome) bool {
 	return false
 }
 
-// runDeferred checks the deferred calls. They are meant for any way out, so they may do all but crash or start again.
+// runDeferred checks the deferred calls. They are meant for any way out, so they may do all but crash or
+// start again, unless nothing tells this one from the end of a wait that was met.
 func (p *path) runDeferred(stmt *ast.ReturnStmt, next resumption, s control.Scenario) {
 	defers, _ := p.DefersAt(stmt)
 	deferred := *p
 	deferred.expected = next.expected
+	mistaken := next.care == strict && next.expected && !next.failed && !p.standsOut(stmt, next.outcome)
 	for _, each := range defers {
 		if again := p.reentry(each); again != nil {
 			p.object(p.respins(again))
@@ -249,6 +276,8 @@ func (p *path) runDeferred(stmt *ast.ReturnStmt, next resumption, s control.Scen
 				p.crashes(e.Node)
 			case e.Kind.Has(effects.Sends|effects.Closes) || e.Kind == effects.Signals && p.isGroup(e.Subject):
 				deferred.wake(e, next.care, s)
+			case mistaken && !recovers && !p.isHarmless(e, p.ending, true):
+				p.goesOn(e)
 			}
 		}
 	}
@@ -280,10 +309,17 @@ func (p *path) wake(e effects.Effect, level care, s control.Scenario) {
 		woken.expected = next.expected || next.arrival == closed && p.carriesWork(channel) && p.awaitsSomething(receive)
 		p.follow(woken)
 	}
-	if !complete && level == strict && next.expected && !next.failed && (next.arrival == closed || next.outcome[0] != index.No) {
+	if !complete && level == strict && next.expected && !next.failed && (next.outcome[0] != index.No || !index.IsBool(p.elementOf(channel))) {
 		p.object(index.Refuted(e.Node, "once %s, %s says that what it was waiting for has happened", p.what, p.Brief(e.Node)).
 			Advise("make it tell cancellation apart, and run fixlife again"))
 	}
+}
+
+func (a *Analysis) elementOf(channel ast.Expr) types.Type {
+	if carrier, ok := a.TypeOf(channel).Underlying().(*types.Chan); ok {
+		return carrier.Elem()
+	}
+	return types.Typ[types.Invalid]
 }
 
 func (p *path) wakeJoins(group *types.Var, next resumption) {

@@ -27,6 +27,8 @@ type aftermath struct {
 	startUp bool
 	// cancelled says that the error at hand is the context's own.
 	cancelled bool
+	// request says that the wait is a single call, and not for a watch.
+	request bool
 
 	seen   map[resumption]bool
 	answer index.Answer
@@ -87,14 +89,19 @@ func (a *Analysis) newAftermath(e Ending, what string, opener *ast.CallExpr) *af
 	return &aftermath{Analysis: a, ending: e, what: what, opener: opener, seen: map[resumption]bool{}, answer: index.Proved()}
 }
 
-func (w *aftermath) object(answer index.Answer) { w.answer = w.answer.And(answer) }
+// object keeps the first obstacle.
+func (w *aftermath) object(answer index.Answer) {
+	if w.answer.Holds() {
+		w.answer = answer
+	}
+}
 
-// isSettled reports whether a sure obstacle has been found. After a doubt the walk goes on, to give a better reason.
+// isSettled reports whether a sure obstacle has been found. After a doubt the walk goes on, as a spin is the better reason.
 func (w *aftermath) isSettled() bool { return w.answer.Truth == index.No }
 
 func (w *aftermath) follow(r resumption) {
 	const maxResumptions = 200
-	if w.seen[r] || w.isSettled() || w.FuncOf(r.from) == nil {
+	if w.seen[r] || w.isSettled() || w.FuncOf(r.from) == nil || w.request && r.failed && w.takesFromQueue(w.FuncOf(r.from)) {
 		return
 	}
 	if w.seen[r] = true; len(w.seen) > maxResumptions {
@@ -176,7 +183,7 @@ func (p *path) step(c course, m control.Move, s control.Scenario) (course, bool)
 		// The next event is the end of the channel, which is followed by itself.
 		return c, first || m.Enter != p.loop || p.arrival == closed
 	case m.Exhausted != nil:
-		return c, first || m.Exhausted != p.loop || p.arrival == closed
+		return c, m.Exhausted != p.loop || p.arrival == closed || p.arrival == falseEntry
 	case m.Node == nil:
 		return c, true
 	}
@@ -185,6 +192,9 @@ func (p *path) step(c course, m control.Move, s control.Scenario) (course, bool)
 	}
 	if again, more := p.repeats(c, m); again {
 		return c, more
+	}
+	if stmt, ok := m.Node.(ast.Stmt); ok && p.HasEnded(index.Received(stmt), p.ending) {
+		c.care = aware
 	}
 	c.disabled = c.disabled || p.disables(m.Node)
 	p.run(c, m.Node, s)
@@ -217,13 +227,17 @@ func (p *path) repeats(c course, m control.Move) (again, more bool) {
 	case reopens || isCall:
 		p.object(p.respins(m.Node))
 	case p.arrival == closed:
-		p.object(index.Refuted(p.from, "its reader does not stop when the channel closes, so it would spin on empty events").
+		p.answer = p.answer.And(index.Refuted(p.from, "its reader does not stop when the channel closes, so it would spin on empty events").
 			Advise("make it return then, and run fixlife again"))
 	}
 	return true, false
 }
 
 func (w *aftermath) respins(at ast.Node) index.Answer {
+	if w.request {
+		return index.Refuted(at, "the code does not stop on the context, so it would go on calling and failing after cancellation").
+			Advise("make that stop on the context, and run fixlife again")
+	}
 	return index.Refuted(at, "the code starts it again whenever it ends, so it would spin after cancellation").
 		Advise("make that stop on the context, and run fixlife again")
 }

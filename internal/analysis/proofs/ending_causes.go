@@ -32,7 +32,7 @@ func (a *Analysis) endAt(candidate ast.Expr, e Ending) (end, bool) {
 	call, isCall := candidate.(*ast.CallExpr)
 	if !isCall {
 		channel := candidate.(*ast.UnaryExpr).X
-		if a.SignalOf(channel) == e.Signal && e.Signal.Root != nil || a.IsStopSignal(channel) {
+		if a.SignalOf(channel) == e.Signal && e.Signal.Root != nil || a.IsStopSignal(channel) || a.mayHoldDone(channel) {
 			found.scenario = a.Ended(a.SignalOf(channel))
 			return found, a.mayEndWith(channel, e)
 		}
@@ -55,6 +55,12 @@ func (a *Analysis) endAt(candidate ast.Expr, e Ending) (end, bool) {
 	return a.endOfCall(call, e)
 }
 
+// mayHoldDone matches a local such as "done := ctx.Done()", also if it is set to nil once it has fired.
+func (a *Analysis) mayHoldDone(channel ast.Expr) bool {
+	v := a.LocalOf(channel)
+	return v != nil && slices.ContainsFunc(a.Assignments(v), func(each index.Assignment) bool { return a.DoneOf(each.Value) != nil })
+}
+
 // endOfCall judges a call by what its callee does once the signal ends.
 func (a *Analysis) endOfCall(call *ast.CallExpr, e Ending) (end, bool) {
 	found := end{node: call, scenario: a.Ended(e.Signal), incidental: true}
@@ -62,6 +68,9 @@ func (a *Analysis) endOfCall(call *ast.CallExpr, e Ending) (end, bool) {
 		return (index.IsContext(a.TypeOf(arg)) || index.IsSignalChannel(a.TypeOf(arg))) && a.mayEndWith(arg, e)
 	})
 	fn, how := a.Callee(call), staysOn
+	if call == e.Start || !told && len(a.signalsGivenTo(call)) > 0 {
+		return found, false
+	}
 	// A callee of another package that is told of no signal can have one only in a field.
 	if fn == nil || told || fn.Pkg() == a.FileOf(call).Pkg.Types || library.IsRunName(fn.Name()) || library.IsStopName(fn.Name()) {
 		for _, callee := range a.Callees(call) {
@@ -75,7 +84,7 @@ func (a *Analysis) endOfCall(call *ast.CallExpr, e Ending) (end, bool) {
 	case how == returnsError:
 		found.scenario = a.failingAfter(call, e.Signal)
 		return found, true
-	case a.CalleesKnown(call).Holds():
+	case a.CalleesKnown(call).Holds(), a.onlySpawn(a.Callees(call)):
 		return found, false
 	case library.RunsUntilStopped(fn, told) != index.No:
 		found.incidental = false
@@ -88,13 +97,32 @@ func (a *Analysis) endOfCall(call *ast.CallExpr, e Ending) (end, bool) {
 		return found, a.LoopOf(call) != nil && a.Unconditional(a.LoopOf(call))
 	}
 	// A job that is handed in, such as work(ctx), may last until the end.
-	return found, len(a.Results(call)) == 0 && (fn == nil || a.Program.Owns(fn.Pos()))
+	return found, len(a.Results(call)) == 0 && fn == nil
 }
 
-// failingAfter returns the scenario in which a call has failed because a signal has ended.
+// onlySpawn reports whether there are implementations of a method, and each leaves its work to a goroutine.
+// One that is out of sight is taken to keep to the same contract.
+func (a *Analysis) onlySpawn(implementations []*index.Func) bool {
+	return len(implementations) > 0 && !slices.ContainsFunc(implementations, func(fn *index.Func) bool {
+		return !index.Some(index.Own[*ast.CallExpr](fn.Body), a.runsAsGoroutine)
+	})
+}
+
+func (a *Analysis) runsAsGoroutine(call *ast.CallExpr) bool {
+	return a.HowRun(call) == control.InGoroutine || a.Spawns(call)
+}
+
+// failingAfter returns the scenario in which a call has failed, or said false, because a signal has ended.
 func (a *Analysis) failingAfter(call *ast.CallExpr, signal index.Path) control.Scenario {
 	failing, ended := a.Failing(call), a.Ended(signal)
+	refuses := index.IsBool(a.TypeOf(call))
+	if refuses {
+		failing.Known = failing.Known.With(a.LocalOf(a.AssignedTo(call, 0)), index.No)
+	}
 	return control.Scenario{Known: failing.Known, Decide: func(e ast.Expr, s control.Scenario) index.Truth {
+		if refuses && e == call {
+			return index.No
+		}
 		if decided := failing.Decide(e, s); decided != index.Unknown {
 			return decided
 		}
@@ -107,6 +135,7 @@ type reaction uint8
 
 const (
 	staysOn reaction = iota
+	// returnsError stands for a lone false too.
 	returnsError
 	returnsAsUsual
 )
@@ -131,7 +160,8 @@ func (a *Analysis) returnOnEnd(fn *index.Func, e Ending) reaction {
 
 func (a *Analysis) returnBehind(end end) (how reaction) {
 	note := func(stmt *ast.ReturnStmt, s control.Scenario) {
-		if how = max(how, returnsError); a.Fails(stmt, s) != index.Yes && !a.IsFailure(stmt) {
+		refuses := len(stmt.Results) == 1 && index.IsBool(a.TypeOf(stmt.Results[0])) && a.IsSet(stmt.Results[0], s) == index.No
+		if how = max(how, returnsError); !refuses && a.Fails(stmt, s) != index.Yes && !a.IsFailure(stmt) {
 			how = returnsAsUsual
 		}
 	}

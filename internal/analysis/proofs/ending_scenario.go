@@ -36,6 +36,9 @@ func (p *path) scenario() control.Scenario {
 		case p.isCancellationTest(e, s):
 			return index.Yes
 		}
+		if p.request && p.decideCancelled(e, s) != index.Unknown {
+			return p.decideCancelled(e, s)
+		}
 		if decided := p.decideEvent(e, p.arrival); decided != index.Unknown {
 			return decided
 		}
@@ -105,15 +108,24 @@ func (a *Analysis) decideEvent(e ast.Expr, event arrival) index.Truth {
 	if a.isEventObject(e) {
 		return index.TruthOf(event == statusEvent)
 	}
-	// The "ok" of an assertion on the object.
-	if v := a.LocalOf(e); v != nil && index.IsBool(v.Type()) {
-		if reaching, fromEntry := a.Reaching(v, e); !fromEntry && len(reaching) == 1 && reaching[0].Result == 1 {
-			if assertion, ok := ast.Unparen(reaching[0].Value).(*ast.TypeAssertExpr); ok && a.isEventObject(a.ValueAt(assertion.X)) {
-				return index.TruthOf(event == statusEvent && library.CanHoldStatus(a.TypeOf(assertion.Type)))
-			}
-		}
+	if assertion := a.assertionBehind(e); assertion != nil && a.isEventObject(a.ValueAt(assertion.X)) {
+		return index.TruthOf(event == statusEvent && library.CanHoldStatus(a.TypeOf(assertion.Type)))
 	}
 	return index.Unknown
+}
+
+// assertionBehind returns the assertion "v, ok := x.(T)" that has surely given the local e, v or ok, its value, or nil.
+func (a *Analysis) assertionBehind(e ast.Expr) *ast.TypeAssertExpr {
+	v := a.LocalOf(e)
+	if v == nil || index.IsParameter(v) || a.IsTarget(e) {
+		return nil
+	}
+	reaching, fromEntry := a.Reaching(v, e)
+	if fromEntry || len(reaching) != 1 || reaching[0].Value == nil || a.countOf(reaching[0].Value) != 2 {
+		return nil
+	}
+	assertion, _ := ast.Unparen(reaching[0].Value).(*ast.TypeAssertExpr)
+	return assertion
 }
 
 func (a *Analysis) isEventObject(e ast.Expr) bool {

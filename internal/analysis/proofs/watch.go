@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
-	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/analysis/values"
@@ -24,15 +23,25 @@ type Watch struct {
 	Exposed bool
 	// Followed answers whether nothing else is done with it.
 	Followed index.Answer
+
+	// filters are the calls, such as watch.Filter, that pass it through.
+	filters []*ast.CallExpr
 }
 
 // WatchOf follows the first result of a call that opens a watch.
 func (a *Analysis) WatchOf(open *ast.CallExpr) *Watch {
 	return index.Memo(a.Index, "watch", open, func() *Watch {
 		w := &Watch{Open: open, Followed: index.Proved()}
-		for _, u := range a.UsesOf(open, values.Query{Everywhere: true, Also: func(u values.Use) bool {
-			return u.Kind == values.Method && a.Selects(u.Value, "ResultChan")
-		}}) {
+		for _, u := range a.UsesOf(open, values.Query{
+			Everywhere: true,
+			Also:       func(u values.Use) bool { return u.Kind == values.Method && a.Selects(u.Value, "ResultChan") },
+			Through: func(u values.Use) bool {
+				if call, ok := u.Value.(*ast.CallExpr); ok && library.RetentionOf(a.Callee(call)) == library.PassedThrough {
+					w.filters = append(w.filters, call)
+				}
+				return true
+			},
+		}) {
 			if !u.Steps.Has(index.Inside) {
 				a.noteUse(w, u)
 			}
@@ -108,7 +117,7 @@ func (a *Analysis) WatchCanEnd(open *ast.CallExpr, signal index.Path) index.Answ
 			if !sendsStatus {
 				return index.Proved()
 			}
-			return index.Every(slices.Values(w.Reads), a.survivesStatus)
+			return index.Every(slices.Values(w.Reads), func(read values.Use) index.Answer { return a.survivesStatus(w, read) })
 		},
 		func() index.Answer {
 			if !after.fallible {
@@ -229,121 +238,4 @@ func (a *Analysis) testsSignal(test ast.Node) bool {
 		test = loop.Cond
 	}
 	return index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool { return a.CallTo(a.ValueAt(e), "context.Context.Err") != nil })
-}
-
-// WatchIsNotNeeded answers whether nothing relies on a watch's events once a signal has ended.
-func (a *Analysis) WatchIsNotNeeded(w *Watch, signal index.Path) index.Answer {
-	const advice = "it has to outlast the context, so mark the line with //nolint:contextcheck"
-	e := Ending{Signal: signal, Start: w.Open}
-	return index.InTurn(
-		func() index.Answer {
-			return a.UnusedAfterEnd(w.Reads, e, "the watch", func(values.Use) bool { return true })
-		},
-		func() index.Answer {
-			if !w.Outlives {
-				return index.Proved()
-			}
-			return a.isNotStartedOnce(w.Open, "watch")
-		},
-		func() index.Answer {
-			return index.Every(slices.Values(w.Reads), func(read values.Use) index.Answer {
-				if a.FuncOf(read.Site()) == a.FuncOf(w.Open) && !a.isBehindGo(read) && !a.runsAside(read.Site()) {
-					return index.Proved()
-				}
-				return a.feedsNothingLate(read, e).And(a.windsDownWithout(w.Open, w.Stops, e, "the watch"))
-			})
-		},
-	).Advise(advice)
-}
-
-func (a *Analysis) runsAside(site ast.Node) bool {
-	call, ok := site.(*ast.CallExpr)
-	return ok && a.HowRun(call) == control.InGoroutine
-}
-
-// feedsNothingLate answers whether no late code takes what a reader in another goroutine makes of its events.
-func (a *Analysis) feedsNothingLate(read values.Use, e Ending) index.Answer {
-	loop := a.ReadingLoop(read.Node)
-	if loop == nil {
-		return index.Proved()
-	}
-	const outputs = effects.Writes | effects.Assigns | effects.Sends | effects.Closes | effects.Signals
-	samePackage := func(_ *ast.CallExpr, fn *index.Func) bool { return a.FileOf(fn.Node).Pkg == a.FileOf(loop).Pkg }
-	for output := range a.EffectsWithin(loop, samePackage) {
-		if !output.Kind.Has(outputs) || output.Subject == nil || !a.Program.Owns(output.Subject.Pos()) ||
-			a.Owner(output.Subject) == a.FuncOf(loop) && !index.IsParameter(output.Subject) {
-			continue
-		}
-		var takers []ast.Node
-		if send, ok := output.Node.(*ast.SendStmt); ok {
-			takers, _ = a.receivesOn(send.Chan)
-		} else {
-			for _, use := range a.Uses(output.Subject) {
-				_, assigned := a.AssignmentAt(use)
-				if !assigned && !index.Contains(a.FuncOf(output.Node).Node, use) && !a.isShutdownOf(a.Whole(use)) {
-					takers = append(takers, use)
-				}
-			}
-		}
-		for _, taker := range takers {
-			if late := a.NotLate(taker, e); !late.Holds() {
-				return index.Refuted(taker, "%s, which the watch feeds, is still used after %s", output.Subject.Name(), a.Brief(late.At))
-			}
-		}
-	}
-	return index.Proved()
-}
-
-// isShutdownOf reports whether e is the receiver of a call that stops it, or a channel that is being closed.
-func (a *Analysis) isShutdownOf(e ast.Expr) bool {
-	selector, selected := a.Parent(e).(*ast.SelectorExpr)
-	call, _ := a.Parent(e).(*ast.CallExpr)
-	return selected && library.IsStopMethod(selector.Sel.Name) || call != nil && a.CalleeName(call) == "close"
-}
-
-// windsDownWithout answers whether nothing of note happens between the end of a signal and the stopping of work that
-// runs beside the function which began it. Whatever that is may rely on the work in ways that cannot be followed.
-func (a *Analysis) windsDownWithout(start *ast.CallExpr, stops []values.Use, e Ending, what string) index.Answer {
-	var ends []ast.Node
-	if a.FuncOf(start) != nil {
-		for candidate := range index.Own[ast.Expr](a.FuncOf(start).Body) {
-			if mayBeEnd(candidate) && !a.isPutOff(candidate) && !index.Contains(candidate, start) && a.CanFollow(start, candidate) {
-				ends = append(ends, candidate)
-			}
-		}
-	}
-	for _, stop := range stops {
-		if late := a.NotLate(stop.Node, e); !late.Holds() && !slices.Contains(ends, late.At) {
-			ends = append(ends, late.At)
-		}
-	}
-	stopsIt := func(effect effects.Effect) bool {
-		return slices.ContainsFunc(stops, func(stop values.Use) bool { return index.Contains(effect.Node, stop.Node) })
-	}
-	return index.Every(slices.Values(ends), func(candidate ast.Node) index.Answer {
-		found, ok := a.endAt(candidate.(ast.Expr), e)
-		answer := index.Proved()
-		if call, _ := candidate.(*ast.CallExpr); ok && call != nil && a.Callee(call) == nil && len(a.Callees(call)) == 0 && len(stops) > 0 &&
-			!library.IsCancelFunc(a.TypeOf(call.Fun)) && a.CalleeName(call) != "close" {
-			return index.Undecided(call, "%s is kept open until %s has returned, which may be long after the context has ended", what, a.CalleeText(call))
-		} else if !ok || found.incidental && a.LoopOf(candidate) != nil {
-			return answer
-		}
-		control.Simulate(a.Control, candidate, found.scenario, func(m control.Move, _ control.Scenario) bool {
-			if m.Node == nil || !answer.Holds() || m.Runs(start) {
-				return answer.Holds() && m.Node == nil
-			}
-			if index.Some(a.Effects(m.Node), stopsIt) {
-				return false
-			}
-			for effect := range a.Effects(m.Node) {
-				if effect.Kind.Has(effects.Unknown|effects.Commands|effects.Spawns) && !a.isHarmless(effect, e, false) {
-					answer = index.Undecided(effect.Site(), "%s runs after %s, and may still need %s", a.Brief(effect.Site()), a.Brief(candidate), what)
-					break
-				}
-			}
-			return true
-		})
-		return answer
-	})
 }

@@ -91,9 +91,15 @@ type informer struct {
 	unseen bool
 	// reads are the calls that look into its cache.
 	reads []values.Use
+	// syncs are the places that ask whether it has synced.
+	syncs []values.Use
 }
 
-func (a *Analysis) informerOf(run *ast.CallExpr) (found informer) {
+func (a *Analysis) informerOf(run *ast.CallExpr) informer {
+	return index.Memo(a.Index, "informer", run, func() informer { return a.followInformer(run) })
+}
+
+func (a *Analysis) followInformer(run *ast.CallExpr) (found informer) {
 	var holders []*types.Var
 	seen := map[*ast.CallExpr]bool{}
 	for queue := []ast.Expr{a.Receiver(run)}; len(queue) > 0; queue = queue[1:] {
@@ -130,6 +136,8 @@ func (a *Analysis) informerOf(run *ast.CallExpr) (found informer) {
 	for _, u := range uses {
 		if method, _ := a.ObjectOf(asExpr(u.Node)).(*types.Func); u.Kind == values.Method && library.ReadsCache(method) {
 			found.reads = append(found.reads, u)
+		} else if u.Kind == values.Method && a.Selects(u.Value, "HasSynced") {
+			found.syncs = append(found.syncs, u)
 		}
 	}
 	return found

@@ -23,7 +23,7 @@ type statusFlow struct {
 }
 
 // survivesStatus answers whether all that gets a reader's events can take an Error event.
-func (a *Analysis) survivesStatus(read values.Use) index.Answer {
+func (a *Analysis) survivesStatus(w *Watch, read values.Use) index.Answer {
 	f := &statusFlow{Analysis: a, carriers: map[ast.Expr]bool{}, params: map[*types.Var]bool{}}
 	f.enter(a.FuncOf(read.Node))
 	switch n := read.Node.(type) {
@@ -36,12 +36,10 @@ func (a *Analysis) survivesStatus(read values.Use) index.Answer {
 	case *ast.CallExpr:
 		f.intoConditions(n)
 	}
-	for _, hop := range read.Trail() {
-		if call, ok := hop.Node.(*ast.CallExpr); ok && library.RetentionOf(a.Callee(call)) == library.PassedThrough {
-			f.intoConditions(call)
-		}
+	for _, filter := range w.filters {
+		f.intoConditions(filter)
 	}
-	for i := 0; i < len(f.entered); i++ {
+	for i := 0; i < len(f.entered); i++ { //nolint:intrange // The list grows.
 		if answer := f.check(f.entered[i], i > 0); !answer.Holds() {
 			return answer.Advise("handle watch.Error there, and run fixlife again")
 		}
@@ -59,7 +57,9 @@ func (f *statusFlow) enter(fn *index.Func) {
 func (f *statusFlow) query(called bool) values.Query {
 	return values.Query{
 		Everywhere: true,
-		Also:       func(u values.Use) bool { return u.Kind == values.Selected && f.isEventPart(u.Value) },
+		Also: func(u values.Use) bool {
+			return u.Kind == values.Selected || u.Kind == values.Method && f.Selects(u.Value, "DeepCopyObject")
+		},
 		Through: func(u values.Use) bool {
 			if u.Steps == "" && !f.isEventPart(u.Value) {
 				return false
@@ -79,7 +79,8 @@ func (f *statusFlow) isEventPart(e ast.Expr) bool {
 	if tuple, several := t.(*types.Tuple); several {
 		t = tuple.At(0).Type()
 	}
-	return index.TypeName(t) == library.WatchPackage+".Event" || library.CanHoldStatus(t)
+	return index.TypeName(t) == library.WatchPackage+".Event" || index.TypeName(t) == library.WatchPackage+".EventType" ||
+		library.CanHoldStatus(t)
 }
 
 // intoFunctionValues follows the event into the handlers that it is given to through a field or a parameter.
@@ -122,7 +123,12 @@ func (f *statusFlow) intoParameter(fn *index.Func, i int, steps index.Steps) {
 func (f *statusFlow) check(fn *index.Func, handler bool) index.Answer {
 	const why = "cancelling a watch first sends an Error event that holds a *metav1.Status, "
 	answer := index.Proved()
-	s := control.Scenario{Decide: func(e ast.Expr, _ control.Scenario) index.Truth { return f.decideEvent(e, statusEvent) }}
+	s := control.Scenario{Decide: func(e ast.Expr, _ control.Scenario) index.Truth {
+		if f.fails(f.assertionBehind(e)) {
+			return index.No
+		}
+		return f.decideEvent(e, statusEvent)
+	}}
 	control.Simulate(f.Control, fn.Body, s, func(m control.Move, s control.Scenario) bool {
 		if f.contradicts(m, statusEvent) || !answer.Holds() {
 			return false
@@ -136,18 +142,25 @@ func (f *statusFlow) check(fn *index.Func, handler bool) index.Answer {
 			}
 			switch e := e.(type) {
 			case *ast.TypeAssertExpr:
-				if checked := f.AssignedTo(e, 1); e.Type != nil && f.carriers[e.X] && !library.CanHoldStatus(f.TypeOf(e.Type)) &&
-					(f.countOf(e) == 1 || index.IsBlank(checked)) {
+				if f.fails(e) && f.countOf(e) == 1 {
 					answer = index.Refuted(e, why+"on which %s would panic", f.Brief(e))
+				}
+			case *ast.Ident:
+				if f.fails(f.assertionBehind(e)) && !index.IsBool(f.TypeOf(e)) && !f.takesNil(e) {
+					answer = index.Refuted(e, why+"for which %s is nil, so its use would panic", e.Name)
 				}
 			case *ast.FuncLit:
 				if f.carries(e) {
 					f.enter(f.FuncAt(e))
 				}
 			case *ast.CallExpr:
-				if handler && f.Exits(e) {
+				switch {
+				case handler && f.Exits(e):
 					answer = index.Refuted(e, why+"on which %s may end the process", f.Brief(e))
-				} else if f.carries(e) && !library.Logs(f.Index, e) {
+				case !f.carries(e):
+				case f.Called(e) == nil && f.countOf(e) == 2 && index.IsBlank(f.AssignedTo(e, 1)) && !index.IsBlank(f.AssignedTo(e, 0)):
+					answer = index.Refuted(e, why+"on which %s may fail, so that using its result would panic", f.CalleeText(e))
+				case !library.Logs(f.Index, e):
 					targets, _ := f.Targets(e)
 					for _, target := range targets {
 						f.enter(target)
@@ -158,6 +171,18 @@ func (f *statusFlow) check(fn *index.Func, handler bool) index.Answer {
 		return true
 	})
 	return answer
+}
+
+// fails reports whether an assertion is on the Status, and to another type. assertion may be nil.
+func (f *statusFlow) fails(assertion *ast.TypeAssertExpr) bool {
+	return assertion != nil && assertion.Type != nil && f.carriers[assertion.X] && !library.CanHoldStatus(f.TypeOf(assertion.Type))
+}
+
+// takesNil reports whether a use of a variable only compares or logs it.
+func (f *statusFlow) takesNil(use *ast.Ident) bool {
+	_, compared := f.Parent(use).(*ast.BinaryExpr)
+	call, passed := f.Parent(use).(*ast.CallExpr)
+	return compared || passed && library.Logs(f.Index, call)
 }
 
 // carries reports whether a call is given the event or a part of it, or a literal captures one.

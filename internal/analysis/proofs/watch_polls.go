@@ -1,0 +1,142 @@
+package proofs
+
+import (
+	"go/ast"
+	"slices"
+
+	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
+	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
+)
+
+// PollsOf lists the loops and waits that go on until the cache of the informer that a call runs has
+// changed, and that a signal does not end. They would never get past a cache that has stopped.
+func (a *Analysis) PollsOf(run *ast.CallExpr, signal index.Path) (polls []ast.Node) {
+	informer, e := a.informerOf(run), Ending{Signal: signal}
+	for _, u := range slices.Concat(informer.reads, informer.syncs) {
+		if poll := a.pollAround(u.Node, e, 0); poll != nil && !slices.Contains(polls, poll) {
+			polls = append(polls, poll)
+		}
+	}
+	return polls
+}
+
+func (a *Analysis) pollAround(n ast.Node, e Ending, depth int) ast.Node {
+	const maxDepth = 3
+	if wait, ok := a.Parent(n).(*ast.CallExpr); ok && a.waitsForEver(wait) {
+		return wait
+	}
+	for loop := a.LoopOf(n); loop != nil; loop = a.LoopOf(loop) {
+		if a.isBounded(loop) {
+			continue
+		}
+		hasExit := len(a.WaysOut(loop, loop)) > 0 || !a.Unconditional(loop) && a.ReadingLoop(loop) != loop
+		if hasExit && !a.isDriven(loop, e) {
+			return loop
+		}
+		return nil
+	}
+	fn := a.FuncOf(n)
+	if fn == nil || depth == maxDepth {
+		return nil
+	}
+	for _, value := range a.Callers(fn).Values {
+		if call, ok := a.Parent(value).(*ast.CallExpr); ok && library.PollsWithoutLimit(a.Callee(call)) && !a.isTold(call, e) {
+			return call
+		}
+	}
+	for _, call := range a.Callers(fn).Calls {
+		if poll := a.pollAround(call, e, depth+1); poll != nil && a.HowRun(call) == control.AtOnce {
+			return poll
+		}
+	}
+	return nil
+}
+
+// waitsForEver reports whether a call waits for a cache to sync, with nothing to end it.
+func (a *Analysis) waitsForEver(wait *ast.CallExpr) bool {
+	stop := a.StopArgument(wait)
+	if stop == nil || library.WatchCallOf(a.Index, wait, nil) != library.AwaitsSync {
+		return false
+	}
+	if ctx := a.DoneOf(stop); ctx != nil {
+		stop = ctx
+	}
+	return a.IsNil(stop) || library.IsNeverStop(a.ObjectOf(a.Resolve(stop))) || a.IsBackground(a.Resolve(stop))
+}
+
+// isDriven reports whether each pass of a loop waits for work, looks at the clock, or asks after the signal.
+func (a *Analysis) isDriven(loop ast.Stmt, e Ending) bool {
+	// A branch that leaves is no part of a pass that is followed by another.
+	inEachPass := func(n ast.Node) bool {
+		return n == loop || a.Reaches(n, func(m control.Move) bool { return m.Enter == loop }, func(m control.Move) bool { return m.Outside(loop) })
+	}
+	if index.Some(index.Own[*ast.CallExpr](loop), func(call *ast.CallExpr) bool {
+		told := a.HowRun(call) == control.AtOnce && a.isTold(call, e) && !library.Logs(a.Index, call)
+		return (told || a.CallTo(call, "time.Now", "time.Since", "time.Until") != nil) && inEachPass(call)
+	}) || index.Some(index.Own[*ast.SelectStmt](loop), func(choice *ast.SelectStmt) bool { return a.endedArm(choice, e) != nil }) {
+		return true
+	}
+	samePackage := func(_ *ast.CallExpr, fn *index.Func) bool { return a.FileOf(fn.Node).Pkg == a.FileOf(loop).Pkg }
+	return index.Some(a.EffectsWithin(loop, samePackage), func(effect effects.Effect) bool {
+		return (effect.Kind.Has(effects.Receives|effects.Waits) || effect.Kind == effects.Sleeps && effect.Optional) && inEachPass(effect.Site())
+	})
+}
+
+// CanFailAt answers whether a function may return the error of a signal that has ended, instead of going on at a
+// statement with a cache that has stopped. Its callers must not take that error for a crash.
+func (a *Analysis) CanFailAt(at ast.Stmt, signal index.Path) index.Answer {
+	fn := a.FuncOf(at)
+	if !fn.ReturnsError() || fn.Sig.Results().Len() > maxResults {
+		return index.Refuted(at, "%s has no error result", a.Describe(fn))
+	}
+	next := resumption{care: strict, failed: true}
+	next.outcome[fn.Sig.Results().Len()-1] = index.Yes
+	if _, known := a.FailureResults(at); !known.Holds() || !a.copiesFailure(at) {
+		if leaves := a.CanLeave(WayOut{At: at, Signal: signal}); !leaves.Holds() {
+			return leaves
+		}
+		next.care = lenient
+	}
+	after := a.newAftermath(Ending{Signal: signal}, "the context ends", nil)
+	after.startUp, after.cancelled = true, true
+	(&path{aftermath: after, resumption: resumption{from: at}, start: at}).intoCallers(fn, next)
+	return after.answer
+}
+
+// copiesFailure reports whether an error return at a statement leaves just what an earlier one does:
+// on every way from that one, the code only starts informers and looks at their caches.
+func (a *Analysis) copiesFailure(at ast.Stmt) bool {
+	same := true
+	entered := control.WalkBack(a.Control, at, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
+		if m.Taken.Expr != nil && !m.Taken.Holds {
+			if check, ok := a.Parent(m.Taken.Expr).(*ast.IfStmt); ok && a.onlyFails(check.Body) {
+				return none, false
+			}
+		}
+		same = same && m.Select == nil && (m.Node == nil || a.onlyTendsCaches(m.Node))
+		return none, same
+	})
+	return same && !entered
+}
+
+func (a *Analysis) onlyFails(branch *ast.BlockStmt) bool {
+	if len(branch.List) == 0 {
+		return false
+	}
+	stmt, returns := branch.List[len(branch.List)-1].(*ast.ReturnStmt)
+	return returns && a.IsFailure(stmt) && a.Only(branch, effects.Quiet).Holds()
+}
+
+func (a *Analysis) onlyTendsCaches(n ast.Node) bool {
+	if start, ok := n.(*ast.GoStmt); ok {
+		return library.WatchCallOf(a.Index, start.Call, nil) == library.RunsInformer
+	}
+	return !index.Some(a.Effects(n), func(e effects.Effect) bool {
+		call, _ := e.Node.(*ast.CallExpr)
+		tends := call != nil && a.Callee(call) != nil && a.Called(call) == nil && (library.WatchCallOf(a.Index, call, nil) != library.NoWatchCall ||
+			library.ReadsCache(a.Callee(call)) || library.GivesCacheView(a.Callee(call)))
+		return !tends && !e.Kind.Has(effects.Quiet|effects.Sleeps)
+	})
+}
