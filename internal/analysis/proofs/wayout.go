@@ -35,8 +35,12 @@ func (a *Analysis) CanLeave(w WayOut) index.Answer {
 	if w.Like != nil {
 		return d.canRepeatCheck()
 	}
-	return index.InTurn(d.canReport, d.leavesNothingOpen, d.isNoCleanup, d.hasNoEndOfItsOwn, d.defersStillFit,
+	answer := index.InTurn(d.canReport, d.leavesNothingOpen, d.isNoCleanup, d.hasNoEndOfItsOwn, d.defersStillFit,
 		d.callersCope, d.isNotWaitedOn)
+	if w.Signal.Root == nil {
+		answer.Advice = "" // it is about cancellation
+	}
+	return answer
 }
 
 // CanWake answers whether the wait at w.At can just end early, with the code after it running as ever. In a loop, that is
@@ -114,16 +118,6 @@ func (a *Analysis) departureAt(w WayOut) *departure {
 	return d
 }
 
-// RepeatingLoop returns the innermost for or range statement that begins another pass after n, or nil.
-func (a *Analysis) RepeatingLoop(n ast.Node) ast.Stmt {
-	for loop := a.LoopOf(n); loop != nil; loop = a.LoopOf(loop) {
-		if a.Reaches(n, func(m control.Move) bool { return m.Enter == loop }, func(m control.Move) bool { return m.Outside(loop) }) {
-			return loop
-		}
-	}
-	return nil
-}
-
 // nodesBefore lists the nodes from which control gets to n, without leaving a loop if one is given.
 func (d *departure) nodesBefore(n ast.Node, loop ast.Stmt) (nodes []ast.Node) {
 	control.WalkBack(d.Control, n, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
@@ -152,6 +146,19 @@ func (d *departure) isSite(m control.Move) bool {
 	return m.Runs(d.at) || m.Select != nil && m.Select == d.at
 }
 
+// siteName says, for a message, what the way out interrupts.
+func (d *departure) siteName() string {
+	stmt, _ := d.at.(ast.Stmt)
+	call := index.CallStatement(stmt)
+	switch _, sends := stmt.(*ast.SendStmt); {
+	case sends:
+		return "send"
+	case call != nil && d.CalleeName(call) == "time.Sleep", d.CallTo(index.Received(stmt), "time.After") != nil:
+		return "sleep"
+	}
+	return "new return"
+}
+
 // isSilent reports whether leaving tells nobody that the work was not done.
 func (d *departure) isSilent() bool { return d.like != nil || !d.fn.ReturnsError() }
 
@@ -168,7 +175,7 @@ func (d *departure) canReport() index.Answer {
 }
 
 func looksLikeSuccess(at ast.Node) index.Answer {
-	return index.Refuted(at, "the function has no error result, so returning on cancellation would look like success").
+	return index.Refuted(at, "the function has no error result, so returning early would look like success").
 		Advise("give it one, and return the context's error")
 }
 

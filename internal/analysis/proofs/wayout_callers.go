@@ -95,7 +95,7 @@ func (u *unwinding) goesOn(fn *index.Func, at ast.Node) index.Answer {
 	if at == nil {
 		at = fn.Type
 	}
-	return index.Refuted(at, "its caller %s has no error result, so returning on cancellation would look like success", u.Describe(fn)).
+	return index.Refuted(at, "its caller %s has no error result, so returning early would look like success", u.Describe(fn)).
 		Advise("give that one, and return the context's error")
 }
 
@@ -137,6 +137,8 @@ func (u *unwinding) returnTo(call *ast.CallExpr, callee *index.Func, signal stop
 		return index.Undecided(call, "%s runs while its package is initialised", u.Describe(callee))
 	case u.HowRun(call) == control.InGoroutine:
 		return u.endsUnnoticed(call)
+	case u.IsDeferred(call) && u.signal.path.Root == nil:
+		return index.Refuted(call, "a deferred call leads to it, which has no caller to tell")
 	case u.IsDeferred(call):
 		return index.Refuted(call, "the loop is itself cleanup, as a deferred call leads to it").Advise(cleanupAdvice)
 	}
@@ -202,7 +204,7 @@ func (u *unwinding) returnToLibrary(use values.Use, fn *index.Func, signal stopS
 	case fn.ReturnsError() && library.Spawns(runner):
 		return u.groupStops(call, signal)
 	case fn.ReturnsError() && library.CallsBack(runner):
-		return index.Undecided(call, "%s would try again on the context's error", u.CalleeText(call)).
+		return index.Undecided(call, "%s would try again on the new error", u.CalleeText(call)).
 			Advise("have it give up on cancellation first")
 	case fn.ReturnsError():
 		return index.Proved()
@@ -272,7 +274,7 @@ func (u *unwinding) stopsOnError(caller *departure, call *ast.CallExpr) index.An
 	}
 	if u.isDropped(call) {
 		if answer := u.hasNothingLeft(caller, u.fn); !answer.Holds() {
-			return index.Refuted(call, "a caller drops the error, so returning on cancellation would look like success").
+			return index.Refuted(call, "a caller drops the error, so returning early would look like success").
 				Advise("handle it there first")
 		}
 		return index.Proved()

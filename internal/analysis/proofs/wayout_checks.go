@@ -213,7 +213,8 @@ func (d *departure) canGetToBranch() index.Answer {
 		for _, target := range index.AssignedBy(s.node) {
 			v := d.PathOf(target).Root
 			if v != nil && v != c.Err && d.branchReads(target) && d.Reaches(s.node, c.isTest, d.isSite) {
-				return index.Refuted(c.Node, "the loop's own branch for cancellation uses %s, which the pass sets after the sleep", v.Name()).
+				return index.Refuted(c.Node, "the loop's own branch for cancellation uses %s, which the pass sets after the %s",
+					v.Name(), d.siteName()).
 					Advise("write a select that does without it")
 			}
 		}

@@ -50,7 +50,7 @@ func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path err
 		case !answer.Holds(), u.handlesCancellation(caller, m):
 			return false
 		case m.Runs(call):
-			answer = index.Refuted(call, "a caller tries again, and would spin on the context's error").
+			answer = index.Refuted(call, "a caller tries again, and would spin on the new error").
 				Advise("end that loop on cancellation first")
 		case m.Return() != nil:
 			path.returns = true
@@ -96,7 +96,7 @@ func (u *unwinding) passesErrorOn(caller *departure, stmt *ast.ReturnStmt, s con
 	case !u.canFinish() && u.couldFail:
 		// The call has never succeeded, so this is how the caller has always ended.
 	default:
-		return index.Refuted(stmt, "a caller returns without the error, so cancellation would look like success").
+		return index.Refuted(stmt, "a caller returns without the error, so giving up would look like success").
 			Advise("handle it there first")
 	}
 	return index.Proved()
@@ -126,7 +126,7 @@ func (u *unwinding) fitsFailure(caller *departure, call *ast.CallExpr, n ast.Nod
 	case onSuccess:
 		return u.goesOnTo(n)
 	default:
-		return index.Undecided(n, "a caller would take cancellation for a failure, and run %s", u.Brief(n)).
+		return index.Undecided(n, "a caller would take %s, and run %s", u.mistake(), u.Brief(n)).
 			Advise("have it tell the two apart first")
 	}
 	return index.Proved()
@@ -145,10 +145,10 @@ func (u *unwinding) exitsInOrder(caller *departure, call *ast.CallExpr, n ast.No
 			continue
 		}
 		if name := u.ObjectOf(exit.Fun); name != nil && library.IsPanicName(name.Name()) {
-			return index.Refuted(e.Site(), "a caller would panic on the context's error").Advise(advice)
+			return index.Refuted(e.Site(), "a caller would panic on the new error").Advise(advice)
 		}
 		if skipped := u.cutShortBy(n, 0); skipped != "" {
-			return index.Refuted(e.Site(), "a caller would exit on the context's error, and skip %s", skipped).Advise(advice)
+			return index.Refuted(e.Site(), "a caller would exit on the new error, and skip %s", skipped).Advise(advice)
 		}
 	}
 	return index.Proved()
@@ -186,6 +186,13 @@ func (u *unwinding) cutShortBy(n ast.Node, depth int) string {
 		}
 	}
 	return ""
+}
+
+func (u *unwinding) mistake() string {
+	if u.signal.path.Root == nil {
+		return "the new error for one of those that it expects"
+	}
+	return "cancellation for a failure"
 }
 
 func (u *unwinding) goesOnTo(n ast.Node) index.Answer {

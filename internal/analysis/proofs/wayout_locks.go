@@ -62,7 +62,7 @@ func (d *departure) isInBalance(mutex *types.Var) index.Answer {
 	if mutex != nil {
 		name = mutex.Name()
 	}
-	letGo := index.Refuted(nil, "%s is unlocked for the sleep, and must be locked again before the function returns", name).
+	letGo := index.Refuted(nil, "%s is unlocked for the %s, and must be locked again before the function returns", name, d.siteName()).
 		Advise("select on the context, then lock it")
 	defers, _ := d.DefersAt(d.at)
 	if slices.ContainsFunc(defers, func(stmt *ast.DeferStmt) bool { return d.lockEffects(stmt)[mutex] < 0 }) && d.lockState(mutex) < 0 {

@@ -30,7 +30,8 @@ func (d *departure) completesNothing(s skippedStep) index.Answer {
 		if _, assigns := s.node.(*ast.AssignStmt); d.kindsOf(s.node) == effects.Writes && (assigns || s.phase != restOfPass) {
 			return d.wouldSkip(s.node)
 		}
-		return index.Refuted(nil, "the sleep separates two steps (%s and %s), and leaving would do only the first", d.Where(first), d.Where(s.node)).
+		return index.Refuted(nil, "the %s separates two steps (%s and %s), and leaving would do only the first",
+			d.siteName(), d.Where(first), d.Where(s.node)).
 			Advise("decide whether the second must still run")
 	}
 	return index.Proved()

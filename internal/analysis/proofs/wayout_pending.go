@@ -5,6 +5,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
@@ -49,7 +50,7 @@ func (d *departure) dropsNothing(s skippedStep) index.Answer {
 		switch {
 		case source == nil:
 		case worked && !d.branchDoes(s.node):
-			return index.Refuted(s.node, "the pass still has %s to deal with after the sleep, and leaving would drop it", v.Name()).
+			return index.Refuted(s.node, "the pass still has %s to deal with after the %s, and leaving would drop it", v.Name(), d.siteName()).
 				Advise("decide what becomes of it on cancellation")
 		case handedOn && !d.isDeferredEarlier(v) && !d.isHandedBack(v):
 			return index.Refuted(source, "leaving here would abandon what %s gave", d.makerText(source)).
@@ -219,12 +220,28 @@ func (d *departure) sourceOf(v *types.Var, at ast.Node, seen []*types.Var) ast.N
 // hasFailedAt reports whether a call is known to have failed by the way out.
 func (d *departure) hasFailedAt(call *ast.CallExpr) bool {
 	err := d.ErrorOf(call)
-	if err == nil || d.FuncOf(call) != d.fn || d.ScenarioAt(d.at).Known.Of(err) != index.Yes {
+	if err == nil || d.FuncOf(call) != d.fn || d.ScenarioAt(d.at).Known.Of(err) != index.Yes && !d.isTestOf(err) {
 		return false
 	}
 	reaching, _ := d.Reaching(err, d.at)
 	return slices.ContainsFunc(reaching, func(each index.Assignment) bool { return ast.Unparen(each.Value) == call }) &&
 		(len(reaching) == 1 || d.Dominates(call, d.at) && d.Unchanged(err, d.Visited(call), d.at))
+}
+
+// isTestOf reports whether the way out is given by a test that leads to it when err is set.
+func (d *departure) isTestOf(err *types.Var) bool {
+	test, ok := d.at.(ast.Expr)
+	return ok && d.Implies(control.Condition{Expr: test, Holds: true}, err, false)
+}
+
+// isFromFailedCall reports whether v has only what a call gave beside the error that takes the way out.
+func (d *departure) isFromFailedCall(v *types.Var) bool {
+	reaching, _ := d.Reaching(v, d.at)
+	if len(reaching) != 1 || index.IsError(v.Type()) {
+		return false
+	}
+	call, ok := ast.Unparen(reaching[0].Value).(*ast.CallExpr)
+	return ok && d.ErrorOf(call) != nil && d.isTestOf(d.ErrorOf(call)) && d.hasFailedAt(call)
 }
 
 // starterOf returns an earlier step that sets the function's own value v going, as "cmd.Start()" does; or nil.

@@ -76,7 +76,7 @@ func (d *departure) isRelease(call *ast.CallExpr, s skippedStep) bool {
 		definition, _ := d.Definition(v)
 		_, handedOut := definition.Value.(*ast.CallExpr)
 		undoes := handedOut && len(call.Args) == 0 && d.Info(call).Types[call].IsVoid() || library.IsUndoName(v.Name())
-		return undoes && d.carries(v, s.node) && !d.isDeferredEarlier(v)
+		return undoes && d.carries(v, s.node) && !d.isFromFailedCall(v) && !d.isDeferredEarlier(v)
 	}
 	field := d.VarOf(call.Fun)
 	named := library.Undoes(d.Callee(call)) || field != nil && library.IsUndoName(field.Name())

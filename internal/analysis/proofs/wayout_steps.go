@@ -280,8 +280,11 @@ func (d *departure) buildsOn(n ast.Node, v *types.Var) bool {
 
 // isFresh reports whether, at n, the local v holds a value that was made after the way out. v may be nil.
 func (d *departure) isFresh(v *types.Var, n ast.Node) bool {
-	if v == nil || d.Owner(v) != d.fn || d.carries(v, n) {
+	if v == nil || d.Owner(v) != d.fn {
 		return false
+	}
+	if d.carries(v, n) {
+		return d.isFromFailedCall(v)
 	}
 	reaching, _ := d.Reaching(v, n)
 	return !slices.ContainsFunc(reaching, func(each index.Assignment) bool {
