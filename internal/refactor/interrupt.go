@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"slices"
 
+	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/proofs"
 	edit "github.com/fixlife/fixlife/internal/ast"
 )
 
@@ -24,12 +27,50 @@ func (a *Analysis) InterruptWait(fix *edit.Change, wait ast.Stmt, stop StopCase)
 	if choice, ok := wait.(*ast.SelectStmt); ok {
 		fix.Prepend(choice.Body, clause)
 	} else if sleep := index.CallStatement(wait); sleep != nil {
-		fix.Replace(wait, fmt.Sprintf("select {\n%s\ncase <-%s:\n}", clause, timerFor(fix, sleep)))
+		a.putSelect(fix, wait, fmt.Sprintf("select {\n%s\ncase <-%s:\n}", clause, timerFor(fix, sleep)))
 		other = " and a timer"
+	} else if _, sends := wait.(*ast.SendStmt); sends {
+		a.putSelect(fix, wait, fmt.Sprintf("select {\ncase %s:\n%s\n}", a.communication(fix, wait), clause))
 	} else {
-		fix.Replace(wait, fmt.Sprintf("select {\n%s\ncase %s:\n}", clause, a.communication(fix, wait)))
+		a.putSelect(fix, wait, fmt.Sprintf("select {\n%s\ncase %s:\n}", clause, a.communication(fix, wait)))
 	}
 	return fmt.Sprintf("select on %s%s; on cancellation, %s", stop.Done, other, stop.Plan)
+}
+
+// putSelect writes a select in place of a wait. One that would end the default case of another goes after that instead.
+func (a *Analysis) putSelect(fix *edit.Change, wait ast.Stmt, code string) {
+	arm, _ := a.Parent(wait).(*ast.CommClause)
+	if arm == nil || arm.Comm != nil || arm.Body[len(arm.Body)-1] != wait || !a.isOnlyWayThrough(arm) ||
+		index.Some(index.All[*ast.Ident](wait), func(id *ast.Ident) bool {
+			return a.LocalOf(id) != nil && index.DeclaredIn(a.LocalOf(id), arm)
+		}) {
+		fix.Replace(wait, code)
+		return
+	}
+	fix.InsertAfter(index.Enclosing[*ast.SelectStmt](a.Index, arm), fix.MoveComments(wait)+code)
+	fix.Remove(wait)
+}
+
+// isOnlyWayThrough reports whether control gets past a select only by running all of one clause.
+func (a *Analysis) isOnlyWayThrough(arm *ast.CommClause) bool {
+	choice := index.Enclosing[*ast.SelectStmt](a.Index, arm)
+	breaks := index.Some(index.Own[*ast.BranchStmt](choice), func(jump *ast.BranchStmt) bool { return a.Target(jump) == choice })
+	return !breaks && a.Statement(choice) == choice &&
+		!slices.ContainsFunc(a.Rivals(arm), func(other *ast.CommClause) bool { return !a.Leaves(other.Body) })
+}
+
+// InterruptLike is InterruptWait for a send, with the case that LeaveLike gives. A send that is
+// the whole default case beside the check, and whose operands do nothing, becomes a case of that select.
+func (a *Analysis) InterruptLike(fix *edit.Change, send *ast.SendStmt, check *proofs.StopCheck) (plan string) {
+	arm, _ := a.Parent(send).(*ast.CommClause)
+	if arm == nil || arm.Comm != nil || len(arm.Body) != 1 || len(a.Rivals(arm)) != 1 || a.Rivals(arm)[0] != check.Node ||
+		!a.Only(send.Value, effects.Reads).And(a.Only(send.Chan, effects.Reads)).Holds() {
+		return a.InterruptWait(fix, send, a.LeaveLike(fix, send, check))
+	}
+	if fix.Require(a.CanLeave(proofs.WayOut{At: send, Like: check}), "") {
+		fix.Replace(arm, "case "+a.communication(fix, send)+":")
+	}
+	return "send in the select, in place of its default case"
 }
 
 // WaitInSelect turns a default case that only calls time.Sleep into a case for a timer,

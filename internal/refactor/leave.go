@@ -20,10 +20,12 @@ func (a *Analysis) ReturnStatement(fix *edit.Change, at ast.Node, err string) st
 	if !fn.ReturnsError() || !fix.Require(agreed, "") {
 		return "return"
 	}
+	var declarations string
 	var results []string
 	for i, e := range others {
 		if e == nil {
-			results = append(results, fix.Zero(at.Pos(), fn.Sig.Results().At(i).Type()))
+			declaration, zero := a.zeroAt(fix, at, fn.Sig.Results().At(i).Type())
+			declarations, results = declarations+declaration, append(results, zero)
 			continue
 		}
 		// A bare return's results are their declarations, which Copy does not check.
@@ -32,7 +34,27 @@ func (a *Analysis) ReturnStatement(fix *edit.Change, at ast.Node, err string) st
 		}
 		results = append(results, fix.Copy(e, at.Pos(), nil))
 	}
-	return "return " + strings.Join(append(results, err), ", ")
+	return declarations + "return " + strings.Join(append(results, err), ", ")
+}
+
+// zeroAt returns a type's zero value. That of a type parameter is a variable: the function's own, or one that declaration makes.
+func (a *Analysis) zeroAt(fix *edit.Change, at ast.Node, t types.Type) (declaration, zero string) {
+	if _, isParameter := types.Unalias(t).(*types.TypeParam); !isParameter {
+		return "", fix.Zero(at.Pos(), t)
+	}
+	for id := range index.Own[*ast.Ident](a.FuncOf(at).Node) {
+		v := a.LocalOf(id)
+		if v == nil || !types.Identical(v.Type(), t) || v.Kind() != types.LocalVar || edit.Lookup(a.FileOf(at), at.Pos(), v.Name()) != v {
+			continue
+		}
+		if assignments := a.Assignments(v); len(assignments) == 1 && assignments[0].Value == nil {
+			if _, declares := assignments[0].Node.(*ast.ValueSpec); declares {
+				return "", v.Name()
+			}
+		}
+	}
+	zero = fix.Reserve(func(name string) bool { return edit.Lookup(a.FileOf(at), at.Pos(), name) == nil }, "zero", "none")
+	return "var " + zero + " " + fix.TypeName(at.Pos(), t) + "\n", zero
 }
 
 // A StopCase is the case of a new select in which a context or stop channel has ended.
@@ -56,7 +78,7 @@ func (a *Analysis) LeaveOn(fix *edit.Change, at ast.Stmt, choice contexts.Choice
 		return StopCase{}
 	}
 	leave := a.ReturnStatement(fix, at, choice.Code+".Err()")
-	return StopCase{Done: choice.Done(), Body: leave, Plan: leave}
+	return StopCase{Done: choice.Done(), Body: leave, Plan: strings.ReplaceAll(leave, "\n", "; ")}
 }
 
 // canNameSignal answers whether a signal that was chosen for a whole loop has the same name and value inside it.
@@ -84,7 +106,9 @@ func (a *Analysis) LeaveLike(fix *edit.Change, at ast.Stmt, check *proofs.StopCh
 	stop := StopCase{Done: a.doneOf(check, signal), Plan: "do what the loop does at " + a.Where(check.Node)}
 	switch {
 	case a.CanCopyBranch(check, at):
-		stop.Body = a.copyBranch(fix, at, check, signal)
+		if stop.Body = a.copyBranch(fix, at, check, signal); !strings.Contains(stop.Body, "\n") {
+			stop.Plan = stop.Body + ", as the loop does at " + a.Where(check.Node)
+		}
 	case !a.CheckComesNext(check, at):
 		stop.Body = "continue"
 	}

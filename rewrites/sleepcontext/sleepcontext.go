@@ -28,7 +28,6 @@ import (
 	_ "embed"
 	"fmt"
 	"go/ast"
-	"slices"
 	"time"
 
 	"github.com/fixlife/fixlife/internal/analysis/contexts"
@@ -87,34 +86,66 @@ func run(p *rule.Pass) {
 		case s.fn == nil:
 		case s.findLoop():
 			s.inspectLoop()
+		case s.fn.Decl != nil:
+			s.inspectHelper()
 		default:
 			s.inspectDelay()
 		}
 	}
 }
 
-func (s *site) inspectLoop() {
+// A stop is what should end a loop's sleep.
+type stop struct {
+	choice contexts.Choice
+	// check is the loop's own or an outer loop's, or nil.
+	check *proofs.StopCheck
+	// notices says that the loop does stop once the sleep is over.
+	notices bool
+}
+
+// ignoredStop returns what the loop's sleep ignores or, if that does not matter, why not.
+func (s *site) ignoredStop() (ignored stop, why string) {
 	if !s.mayLastLong() {
-		return
+		return stop{}, "the loop paces a finite list, or is a short retry"
 	}
 	own, outer := s.StopChecksAround(s.sleep)
 	notices := s.loop == s.fn.Node || s.NoticesCancellation(s.sleep)
-	if s.isShort() && (notices || s.endsOnStopFlag()) || notices && own != nil && s.exits(own) {
-		return
+	if s.isShort() && (notices || s.endsOnStopFlag()) {
+		return stop{}, "the loop notices a stop within a second"
+	}
+	if notices && own != nil && s.exits(own) {
+		return stop{}, "the loop ends the process on cancellation"
 	}
 	choice := s.ContextAt(s.contextSite(), contexts.Need{Channel: true, Near: []ast.Node{s.loop}})
 	check := own
 	if own == nil && outer != nil && (choice.Signal.Root == nil || choice.Signal == s.SignalOf(outer.Signal)) {
 		check = outer
 	}
-	if check == nil && (choice.Verdict == contexts.NoContext || s.isDetached(choice) || s.EndsOnlyOnReturn(choice.Var, s.sleep)) {
-		return
+	switch {
+	case check != nil:
+	case choice.Verdict == contexts.NoContext:
+		return stop{}, "no context or stop channel is in scope"
+	case s.isDetached(choice):
+		return stop{}, "the loop is meant to outlast " + choice.Code
+	case s.EndsOnlyOnReturn(choice.Var, s.sleep):
+		return stop{}, choice.Code + " cannot end while the loop runs"
 	}
-	if !s.isShipped() {
-		return
-	}
+	return stop{choice, check, notices}, ""
+}
 
-	finding := rule.Finding{Node: s.sleep, Message: s.message(check, choice, notices), Fix: s.NewFix()}
+func (s *site) inspectLoop() {
+	if loop, ok := s.loop.(ast.Stmt); ok && s.CalleeName(s.sleep) == "time.After" && s.EndlessLoop(loop) != nil {
+		return // endless-loop or constructor-goroutine has it
+	}
+	ignored, why := s.ignoredStop()
+	if why != "" {
+		s.Note(s.sleep, why)
+		return
+	}
+	own, _ := s.StopChecksAround(s.sleep)
+	check, choice := ignored.check, ignored.choice
+
+	finding := rule.Finding{Node: s.sleep, Message: s.message(ignored), Fix: s.NewFix()}
 	if arm := s.defaultArm(own); arm != nil {
 		s.WaitInSelect(finding.Fix, arm)
 		finding.Plan = "wait for a timer in the select, in place of its default case"
@@ -131,7 +162,7 @@ func (s *site) inspectLoop() {
 //		work(ctx)
 //	})
 func (s *site) inspectDelay() {
-	if s.fn.Decl != nil || s.Parent(s.stmt) != s.fn.Body || !s.isAwaited() {
+	if s.Parent(s.stmt) != s.fn.Body || !s.isAwaited() {
 		return
 	}
 	s.loop, s.body = s.fn.Node, s.fn.Body
@@ -140,7 +171,7 @@ func (s *site) inspectDelay() {
 	}
 	choice := s.ContextAt(s.sleep, contexts.Need{Near: []ast.Node{s.body}})
 	if choice.Verdict != contexts.Usable || !s.DelaysWork(s.stmt, choice.Signal) ||
-		!s.CanWake(proofs.WayOut{At: s.stmt, Signal: choice.Signal}).Holds() || !s.isShipped() {
+		!s.CanWake(proofs.WayOut{At: s.stmt, Signal: choice.Signal}).Holds() {
 		return
 	}
 	fix := s.NewFix()
@@ -164,35 +195,14 @@ func (s *site) isShort() bool {
 	return known && longest <= prompt
 }
 
-// isShipped reports whether the sleep can run in the shipped program, and notes why not.
-func (s *site) isShipped() bool {
-	for n := ast.Node(s.sleep); s.FuncOf(n) != nil; n = s.FuncOf(n).Node {
-		if slices.ContainsFunc(s.Guards(n), func(c control.Condition) bool {
-			literal, _ := c.Expr.(*ast.Ident) // a named constant may differ in another build
-			return literal != nil && s.ObjectOf(literal).Pkg() == nil && s.Holds(c, control.Scenario{}) == index.No
-		}) {
-			s.Note(s.sleep, "the sleep is in a branch that never runs")
-			return false
-		}
-	}
-	if s.OnlyTestsRun(s.sleep) {
-		s.Note(s.sleep, "only tests run this sleep")
-		return false
-	}
-	return true
-}
-
-// defaultArm returns the default case that the sleep is the whole of, if the other cases of its select only stop the loop.
+// defaultArm returns the default case that the sleep is the whole of, if its select also has the loop's check.
 func (s *site) defaultArm(check *proofs.StopCheck) *ast.CommClause {
 	arm, _ := s.Parent(s.stmt).(*ast.CommClause)
 	if arm == nil || arm.Comm != nil || len(arm.Body) != 1 || index.CallStatement(s.stmt) == nil ||
 		check == nil || s.Parent(check.Node) != s.Parent(arm) || !s.Cancellable(check.Signal) {
 		return nil
 	}
-	// The sleep also paces any other case, which would now be taken as soon as it is ready.
-	if slices.ContainsFunc(s.Parent(arm).(*ast.BlockStmt).List, func(other ast.Stmt) bool {
-		return other != arm && !s.IsStopSignal(index.Received(other.(*ast.CommClause).Comm))
-	}) || s.WorksBeforeCheck(s.stmt, check) || !s.CanLeave(proofs.WayOut{At: s.stmt, Like: check}).Holds() {
+	if s.WorksBeforeCheck(s.stmt, check) || !s.CanLeave(proofs.WayOut{At: s.stmt, Like: check}).Holds() {
 		return nil
 	}
 	return arm
@@ -239,15 +249,16 @@ func (s *site) isDetached(choice contexts.Choice) bool {
 		choice.Verdict == contexts.Cleanup && !s.Mentions(s.loop, choice.Var) && s.IsCancelledAt(s.loop, s.Declaration(choice.Var))
 }
 
-func (s *site) message(check *proofs.StopCheck, choice contexts.Choice, notices bool) string {
-	name := choice.Code
-	if check != nil {
-		name = s.Text(check.Signal)
-	} else if name == "" {
-		name = "its context"
+func (ignored stop) name(s *site) string {
+	if ignored.check != nil {
+		return s.Text(ignored.check.Signal)
 	}
-	if notices {
-		return fmt.Sprintf("%s ignores %s, so after cancellation the loop sleeps on before it stops", s.CalleeName(s.sleep), name)
+	return cmp.Or(ignored.choice.Code, "its context")
+}
+
+func (s *site) message(ignored stop) string {
+	if ignored.notices {
+		return fmt.Sprintf("%s ignores %s, so after cancellation the loop sleeps on before it stops", s.CalleeName(s.sleep), ignored.name(s))
 	}
-	return fmt.Sprintf("%s ignores %s, so the loop goes on after cancellation", s.CalleeName(s.sleep), name)
+	return fmt.Sprintf("%s ignores %s, so the loop goes on after cancellation", s.CalleeName(s.sleep), ignored.name(s))
 }

@@ -4,9 +4,11 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/resources"
 )
 
 // A WayOut is a place where a rewrite would have control leave, and not carry on.
@@ -33,13 +35,35 @@ func (a *Analysis) CanLeave(w WayOut) index.Answer {
 		return index.Undecided(w.At, "the code is in no function")
 	}
 	if w.Like != nil {
-		return d.canRepeatCheck()
+		return d.inOwnNames(d.canRepeatCheck())
 	}
 	answer := index.InTurn(d.canReport, d.leavesNothingOpen, d.isNoCleanup, d.hasNoEndOfItsOwn, d.defersStillFit,
 		d.callersCope, d.isNotWaitedOn)
 	if w.Signal.Root == nil {
 		answer.Advice = "" // it is about cancellation
 	}
+	return d.inOwnNames(answer)
+}
+
+// inOwnNames puts the signal's name into an answer's advice.
+func (d *departure) inOwnNames(answer index.Answer) index.Answer {
+	name := ""
+	if d.like != nil {
+		name = d.Brief(d.like.Signal)
+	} else if d.signal.path.Root != nil {
+		name = d.signal.path.String()
+	}
+	if name == "" || answer.Advice == "" {
+		return answer
+	}
+	done, err := name+".Done()", name+".Err()"
+	if last := d.signal.path.Last(); d.like != nil && !index.IsContext(d.TypeOf(d.like.Signal)) || last != nil && resources.IsFlagChannel(last.Type()) {
+		done, err = name, "an error on "+name
+	}
+	answer.Advice = strings.NewReplacer(
+		"a select's case for cancellation", "a select's case <-"+done, "select on the context", "select on "+done,
+		"select on it here", "select on "+done+" here", "the context's error", err, "on cancellation", "when "+name+" ends",
+	).Replace(answer.Advice)
 	return answer
 }
 
@@ -83,6 +107,8 @@ type departure struct {
 	like   *StopCheck
 	signal stopSignal
 	fn     *index.Func
+	// hung says that control has so far never got past at, once the signal had ended.
+	hung bool
 	// loop is the innermost statement that repeats at, or nil.
 	loop ast.Stmt
 	// cycle has the nodes from which control gets back to at, within the loop or by a goto.

@@ -36,18 +36,27 @@ func (c *StopCheck) isTest(m control.Move) bool {
 
 // StopCheckOf returns a loop's check, or nil. It prefers a context to a stop channel, and then the first.
 func (a *Analysis) StopCheckOf(loop ast.Stmt) *StopCheck {
-	return index.Memo(a.Index, "stop check", loop, func() (best *StopCheck) {
-		for n := range index.Own[ast.Node](loop) {
-			c := a.stopCheckAt(n, loop)
-			if c == nil || a.Root(c.Signal) != nil && index.DeclaredIn(a.ObjectOf(a.Root(c.Signal)), index.LoopBody(loop)) {
-				continue
-			}
-			if best == nil || !index.IsContext(a.TypeOf(best.Signal)) && index.IsContext(a.TypeOf(c.Signal)) {
-				best = c
-			}
+	return index.Memo(a.Index, "stop check", loop, func() *StopCheck {
+		if checks := a.stopChecksOf(loop, a.IsStopSignal); len(checks) > 0 {
+			return checks[0]
 		}
-		return best
+		return nil
 	})
+}
+
+// stopChecksOf lists a loop's checks of contexts, and then those of the channels that pass a test.
+func (a *Analysis) stopChecksOf(loop ast.Stmt, stops func(ast.Expr) bool) []*StopCheck {
+	var ofContexts, ofChannels []*StopCheck
+	for n := range index.Own[ast.Node](loop) {
+		switch c := a.stopCheckAt(n, loop, stops); {
+		case c == nil, a.Root(c.Signal) != nil && index.DeclaredIn(a.ObjectOf(a.Root(c.Signal)), index.LoopBody(loop)):
+		case index.IsContext(a.TypeOf(c.Signal)):
+			ofContexts = append(ofContexts, c)
+		default:
+			ofChannels = append(ofChannels, c)
+		}
+	}
+	return append(ofContexts, ofChannels...)
 }
 
 // StopChecksAround returns the check of the loop that repeats n, and that of the nearest loop around it that has one.
@@ -64,11 +73,11 @@ func (a *Analysis) StopChecksAround(n ast.Node) (own, outer *StopCheck) {
 	return own, outer
 }
 
-func (a *Analysis) stopCheckAt(n ast.Node, loop ast.Stmt) *StopCheck {
+func (a *Analysis) stopCheckAt(n ast.Node, loop ast.Stmt, stops func(ast.Expr) bool) *StopCheck {
 	switch n := n.(type) {
 	case *ast.CommClause:
 		signal := index.Received(n.Comm)
-		if _, plain := n.Comm.(*ast.ExprStmt); !plain || !a.IsStopSignal(signal) || !a.LeavesLoop(n.Body, loop) {
+		if _, plain := n.Comm.(*ast.ExprStmt); !plain || !a.LeavesLoop(n.Body, loop) || !stops(signal) {
 			return nil
 		}
 		if ctx := a.DoneOf(signal); ctx != nil {

@@ -115,8 +115,9 @@ func (u *unwinding) wrapsError(stmt *ast.ReturnStmt, s control.Scenario) bool {
 // fitsFailure answers whether it is right for a caller to run n when the call has failed because of cancellation.
 func (u *unwinding) fitsFailure(caller *departure, call *ast.CallExpr, n ast.Node) index.Answer {
 	onSuccess := u.runsOnSuccess(call, n)
+	_, isTest := n.(ast.Expr)
 	switch kinds := caller.kindsOf(n); {
-	case kinds == 0 && (!onSuccess || !caller.fn.IsMain() || u.IsImplicit(n) || !u.canFinish()):
+	case kinds == 0 && (!onSuccess || !caller.fn.IsMain() || u.IsImplicit(n) || !u.canFinish() || isTest):
 	case kinds == 0:
 		return u.goesOnTo(n)
 	case u.wasCancelled && !onSuccess, caller.onlyCloses(n), !u.canFinish() && u.couldFail && !u.Repeats(n):
@@ -135,7 +136,7 @@ func (u *unwinding) fitsFailure(caller *departure, call *ast.CallExpr, n ast.Nod
 // exitsInOrder answers whether n, if it ends the process over the new error, cuts no orderly shutdown short.
 func (u *unwinding) exitsInOrder(caller *departure, call *ast.CallExpr, n ast.Node) index.Answer {
 	handsOn := index.Contains(n, call) || u.ErrorOf(call) != nil && u.Mentions(n, u.ErrorOf(call))
-	if u.wasCancelled || u.signal.path.Root == nil || !handsOn && u.runsOnSuccess(call, n) {
+	if u.wasCancelled || u.signal.path.Root == nil && !u.hung || !handsOn && u.runsOnSuccess(call, n) {
 		return index.Proved()
 	}
 	const advice = "have it tell cancellation from a failure first"

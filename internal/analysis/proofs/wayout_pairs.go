@@ -156,6 +156,9 @@ func (d *departure) hasBegunNothing() index.Answer {
 		if _, deferred := n.(*ast.DeferStmt); deferred || d.cycle[n] || !d.isForEffect(n) {
 			continue
 		}
+		if d.isFailureTest() && index.Some(index.Own[*ast.CallExpr](n), d.hasFailedAt) {
+			continue
+		}
 		begins := d.kindsOf(n).Has(effects.Unknown | effects.Commands | effects.Counts | effects.Sends | effects.Spawns)
 		if !begins || d.kindsOf(n) == effects.Spawns && d.signal.isHeededIn(n) {
 			continue

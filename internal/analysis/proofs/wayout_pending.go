@@ -234,6 +234,12 @@ func (d *departure) isTestOf(err *types.Var) bool {
 	return ok && d.Implies(control.Condition{Expr: test, Holds: true}, err, false)
 }
 
+// isFailureTest reports whether the way out is given by a test of an error.
+func (d *departure) isFailureTest() bool {
+	test, ok := d.at.(*ast.BinaryExpr)
+	return ok && index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool { return index.IsError(d.TypeOf(e)) })
+}
+
 // isFromFailedCall reports whether v has only what a call gave beside the error that takes the way out.
 func (d *departure) isFromFailedCall(v *types.Var) bool {
 	reaching, _ := d.Reaching(v, d.at)

@@ -51,6 +51,9 @@ func (d *departure) steps() []skippedStep {
 	}
 	d.skipped = []skippedStep{}
 	control.SimulateWith(d.Control, d.at, d.ScenarioAt(d.at), start, func(now state, m control.Move, s control.Scenario) (state, bool) {
+		if m.Taken.Holds && m.Taken.Expr == d.at && d.isFailureTest() {
+			return now, false // the way out replaces that branch
+		}
 		n := d.nodeOf(m)
 		if now.phase <= laterPass && d.leavesCycle(m) {
 			gaveUp := now.spent || d.hasFailed(s) || d.isTimeout(n)

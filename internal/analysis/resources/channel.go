@@ -19,6 +19,8 @@ type Channel struct {
 	Sends, Receives, Closes []End
 	// Measures are the calls of len and cap.
 	Measures []End
+	// IsForeign says that it may also be one that code out of sight has made.
+	IsForeign bool
 	// Seen answers whether it has no other ends. For a LocalChannel that means that it does not escape.
 	Seen index.Answer
 }
@@ -88,7 +90,7 @@ func (a *Analysis) ChannelOf(e ast.Expr) *Channel {
 			if maker := a.MakesChannel(origin.From.Expr); maker != nil && !slices.Contains(c.Makes, maker) {
 				c.Makes = append(c.Makes, maker)
 			} else if maker == nil && origin.Kind != values.Zero {
-				c.Seen = c.Seen.And(a.Untraceable(origin, a.Brief(e)))
+				c.IsForeign, c.Seen = true, c.Seen.And(a.Untraceable(origin, a.Brief(e)))
 			}
 		}
 		var uses []values.Use
