@@ -6,7 +6,6 @@ import (
 	"go/types"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/fixlife/fixlife/internal/analysis/contexts"
 	"github.com/fixlife/fixlife/internal/analysis/index"
@@ -110,46 +109,6 @@ func (c checker) stopSignal(s *start) (contexts.Choice, index.Answer) {
 		}
 	}
 	return stop, index.Proved()
-}
-
-// retry returns the code that follows the log in the failure branch.
-func (r *rewrite) retry(stop contexts.Choice, call string, logs []string) string {
-	at, err := r.exit.Pos(), r.err.Name()
-	targets := make([]string, len(r.targets))
-	for i, target := range r.targets {
-		targets[i] = r.Text(target)
-	}
-	lines := []string{r.setPending(true)}
-	if copies := r.snapshots(stop.Var); copies != "" {
-		lines = append(lines, copies+" := "+copies)
-	}
-	lines = append(lines,
-		"go func() {", "for {",
-		"select {", "case <-"+stop.Done()+":", "return", "case <-"+r.fix.Qualify(at, "time", "After")+"("+r.interval()+"):", "}",
-		"var "+err+" error",
-		fmt.Sprintf("if %s = %s; %s == nil {", strings.Join(targets, ", "), call, err), r.setPending(false), "return", "}",
-		strings.Join(logs, "\n"),
-		"}", "}()",
-	)
-	if r.errorIsReadLater() {
-		lines = append(lines, err+" = nil")
-	}
-	return strings.Join(lines, "\n")
-}
-
-func (r *rewrite) interval() string {
-	units := []struct {
-		name string
-		size time.Duration
-	}{{"Minute", time.Minute}, {"Second", time.Second}, {"Millisecond", time.Millisecond}, {"Microsecond", time.Microsecond}, {"Nanosecond", 1}}
-	for r.Options.RetryInterval%units[0].size != 0 {
-		units = units[1:]
-	}
-	unit := r.fix.Qualify(r.exit.Pos(), "time", units[0].name)
-	if r.Options.RetryInterval == units[0].size {
-		return unit
-	}
-	return fmt.Sprintf("%d * %s", r.Options.RetryInterval/units[0].size, unit)
 }
 
 // errorIsReadLater reports whether code that used to see only a nil error could now see the failure.
