@@ -3,8 +3,11 @@ package rewrites
 
 import (
 	"github.com/fixlife/fixlife/internal/rule"
+	"github.com/fixlife/fixlife/rewrites/blockedsend"
 	"github.com/fixlife/fixlife/rewrites/cacheonsuccess"
 	"github.com/fixlife/fixlife/rewrites/constructorgoroutine"
+	"github.com/fixlife/fixlife/rewrites/droppedcontext"
+	"github.com/fixlife/fixlife/rewrites/endlessloop"
 	"github.com/fixlife/fixlife/rewrites/exitoncounter"
 	"github.com/fixlife/fixlife/rewrites/initcleanup"
 	"github.com/fixlife/fixlife/rewrites/loopvarescape"
@@ -17,10 +20,13 @@ import (
 func All() []*rule.Rule {
 	return []*rule.Rule{
 		watchcontext.Rule,
+		droppedcontext.Rule,
 		constructorgoroutine.Rule,
 		exitoncounter.Rule,
 		cacheonsuccess.Rule,
 		sleepcontext.Rule,
+		endlessloop.Rule,
+		blockedsend.Rule,
 		initcleanup.Rule,
 		loopvarescape.Rule,
 		nilmap.Rule,
