@@ -8,9 +8,9 @@ package analyzer
 
 import (
 	"fmt"
-	"go/ast"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
@@ -85,8 +85,10 @@ func (p *program) settings(file *source.File) (_ *config.Config, err error) {
 }
 
 func diagnoseFile(prog *program, file *source.File, settings *config.Config, found diagnostics) error {
+	// golangci-lint obeys //nolint itself, and calls one unused if it gets no finding to drop.
+	directives := slices.DeleteFunc(directive.In(file), func(d *directive.Directive) bool { return d.Nolint })
 	for _, r := range settings.Rules(rewrites.All(), nil, nil) {
-		if r.BelowGo != "" && file.GoAtLeast(r.BelowGo) || !r.Candidate(file.Text, settings.Options) {
+		if settings.ExcludesRule(r.Name, file.Path) || r.BelowGo != "" && file.GoAtLeast(r.BelowGo) || !r.Candidate(file.Text, settings.Options) {
 			continue
 		}
 		// A graph remembers its answers, which would hide from prog what this rule asks.
@@ -95,7 +97,7 @@ func diagnoseFile(prog *program, file *source.File, settings *config.Config, fou
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
-		for _, f := range engine.Unsilenced(r.Name, findings, directive.In(file), map[*ast.Comment]bool{}) {
+		for _, f := range engine.Unsilenced(r.Name, findings, directives, map[*directive.Directive]bool{}) {
 			found[r.Name] = append(found[r.Name], prog.diagnostic(r.Name, file, f))
 		}
 	}

@@ -75,6 +75,9 @@ func (p *program) FileSet() *token.FileSet { return p.pass.Fset }
 // Whole implements source.Program.
 func (p *program) Whole() bool { return false }
 
+// FileName leaves the path absolute, as a driver's working directory is not known.
+func (p *program) FileName(path string) string { return path }
+
 // FileAt implements source.Program.
 func (p *program) FileAt(pos token.Pos) *source.File {
 	tokens := p.pass.Fset.File(pos)

@@ -27,8 +27,8 @@ func run() error {
 	}
 	binary := flag.String("fixlife", "fixlife", "the fixlife `binary` to measure")
 	selected := flag.String("tools", "fixlife,loadall", "comma-separated `names`: "+strings.Join(toolNames(), ", "))
-	cases := flag.String("cases", "cold,warm", "comma-separated `cases`: cold, warm, hook")
-	edit := flag.String("edit", "", "the `file`, relative to the module, that the hook case edits and then restores")
+	cases := flag.String("cases", "cold,warm", "comma-separated `cases`: cold, warm, hook, editor")
+	edit := flag.String("edit", "", "the `file`, relative to the module, that the hook and editor cases edit; it is restored")
 	caches := flag.String("caches", "", "keep each tool's caches in this `folder`, so that a later run can skip the cold case")
 	runs := flag.Int("runs", 3, "report the median of this `number` of runs; a cold run of over two minutes is made once")
 	scaling := flag.Bool("scaling", false, "measure fixlife alone on generated modules of two sizes, and take no folder")
@@ -67,7 +67,7 @@ func run() error {
 	for _, t := range tools {
 		s := session{tool: t, module: flag.Arg(0), caches: filepath.Join(cacheRoot, t.name), edit: *edit, runs: *runs}
 		for name := range strings.SplitSeq(*cases, ",") {
-			if name == "hook" && t.hook == nil {
+			if (name == "hook" || name == "editor") && t.hook == nil {
 				continue
 			}
 			r, err := s.measure(name)

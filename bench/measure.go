@@ -38,8 +38,13 @@ func (s session) measure(name string) (result, error) {
 		return s.median(func() (result, error) { return s.run(name, s.tool.command) })
 	case "hook":
 		return s.runAfterEdits(name)
+	case "editor":
+		if s.tool.server == nil {
+			return s.runAfterEdits(name)
+		}
+		return s.typeInEditor(name)
 	}
-	return result{}, errors.New("unknown case; choose from cold, warm, hook")
+	return result{}, errors.New("unknown case; choose from cold, warm, hook, editor")
 }
 
 // slow is how long a run may take and still be repeated.
@@ -83,17 +88,22 @@ func (s session) runAfterEdits(name string) (r result, err error) {
 	})
 }
 
-func (s session) run(name string, command []string) (result, error) {
-	var stderr bytes.Buffer
+func (s session) command(command []string) *exec.Cmd {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir = s.module
-	cmd.Stderr = &stderr
 	cmd.Env = append(os.Environ(),
 		"GOCACHE="+filepath.Join(s.caches, "go"),
 		"GOLANGCI_LINT_CACHE="+filepath.Join(s.caches, "golangci-lint"),
 		"FIXLIFE_CACHE="+filepath.Join(s.caches, "fixlife"),
 	)
 	cmd.Env = slices.Concat(cmd.Env, s.tool.env, s.env)
+	return cmd
+}
+
+func (s session) run(name string, command []string) (result, error) {
+	var stderr bytes.Buffer
+	cmd := s.command(command)
+	cmd.Stderr = &stderr
 	start := time.Now()
 	err := cmd.Run()
 	wall := time.Since(start)

@@ -21,6 +21,8 @@ type tool struct {
 	env     []string
 	// hook gives the command that a pre-commit hook would run on one file.
 	hook func(file string) []string
+	// server is its language server, if it has one.
+	server []string
 }
 
 func allTools(fixlife, self string) []tool {
@@ -34,6 +36,7 @@ func allTools(fixlife, self string) []tool {
 			command: []string{fixlife, "apply", "--dry-run", "./..."},
 			env:     []string{"FIXLIFE_SHORTCUTS=" + shortcuts},
 			hook:    func(file string) []string { return []string{fixlife, "apply", "--dry-run", file} },
+			server:  []string{fixlife, "lsp"},
 		}
 	}
 	return []tool{

@@ -4,28 +4,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/fixlife/fixlife/internal/engine"
 	"github.com/fixlife/fixlife/internal/report"
-	"github.com/fixlife/fixlife/internal/suggest"
 )
 
 // analyse runs apply or check. Files are written before anything is printed,
 // so a failing stdout cannot leave a fix half made.
 func (p process) analyse(ctx context.Context, o *options, args []string) error {
-	if !slices.Contains(report.Formats(), o.format) {
-		return fmt.Errorf("unknown format %q; %s", o.format, suggest.Hint(o.format, report.Formats()))
+	if err := checkFormat(o.format); err != nil {
+		return err
 	}
-	r := &report.Report{Result: &engine.Result{}, Mode: o.mode, Version: currentVersion()}
+	r := &report.Report{Result: &engine.Result{}, Mode: o.mode, Version: currentVersion(), Verbose: o.verbose}
 	// fill reports a bad -C.
 	dir, _ := p.workingDir(o.dir)
-	rebuilt, err := p.rebuiltFor(ctx, dir, args)
+	if dir == "" {
+		o.outputs = nil
+	}
+	if err := o.outputs.check(dir); err != nil {
+		return err
+	}
+	named := splitArguments(dir, args)
+	rebuilt, err := p.rebuiltFor(ctx, dir, named.paths())
 	if rebuilt != "" {
 		return p.handOver(ctx, rebuilt)
 	}
 	if err == nil {
-		err = p.fill(ctx, o, args, r)
+		err = p.fill(ctx, o, named, r)
 	}
 	if err != nil {
 		if ctx.Err() != nil {
@@ -34,6 +39,7 @@ func (p process) analyse(ctx context.Context, o *options, args []string) error {
 		// As a problem it reaches machine-readable output too, which stays well formed.
 		r.Problems = append(r.Problems, engine.Problem{Message: err.Error()})
 	}
+	o.outputs.write(dir, r)
 	if err := r.Write(o.format, p.stream(p.stdout), p.stream(p.stderr)); err != nil {
 		return fmt.Errorf("cannot print the report: %w", err)
 	}
@@ -41,7 +47,7 @@ func (p process) analyse(ctx context.Context, o *options, args []string) error {
 }
 
 // fill runs the engine, and records in r what it was asked and what it answered.
-func (p process) fill(ctx context.Context, o *options, args []string, r *report.Report) (err error) {
+func (p process) fill(ctx context.Context, o *options, named arguments, r *report.Report) (err error) {
 	if r.StartDir, err = p.workingDir(""); err != nil {
 		return err
 	}
@@ -52,20 +58,26 @@ func (p process) fill(ctx context.Context, o *options, args []string, r *report.
 	if err != nil {
 		return err
 	}
-	request, err := p.newRequest(r.Dir, o, settings, args)
+	request, err := p.newRequest(r.Dir, o, settings, named.paths())
 	if err != nil {
 		return err
 	}
 	r.Root, r.Rules = repositoryRoot(r.Dir), request.Rules
-	if r.Remarks, err = keepNewFindings(ctx, o, &request); err != nil {
+	chosen, err := newSelection(ctx, o, settings, named, &request)
+	if err != nil {
 		return err
 	}
 
 	bar := p.newProgress()
 	defer bar.stop()
 	request.Progress = bar.checked
+	if o.profile != "" {
+		if err := p.narrowToProfile(ctx, o, &request, r); err != nil {
+			return err
+		}
+	}
 	if o.interactive {
-		request.Approve = p.newReviewer(r, bar).approver(ctx)
+		request.Review = p.newReviewer(ctx, r, bar).review
 	}
 	run := engine.Plan
 	if o.mode == report.Apply {
@@ -74,12 +86,16 @@ func (p process) fill(ctx context.Context, o *options, args []string, r *report.
 	result, err := run(ctx, request)
 	if result != nil {
 		r.Result = result
+		mostGoroutinesFirst(r.Findings)
 		r.Warnings = append(configWarnings(settings, r.Root), r.Warnings...)
 	}
-	if err != nil || o.writeBaseline == "" {
+	switch {
+	case err != nil:
 		return err
+	case o.writeBaseline != "":
+		return writeBaseline(o.writeBaseline, r)
 	}
-	return writeBaseline(o.writeBaseline, r)
+	return chosen.account(o, r)
 }
 
 func exitCode(r *report.Report, exitZero bool) int {

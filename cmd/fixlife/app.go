@@ -20,6 +20,7 @@ func (p process) newApp() *cli.App {
 		Commands: []*cli.Command{
 			p.applyCommand(),
 			p.checkCommand(),
+			p.lspCommand(),
 			{Name: "rules", Usage: "list the rules", UsageText: "fixlife rules", Action: withoutArgs(listRules)},
 			{Name: "explain", Usage: "print a rule's manual page", UsageText: "fixlife explain RULE", Action: explainRule},
 			{Name: "completion", Usage: "print a completion script for a shell", UsageText: "fixlife completion bash|fish|zsh", Action: printCompletion},
@@ -50,7 +51,7 @@ func (p process) applyCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "apply",
 		Usage:     "rewrite the bugs that can be fixed safely, and list the rest",
-		UsageText: "fixlife apply [flags] [packages or files]   (default ./...)",
+		UsageText: "fixlife apply [flags] [packages, files or FILE:LINE]   (default ./...)",
 		Flags: append([]cli.Flag{
 			switchFlag("dry-run", &o.dryRun, "print the fixes as a unified diff and write nothing"),
 			switchFlag("interactive", &o.interactive, "show each fix and ask whether to take it"),
@@ -70,7 +71,7 @@ func (p process) checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "check",
 		Usage:     "list the bugs and change no code",
-		UsageText: "fixlife check [flags] [packages or files]   (default ./...)",
+		UsageText: "fixlife check [flags] [packages, files or FILE:LINE]   (default ./...)",
 		Flags: append(o.sharedFlags(),
 			pathFlag("write-baseline", &o.writeBaseline, "accept every current finding by recording it in `FILE`")),
 		Action: func(c *cli.Context) error { return p.analyse(c.Context, o, c.Args().Slice()) },
@@ -81,13 +82,14 @@ func (p process) checkCommand() *cli.Command {
 type options struct {
 	mode report.Mode
 
-	dir, config, format                 string
+	dir, config, format, profile        string
 	baseline, writeBaseline, newFromRev string
 	only, skip, tags                    cli.StringSlice
+	outputs                             outputs
 
-	dryRun, interactive         bool
-	allowAPIChange, allowErrors bool
-	exitZero, verbose, noCache  bool
+	dryRun, interactive, pruneBaseline bool
+	allowAPIChange, allowErrors        bool
+	exitZero, verbose, noCache         bool
 }
 
 func (o *options) sharedFlags() []cli.Flag {
@@ -98,12 +100,15 @@ func (o *options) sharedFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "skip", Destination: &o.skip, Usage: "leave out these comma-separated `RULES`"},
 		&cli.StringSliceFlag{Name: "tags", Destination: &o.tags, Usage: "comma-separated build `TAGS`"},
 		&cli.StringFlag{Name: "format", Destination: &o.format, Value: report.Text, Usage: "output `FORMAT`: " + strings.Join(report.Formats(), ", ")},
+		&cli.GenericFlag{Name: "output", Value: &o.outputs, Usage: "also write a format to a file, given as `FORMAT=FILE`; may be repeated"},
+		pathFlag("profile", &o.profile, "keep to the findings behind the goroutine profile or dump in `FILE`, or - for stdin"),
 		pathFlag("baseline", &o.baseline, "leave out the findings recorded in `FILE`"),
+		switchFlag("prune-baseline", &o.pruneBaseline, "drop the baseline's entries that match nothing"),
 		&cli.StringFlag{Name: "new-from-rev", Destination: &o.newFromRev, Usage: "leave out findings on lines unchanged since the git revision `REV`"},
 		switchFlag("allow-api-change", &o.allowAPIChange, "let fixes add a context parameter to functions that other modules can import"),
 		switchFlag("allow-errors", &o.allowErrors, "fix packages that have type errors, where the fix adds none"),
 		switchFlag("exit-zero", &o.exitZero, "exit 0 instead of 1; a failure still exits 2"),
-		switchFlag("verbose", &o.verbose, "also say why suspicious code is safe"),
+		switchFlag("verbose", &o.verbose, "also say why suspicious code is safe, and which files the build left out"),
 		switchFlag("no-cache", &o.noCache, "neither read nor write the cache"),
 	}
 }

@@ -38,7 +38,10 @@ type exitError int
 func (s exitError) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
-	tuneCollector()
+	// A server runs for days, so it is better off small than quick to start.
+	if len(os.Args) < 2 || os.Args[1] != lspName {
+		tuneCollector()
+	}
 	os.Exit(runProcess())
 }
 

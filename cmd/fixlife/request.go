@@ -23,24 +23,14 @@ func (p process) newRequest(dir string, o *options, settings *config.Config, arg
 			return engine.Request{}, err
 		}
 	}
-	request := engine.Request{
-		Dir:         dir,
-		LogicalDir:  p.logicalDir(dir, o.dir),
-		Args:        args,
-		Tags:        slices.Concat(settings.Tags, strings.Fields(strings.Join(o.tags.Value(), " "))),
-		Rules:       settings.Rules(rewrites.All(), o.only.Value(), o.skip.Value()),
-		KnownRules:  rule.Names(rewrites.All()),
-		Options:     settings.Options,
-		Tests:       settings.Tests,
-		Suggest:     report.Suggests(o.format) && o.mode != report.Apply,
-		AllowErrors: o.allowErrors,
-	}
+	request := configuredRequest(settings)
+	request.Dir, request.LogicalDir, request.Args = dir, p.logicalDir(dir, o.dir), args
+	request.Tags = slices.Concat(settings.Tags, strings.Fields(strings.Join(o.tags.Value(), " ")))
+	request.Rules = settings.Rules(rewrites.All(), o.only.Value(), o.skip.Value())
+	request.Suggest = report.Suggests(o.format) || slices.ContainsFunc(o.outputs, output.suggests)
+	request.AllowErrors = o.allowErrors
 	if len(request.Rules) == 0 {
 		return engine.Request{}, errors.New("every rule is turned off; check --only, --skip and the config file")
-	}
-	if len(settings.Exclude) > 0 {
-		request.Exclude = settings.Excludes
-		request.FilterKey = fmt.Sprintf("exclude %q %q\n", settings.Path, settings.Exclude)
 	}
 	request.Options.AllowAPIChange = request.Options.AllowAPIChange || o.allowAPIChange
 	request.Options.Verbose = o.verbose
@@ -48,6 +38,22 @@ func (p process) newRequest(dir string, o *options, settings *config.Config, arg
 		request.CacheDir = p.cacheDir(dir)
 	}
 	return request, nil
+}
+
+// configuredRequest returns as much of a request as the config file decides.
+func configuredRequest(settings *config.Config) engine.Request {
+	request := engine.Request{
+		Tags:       settings.Tags,
+		Rules:      settings.Rules(rewrites.All(), nil, nil),
+		KnownRules: rule.Names(rewrites.All()),
+		Options:    settings.Options,
+		Tests:      settings.Tests,
+	}
+	if len(settings.Exclude)+len(settings.ExcludeByRule) > 0 {
+		request.Exclude, request.ExcludeRule = settings.Excludes, settings.ExcludesRule
+		request.FilterKey = fmt.Sprintf("exclude %q %q %q\n", settings.Path, settings.Exclude, settings.ExcludeByRule)
+	}
+	return request
 }
 
 func loadConfig(dir, name string) (*config.Config, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fixlife/fixlife/internal/engine"
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/internal/suggest"
 	"github.com/fixlife/fixlife/rewrites"
@@ -37,6 +38,9 @@ func explainRule(c *cli.Context) error {
 		return errors.New(`explain takes the name of one rule; "fixlife rules" lists them`)
 	}
 	r, err := findRule(c.Args().First())
+	if c.Args().First() == engine.DirectiveRule {
+		r, err = engine.Directives, nil
+	}
 	if err != nil {
 		return err
 	}

@@ -80,10 +80,13 @@ func (b Baseline) Take(site Site) bool {
 	return true
 }
 
+// Sites lists the baseline's sites in order.
+func (b Baseline) Sites() []Site { return slices.SortedFunc(maps.Keys(b), compareSites) }
+
 // Encode returns the baseline's file, sorted so that it diffs and merges well.
 func (b Baseline) Encode() ([]byte, error) {
 	file := baselineFile{Version: baselineVersion, Findings: []baselineEntry{}}
-	for _, site := range slices.SortedFunc(maps.Keys(b), compareSites) {
+	for _, site := range b.Sites() {
 		file.Findings = append(file.Findings, baselineEntry{site, b[site]})
 	}
 	var text bytes.Buffer

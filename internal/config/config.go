@@ -36,9 +36,13 @@ type Config struct {
 	Only, Skip []string
 	// Exclude holds doublestar patterns for paths relative to the file's folder.
 	Exclude []string
-	Tests   bool
-	Tags    []string
-	Options rule.Options
+	// ExcludeByRule holds such patterns for the paths in which one rule is off.
+	ExcludeByRule map[string][]string
+	// Baseline is the absolute path of the baseline, or "".
+	Baseline string
+	Tests    bool
+	Tags     []string
+	Options  rule.Options
 }
 
 // Default returns the config of a project that has no config file.
@@ -96,6 +100,11 @@ func (c *Config) Rules(all []*rule.Rule, only, skip []string) []*rule.Rule {
 // Excludes reports whether a pattern matches the file at an absolute path, or a folder above it.
 func (c *Config) Excludes(path string) bool {
 	return slices.ContainsFunc(c.Exclude, func(pattern string) bool { return c.matches(pattern, path) })
+}
+
+// ExcludesRule is Excludes for the paths in which one rule is off.
+func (c *Config) ExcludesRule(rule, path string) bool {
+	return slices.ContainsFunc(c.ExcludeByRule[rule], func(pattern string) bool { return c.matches(pattern, path) })
 }
 
 func (c *Config) matches(pattern, path string) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,6 +32,8 @@ func (p *parser) settings() map[string]setting {
 		"only":             p.list(&p.Only, commaSeparated, p.ruleName),
 		"skip":             p.list(&p.Skip, commaSeparated, p.ruleName),
 		"exclude":          p.list(&p.Exclude, globList, excludePattern),
+		"exclude-by-rule":  p.excludeByRule,
+		"baseline":         p.scalar(p.baseline),
 		"tests":            p.scalar(boolean(&p.Tests)),
 		"tags":             p.list(&p.Tags, commaSeparated, buildTag),
 		"allow-api-change": p.scalar(boolean(&p.Options.AllowAPIChange)),
@@ -150,6 +153,42 @@ func (p *parser) list(into *[]string, split func(string) []string, convert func(
 			return add(value)
 		}
 	}
+}
+
+// excludeByRule reads a mapping from rules to their patterns.
+func (p *parser) excludeByRule(mapping *yaml.Node) error {
+	if mapping.Kind != yaml.MappingNode {
+		return p.errorAt(mapping, `expected indented lines of the form "RULE: [path, path]" here`)
+	}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		var rules, patterns []string
+		if err := p.list(&rules, commaSeparated, p.ruleName)(pair[0]); err != nil {
+			return err
+		}
+		if isNull(pair[1]) {
+			continue
+		}
+		if err := p.list(&patterns, globList, excludePattern)(unalias(pair[1])); err != nil {
+			return err
+		}
+		if p.ExcludeByRule == nil {
+			p.ExcludeByRule = map[string][]string{}
+		}
+		for _, name := range rules {
+			p.ExcludeByRule[name] = append(p.ExcludeByRule[name], patterns...)
+		}
+	}
+	return nil
+}
+
+func (p *parser) baseline(name string) error {
+	if strings.Contains(name, `\`) && !filepath.IsAbs(name) {
+		return fmt.Errorf("%s has a backslash; write the path with forward slashes", name)
+	}
+	if p.Baseline = name; name != "" && !filepath.IsAbs(name) {
+		p.Baseline = filepath.Join(filepath.Dir(p.Path), name)
+	}
+	return nil
 }
 
 func (p *parser) ruleName(name string) (string, error) {

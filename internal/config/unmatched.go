@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,9 @@ import (
 // UnmatchedExcludes returns a warning for each exclude pattern that matches no file or folder under root.
 func (c *Config) UnmatchedExcludes(root string) (warnings []string) {
 	left := slices.Clone(c.Exclude)
+	for _, rule := range slices.Sorted(maps.Keys(c.ExcludeByRule)) {
+		left = append(left, c.ExcludeByRule[rule]...)
+	}
 	// The function returns no error: a folder that cannot be read still matches by its own name.
 	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 		left = slices.DeleteFunc(left, func(pattern string) bool { return c.matches(pattern, path) })

@@ -15,13 +15,14 @@ import (
 func FuzzDirective(f *testing.F) {
 	for _, seed := range []string{
 		"//fixlife:ignore", "//fixlife:ignore a", "//fixlife:ignore a why\nwork()", "// fixlife:ignore\ta,,b  two  words\r",
+		"//nolint:a,fixlife //fixlife:ignore a why //fixlife:ignore b so",
 		"//fixlife:ignored a why", "/*fixlife:ignore a why*/", "//fixlife:ignore , why", "work() //fixlife:ignore a why",
 		"_ = `\n//fixlife:ignore a why\n`", "if ok {\n//fixlife:ignore a why\n}\nwork()", "//line b.go:9\n//fixlife:ignore a why\nwork()",
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if ignore, ok := directive.Parse(text); ok {
+		for _, ignore := range directive.Parse(text, true) {
 			checkIgnore(t, text, ignore)
 		}
 
@@ -47,7 +48,7 @@ func FuzzDirective(f *testing.F) {
 
 func checkIgnore(t *testing.T, text string, ignore directive.Ignore) {
 	t.Helper()
-	if !directive.MayHold([]byte(text)) {
+	if !ignore.Nolint && !directive.MayHold([]byte(text)) {
 		t.Fatalf("the quick test misses %q", text)
 	}
 	if slices.ContainsFunc(ignore.Rules, func(rule string) bool { return rule == "" || strings.ContainsAny(rule, ", \t\r\n") }) {
@@ -57,7 +58,9 @@ func checkIgnore(t *testing.T, text string, ignore directive.Ignore) {
 		return
 	}
 	tidy := "//fixlife:ignore " + strings.Join(ignore.Rules, ",") + " " + ignore.Reason
-	if again, ok := directive.Parse(tidy); !ok || !slices.Equal(again.Rules, ignore.Rules) || again.Reason != ignore.Reason {
-		t.Fatalf("%q reads as %q, but %q as %q", text, ignore, tidy, again)
+	if again := directive.Parse(tidy, false); !slices.ContainsFunc(again, func(other directive.Ignore) bool {
+		return slices.Equal(other.Rules, ignore.Rules) && other.Reason == ignore.Reason
+	}) {
+		t.Fatalf("%q reads as %v, but %q as %v", text, ignore, tidy, again)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,10 +20,10 @@ type brokenStepError struct {
 	added []source.Error
 }
 
-func (e *brokenStepError) Error() string { return describeBreak(e.added[0]).Error() }
+func (e *brokenStepError) Error() string { return e.describeBreak(e.added[0]).Error() }
 
-func describeBreak(added source.Error) error {
-	return fmt.Errorf("the fix does not type-check: %s: %s", filepath.Base(added.Position.Filename), added.Message)
+func (s *step) describeBreak(added source.Error) error {
+	return fmt.Errorf("the fix does not type-check: %s: %s", s.snapshot.FileName(added.Position.Filename), added.Message)
 }
 
 // blame finds the proposals of a failed batch that have an error of their own, which spares trying each by itself.
@@ -83,7 +82,7 @@ func (r *run) blameTypeErrors(list []*proposal, broken *brokenStepError) map[*pr
 		}
 		// Where several edit the line, the error may come of their meeting.
 		if suspects = slices.Compact(suspects); len(suspects) == 1 && len(editors[clues[0]]) < 2 && blamed[suspects[0]] == nil {
-			blamed[suspects[0]] = describeBreak(added)
+			blamed[suspects[0]] = broken.describeBreak(added)
 		}
 	}
 	return blamed

@@ -17,6 +17,9 @@ func (r *run) planOrRecall(store *cache.Cache) *outcome {
 			return known
 		}
 	}
+	if !r.Reference {
+		r.snapshot.Focus()
+	}
 	planned := r.plan()
 	planned.Declared = r.declaredFunctions()
 	if r.ctx.Err() != nil {
@@ -30,13 +33,13 @@ func (r *run) planOrRecall(store *cache.Cache) *outcome {
 
 // repeatable reports whether key stands for the answers of the request's functions too.
 func (r *Request) repeatable() bool {
-	return r.Approve == nil && (r.FilterKey != "" || r.Exclude == nil && r.Keep == nil)
+	return r.Review == nil && r.Goroutines == nil && (r.FilterKey != "" || r.Exclude == nil && r.ExcludeRule == nil && r.Keep == nil)
 }
 
 // key covers every field that is not known to leave a workspace's outcome alone, so a new field cannot be forgotten.
 func (r *Request) key() cache.Key {
 	data := *r
-	data.Dir, data.LogicalDir, data.Args = "", "", nil // the snapshot's fingerprint has what they select
-	data.Rules, data.Exclude, data.Keep, data.Progress, data.CacheDir = nil, nil, nil, nil, ""
+	data.LogicalDir, data.Args = "", nil // the snapshot's fingerprint has what they select
+	data.Rules, data.Exclude, data.ExcludeRule, data.Keep, data.Progress, data.CacheDir = nil, nil, nil, nil, nil, ""
 	return cache.NewHash().Strings(rule.Names(r.Rules)...).Strings(fmt.Sprintf("%#v", data)).Sum()
 }

@@ -43,6 +43,10 @@ func (c *candidates) reported(path string) bool {
 
 func (r *Request) excludes(path string) bool { return r.Exclude != nil && r.Exclude(path) }
 
+func (r *Request) excludesRule(rule, path string) bool {
+	return r.ExcludeRule != nil && r.ExcludeRule(rule, path)
+}
+
 func isTest(path string) bool { return strings.HasSuffix(path, "_test.go") }
 
 // needsTypes reports whether a file on disk calls for loading its package, if only to report its syntax error.
@@ -60,6 +64,9 @@ func (c *candidates) some(path string, text []byte) bool {
 }
 
 func (c *candidates) holds(r *rule.Rule, path string, text []byte) bool {
+	if c.request.excludesRule(r.Name, path) {
+		return false
+	}
 	if len(text) == 0 || r.BelowGo != "" && version.Compare(c.moduleVersion(filepath.Dir(path)), r.BelowGo) >= 0 && !setsOwnVersion(text) {
 		return false
 	}

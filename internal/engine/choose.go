@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
-	"maps"
-	"path/filepath"
 	"slices"
 
 	edit "github.com/fixlife/fixlife/internal/ast"
@@ -43,7 +41,7 @@ func (r *run) takeFixes(sites []*site) *step {
 		var batch []*proposal
 		batch, waiting = r.compatible(waiting)
 		taken, next := r.admitMost(batch)
-		if approved := r.approved(taken); len(approved) < len(taken) {
+		if approved := r.approved(taken, len(waiting)); len(approved) < len(taken) {
 			// Those that clashed with a declined fix get their turn.
 			waiting = append(slices.DeleteFunc(batch, func(p *proposal) bool { return slices.Contains(taken, p) || p.sites[0].Status == Manual }), waiting...)
 			taken, next = r.admit(nil, nil, approved)
@@ -79,7 +77,7 @@ func proposals(sites []*site) []*proposal {
 // obstacle says why a fix may not be made, whatever it does, or returns "".
 func (r *run) obstacle(p *proposal) string {
 	for _, file := range p.fix.Files() {
-		name := filepath.Base(file.Path)
+		name := r.snapshot.FileName(file.Path)
 		switch unwritable := load.Unwritable(file.Path); {
 		case file.Generated:
 			return fmt.Sprintf("the fix would edit %s, which is generated; change its generator", name)
@@ -161,15 +159,15 @@ func (r *run) declarationAt(pos token.Pos) ast.Decl {
 // admitMost is admit for a new batch. It first weeds out the proposals that fail
 // on their own, which is cheaper than trying each beside all that were taken.
 func (r *run) admitMost(batch []*proposal) ([]*proposal, *step) {
-	sound, next := r.weed(batch)
+	sound, next := r.dropUnsound(batch)
 	if next != nil {
 		return sound, next
 	}
 	return r.admit(nil, nil, sound)
 }
 
-// weed refuses the proposals that fail alone and returns the rest, with their step if all verified together.
-func (r *run) weed(list []*proposal) ([]*proposal, *step) {
+// dropUnsound refuses the proposals that fail alone and returns the rest, with their step if all verified together.
+func (r *run) dropUnsound(list []*proposal) ([]*proposal, *step) {
 	if r.ctx.Err() != nil {
 		return nil, nil
 	}
@@ -194,8 +192,8 @@ func (r *run) weed(list []*proposal) ([]*proposal, *step) {
 		first = slices.DeleteFunc(slices.Clone(list), func(p *proposal) bool { return blamed[p] == nil })
 		second = slices.DeleteFunc(slices.Clone(list), func(p *proposal) bool { return blamed[p] != nil })
 	}
-	r.weed(first)
-	sound, next := r.weed(second)
+	r.dropUnsound(first)
+	sound, next := r.dropUnsound(second)
 	rest := slices.DeleteFunc(slices.Clone(list), func(p *proposal) bool { return p.sites[0].Status == Manual })
 	if len(rest) != len(sound) {
 		next = nil
@@ -221,32 +219,4 @@ func (r *run) admit(taken []*proposal, soFar *step, more []*proposal) ([]*propos
 		more[0].refuse(err.Error())
 	}
 	return taken, soFar
-}
-
-// approved returns the proposals that Request.Approve accepts.
-func (r *run) approved(list []*proposal) []*proposal {
-	if r.Approve == nil {
-		return list
-	}
-	return slices.DeleteFunc(slices.Clone(list), func(p *proposal) bool {
-		var findings []Finding
-		for _, s := range p.sites {
-			findings = append(findings, s.Finding)
-		}
-		declined := r.ctx.Err() != nil || !r.Approve(findings, r.editsOf(p))
-		for _, s := range p.sites {
-			s.entry.declined = declined
-		}
-		return declined
-	})
-}
-
-// editsOf renders one fix alone. It returns nothing for one that cannot be rendered, which verify then refuses.
-func (r *run) editsOf(p *proposal) []Edit {
-	texts, _ := edit.Render(p.fix)
-	var edits []Edit
-	for _, path := range slices.Sorted(maps.Keys(texts)) {
-		edits = append(edits, Edit{Path: path, Before: r.snapshot.Text(path), After: texts[path]})
-	}
-	return edits
 }

@@ -98,7 +98,7 @@ func planTarget(ctx context.Context, request *Request, target *layout.Target) (*
 		return &outcome{}, nil, nil
 	}
 	store := cache.Open(request.CacheDir)
-	workspace, err := load.Open(ctx, target, load.Options{Tags: request.Tags, Progress: request.Progress, Cache: store, Reference: request.Reference})
+	workspace, err := load.Open(ctx, target, request.loadOptions(store))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -107,6 +107,10 @@ func planTarget(ctx context.Context, request *Request, target *layout.Target) (*
 		return nil, nil, err
 	}
 	return newRun(ctx, request, candidates, snapshot).planOrRecall(store), snapshot, nil
+}
+
+func (r *Request) loadOptions(store *cache.Cache) load.Options {
+	return load.Options{Dir: r.Dir, Tags: r.Tags, Progress: r.Progress, Cache: store, Reference: r.Reference}
 }
 
 // recover settles what a killed run left half made, and reports whether the workspace is fit to be written.
@@ -151,16 +155,18 @@ func (o *outcome) commit(ctx context.Context, snapshot *load.Snapshot) {
 
 func (r *Result) merge(other *Result) {
 	r.Findings = append(r.Findings, other.Findings...)
+	r.Hidden = append(r.Hidden, other.Hidden...)
 	r.Notes = append(r.Notes, other.Notes...)
 	r.Problems = append(r.Problems, other.Problems...)
 	r.Warnings = append(r.Warnings, other.Warnings...)
 	r.Edits = append(r.Edits, other.Edits...)
 	r.Analysed += other.Analysed
-	r.LeftOut += other.LeftOut
+	r.LeftOut = append(r.LeftOut, other.LeftOut...)
 }
 
 func (r *Result) sort() {
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Or(a.compare(b.Place), cmp.Compare(a.Rule, b.Rule)) })
+	slices.SortStableFunc(r.Findings, CompareFindings)
+	slices.SortStableFunc(r.Hidden, CompareFindings)
 	slices.SortStableFunc(r.Notes, func(a, b Note) int { return a.compare(b.Place) })
 	slices.SortStableFunc(r.Problems, func(a, b Problem) int { return cmp.Compare(a.Package, b.Package) })
 	slices.SortFunc(r.Edits, func(a, b Edit) int { return cmp.Compare(a.Path, b.Path) })

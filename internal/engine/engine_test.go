@@ -257,7 +257,7 @@ var a = one("manual")
 	wantFindings(t, applyToys(t, request), "5 manual")
 }
 
-func TestKeepAndApproveAreAskedOnce(t *testing.T) {
+func TestKeepAndReviewAreAskedOnce(t *testing.T) {
 	t.Parallel()
 	request := toyRequest(t, `
 -- a.go --
@@ -274,9 +274,9 @@ func f() {
 		asked = append(asked, "keep "+f.Message)
 		return f.Message != "to 1"
 	}
-	request.Approve = func(findings []engine.Finding, edits []engine.Edit) bool {
-		asked = append(asked, "approve "+findings[0].Message)
-		return strings.Contains(string(edits[0].After), "_ = 3")
+	request.Review = func(offer engine.Offer) engine.Decision {
+		asked = append(asked, "approve "+offer.Findings[0].Message)
+		return engine.Decision{Take: strings.Contains(string(offer.Edits[0].After), "_ = 3")}
 	}
 	wantFindings(t, applyToys(t, request), "5 fixable to 2", "6 fixed to 3")
 	wantText(t, request, "\t_ = one(\"to 1\")\n\t_ = one(\"to 2\")\n\t_ = 3\n")
@@ -288,8 +288,9 @@ func f() {
 func TestACallerThatAppearsDuringTheRunStopsTheWrite(t *testing.T) {
 	t.Parallel()
 	request := toyRequest(t, "-- a.go --\npackage m\n\nfunc f() int { return one(\"param\") }\n")
-	request.Approve = func([]engine.Finding, []engine.Edit) bool {
-		return os.WriteFile(filepath.Join(request.Dir, "b.go"), []byte("package m\n\nvar _ = f()\n"), 0o600) == nil
+	request.Review = func(engine.Offer) engine.Decision {
+		err := os.WriteFile(filepath.Join(request.Dir, "b.go"), []byte("package m\n\nvar _ = f()\n"), 0o600)
+		return engine.Decision{Take: err == nil}
 	}
 	result := applyToys(t, request)
 	if len(result.Problems) != 1 || !strings.Contains(result.Problems[0].Message, "b.go changed while fixlife was running") {

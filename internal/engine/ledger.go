@@ -9,8 +9,12 @@ import (
 type entry struct {
 	// reported is the finding for the files as they were read; latest, for the text so far.
 	reported, latest Finding
-	// hidden and declined record a no from Request.Keep and from Request.Approve.
+	// hidden and declined record a no from Request.Keep and from Request.Review.
 	hidden, declined bool
+	// ignoreReason is the reason for a directive that is yet to be added.
+	ignoreReason string
+	// dropped says that there is nothing to tell of it.
+	dropped bool
 	// late says that it first showed in text that fixes had made.
 	late, mended bool
 	// refusal is why the engine last turned its fix down.
@@ -23,9 +27,9 @@ type ledger struct {
 	open    map[string][]*entry
 }
 
-// likenesses say when two findings of a rule in one file are the same bug, surest
+// matchKeys say when two findings of a rule in one file are the same bug, surest
 // first. A fix can shift a line, edit it, or move it to another function.
-var likenesses = []func(Finding) string{
+var matchKeys = []func(Finding) string{
 	func(f Finding) string { return f.Function + "\n" + strings.TrimSpace(f.Source) + "\n" + f.Message },
 	func(f Finding) string { return f.Function + "\n" + strings.TrimSpace(f.Source) },
 	func(f Finding) string { return strings.TrimSpace(f.Source) },
@@ -38,12 +42,12 @@ func (r *run) record(paths []string, sites []*site) {
 	for _, path := range paths {
 		unmatched = append(unmatched, r.ledger.open[path]...)
 	}
-	for _, likeness := range likenesses {
-		unmatched = pair(unmatched, sites, func(f Finding) [3]string { return [3]string{f.Path, f.Rule, likeness(f)} })
+	for _, key := range matchKeys {
+		unmatched = pair(unmatched, sites, func(f Finding) [3]string { return [3]string{f.Path, f.Rule, key(f)} })
 	}
 	for _, e := range unmatched {
 		// One that came and went between two fixes was never the user's.
-		e.hidden = e.hidden || e.late
+		e.dropped = e.dropped || e.late
 		if e.mended, e.declined = true, false; e.reported.Status == Manual {
 			e.reported.Status, e.reported.Reason, e.reported.Plan = Fixable, "", "another fix of this run mends it"
 		}
@@ -56,8 +60,13 @@ func (r *run) record(paths []string, sites []*site) {
 			s.entry = &entry{reported: s.Finding, late: r.round > 0}
 			s.entry.reported.Place = originals.place(s.Place)
 			s.entry.hidden = r.Keep != nil && !r.Keep(s.entry.reported)
+			if r.Goroutines != nil {
+				s.entry.reported.Goroutines = r.Goroutines(s.entry.reported)
+				s.entry.hidden = s.entry.hidden || s.entry.reported.Goroutines == 0
+			}
 			r.ledger.entries = append(r.ledger.entries, s.entry)
 		}
+		s.Goroutines = s.entry.reported.Goroutines
 		s.entry.update(s.Finding)
 		r.ledger.open[s.Path] = append(r.ledger.open[s.Path], s.entry)
 	}
@@ -102,7 +111,10 @@ func (l *ledger) close(sites []*site) {
 func (l *ledger) outcome(result Result) *outcome {
 	o := &outcome{Result: result}
 	for _, e := range l.entries {
-		if e.hidden {
+		if e.hidden && !e.dropped {
+			o.Hidden = append(o.Hidden, e.reported)
+		}
+		if e.hidden || e.dropped {
 			continue
 		}
 		if !e.mended {
@@ -119,7 +131,11 @@ func (l *ledger) outcome(result Result) *outcome {
 // unwritten is the outcome when no fix is made after all: the findings in the files as they were read.
 func (l *ledger) unwritten(result Result) *outcome {
 	for _, e := range l.entries {
-		if !e.hidden && !e.late {
+		switch {
+		case e.late:
+		case e.hidden:
+			result.Hidden = append(result.Hidden, e.reported)
+		default:
 			result.Findings = append(result.Findings, e.reported)
 		}
 	}

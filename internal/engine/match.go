@@ -59,7 +59,7 @@ func holdsSpecs(file *source.File) bool {
 
 func (r *run) matchFile(analysis *refactor.Analysis, file *source.File) []*site {
 	directives := directive.In(file)
-	used := map[*ast.Comment]bool{}
+	used := map[*directive.Directive]bool{}
 	complete := len(file.Pkg.Errors) == 0
 	var sites []*site
 	for _, each := range r.Rules {
@@ -73,7 +73,10 @@ func (r *run) matchFile(analysis *refactor.Analysis, file *source.File) []*site 
 			complete = false
 		}
 		for _, f := range Unsilenced(each.Name, findings, directives, used) {
-			sites = append(sites, newSite(analysis, each.Name, f))
+			s := newSite(analysis, each.Name, f)
+			if sites = append(sites, s); r.Waits {
+				s.Waits = waitsOf(analysis, each.Strands, f)
+			}
 		}
 		for _, note := range notes {
 			if r.round == 0 {
@@ -82,7 +85,7 @@ func (r *run) matchFile(analysis *refactor.Analysis, file *source.File) []*site 
 		}
 	}
 	for _, d := range directives {
-		if message, advice := r.judge(d, used[d.Comment] || !complete); message != "" {
+		if message, advice := r.judge(d, file.Path, used[d] || !complete); message != "" {
 			finding := Finding{Place: placeOf(analysis, d.Comment), Rule: DirectiveRule, Message: message, Status: Manual, Reason: advice}
 			sites = append(sites, &site{Finding: finding, node: d.Comment})
 		}
@@ -92,12 +95,12 @@ func (r *run) matchFile(analysis *refactor.Analysis, file *source.File) []*site 
 
 // Unsilenced drops the findings that a directive covers, and notes those directives in used.
 // A finding that shares its fix with a dropped one becomes manual.
-func Unsilenced(name string, findings []rule.Finding, directives []directive.Directive, used map[*ast.Comment]bool) []rule.Finding {
+func Unsilenced(name string, findings []rule.Finding, directives []*directive.Directive, used map[*directive.Directive]bool) []rule.Finding {
 	withheld := map[*rule.Fix]bool{}
 	findings = slices.DeleteFunc(findings, func(f rule.Finding) (silenced bool) {
 		for _, d := range directives {
 			if d.Silences(name, f.Node.Pos()) {
-				used[d.Comment], withheld[f.Fix], silenced = true, true, true
+				used[d], withheld[f.Fix], silenced = true, true, true
 			}
 		}
 		return silenced
@@ -105,14 +108,17 @@ func Unsilenced(name string, findings []rule.Finding, directives []directive.Dir
 	for i, f := range findings {
 		if f.Fix != nil && withheld[f.Fix] {
 			findings[i].Fix, findings[i].Plan = nil, ""
-			findings[i].Reason = "its fix also changes code that a fixlife:ignore directive covers; ignore both places or neither"
+			findings[i].Reason = "its fix also changes code that an ignore directive covers; ignore both places or neither"
 		}
 	}
 	return findings
 }
 
 // judge says what is wrong with a directive and what to do about it, or returns "".
-func (r *run) judge(d directive.Directive, needed bool) (message, advice string) {
+func (r *run) judge(d *directive.Directive, path string, needed bool) (message, advice string) {
+	if d.Nolint {
+		return "", "" // nolintlint judges these
+	}
 	if len(d.Rules) == 0 {
 		return "the directive names no rule, so it silences nothing", "write //fixlife:ignore RULE reason"
 	}
@@ -121,7 +127,7 @@ func (r *run) judge(d directive.Directive, needed bool) (message, advice string)
 			return fmt.Sprintf("the directive names the unknown rule %q", name), "choose from " + strings.Join(r.KnownRules, ", ")
 		}
 		// A rule that is off might have needed it.
-		needed = needed || !slices.ContainsFunc(r.Rules, func(each *rule.Rule) bool { return each.Name == name })
+		needed = needed || r.excludesRule(name, path) || !slices.ContainsFunc(r.Rules, func(each *rule.Rule) bool { return each.Name == name })
 	}
 	switch {
 	case d.Reason == "":

@@ -27,6 +27,11 @@ func (p Place) compare(other Place) int {
 	return cmp.Or(cmp.Compare(p.Path, other.Path), cmp.Compare(p.Line, other.Line), cmp.Compare(p.Column, other.Column))
 }
 
+// CompareFindings orders findings as a Result has them: by place, and then by rule.
+func CompareFindings(a, b Finding) int {
+	return cmp.Or(a.compare(b.Place), cmp.Compare(a.Rule, b.Rule))
+}
+
 // originals relates the files of a snapshot to their text as it was read.
 type originals struct {
 	snapshot *load.Snapshot

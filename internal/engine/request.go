@@ -25,16 +25,21 @@ type Request struct {
 	Tests bool
 	// Suggest fills in Finding.Suggestions, which costs one rendering for each fix.
 	Suggest bool
+	// Waits fills in Finding.Waits.
+	Waits bool
 
 	// Exclude, if set, names files that are neither reported nor edited.
 	Exclude func(path string) bool
+	// ExcludeRule, if set, names the files in which one rule is off.
+	ExcludeRule func(rule, path string) bool
 	// Keep, if set, is asked once about each finding, in order. One that it turns down is neither reported nor fixed.
 	Keep func(Finding) bool
-	// FilterKey must change whenever the answers of Exclude or Keep may: it is part of the cache's key.
+	// Goroutines, if set, counts those behind a finding. One with none is treated as if Keep had turned it down.
+	Goroutines func(Finding) int
+	// FilterKey must change whenever the answers of Exclude, ExcludeRule or Keep may: it is part of the cache's key.
 	FilterKey string
-	// Approve, if set, is asked once about each fix that type-checks, with the findings that it
-	// mends. A fix that it turns down stays fixable and is not written.
-	Approve func(findings []Finding, edits []Edit) bool
+	// Review, if set, is asked once about each fix that type-checks.
+	Review func(Offer) Decision
 
 	// Progress, if set, is called from any goroutine with each package that has been checked.
 	Progress func(importPath string)

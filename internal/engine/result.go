@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/fixlife/fixlife/internal/linediff"
+import (
+	"github.com/fixlife/fixlife/internal/directive"
+	"github.com/fixlife/fixlife/internal/linediff"
+	"github.com/fixlife/fixlife/internal/rule"
+)
 
 // A Status says what became of a finding.
 type Status string
@@ -15,17 +19,27 @@ const (
 // DirectiveRule is the rule name on findings about ignore directives themselves.
 const DirectiveRule = "ignore-directive"
 
+// Directives describes those findings as a rule would. It cannot be run, nor turned off.
+var Directives = &rule.Rule{
+	Name:    DirectiveRule,
+	Summary: "an ignore directive that is stale, names no known rule or gives no reason",
+	Doc:     directive.Doc,
+}
+
 // A Result is all that a run has to tell, in a deterministic order. It is plain data.
 type Result struct {
 	Findings []Finding
+	// Hidden holds the findings that Request.Keep turned down.
+	Hidden []Finding
 	// Notes say why suspicious code is safe; there are none without Options.Verbose.
 	Notes    []Note
 	Problems []Problem
 	Warnings []Warning
 	// Edits hold every fix together, one for each changed file. After Apply they are those written.
 	Edits []Edit
-	// Analysed counts the selected files in the build; LeftOut those that build constraints exclude.
-	Analysed, LeftOut int
+	// Analysed counts the selected files in the build; LeftOut lists those that build constraints exclude.
+	Analysed int
+	LeftOut  []string
 	// Recovered tells of each half-made fix of an earlier run that Apply finished or undid.
 	Recovered []string
 }
@@ -56,6 +70,9 @@ type Finding struct {
 	// Suggestions is the fix alone, against the files as they were read. It is empty
 	// without Request.Suggest, and for a fix that only became possible after another.
 	Suggestions []Suggestion
+	// Waits is empty without Request.Waits, and Goroutines is 0 without Request.Goroutines.
+	Waits      []Wait
+	Goroutines int
 }
 
 // A Suggestion is what one fix does to one file.

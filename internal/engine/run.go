@@ -34,7 +34,7 @@ func newRun(ctx context.Context, request *Request, candidates *candidates, snaps
 		if err := snapshot.CheckImportPath(path); err != nil {
 			r.warn(filepath.Dir(path), fmt.Sprintf("this folder is not checked, as the go command refuses it (%v); rename it", err))
 		} else {
-			r.result.LeftOut++
+			r.result.LeftOut = append(r.result.LeftOut, path)
 		}
 	}
 	if snapshot.Target.Files() != nil {
@@ -45,9 +45,6 @@ func newRun(ctx context.Context, request *Request, candidates *candidates, snaps
 }
 
 func (r *run) plan() *outcome {
-	if !r.Reference {
-		r.snapshot.Focus()
-	}
 	r.reportErrors()
 	var halfway map[string]int
 	for paths := r.paths; r.ctx.Err() == nil; r.round++ {
@@ -63,6 +60,9 @@ func (r *run) plan() *outcome {
 			break
 		}
 		step := r.takeFixes(sites)
+		if step == nil {
+			step = r.addDirectives(sites)
+		}
 		if step == nil {
 			break
 		}

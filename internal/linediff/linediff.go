@@ -67,6 +67,15 @@ func Replacements(before, after []byte) []Replacement {
 	return all
 }
 
+// Replace makes replacements, which must be in order, in the text that they were worked out for.
+func Replace(before []byte, replacements []Replacement) (after []byte) {
+	done := 0
+	for _, r := range replacements {
+		after, done = append(append(after, before[done:r.Offset]...), r.Text...), r.EndOffset
+	}
+	return append(after, before[done:]...)
+}
+
 // Origins returns, for each line of after, the number of the line of before that it is, replaces or follows.
 func Origins(before, after []byte) (origins []int) {
 	// removed counts the lines just passed that no new line has taken the place of.

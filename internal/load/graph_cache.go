@@ -76,7 +76,7 @@ func (w *Workspace) graphKey() cache.Key {
 	for _, dir := range layout.ReplacedFolders(w.Replacements()) {
 		h.Strings(dir).File(filepath.Join(dir, "go.mod")).File(filepath.Join(dir, "go.sum"))
 	}
-	h.Strings(w.Unlistable...)
+	h.Strings(w.Unlistable...).Strings(w.options.Imports...)
 	for _, path := range w.OtherSources {
 		h.File(path)
 	}

@@ -77,5 +77,6 @@ func (s *Snapshot) Save() {
 	if s.outlines.changed {
 		maps.DeleteFunc(s.outlines.byPath, func(path string, _ []byte) bool { return s.nodes[path] == nil })
 		cache.PutTable(s.options.Cache, s.outlinesKey(), s.outlines.byPath)
+		s.outlines.changed = false
 	}
 }

@@ -3,6 +3,7 @@ package load
 import (
 	"go/ast"
 	"go/parser"
+	"go/token"
 	"go/types"
 	"maps"
 	"path/filepath"
@@ -22,6 +23,8 @@ type partial struct {
 	waiting []int
 	// faulty says that a check gave an error.
 	faulty bool
+	// parsed has a position in each file that its checks have added to the file set.
+	parsed []token.Pos
 }
 
 // take adds to u's waiting groups those that the names lead to, and returns what they need from other packages.
@@ -91,7 +94,7 @@ func (s *Snapshot) checkWaiting(u *unit) {
 		if len(text) > 0 {
 			// What does not parse here did not when the outline was made.
 			f, _ := parser.ParseFile(s.fset, filepath.Join(u.Dir, u.Files[i]), text, parser.SkipObjectResolution)
-			files = append(files, f)
+			files, u.partial.parsed = append(files, f), append(u.partial.parsed, f.FileStart)
 		}
 	}
 	u.partial.waiting = nil

@@ -3,6 +3,7 @@ package load
 import (
 	"go/token"
 	"go/types"
+	"path/filepath"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/load/golist"
@@ -15,6 +16,15 @@ func (s *Snapshot) FileSet() *token.FileSet { return s.fset }
 
 // Whole implements source.Program.
 func (s *Snapshot) Whole() bool { return true }
+
+// FileName implements source.Program.
+func (s *Snapshot) FileName(path string) string {
+	rel, err := filepath.Rel(s.options.Dir, path)
+	if _, inWorkspace := s.texts[path]; err != nil || !inWorkspace {
+		return path
+	}
+	return filepath.ToSlash(rel)
+}
 
 // FileAt implements source.Program.
 func (s *Snapshot) FileAt(pos token.Pos) *source.File {

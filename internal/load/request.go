@@ -18,14 +18,14 @@ func (w *Workspace) listRequest() golist.Request {
 	return golist.Request{Target: w.Target, Env: w.env, Tags: w.options.Tags, TestImports: w.testImports(), Unlistable: w.Unlistable}
 }
 
-// testImports lists what the build's tests import.
+// testImports lists what the build's tests import, with Options.Imports.
 func (w *Workspace) testImports() []string {
 	build := gobuild.Default
 	build.GOOS, build.GOARCH, build.CgoEnabled, build.BuildTags = w.env["GOOS"], w.env["GOARCH"], w.env["CGO_ENABLED"] == "1", w.env.Tags(w.options.Tags)
 	build.OpenFile = func(path string) (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(w.texts[path].Header().Bytes)), nil
 	}
-	var imports []string
+	imports := slices.Clone(w.options.Imports)
 	for _, path := range w.paths {
 		if !layout.IsTestFile(path) || w.Origins[path] != layout.InPattern {
 			continue
@@ -33,14 +33,14 @@ func (w *Workspace) testImports() []string {
 		if built, err := build.MatchFile(filepath.Split(path)); !built && err == nil {
 			continue
 		}
-		for _, imported := range w.texts[path].Header().Imports {
-			// A word such as "all" would be read as a pattern.
-			if gomodule.CheckImportPath(imported) == nil && !strings.Contains(imported, "...") &&
-				!slices.Contains([]string{"C", "all", "std", "cmd", "tool", "work"}, imported) {
-				imports = append(imports, imported)
-			}
-		}
+		imports = append(imports, w.texts[path].Header().Imports...)
 	}
 	slices.Sort(imports)
-	return slices.Compact(imports)
+	return slices.DeleteFunc(slices.Compact(imports), func(imported string) bool { return !isListable(imported) })
+}
+
+// isListable reports whether go list takes an import path for one package. A word such as "all" would be read as a pattern.
+func isListable(importPath string) bool {
+	return gomodule.CheckImportPath(importPath) == nil && !strings.Contains(importPath, "...") &&
+		!slices.Contains([]string{"C", "all", "std", "cmd", "tool", "work"}, importPath)
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"go/token"
 	"maps"
@@ -40,6 +41,8 @@ type Snapshot struct {
 	*build
 
 	edited map[string]*gofile.File
+	// overlay holds those of edited that count as read so: see Overlaid.
+	overlay map[string]*gofile.File
 	// editedWords indexes edited by word, once that is needed.
 	editedWords wordIndex
 	units       map[string]*unit
@@ -110,7 +113,7 @@ func (s *Snapshot) With(texts map[string][]byte) *Snapshot {
 
 // renewed returns a snapshot with the given edits, in which some packages are yet to be checked.
 func (s *Snapshot) renewed(packages []*golist.Node, edited map[string]*gofile.File) *Snapshot {
-	next := &Snapshot{build: s.build, edited: edited, units: maps.Clone(s.units)}
+	next := &Snapshot{build: s.build, edited: edited, overlay: s.overlay, units: maps.Clone(s.units)}
 	importedByEdits := map[string][]*golist.Node{}
 	for path, t := range edited {
 		for _, imported := range t.Header().Imports {
@@ -174,7 +177,15 @@ func (s *Snapshot) Text(path string) []byte { return s.text(path).Bytes }
 func (s *Snapshot) Abridged(path string) bool { return s.text(path).Abridged() }
 
 // Edited lists the files that With has changed.
-func (s *Snapshot) Edited() []string { return slices.Sorted(maps.Keys(s.edited)) }
+func (s *Snapshot) Edited() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.edited)), func(path string) bool { return s.edited[path] == s.overlay[path] })
+}
+
+// Original returns a file's bytes as they were read.
+func (s *Snapshot) Original(path string) []byte { return cmp.Or(s.overlay[path], s.texts[path]).Bytes }
+
+// Builds reports whether a file is part of the build.
+func (s *Snapshot) Builds(path string) bool { return s.owners[path] != nil }
 
 // Selected lists the files that the user asked about: those in the build, and
 // those that build constraints leave out.

@@ -19,7 +19,11 @@ import (
 
 // Options says how to load a target.
 type Options struct {
+	// Dir is the folder at which the paths in messages start.
+	Dir  string
 	Tags []string
+	// Imports names packages to list although no file on disk may import them.
+	Imports []string
 	// Progress, if set, is called from any goroutine with each package that has been checked.
 	Progress func(importPath string)
 	// Cache, if set, keeps the import graph and the outlines of packages between runs.
@@ -65,9 +69,6 @@ func Open(ctx context.Context, t *layout.Target, options Options) (*Workspace, e
 	w.paths = slices.Sorted(maps.Keys(w.texts))
 	return w, nil
 }
-
-// Original returns a file's bytes as they were read.
-func (w *Workspace) Original(path string) []byte { return w.texts[path].Bytes }
 
 // Unreadable lists the folders that the user asked about, and that cannot be read.
 func (w *Workspace) Unreadable() (dirs []string) {

@@ -3,6 +3,7 @@ package report
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/engine"
@@ -20,7 +21,9 @@ var (
 func groupAlike(findings []engine.Finding) [][]engine.Finding {
 	keys, alike := make([]string, len(findings)), map[string][]engine.Finding{}
 	for i, f := range findings {
-		keys[i] = gist(f)
+		if keys[i] = gist(f); f.Goroutines > 0 {
+			keys[i] = strconv.Itoa(i) // each has its own count
+		}
 		alike[keys[i]] = append(alike[keys[i]], f)
 	}
 	var groups [][]engine.Finding

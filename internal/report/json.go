@@ -13,15 +13,23 @@ import (
 const jsonVersion = 1
 
 type jsonReport struct {
-	Version   int           `json:"version"`
-	Findings  []jsonFinding `json:"findings"`
-	Errors    []jsonError   `json:"errors"`
-	Warnings  []string      `json:"warnings,omitempty"`
-	Notes     []jsonNote    `json:"notes,omitempty"`
-	Recovered []string      `json:"recovered,omitempty"`
-	Checked   int           `json:"filesChecked"`
-	LeftOut   int           `json:"filesLeftOut"`
-	Diff      *string       `json:"diff,omitempty"`
+	Version     int           `json:"version"`
+	Findings    []jsonFinding `json:"findings"`
+	Errors      []jsonError   `json:"errors"`
+	Warnings    []string      `json:"warnings,omitempty"`
+	Notes       []jsonNote    `json:"notes,omitempty"`
+	Recovered   []string      `json:"recovered,omitempty"`
+	Checked     int           `json:"filesChecked"`
+	LeftOut     int           `json:"filesLeftOut"`
+	Diff        *string       `json:"diff,omitempty"`
+	Unexplained []jsonGroup   `json:"unexplained,omitzero"`
+}
+
+type jsonGroup struct {
+	File       string `json:"file"`
+	Line       int    `json:"line"`
+	Function   string `json:"function"`
+	Goroutines int    `json:"goroutines"`
 }
 
 type jsonPlace struct {
@@ -40,11 +48,24 @@ type jsonNote struct {
 type jsonFinding struct {
 	jsonNote
 
-	Status engine.Status `json:"status"`
-	Reason string        `json:"reason"`
-	Fix    string        `json:"fix,omitempty"`
-	Files  []string      `json:"files,omitempty"`
-	Trace  []jsonPlace   `json:"trace,omitempty"`
+	Status     engine.Status `json:"status"`
+	Reason     string        `json:"reason"`
+	Fix        string        `json:"fix,omitempty"`
+	Files      []string      `json:"files,omitempty"`
+	Trace      []jsonPlace   `json:"trace,omitempty"`
+	ID         string        `json:"id"`
+	Edits      []jsonEdit    `json:"edits,omitempty"`
+	Goroutines int           `json:"goroutines,omitempty"`
+}
+
+// A jsonEdit puts Text in place of whole lines, as linediff.Replacement does.
+type jsonEdit struct {
+	File      string `json:"file"`
+	Line      int    `json:"line"`
+	EndLine   int    `json:"endLine"`
+	Offset    int    `json:"offset"`
+	EndOffset int    `json:"endOffset"`
+	Text      string `json:"text"`
 }
 
 type jsonError struct {
@@ -56,12 +77,18 @@ type jsonError struct {
 func (r *Report) json() ([]byte, error) {
 	out := jsonReport{
 		Version: jsonVersion, Findings: []jsonFinding{}, Errors: []jsonError{},
-		Recovered: r.Recovered, Checked: r.Analysed, LeftOut: r.LeftOut,
+		Recovered: r.Recovered, Checked: r.Analysed, LeftOut: len(r.LeftOut),
 	}
-	for _, f := range r.Findings {
+	ids := r.fingerprints()
+	for i, f := range r.Findings {
 		finding := jsonFinding{
 			jsonNote: jsonNote{f.Rule, r.jsonPlace(engine.Step{Place: f.Place, Function: f.Function, Text: f.Message})},
-			Status:   f.Status, Reason: f.Reason, Fix: f.Plan,
+			Status:   f.Status, Reason: f.Reason, Fix: f.Plan, ID: ids[i], Goroutines: f.Goroutines,
+		}
+		for _, s := range f.Suggestions {
+			for _, e := range s.Replacements {
+				finding.Edits = append(finding.Edits, jsonEdit{relative(r.Dir, s.Path), e.Line, e.EndLine, e.Offset, e.EndOffset, e.Text})
+			}
 		}
 		for _, path := range f.Files {
 			finding.Files = append(finding.Files, relative(r.Dir, path))
@@ -79,6 +106,12 @@ func (r *Report) json() ([]byte, error) {
 	}
 	for _, warning := range r.Warnings {
 		out.Warnings = append(out.Warnings, r.spell(warning))
+	}
+	if r.Profile != nil {
+		out.Unexplained = []jsonGroup{}
+	}
+	for _, g := range r.unexplained() {
+		out.Unexplained = append(out.Unexplained, jsonGroup{relative(r.Dir, g.Path), g.Line, g.Function, g.Goroutines})
 	}
 	if r.Mode == DryRun {
 		out.Diff = new(r.diff(r.Edits))

@@ -3,12 +3,15 @@
 package report
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/engine"
+	"github.com/fixlife/fixlife/internal/profile"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -34,6 +37,12 @@ type Report struct {
 	// Rules are those that ran.
 	Rules   []*rule.Rule
 	Version string
+	// Verbose adds to the summary what is seldom of use.
+	Verbose bool
+	// Baseline is nil if the run had none.
+	Baseline *Baseline
+	// Profile is nil if the run had none.
+	Profile *profile.Attribution
 	// Remarks are sentences to add to the summary.
 	Remarks []string
 }
@@ -49,7 +58,9 @@ type machineFormat struct {
 }
 
 var machineFormats = []machineFormat{
-	{"json", (*Report).json, false},
+	{"short", (*Report).short, false},
+	{"json", (*Report).json, true},
+	{"markdown", (*Report).markdown, true},
 	{"sarif", (*Report).sarif, true},
 	{"github", (*Report).github, false},
 	{"gitlab", (*Report).gitlab, false},
@@ -91,16 +102,11 @@ func (r *Report) Write(format string, stdout, stderr Stream) error {
 	return errors.Join(data.flush(), remarks.flush())
 }
 
-// Preview prints one fix, with the findings that it mends, for a person to judge.
-func (r *Report) Preview(to Stream, findings []engine.Finding, edits []engine.Edit) error {
-	p := &page{Stream: to}
-	p.line()
-	for _, group := range groupAlike(findings) {
-		r.writeGroup(p, group)
-	}
-	p.line()
-	p.diff(r.diff(edits))
-	return p.flush()
+// Encode returns the data of a format, for a file. As text, that is the findings, or in a dry run the diff.
+func (r *Report) Encode(format string) ([]byte, error) {
+	var data bytes.Buffer
+	err := r.Write(format, Stream{Writer: &data}, Stream{Writer: io.Discard})
+	return data.Bytes(), err
 }
 
 // Failed reports whether something that was asked for was not analysed or not written.

@@ -131,7 +131,7 @@ func TestDiffIsExactUnlessOnTerminal(t *testing.T) {
 	expect(t, out, Diff("svc/a.go", r.Edits[0].Before, r.Edits[0].After))
 
 	var screen strings.Builder
-	if err := r.Preview(Stream{Writer: &screen, Terminal: true, Colour: true}, nil, r.Edits); err != nil {
+	if err := r.Preview(Stream{Writer: &screen, Terminal: true, Colour: true}, engine.Offer{Edits: r.Edits}, true); err != nil {
 		t.Fatal(err)
 	}
 	if want := "\x1b[31m--- old\x1b[0m\n\x1b[32m+\\x1b[2J\x1b[0m\n"; !strings.HasSuffix(screen.String(), want) {

@@ -21,7 +21,7 @@ const (
 
 // comment is all that a reviewer is told about a finding, as plain text.
 func (r *Report) comment(f engine.Finding) string {
-	lines := []string{f.Message}
+	lines := []string{headline(f)}
 	for _, step := range f.Trace {
 		lines = append(lines, fmt.Sprintf("via %s:%d: %s", relative(r.Root, step.Path), step.Line, step.Text))
 	}
@@ -45,13 +45,24 @@ func Code(f engine.Finding) string {
 	return strings.Join(strings.Fields(line), " ")
 }
 
-// fingerprints names each finding in a way that survives moved lines, and tells twins apart by their order.
+// fingerprints names each finding in a way that survives moved lines. Twins are told apart by their order
+// in the file, in which those that are not reported count too.
 func (r *Report) fingerprints() []string {
-	prints, seen := make([]string, len(r.Findings)), map[string]int{}
+	hashOf := func(f engine.Finding) string { return digest(f.Rule, relative(r.Root, f.Path), f.Function, Code(f)) }
+	twins := map[string][]engine.Finding{}
+	for _, f := range slices.SortedStableFunc(slices.Values(slices.Concat(r.Findings, r.Hidden)), engine.CompareFindings) {
+		twins[hashOf(f)] = append(twins[hashOf(f)], f)
+	}
+	prints, taken := make([]string, len(r.Findings)), map[string]bool{}
 	for i, f := range r.Findings {
-		hash := digest(f.Rule, relative(r.Root, f.Path), f.Function, Code(f))
-		seen[hash]++
-		prints[i] = fmt.Sprintf("%s:%d", hash, seen[hash])
+		hash := hashOf(f)
+		place, _ := slices.BinarySearchFunc(twins[hash], f, engine.CompareFindings)
+		// Two findings may even share their place.
+		for prints[i] == "" || taken[prints[i]] {
+			place++
+			prints[i] = fmt.Sprintf("%s:%d", hash, place)
+		}
+		taken[prints[i]] = true
 	}
 	return prints
 }

@@ -11,13 +11,6 @@ import (
 
 const sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
-// directiveRule describes the findings that the engine itself makes.
-var directiveRule = &rule.Rule{
-	Name:    engine.DirectiveRule,
-	Summary: "an ignore directive that is stale, names no known rule or gives no reason",
-	Doc:     "Write `//fixlife:ignore RULE reason`, and remove the directive once it silences nothing.\n",
-}
-
 // In a SARIF message, braces mark a placeholder and "[text](target)" a link.
 var (
 	sarifBraces   = strings.NewReplacer("{", "{{", "}", "}}")
@@ -27,7 +20,7 @@ var (
 func (r *Report) sarif() ([]byte, error) {
 	run := sarifRun{ColumnKind: "utf16CodeUnits", Results: []sarifResult{}, Invocations: []sarifInvocation{r.sarifInvocation()}}
 	run.Tool.Driver = sarifDriver{Name: toolName, Version: r.Version, InformationURI: toolURL}
-	for _, described := range slices.Concat(r.Rules, []*rule.Rule{directiveRule}) {
+	for _, described := range slices.Concat(r.Rules, []*rule.Rule{engine.Directives}) {
 		summary := sarifText(described.Summary)
 		// GitHub shows help as it is, so doubled braces would spoil the examples.
 		help := sarifMessage{Text: described.Doc, Markdown: described.Doc}

@@ -32,8 +32,18 @@ func (r *Report) writeSummary(p *page) {
 	for _, remark := range r.Remarks {
 		p.line(oneLine(remark))
 	}
-	if r.LeftOut > 0 {
-		p.line("Build constraints left out ", plural(r.LeftOut, "file"), "; --tags, GOOS and GOARCH bring such files in.")
+	if r.Profile != nil {
+		p.line(r.tallyProfile())
+	}
+	if r.Baseline != nil {
+		r.writeBaseline(p)
+	}
+	// With nothing checked, that is the one thing to know.
+	if len(r.LeftOut) > 0 && (r.Verbose || r.Analysed == 0) {
+		p.line("Build constraints left out ", plural(len(r.LeftOut), "file"), "; --tags, GOOS and GOARCH bring such files in:")
+		for _, path := range r.LeftOut {
+			p.line("  ", oneLine(relative(r.Dir, path)))
+		}
 	}
 	if r.Mode == DryRun {
 		r.writeDiffAdvice(p)

@@ -16,15 +16,26 @@ func (r *Report) writeFindings(p *page) {
 		r.writeGroup(p, group)
 		p.line()
 	}
+	r.writeUnexplained(p)
 	for _, note := range r.Notes {
 		p.line(p.paint(bold, r.position(note.Place)+":"), " ", p.paint(faint, "note ("+note.Rule+"):"), " ", oneLine(note.Text))
 	}
 }
 
+// short gives each finding one line, as an editor's list of places wants.
+func (r *Report) short() ([]byte, error) {
+	p := &page{}
+	for _, f := range r.Findings {
+		p.line(oneLine(r.position(f.Place) + ": " + f.Rule + ": " + headline(f)))
+	}
+	r.writeUnexplained(p)
+	return p.text.Bytes(), nil
+}
+
 // writeGroup prints the first finding in full, and the places of the others.
 func (r *Report) writeGroup(p *page, group []engine.Finding) {
 	f := group[0]
-	p.line(p.paint(bold, r.position(f.Place)+":"), " ", p.paint(cyan, f.Rule+":"), " ", oneLine(f.Message))
+	p.line(p.paint(bold, r.position(f.Place)+":"), " ", p.paint(cyan, f.Rule+":"), " ", oneLine(headline(f)))
 	if source := excerpt(f.Source); source != "" {
 		p.line(p.paint(faint, fmt.Sprintf("  %5d |", f.Line)), " ", oneLine(source))
 	}

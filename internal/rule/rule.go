@@ -27,8 +27,20 @@ type Rule struct {
 	Candidate func(text []byte, options Options) bool
 	// BelowGo, if set, limits the rule to files whose language version is below it, such as "go1.22".
 	BelowGo string
+	// Strands says which goroutines the bug leaves waiting, so that a profile can be matched to its findings.
+	Strands Strands
 	Run     func(*Pass)
 }
+
+// Strands is a set of kinds of goroutine.
+type Strands uint8
+
+const (
+	// Callers are those that run the finding's code.
+	Callers Strands = 1 << iota
+	// Started are those that the finding's statement starts, or that are given what it makes.
+	Started
+)
 
 // Mentions returns a Candidate that holds when the text matches every one of the regular expressions.
 func Mentions(patterns ...string) func([]byte, Options) bool {

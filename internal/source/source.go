@@ -98,6 +98,8 @@ type Program interface {
 	FileSet() *token.FileSet
 	// FileAt returns nil for a position in a dependency.
 	FileAt(token.Pos) *File
+	// FileName spells an absolute path for a message, so that the user can open it as it stands.
+	FileName(path string) string
 	// Owns reports whether FileAt has a file for the position, and loads nothing.
 	Owns(token.Pos) bool
 	Search(Search) Matches

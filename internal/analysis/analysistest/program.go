@@ -22,6 +22,8 @@ func (p program) FileSet() *token.FileSet { return p.fset }
 func (p program) Whole() bool             { return true }
 func (p program) Owns(pos token.Pos) bool { return p.FileAt(pos) != nil }
 
+func (p program) FileName(path string) string { return path }
+
 func (p program) FileAt(pos token.Pos) *source.File {
 	for _, file := range p.pkg.Files {
 		if file.Syntax.FileStart <= pos && pos <= file.Syntax.FileEnd {

@@ -3,7 +3,6 @@ package index
 import (
 	"go/ast"
 	"go/types"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -134,7 +133,7 @@ func (x *Index) ModuleUsesKnown(obj types.Object) Answer {
 		}
 		matches := x.Search(obj, false)
 		if len(matches.Outside) > 0 {
-			return Undecided(nil, "%s may use %s, and this build leaves that file out", filepath.Base(matches.Outside[0]), obj.Name())
+			return Undecided(nil, "%s may use %s, and this build leaves that file out", x.Program.FileName(matches.Outside[0]), obj.Name())
 		}
 		broken := slices.DeleteFunc(matches.Files, func(f *source.File) bool { return len(f.Pkg.Errors) == 0 })
 		if id := x.Unresolved(broken, obj); id != nil {

@@ -117,6 +117,14 @@ func isTooDeep(file *ast.File) bool {
 	return tooDeep
 }
 
+// Start returns the position of a parsed file in its file set, and otherwise token.NoPos.
+func (f *File) Start() token.Pos {
+	if f.syntax == nil {
+		return token.NoPos
+	}
+	return f.syntax.FileStart
+}
+
 // Words returns how many words the code of a parsed file has.
 func (f *File) Words() int { return f.words }
 
