@@ -47,7 +47,8 @@ func (a *Analysis) interruptRange(fix *edit.Change, loop *ast.RangeStmt, stop St
 	if tick := a.CallTo(loop.X, "time.Tick"); tick != nil && a.isPositive(tick.Args[0]) {
 		// NewTicker panics on a period at which Tick only blocks, so the period must be known.
 		name := fix.Fresh(a.FuncOf(loop).Node, "ticker")
-		prelude = fmt.Sprintf("%s := %s(%s)\ndefer %[1]s.Stop()\n", name, fix.Qualify(loop.Pos(), "time", "NewTicker"), fix.Move(tick.Args[0]))
+		prelude = fmt.Sprintf("%s := %s(%s)\ndefer %[1]s.Stop()\n", name, fix.Qualify(loop.Pos(), "time", "NewTicker"),
+			fix.Move(tick.Args[0]))
 		channel = name + ".C"
 	} else if !a.isSameEachPass(loop.X) {
 		name := fix.Fresh(a.FuncOf(loop).Node, "tick")
@@ -62,7 +63,8 @@ func (a *Analysis) interruptRange(fix *edit.Change, loop *ast.RangeStmt, stop St
 	case len(after) == 1 && a.Spelling(after[0]) == strings.ReplaceAll(stop.Body, " ", ""):
 		fix.Remove(after[0])
 	default:
-		fix.Require(index.Refuted(after[0], "the code after the loop has never run"), "decide whether it should once the loop stops")
+		fix.Require(index.Refuted(after[0], "the code after the loop has never run"),
+			"decide whether it should once the loop stops")
 	}
 	received := ""
 	if key, ok := loop.Key.(*ast.Ident); ok && !index.IsBlank(key) {
@@ -95,7 +97,8 @@ func (a *Analysis) OwnTickers(g *proofs.Goroutine) []*types.Var {
 			continue
 		}
 		shared := func(use *ast.Ident) bool { return !index.Contains(g.Loop, use) || a.Selects(use, "Stop") }
-		if !slices.ContainsFunc(a.Uses(v), shared) && (g.Stmt == nil && a.Owner(v) == g.Body || g.Stmt != nil && !a.Repeats(g.Stmt)) {
+		if !slices.ContainsFunc(a.Uses(v), shared) &&
+			(g.Stmt == nil && a.Owner(v) == g.Body || g.Stmt != nil && !a.Repeats(g.Stmt)) {
 			tickers = append(tickers, v)
 		}
 	}

@@ -68,7 +68,8 @@ func (a *Analysis) StopGoroutine(fix *edit.Change, g *proofs.Goroutine, allowAPI
 		choice.Code = fix.Fresh(g.Body.Node, choice.Signal.Last().Name(), "stopCh")
 		fix.Prepend(g.Body.Type.Params, choice.Code+" <-chan struct{}")
 	default:
-		choice.Code, how.Plan = a.Thread(fix, Threading{Points: points, Outlives: need.Outlives, AllowAPIChange: allowAPIChange})
+		choice.Code, how.Plan = a.Thread(fix, Threading{Points: points, Outlives: need.Outlives,
+			AllowAPIChange: allowAPIChange})
 		choice.IsChannel, how.Plan = false, how.Plan+", and stops the goroutine when it ends"
 	}
 	if how.Threads {
@@ -101,13 +102,15 @@ func (a *Analysis) requireOthersStop(fix *edit.Change, g *proofs.Goroutine) {
 	}
 }
 
-// isOnlyStartedBy reports whether the loop is in a function that nothing but this goroutine runs, which can so take a parameter.
+// isOnlyStartedBy reports whether the loop is in a function that nothing but this goroutine runs, which can so take a
+// parameter.
 func (a *Analysis) isOnlyStartedBy(g *proofs.Goroutine) bool {
 	return g.Call != nil && g.Body != nil && g.Body.Decl != nil && index.Contains(g.Body.Node, g.Site()) &&
 		len(a.Callers(g.Body).Calls) == 1 && a.CallersKnown(g.Body).Holds() && len(a.TestUses(g.Body.Obj)) == 0
 }
 
-// ConnectGoroutine makes a goroutine end with a context or stop channel that is in scope at its StopPoints. It proves nothing.
+// ConnectGoroutine makes a goroutine end with a context or stop channel that is in scope at its StopPoints. It proves
+// nothing.
 func (a *Analysis) ConnectGoroutine(fix *edit.Change, g *proofs.Goroutine, choice contexts.Choice) {
 	if v := a.LocalOf(g.Never); v != nil && len(a.Uses(v)) == 1 && a.SoleDefinition(v) != nil {
 		fix.Remove(a.SoleDefinition(v))

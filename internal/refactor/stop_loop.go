@@ -29,7 +29,8 @@ func (a *Analysis) MendBreak(fix *edit.Change, g *proofs.Goroutine) string {
 		choice.Code, choice.IsChannel = a.Text(ctx), false
 	}
 	// A loop that can also finish its work must not seem to have done so.
-	if a.LoopOf(g.Loop) != nil || slices.ContainsFunc(a.WaysOut(g.Loop, g.Loop), func(way ast.Stmt) bool { return !a.GivesUp(way) }) {
+	if a.LoopOf(g.Loop) != nil || slices.ContainsFunc(a.WaysOut(g.Loop,
+		g.Loop), func(way ast.Stmt) bool { return !a.GivesUp(way) }) {
 		stop := a.LeaveOn(fix, g.Break, choice)
 		fix.Replace(g.Break, stop.Body)
 		return stop.Body + " in place of the break"
@@ -47,7 +48,9 @@ func (a *Analysis) MendBreak(fix *edit.Change, g *proofs.Goroutine) string {
 		label = labelled.Label.Name
 	} else {
 		label = fix.Reserve(func(name string) bool {
-			return !index.Some(index.Own[*ast.LabeledStmt](g.Body.Body), func(other *ast.LabeledStmt) bool { return other.Label.Name == name })
+			return !index.Some(index.Own[*ast.LabeledStmt](g.Body.Body), func(other *ast.LabeledStmt) bool {
+				return other.Label.Name == name
+			})
 		}, "loop")
 		fix.Replace(g.Loop, fix.MoveComments(g.Loop)+label+":\n"+fix.Move(g.Loop))
 	}
@@ -55,7 +58,8 @@ func (a *Analysis) MendBreak(fix *edit.Change, g *proofs.Goroutine) string {
 	return "break out of the loop, to the code after it"
 }
 
-// LeaveRetry makes a retry test its context between passes, and returns the plan. It refuses the fix unless CanLeaveRetry holds.
+// LeaveRetry makes a retry test its context between passes, and returns the plan. It refuses the fix unless
+// CanLeaveRetry holds.
 func (a *Analysis) LeaveRetry(fix *edit.Change, r *proofs.Retry) string {
 	if !fix.Require(a.CanLeaveRetry(r), "") {
 		return ""
@@ -85,13 +89,39 @@ func (a *Analysis) LeaveRetry(fix *edit.Change, r *proofs.Retry) string {
 	return fmt.Sprintf("test %s on each pass; on cancellation, %s", err, leave)
 }
 
-// ReplaceHelper puts context.AfterFunc in the place of a helper goroutine, and returns the plan.
-// It refuses the fix unless HelperMayEnd holds.
-func (a *Analysis) ReplaceHelper(fix *edit.Change, h *proofs.Helper) string {
+// EndHelper makes a helper goroutine end with its pass, and returns the plan. It refuses the fix unless HelperMayEnd holds.
+func (a *Analysis) EndHelper(fix *edit.Change, h *proofs.Helper) string {
 	if !fix.Require(a.HelperMayEnd(h), "") {
 		return ""
 	}
-	release := fix.Fresh(a.FuncOf(h.Stmt).Node, "stop", "release")
+	var release, plan string
+	if a.FitsAfterFunc(h) {
+		release, plan = a.replaceByAfterFunc(fix, h)+"()", "use context.AfterFunc, and call it off"
+	} else {
+		done := fix.Fresh(a.FuncOf(h.Stmt).Node, "done", "finished")
+		release, plan = "close("+done+")", "select on a done channel too, and close it"
+		declaration := done + " := make(chan struct{})"
+		if h.Deferred {
+			declaration += "\ndefer " + release
+		} else {
+			fix.Require(a.EndsOnce(h), "")
+		}
+		fix.InsertBefore(h.Stmt, declaration)
+		a.InterruptWait(fix, h.Wait, StopCase{Done: done, Body: "return"})
+	}
+	if !h.Deferred {
+		for _, stop := range h.Stops {
+			fix.InsertBefore(stop, release)
+		}
+		for _, drain := range h.Drains {
+			fix.InsertAfter(drain, release)
+		}
+	}
+	return plan + " once " + h.Resource.Name() + " is finished with"
+}
+
+// replaceByAfterFunc returns the name of the function that calls the new AfterFunc off.
+func (a *Analysis) replaceByAfterFunc(fix *edit.Change, h *proofs.Helper) string {
 	var work string
 	switch list := h.Body.Body.List; {
 	case len(list) > 2 || index.CallStatement(list[1]) != h.Stop || a.HasComment(h.Stmt.Pos(), h.Stmt.End()):
@@ -102,17 +132,11 @@ func (a *Analysis) ReplaceHelper(fix *edit.Change, h *proofs.Helper) string {
 	default:
 		work = "func() { " + a.Text(h.Stop) + " }"
 	}
-	code := fmt.Sprintf("%s := %s(%s, %s)", release, fix.Qualify(h.Stmt.Pos(), "context", "AfterFunc"), a.Text(h.Context), work)
+	name := fix.Fresh(a.FuncOf(h.Stmt).Node, "stop", "release")
+	code := fmt.Sprintf("%s := %s(%s, %s)", name, fix.Qualify(h.Stmt.Pos(), "context", "AfterFunc"), a.Text(h.Context), work)
 	if h.Deferred {
-		code += "\ndefer " + release + "()"
-	} else {
-		for _, stop := range h.Stops {
-			fix.InsertBefore(stop, release+"()")
-		}
-		for _, drain := range h.Drains {
-			fix.InsertAfter(drain, release+"()")
-		}
+		code += "\ndefer " + name + "()"
 	}
 	fix.Replace(h.Stmt, code)
-	return "use context.AfterFunc, and call it off once " + h.Resource.Name() + " is finished with"
+	return name
 }

@@ -64,7 +64,8 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 			}
 			seen[obj] = true
 			if name, renamed := cs.typeParams[obj]; renamed {
-				if name == "_" || name != obj.Name() && index.Some(index.All[*ast.Ident](g.Stmt), func(id *ast.Ident) bool { return id.Name == name }) {
+				if name == "_" || name != obj.Name() &&
+					index.Some(index.All[*ast.Ident](g.Stmt), func(id *ast.Ident) bool { return id.Name == name }) {
 					fix.Refuse(o.run.Obj.Name() + " has no name for the type " + obj.Name())
 				}
 				continue
@@ -83,7 +84,8 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 		for i, arg := range g.Stmt.Call.Args {
 			params := c.FuncAt(literal).Sig.Params()
 			field, housed := cs.fields[c.ObjectOf(arg)]
-			if !housed || c.FuncAt(literal).Sig.Variadic() || len(c.Assignments(params.At(i))) > 0 || c.isMutated(params.At(i)) {
+			if !housed || c.FuncAt(literal).Sig.Variadic() || len(c.Assignments(params.At(i))) > 0 ||
+				c.isMutated(params.At(i)) {
 				fix.Refuse(fmt.Sprintf("the argument %s is worked out when the goroutine starts", c.Text(arg)))
 				break
 			}
@@ -111,11 +113,15 @@ func (c checker) travelsWith(g *goroutine, obj types.Object) ast.Stmt {
 		return nil
 	}
 	definition := c.SoleDefinition(v)
-	if definition == nil || slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool { return !index.Contains(g.Body.Body, use) }) {
+	if definition == nil || slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
+		return !index.Contains(g.Body.Body,
+			use)
+	}) {
 		return nil
 	}
 	hasEffects := index.Some(index.All[*ast.CallExpr](definition), func(call *ast.CallExpr) bool {
-		return !c.Info(call).Types[call.Fun].IsType() && c.CallTo(call, "make", "new", "time.Now", "time.NewTicker", "time.NewTimer", "time.Tick") == nil
+		return !c.Info(call).Types[call.Fun].IsType() &&
+			c.CallTo(call, "make", "new", "time.Now", "time.NewTicker", "time.NewTimer", "time.Tick") == nil
 	})
 	isClock := slices.Contains([]string{"time.Ticker", "time.Timer"}, index.TypeName(v.Type())) || c.IsTimer(c.Declaration(v))
 	if hasEffects || !isClock && len(c.Assignments(v)) == 1 && !c.isMutated(v) {

@@ -78,7 +78,7 @@ func (c checker) check(g *goroutine) {
 	}
 	how := c.StopGoroutine(finding.Fix, g.Goroutine, c.Options.AllowAPIChange)
 	err := finding.Fix.Err()
-	if (err != nil || how.Threads) && c.HowOften(g.Stmt) == proofs.Once {
+	if (err != nil || how.Threads) && c.runsOnce(g) {
 		c.Note(g.Stmt, name+" runs once, so this goroutine lasts as long as the process and nothing piles up")
 		return
 	}
@@ -86,4 +86,10 @@ func (c checker) check(g *goroutine) {
 		finding.Fix, finding.Reason = nil, fmt.Sprintf("%v (it cannot move into Run: %v)", err, cannotMove)
 	}
 	c.Report(finding)
+}
+
+// runsOnce reports whether start-up makes just one such object. Several ways to get to the one call are mostly alternatives.
+func (c checker) runsOnce(g *goroutine) bool {
+	often, calls := c.HowOften(g.Stmt), c.Callers(g.constructor).Calls
+	return often == proofs.Once || often == proofs.Few && len(calls) == 1 && !c.Repeats(calls[0])
 }

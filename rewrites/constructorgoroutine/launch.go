@@ -76,7 +76,8 @@ func (c checker) groupContext(group *types.Var) ast.Expr {
 	return nil
 }
 
-// launch makes Run start the goroutine, under the go statement's comments. work gives its statements, for the name of its context.
+// launch makes Run start the goroutine, under the go statement's comments. work gives its statements, for the name of
+// its context.
 func (m mover) launch(work func(ctx string) string) {
 	c, fix, run, at := m.checker, m.fix, m.owner.run, m.at
 	var code strings.Builder
@@ -104,9 +105,11 @@ func (m mover) launch(work func(ctx string) string) {
 	case group == "":
 		fmt.Fprintf(&code, "go func() {\n%s\n}()", body)
 	case kind == library.WaitGroup:
-		fmt.Fprintf(&code, "%s.StartWithContext(%s, func(%[2]s %s) {\n%s\n})", group, ctx, fix.Qualify(pos, "context", "Context"), body)
+		fmt.Fprintf(&code, "%s.StartWithContext(%s, func(%[2]s %s) {\n%s\n})", group, ctx,
+			fix.Qualify(pos, "context", "Context"), body)
 	case kind == library.ErrGroup:
-		fmt.Fprintf(&code, "%s.Go(func() error {\n%s\nreturn nil\n})", group, strings.ReplaceAll(body, "\nreturn\n", "\nreturn nil\n"))
+		fmt.Fprintf(&code, "%s.Go(func() error {\n%s\nreturn nil\n})", group,
+			strings.ReplaceAll(body, "\nreturn\n", "\nreturn nil\n"))
 	case at.group != nil && slices.ContainsFunc(c.Uses(at.group), func(use *ast.Ident) bool { return c.Selects(use, "Go") }):
 		fmt.Fprintf(&code, "%s.Go(func() {\n%s\n})", group, body)
 	default:

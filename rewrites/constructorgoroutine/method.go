@@ -15,7 +15,8 @@ import (
 
 // asPasses returns one pass of the goroutine and its period if wait.UntilWithContext can drive it, and otherwise nil.
 func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool) {
-	if waitPackage := m.Program.Import(m.File.Pkg, library.WaitPackage); waitPackage == nil || m.Program.Member(waitPackage, "UntilWithContext") == nil {
+	if waitPackage := m.Program.Import(m.File.Pkg, library.WaitPackage); waitPackage == nil ||
+		m.Program.Member(waitPackage, "UntilWithContext") == nil {
 		return nil, nil, false
 	}
 	if m.Driver == m.Call && m.CallTo(m.Call, library.WaitPackage+".Forever", library.WaitPackage+".Until") != nil {
@@ -24,7 +25,8 @@ func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool
 		}
 	}
 	loop, ok := m.Loop.(*ast.ForStmt)
-	if !ok || m.Body.Decl != nil || len(m.captures.moved) > 0 || m.Body.Body.List[0] != loop || len(m.Body.Body.List) > 1 || loop.Init != nil || loop.Post != nil {
+	if !ok || m.Body.Decl != nil || len(m.captures.moved) > 0 || m.Body.Body.List[0] != loop ||
+		len(m.Body.Body.List) > 1 || loop.Init != nil || loop.Post != nil {
 		return nil, nil, false
 	}
 	pauses, list := m.PausesOf(m.Goroutine).Waits, loop.Body.List
@@ -34,7 +36,10 @@ func (m mover) asPasses() (pass *ast.BlockStmt, period ast.Expr, waitsFirst bool
 	period, waitsFirst = m.periodOf(pauses[0]), pauses[0] == list[0]
 	switch {
 	case !waitsFirst && (pauses[0] != list[len(list)-1] || len(m.continues(loop)) > 0):
-	case index.Some(index.All[*ast.Ident](period), func(id *ast.Ident) bool { return m.ObjectOf(id) != nil && index.DeclaredIn(m.ObjectOf(id), loop) }):
+	case index.Some(index.All[*ast.Ident](period), func(id *ast.Ident) bool {
+		return m.ObjectOf(id) != nil &&
+			index.DeclaredIn(m.ObjectOf(id), loop)
+	}):
 	case index.Some(index.Own[*ast.DeferStmt](loop), func(*ast.DeferStmt) bool { return true }):
 	default:
 		return loop.Body, period, waitsFirst
@@ -68,7 +73,8 @@ func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst boo
 		pause = m.PausesOf(m.Goroutine).Waits[0]
 	}
 	statements := slices.DeleteFunc(slices.Clone(pass.List), func(stmt ast.Stmt) bool { return stmt == pause })
-	if len(statements) == 1 && index.CallStatement(statements[0]) != nil && !strings.Contains(m.Text(statements[0]), "\n") && !m.HasComment(m.Stmt.Pos(), m.Stmt.End()) {
+	if len(statements) == 1 && index.CallStatement(statements[0]) != nil &&
+		!strings.Contains(m.Text(statements[0]), "\n") && !m.HasComment(m.Stmt.Pos(), m.Stmt.End()) {
 		work = fmt.Sprintf("func(%s) { %s }", m.fix.Qualify(pos, "context", "Context"), m.inRun(statements[0]))
 	} else {
 		body := m.fix.MoveBody(pass)
@@ -85,7 +91,8 @@ func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst boo
 	m.launch(func(ctx string) string {
 		code := fmt.Sprintf("%s(%s, %s, %s)", m.fix.Qualify(pos, library.WaitPackage, "UntilWithContext"), ctx, work, every)
 		if waitsFirst {
-			code = fmt.Sprintf("select {\ncase <-%s.Done():\nreturn\ncase <-%s(%s):\n}\n%s", ctx, m.fix.Qualify(pos, "time", "After"), every, code)
+			code = fmt.Sprintf("select {\ncase <-%s.Done():\nreturn\ncase <-%s(%s):\n}\n%s", ctx,
+				m.fix.Qualify(pos, "time", "After"), every, code)
 		}
 		return code
 	})
@@ -118,15 +125,18 @@ func (m mover) addMethod(suffix, ctx, body string, code []ast.Node, dropped ast.
 	rename := m.captures.through(receiver)
 	for _, n := range code {
 		for id := range index.All[*ast.Ident](n) {
-			if text, captured := rename[m.ObjectOf(id)]; captured && text != id.Name && (dropped == nil || !index.Contains(dropped, id)) {
+			if text, captured := rename[m.ObjectOf(id)]; captured && text != id.Name &&
+				(dropped == nil || !index.Contains(dropped, id)) {
 				m.fix.Replace(id, text)
 			}
 		}
 	}
 	verb := m.verb()
-	name := m.fix.Reserve(func(name string) bool { return !m.hasMember(m.owner, name) }, verb+suffix, verb+cmp.Or(suffix, "Once"), verb+"Periodically")
+	name := m.fix.Reserve(func(name string) bool { return !m.hasMember(m.owner, name) }, verb+suffix,
+		verb+cmp.Or(suffix, "Once"), verb+"Periodically")
 	m.fix.InsertAfter(m.constructor.Decl, fmt.Sprintf("func (%s %s) %s(%s %s) {\n%s\n}",
-		receiver, m.Text(m.owner.run.Decl.Recv.List[0].Type), name, ctx, m.fix.Qualify(m.constructor.Decl.Pos(), "context", "Context"), body))
+		receiver, m.Text(m.owner.run.Decl.Recv.List[0].Type), name, ctx, m.fix.Qualify(m.constructor.Decl.Pos(),
+			"context", "Context"), body))
 	return name
 }
 
@@ -151,7 +161,8 @@ func (m mover) verb() string {
 	for call := range index.All[*ast.CallExpr](m.Stmt) {
 		callee := m.ObjectOf(call.Fun)
 		if _, works := m.First(call, ^(effects.Quiet | effects.Sleeps | effects.Locks | effects.Unlocks)); callee != nil &&
-			(works || m.Called(call) != nil) && m.Parent(call) != m.Stmt && call != m.Driver && callee.Pkg() != nil && !library.Logs(m.Index, call) {
+			(works || m.Called(call) != nil) && m.Parent(call) != m.Stmt && call != m.Driver && callee.Pkg() != nil &&
+			!library.Logs(m.Index, call) {
 			return library.Unexported(callee.Name())
 		}
 	}

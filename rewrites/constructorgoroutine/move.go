@@ -36,7 +36,8 @@ func (c checker) moveIntoRun(fix *rule.Fix, g *goroutine, o *owner) string {
 	if m.captures = c.capture(fix, g, o); fix.Err() != nil {
 		return ""
 	}
-	start := proofs.LaterStart{Goroutine: g.Goroutine, Creation: o.creation, Run: o.run, Launch: m.at.before, Signal: m.at.ctx.Signal}
+	start := proofs.LaterStart{Goroutine: g.Goroutine, Creation: o.creation, Run: o.run, Launch: m.at.before,
+		Signal: m.at.ctx.Signal}
 	if !fix.Require(c.MayStartLater(start), "") ||
 		!fix.Require(c.GoroutineUnneededAfter(g.Goroutine, proofs.Ending{Signal: start.Signal, Start: o.creation}, false), "") {
 		return ""
@@ -145,10 +146,12 @@ func (m mover) isSteady(e ast.Expr) bool {
 			return true
 		case *ast.Ident:
 			v := m.VarOf(n)
-			return v != nil && !index.IsLocal(v) && (m.Declaration(v) == nil || slices.ContainsFunc(m.Assignments(v), func(a index.Assignment) bool {
-				_, initialises := a.Node.(*ast.KeyValueExpr)
-				return !initialises && m.FuncOf(a.Node) != nil && (m.FuncOf(a.Node) != m.constructor || m.CanFollow(m.Stmt, a.Node))
-			}))
+			return v != nil && !index.IsLocal(v) &&
+				(m.Declaration(v) == nil || slices.ContainsFunc(m.Assignments(v), func(a index.Assignment) bool {
+					_, initialises := a.Node.(*ast.KeyValueExpr)
+					return !initialises && m.FuncOf(a.Node) != nil &&
+						(m.FuncOf(a.Node) != m.constructor || m.CanFollow(m.Stmt, a.Node))
+				}))
 		}
 		return false
 	})

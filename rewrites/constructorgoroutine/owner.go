@@ -35,7 +35,8 @@ func (c checker) ownerOf(g *goroutine) *owner {
 			if run == nil || index.Named(run.Sig.Recv().Type()).Obj() != o.named.Obj() || c.FileOf(run.Node).Pkg != c.File.Pkg {
 				continue
 			}
-			if index.Some(run.Sig.Params().Variables(), func(v *types.Var) bool { return index.IsContext(v.Type()) }) && c.BlockingStatement(run) != nil {
+			if index.Some(run.Sig.Params().Variables(), func(v *types.Var) bool { return index.IsContext(v.Type()) }) &&
+				c.BlockingStatement(run) != nil {
 				o.run = run
 				return o
 			}
@@ -60,7 +61,8 @@ func (c checker) returned(constructor *index.Func, result int) *owner {
 			return nil
 		}
 		_, byPointer := c.TypeOf(e).(*types.Pointer)
-		o = &owner{named: index.Named(c.TypeOf(creation)).Origin(), creation: creation, local: c.LocalOf(index.Unaddress(e)), result: result, byPointer: byPointer}
+		o = &owner{named: index.Named(c.TypeOf(creation)).Origin(), creation: creation,
+			local: c.LocalOf(index.Unaddress(e)), result: result, byPointer: byPointer}
 	}
 	if o != nil {
 		if _, isStruct := o.named.Underlying().(*types.Struct); isStruct {

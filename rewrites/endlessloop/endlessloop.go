@@ -51,24 +51,12 @@ var Rule = &rule.Rule{
 	Run:       run,
 }
 
-// Each form is looked for only in text that has its word, which is far cheaper to find.
-var forms = []struct {
-	words   []string
-	matches func([]byte, rule.Options) bool
-}{
-	{[]string{"for {", "for{", "for true", "; ;", ";;", "for /", "Tick(", "Forever", "Until", "select {}", "select{}"}, rule.Mentions()},
-	{[]string{".C {", ".C{", ".C /", ".C)"}, rule.Mentions()},
-	{[]string{"ShutDown"}, rule.Mentions(`defer `)},
-	{[]string{"\tgo ", " go ", ";go ", "{go ", "\ngo "}, rule.Mentions(`go\s+(func\b|/[/*]|\(|[\pL_][\pL\pN_.\s]*[(\[/])`)},
-}
+var startsGoroutine = rule.Mentions(`go\s+(func\b|/[/*]|\(|[\pL_][\pL\pN_.\s]*[(\[/])`)
 
 func isCandidate(text []byte, options rule.Options) bool {
-	for _, form := range forms {
-		if rule.Contains(text, form.words...) && form.matches(text, options) {
-			return true
-		}
-	}
-	return false
+	loops := rule.Contains(text, "for {", "for{", "for true", "for /", "; ;", ";;", "Forever", "Until", "select {}", "select{}")
+	return loops || rule.Contains(text, "Tick(", ".C {", ".C{", ".C /", ".C)", "ShutDown") ||
+		rule.Contains(text, "\tgo ", " go ", ";go ", "{go ", "\ngo ") && startsGoroutine(text, options)
 }
 
 // A checker is the rule's run over one file.

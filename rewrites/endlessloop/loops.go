@@ -56,7 +56,8 @@ func (c checker) sleepsBesideContext(loop ast.Stmt) bool {
 		c.ContextAt(loop, contexts.Need{Channel: true, Near: []ast.Node{loop}}).Verdict != contexts.NoContext
 }
 
-// isInSight reports whether the file's text shows a loop to be worth a look. A plain range does not, without its go statement.
+// isInSight reports whether the file's text shows a loop to be worth a look. A plain range does not, without its go
+// statement.
 func (c checker) isInSight(loop ast.Node, g *proofs.Goroutine) bool {
 	ranged, ok := loop.(*ast.RangeStmt)
 	return !ok || g.Stmt != nil && c.FileOf(g.Stmt) == c.File || c.CallTo(ranged.X, "time.Tick") != nil ||
@@ -74,7 +75,7 @@ func (c checker) checkOwnLoop(g *proofs.Goroutine) {
 	plan := c.StopGoroutine(fix, g, c.Options.AllowAPIChange).Plan
 	message := "this loop has no way out, so " + c.Describe(g.Body) + " never returns"
 	if choice.Verdict == contexts.Usable {
-		message += ", even once " + choice.Code + " has ended"
+		message += ", even once " + ended(choice)
 	}
 	c.Report(rule.Finding{Node: g.Site(), Message: message, Fix: fix, Plan: plan})
 }
@@ -85,9 +86,10 @@ func (c checker) checkGoroutines(site ast.Stmt, started []*proofs.Goroutine) {
 	choice, often, stop := c.SignalFor(g), c.HowOften(g.Stmt), c.stopMethodOf(g)
 	hasSignal := choice.Verdict == contexts.Usable
 	// Another module can make and stop as many as it likes.
-	isLibrarys := stop != "" && c.IsAPI(c.ObjectServedBy(g).Obj()) && (hasSignal && choice.Signal.Steps != "" || c.stoppedTicker(g) != nil)
+	isOthersToStop := stop != "" && c.IsAPI(c.ObjectServedBy(g).Obj()) &&
+		(hasSignal && choice.Signal.Steps != "" || c.stoppedTicker(g) != nil)
 	switch {
-	case often <= proofs.Few && !isLibrarys && !c.IsNeverMade(g.Unclosed):
+	case often <= proofs.Few && !isOthersToStop && !c.IsNeverMade(g.Unclosed):
 		c.Note(site, "the goroutine is started at start-up, and lasts as long as the process")
 		return
 	case often == proofs.Unseen && !hasSignal && stop == "" && choice.Verdict != contexts.Unfit && !c.startsOnFirstUse(g):
@@ -108,7 +110,8 @@ func (c checker) checkGoroutines(site ast.Stmt, started []*proofs.Goroutine) {
 	c.Report(finding)
 }
 
-// startsOnFirstUse reports whether each object starts the goroutine lazily, itself or in a method that it hands to a sync.Once.
+// startsOnFirstUse reports whether each object starts the goroutine lazily, itself or in a method that it hands to a
+// sync.Once.
 func (c checker) startsOnFirstUse(g *proofs.Goroutine) bool {
 	return c.FirstUse(g.Stmt) != nil || slices.ContainsFunc(c.Callers(c.FuncOf(g.Stmt)).Values, func(value ast.Expr) bool {
 		call, passed := c.Parent(value).(*ast.CallExpr)
@@ -137,9 +140,10 @@ func (c checker) stoppedTicker(g *proofs.Goroutine) *ast.CallExpr {
 func (c checker) message(g *proofs.Goroutine, choice contexts.Choice) string {
 	switch stop := c.stoppedTicker(g); {
 	case stop != nil:
-		return fmt.Sprintf("%s (%s) does not wake this loop, so its goroutine stays blocked for ever", c.Brief(stop), c.Where(stop))
+		return fmt.Sprintf("%s (%s) does not wake this loop, so its goroutine stays blocked for ever", c.Brief(stop),
+			c.Where(stop))
 	case choice.Verdict == contexts.Usable:
-		return "nothing can end this goroutine, so it goes on after " + choice.Code + " has ended"
+		return "nothing can end this goroutine, so it goes on after " + ended(choice)
 	case c.stopMethodOf(g) != "":
 		return "nothing can end this goroutine, so it goes on after " + c.stopMethodOf(g)
 	}
@@ -153,4 +157,11 @@ func (c checker) recipe(g *proofs.Goroutine) string {
 	}
 	return fmt.Sprintf("no context or stop signal is at hand; give %s a done channel that is made at each start "+
 		"and closed once in %s, and select on it here", c.ObjectServedBy(g).Obj().Name(), stop)
+}
+
+func ended(choice contexts.Choice) string {
+	if choice.IsChannel {
+		return choice.Code + " has closed"
+	}
+	return choice.Code + " has ended"
 }

@@ -43,13 +43,14 @@ func (c checker) checkEmptySelect(wait *ast.SelectStmt) {
 		return
 	}
 	fix, code := c.NewFix(), "<-"+choice.Done()
-	if _, after := c.Siblings(wait); fix.Require(c.EndlessWaitMayEnd(wait), "") && len(after) == 0 && fn.Sig.Results().Len() > 0 {
+	if _, after := c.Siblings(wait); fix.Require(c.EndlessWaitMayEnd(wait), "") && len(after) == 0 &&
+		fn.Sig.Results().Len() > 0 {
 		code += "\n" + c.QuietReturn(fix, wait)
 	}
 	fix.Replace(wait, code)
 	c.Report(rule.Finding{
 		Node:    wait,
-		Message: fmt.Sprintf("%s never returns, even once %s has ended", c.Describe(fn), choice.Code),
+		Message: fmt.Sprintf("%s never returns, even once %s", c.Describe(fn), ended(choice)),
 		Fix:     fix, Plan: "wait for " + choice.Done() + ", and return",
 	})
 }
@@ -72,9 +73,11 @@ func (c checker) reportTimerWait(stmt *ast.GoStmt, w *proofs.TimerWait) {
 	fix, choice := c.NewFix(), c.ContextAt(w.Wait, contexts.Need{Outlives: true, Channel: true})
 	fix.Require(c.TimerWaitMayEnd(w, choice.Signal).And(choice.Answer()), "")
 	c.Report(rule.Finding{
-		Node:    w.Wait,
-		Message: fmt.Sprintf("%s (%s) does not wake this goroutine, which then stays blocked for ever", c.Brief(w.Stop), c.Where(w.Stop)),
-		Fix:     fix, Plan: c.InterruptWait(fix, w.Wait, refactor.StopCase{Done: choice.Done(), Body: "return", Plan: "return"}),
+		Node: w.Wait,
+		Message: fmt.Sprintf("%s (%s) does not wake this goroutine, which then stays blocked for ever", c.Brief(w.Stop),
+			c.Where(w.Stop)),
+		Fix: fix, Plan: c.InterruptWait(fix, w.Wait,
+			refactor.StopCase{Done: choice.Done(), Body: "return", Plan: "return"}),
 	})
 }
 
@@ -85,9 +88,10 @@ func (c checker) checkRetry(loop *ast.ForStmt) {
 	}
 	fix := c.NewFix()
 	c.Report(rule.Finding{
-		Node:    loop,
-		Message: fmt.Sprintf("this loop never looks at %s, so once that has ended it calls %s again and again", r.Context.Code, c.CalleeText(r.Call)),
-		Fix:     fix, Plan: c.LeaveRetry(fix, r),
+		Node: loop,
+		Message: fmt.Sprintf("this loop never looks at %s, so once that has ended it calls %s again and again",
+			r.Context.Code, c.CalleeText(r.Call)),
+		Fix: fix, Plan: c.LeaveRetry(fix, r),
 	})
 }
 
@@ -101,7 +105,7 @@ func (c checker) reportHelper(h *proofs.Helper) {
 		Node: h.Stmt,
 		Message: fmt.Sprintf("each %s leaves this goroutine behind, and %s with it, until %s ends",
 			each, h.Resource.Name(), c.Text(h.Context)),
-		Fix: fix, Plan: c.ReplaceHelper(fix, h),
+		Fix: fix, Plan: c.EndHelper(fix, h),
 	})
 }
 

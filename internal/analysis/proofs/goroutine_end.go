@@ -78,7 +78,8 @@ func (a *Analysis) ignoresSignals(g *Goroutine) index.Answer {
 }
 
 // GoroutineUnneededAfter is the rest of the proof: no code that runs because of the ending relies on the goroutine.
-// With tidying false it leaves out what the goroutine only takes entries from, where the object's users have been followed already.
+// With tidying false it leaves out what the goroutine only takes entries from, where the object's users have been
+// followed already.
 func (a *Analysis) GoroutineUnneededAfter(g *Goroutine, e Ending, tidying bool) index.Answer {
 	f := a.footprintOf(g)
 	for _, p := range f.products {
@@ -87,7 +88,7 @@ func (a *Analysis) GoroutineUnneededAfter(g *Goroutine, e Ending, tidying bool) 
 				continue
 			}
 			if late := a.NotLate(use, e); !late.Holds() {
-				return index.Refuted(use, "it keeps %s up to date, which is still used after %s", p.v.Name(), a.Brief(late.At)).
+				return index.Refuted(use, "it keeps %s up to date, which may be used after %s", p.v.Name(), a.Brief(late.At)).
 					Advise("stop the goroutine only after that last use")
 			}
 		}
@@ -119,7 +120,8 @@ func (a *Analysis) objectIsIdleAfter(g *Goroutine, e Ending) index.Answer {
 				continue
 			}
 			if _, does := a.First(body.Body, works); does {
-				return index.Refuted(call, "%s still runs after %s, and may rely on its work", method.Name(), a.Brief(a.EndBefore(call, e))).
+				return index.Refuted(call, "%s still runs after %s, and may rely on its work", method.Name(),
+					a.Brief(a.EndBefore(call, e))).
 					Advise("stop the goroutine only after that")
 			}
 		}
@@ -181,7 +183,8 @@ func (a *Analysis) nobodyPolls(g *Goroutine, f *footprint) index.Answer {
 	for _, p := range f.products {
 		for _, use := range a.readersOf(g, f, p.v) {
 			if answer := a.notPolled(g, use); !answer.Holds() {
-				return index.Refuted(answer.At, "other code waits for it to change %s, and would wait for ever once it had stopped", p.v.Name()).
+				return index.Refuted(answer.At,
+					"a loop elsewhere may be waiting for it to change %s", p.v.Name()).
 					Advise("let that wait end on the same signal, and then stop the goroutine")
 			}
 		}
@@ -216,8 +219,8 @@ func (a *Analysis) notPolled(g *Goroutine, n ast.Node) index.Answer {
 	})
 }
 
-// pollsWithoutEnd reports whether control can come round to n again with nothing but a wait for time, or no wait at all, in between,
-// and with no count, deadline or stop signal to end that.
+// pollsWithoutEnd reports whether control can come round to n again with nothing but a wait for time, or no wait at
+// all, in between, and with no count, deadline or stop signal to end that.
 func (a *Analysis) pollsWithoutEnd(n ast.Node) bool {
 	loop := a.LoopOf(n)
 	var body ast.Node = a.FuncOf(n).Body // a loop by goto
@@ -227,7 +230,8 @@ func (a *Analysis) pollsWithoutEnd(n ast.Node) bool {
 			return false
 		}
 	case *ast.ForStmt:
-		if body = loop; loop.Post != nil && loop.Cond != nil && !index.Contains(loop.Cond, n) || loop.Cond == nil && len(a.WaysOut(loop, loop)) == 0 {
+		if body = loop; loop.Post != nil && loop.Cond != nil && !index.Contains(loop.Cond, n) ||
+			loop.Cond == nil && len(a.WaysOut(loop, loop)) == 0 {
 			return false
 		}
 	}
@@ -242,97 +246,14 @@ func (a *Analysis) pollsWithoutEnd(n ast.Node) bool {
 	})
 }
 
-// mayPoll reports whether a call that is given a condition may try it until it holds, with no context or stop channel to end that.
+// mayPoll reports whether a call that is given a condition may try it until it holds, with no context or stop channel
+// to end that.
 func (a *Analysis) mayPoll(call *ast.CallExpr) bool {
 	if slices.ContainsFunc(a.signalsGivenTo(call), func(signal ast.Expr) bool { return !a.isNever(signal) }) {
 		return false
 	}
 	_, sleeps := a.First(call, effects.Sleeps)
 	return sleeps
-}
-
-// dropsNoWork answers whether the goroutine is not one that passes on what others leave for it, as a flusher does.
-func (a *Analysis) dropsNoWork(g *Goroutine, f *footprint) index.Answer {
-	if f.outside == nil {
-		return index.Proved()
-	}
-	for _, p := range f.products {
-		passesOn := f.opaque != nil || slices.ContainsFunc(f.effects, func(e effects.Effect) bool {
-			return e.Kind.Has(effects.Writes|effects.Sends|effects.Signals|effects.Unknown) && e.Subject != p.v && !a.empties(e)
-		})
-		if filler := a.fillerOf(g, f, p.v); passesOn && filler != nil {
-			return index.Refuted(filler, "it passes on what other code leaves in %s, and the last of that would be dropped", p.v.Name()).
-				Advise("make a final pass when it stops")
-		}
-	}
-	return index.Proved()
-}
-
-// fillerOf returns a place outside the goroutine and its constructor that adds to a product which the goroutine empties, or nil.
-func (a *Analysis) fillerOf(g *Goroutine, f *footprint, v *types.Var) ast.Node {
-	if !slices.ContainsFunc(f.effects, func(e effects.Effect) bool { return e.Subject == v && a.empties(e) }) {
-		return nil
-	}
-	for _, id := range a.Uses(v) {
-		stmt := a.Visited(id)
-		if stmt == nil || g.isPartOf(id) || a.FuncOf(id) == a.ConstructorOf(g.Stmt) ||
-			slices.ContainsFunc(f.effects, func(e effects.Effect) bool { return index.Contains(e.Node, id) }) {
-			continue
-		}
-		for e := range a.EffectsWithin(stmt, func(*ast.CallExpr, *index.Func) bool { return false }) {
-			if e.Subject == v && e.Kind.Has(effects.Writes|effects.Assigns|effects.Unknown|effects.Commands) && !a.empties(e) {
-				return e.Node
-			}
-		}
-	}
-	return nil
-}
-
-// holdsNoBatch answers whether the loop does not itself gather things over several passes, to pass them on together.
-func (a *Analysis) holdsNoBatch(g *Goroutine, f *footprint) index.Answer {
-	if g.Loop == nil || f.outside == nil {
-		return index.Proved()
-	}
-	const changes = effects.Assigns | effects.Writes | effects.Unknown | effects.Commands
-	all := slices.Collect(a.Effects(g.Loop))
-	receives := slices.ContainsFunc(f.effects, func(e effects.Effect) bool { return e.Kind == effects.Receives })
-	for _, e := range all {
-		v := e.Subject
-		if v == nil || !e.Kind.Has(changes) || !a.empties(e) ||
-			e.Path.Root != nil && (index.DeclaredIn(e.Path.Root, g.Loop) || e.Frame.Entered(a.Owner(e.Path.Root))) {
-			continue
-		}
-		// With nothing coming in, a number or a map is the loop's memory, such as a count of failures.
-		switch v.Type().Underlying().(type) {
-		case *types.Basic, *types.Map:
-			if !receives {
-				continue
-			}
-		}
-		if slices.ContainsFunc(all, func(other effects.Effect) bool {
-			return other.Subject == v && other.Node != e.Node && other.Kind.Has(changes) && (!a.empties(other) || isPlain(v.Type()))
-		}) {
-			return index.Refuted(e.Node, "it gathers work in %s over several passes, and the last of that would be dropped", v.Name()).
-				Advise("deal with what is left there when it stops")
-		}
-	}
-	return index.Proved()
-}
-
-// empties reports whether an effect takes things out of its subject: it deletes, resets, swaps, flushes or cuts it short.
-func (a *Analysis) empties(e effects.Effect) bool {
-	switch n := e.Node.(type) {
-	case *ast.CallExpr:
-		return library.OnlyRemoves(a.CalleeName(n)) || library.TakesContents(a.Callee(n))
-	case *ast.AssignStmt:
-		for i, target := range n.Lhs {
-			if value := ast.Unparen(n.Rhs[min(i, len(n.Rhs)-1)]); a.VarOf(target) == e.Subject {
-				_, cuts := value.(*ast.SliceExpr)
-				return cuts || a.IsNil(value) || a.Constant(value) != nil || a.IsNew(value) && (!isCall(value) || a.CallTo(value, "make", "new") != nil)
-			}
-		}
-	}
-	return false
 }
 
 // returnsQuietly answers whether nothing is set off when the goroutine's functions return, which they never have.
@@ -343,14 +264,16 @@ func (a *Analysis) returnsQuietly(g *Goroutine) index.Answer {
 	if g.Body != nil && g.Body.Decl != nil && g.Driver != g.Call {
 		for _, call := range a.Callers(g.Body).Calls {
 			if call != g.Call && a.HowRun(call) != control.InGoroutine {
-				return index.Refuted(call, "another caller counts on %s never returning", g.Body.Obj.Name()).Advise("make the loop stop by hand")
+				return index.Refuted(call, "another caller counts on %s never returning",
+					g.Body.Obj.Name()).Advise("make the loop stop by hand")
 			}
 		}
 	}
 	return a.defersQuietly(a.FuncAt(ast.Unparen(g.Stmt.Call.Fun))).And(a.defersQuietly(g.Body))
 }
 
-// defersQuietly answers whether the deferred code of a function that has never returned can run with no harm. fn may be nil.
+// defersQuietly answers whether the deferred code of a function that has never returned can run with no harm. fn may
+// be nil.
 func (a *Analysis) defersQuietly(fn *index.Func) index.Answer {
 	if fn == nil {
 		return index.Proved()

@@ -47,7 +47,10 @@ func (a *Analysis) footprintOf(g *Goroutine) *footprint {
 			if !known && f.opaque == nil {
 				f.opaque = call
 			}
-			bodies = append(bodies, slices.DeleteFunc(started, func(fn *index.Func) bool { return slices.Contains(bodies, fn) })...)
+			bodies = append(bodies, slices.DeleteFunc(started, func(fn *index.Func) bool {
+				return slices.Contains(bodies,
+					fn)
+			})...)
 		}
 		if g.Stmt != nil {
 			start(g.Stmt.Call)
@@ -128,7 +131,8 @@ func (a *Analysis) makesNew(e ast.Expr) bool {
 func (a *Analysis) addEffect(f *footprint, g *Goroutine, e effects.Effect) {
 	f.effects = append(f.effects, e)
 	call, _ := e.Node.(*ast.CallExpr)
-	if call != nil && e.Subject != nil && library.TakesContents(a.Callee(call)) && slices.ContainsFunc(a.Results(call), index.IsError) {
+	if call != nil && e.Subject != nil && library.TakesContents(a.Callee(call)) &&
+		slices.ContainsFunc(a.Results(call), index.IsError) {
 		// A writer's Flush empties it into something outside.
 		a.addProduct(f, product{v: e.Subject})
 		f.opaque = cmp.Or[ast.Node](f.opaque, call)
@@ -158,7 +162,8 @@ func (a *Analysis) isLibraryCall(call *ast.CallExpr) bool {
 	return a.Callee(call) != nil && !a.Program.Owns(a.Callee(call).Pos())
 }
 
-// isStartersOwn reports whether the place that an effect changes can be reached only through what the goroutine's starter makes.
+// isStartersOwn reports whether the place that an effect changes can be reached only through what the goroutine's
+// starter makes.
 func (a *Analysis) isStartersOwn(g *Goroutine, e effects.Effect) bool {
 	if g.Stmt == nil {
 		return false
@@ -181,7 +186,8 @@ func (a *Analysis) isStartersOwn(g *Goroutine, e effects.Effect) bool {
 	along := index.Path{Root: p.Root}
 	for step, rest := p.Steps.Split(); step != ""; step, rest = rest.Split() {
 		along.Steps = along.Steps.Append(step)
-		if field := along.Last(); step.IsField() && field != nil && refers(field.Type()) && (rest != "" || isCall(e.Node)) && !a.holdsOnlyNew(field) {
+		if field := along.Last(); step.IsField() && field != nil && refers(field.Type()) &&
+			(rest != "" || isCall(e.Node)) && !a.holdsOnlyNew(field) {
 			return false
 		}
 	}

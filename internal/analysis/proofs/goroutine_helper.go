@@ -1,6 +1,7 @@
 package proofs
 
 import (
+	"cmp"
 	"go/ast"
 	"go/types"
 	"slices"
@@ -23,7 +24,8 @@ type Helper struct {
 	Stmt *ast.GoStmt
 	Body *index.Func
 	Wait ast.Stmt
-	// Context and Resource are as the code around Stmt names them. Stop is the helper's call on the resource.
+	// Context, which may be a stop channel, and Resource are as the code around Stmt names them.
+	// Stop is the helper's call on the resource.
 	Context  ast.Expr
 	Resource *types.Var
 	Stop     *ast.CallExpr
@@ -40,10 +42,10 @@ type Helper struct {
 func (a *Analysis) HelperOf(stmt *ast.GoStmt) *Helper {
 	h := &Helper{Stmt: stmt, Body: a.FuncAt(ast.Unparen(stmt.Call.Fun)), Loop: a.RepeatingLoop(stmt)}
 	wait, channel := a.firstWait(h.Body)
-	if _, plain := wait.(*ast.ExprStmt); !plain || a.CallTo(channel, "context.Context.Done") == nil {
+	if _, plain := wait.(*ast.ExprStmt); !plain || channel == nil {
 		return nil
 	}
-	h.Wait, h.Context = wait, a.outsideHelper(h, a.DoneOf(channel))
+	h.Wait, h.Context = wait, a.outsideHelper(h, cmp.Or(a.MethodCall(channel, "Done"), channel))
 	for call := range index.Own[*ast.CallExpr](h.Body.Body) {
 		v := a.LocalOf(a.outsideHelper(h, a.Receiver(call)))
 		if h.Stop == nil && v != nil && len(call.Args) == 0 && a.Owner(v) == a.FuncOf(stmt) && v.Kind() != types.RecvVar &&
@@ -63,8 +65,12 @@ func (a *Analysis) HelperOf(stmt *ast.GoStmt) *Helper {
 			return nil
 		}
 	case !ends:
-		return nil
-	case a.HowOften(stmt) < Unseen, a.HowOften(stmt) == Unseen && (a.Blocks(fn) || fn.Obj == nil || library.IsRunName(fn.Obj.Name())):
+		// A function that reads its resource until that fails is done with it, though it stops nothing.
+		if a.HowOften(stmt) != Many || !a.Blocks(fn) {
+			return nil
+		}
+	case a.HowOften(stmt) < Unseen, a.HowOften(stmt) == Unseen &&
+		(a.Blocks(fn) || fn.Obj == nil || library.IsRunName(fn.Obj.Name())):
 		return nil
 	}
 	return h
@@ -81,15 +87,22 @@ func (a *Analysis) outsideHelper(h *Helper, e ast.Expr) ast.Expr {
 // outlastsPass reports whether the helper's context goes on when its pass or call is over.
 func (a *Analysis) outlastsPass(h *Helper) bool {
 	signal := a.SignalOf(h.Context)
-	if signal.Root == nil {
+	if signal.Last() == nil && !index.IsContext(a.TypeOf(h.Context)) || signal.Root == nil {
 		return false
 	}
 	var pass ast.Node = a.FuncOf(h.Stmt).Body
 	if h.Loop != nil {
 		pass = h.Loop
 	}
-	if slices.ContainsFunc(a.Assignments(signal.Last()), func(each index.Assignment) bool { return index.Contains(pass, each.Node) }) {
+	if slices.ContainsFunc(a.Assignments(signal.Last()), func(each index.Assignment) bool {
+		return index.Contains(pass,
+			each.Node)
+	}) {
 		return false
+	}
+	if !index.IsContext(a.TypeOf(h.Context)) {
+		return signal.Steps != "" && signal.Root != h.Resource && !index.DeclaredIn(signal.Root, pass) &&
+			signal.Root.Kind() == types.RecvVar && library.IsStopName(signal.Last().Name())
 	}
 	choice := a.ContextAt(h.Stmt, contexts.Need{Outlives: h.Loop == nil, Near: []ast.Node{h.Stmt}})
 	return choice.Signal == signal && (choice.Verdict == contexts.Usable || choice.Verdict == contexts.Dead)
@@ -117,7 +130,9 @@ func (a *Analysis) findEnds(h *Helper) {
 	}
 	// One release is enough where the pass goes on from a drain to a stop.
 	h.Drains = slices.DeleteFunc(h.Drains, func(drain ast.Stmt) bool {
-		return slices.ContainsFunc(h.Stops, func(stop ast.Stmt) bool { return a.Dominates(drain, stop) && !index.Contains(drain, stop) })
+		return slices.ContainsFunc(h.Stops, func(stop ast.Stmt) bool {
+			return a.Dominates(drain, stop) && !index.Contains(drain, stop)
+		})
 	})
 }
 
@@ -155,15 +170,28 @@ func (a *Analysis) HelperMayEnd(h *Helper) index.Answer {
 		return index.Refuted(nil, "it does more than stop %s", name).Advise("%s", advice)
 	}
 	for e := range a.Effects(h.Body.Body) {
-		if site := e.Site(); site != ast.Node(h.Stop) && !index.Contains(h.Wait, site) && !e.Kind.Has(effects.Reads|effects.Logs) {
+		if site := e.Site(); site != ast.Node(h.Stop) && !index.Contains(h.Wait, site) &&
+			!e.Kind.Has(effects.Reads|effects.Logs) {
 			return index.Refuted(site, "it does more than stop %s", name).Advise("%s", advice)
 		}
 	}
-	for i, arg := range h.Stmt.Call.Args {
-		v := a.LocalOf(arg)
-		if v == nil || h.Body.Sig.Variadic() || v.Name() != h.Body.Sig.Params().At(i).Name() || !a.IsFixed(v) ||
-			h.Loop != nil && index.DeclaredIn(v, h.Loop) && !index.DeclaredIn(v, index.LoopBody(h.Loop)) {
-			return index.Undecided(arg, "it is given %s, which a closure might not see as it is now", a.Brief(arg)).Advise("%s", advice)
+	if signal := a.SignalOf(h.Context).Last(); signal != nil && slices.ContainsFunc(a.Uses(signal), func(use *ast.Ident) bool {
+		_, sends := a.Parent(a.Whole(use)).(*ast.SendStmt)
+		return sends
+	}) {
+		return index.Refuted(nil, "%s is sent to, and the sender may count on this goroutine to receive", a.Text(h.Context)).
+			Advise("close that channel instead, and run fixlife again")
+	}
+	// A deferred release runs before the defers above it, which then have nothing to interrupt them.
+	if defers, _ := a.DefersAt(h.Stmt); h.Deferred {
+		for _, stmt := range defers {
+			stopsLater := slices.ContainsFunc(defers, func(other *ast.DeferStmt) bool {
+				return other != stmt && a.isSurelyStopped(h, other) && a.Dominates(other, stmt)
+			})
+			if stopsLater && !a.Only(stmt, effects.Quiet|effects.Unlocks|effects.Signals|effects.Closes).Holds() {
+				return index.Refuted(stmt, "deferred code runs before %s is stopped, and may need this goroutine to end its wait", name).
+					Advise("%s", advice)
+			}
 		}
 	}
 	ends := func(m control.Move) bool {
@@ -176,7 +204,38 @@ func (a *Analysis) HelperMayEnd(h *Helper) index.Answer {
 	}
 	if !h.Deferred && a.Reaches(h.Stmt, goesOn, ends) {
 		return index.Refuted(nil, "a pass can end with %s still open, and then only this goroutine stops it", name).
-			Advise("register the stop with context.AfterFunc, and call that off wherever %s is finished with", name)
+			Advise("select here on a done channel too, and close that wherever %s is finished with", name)
 	}
 	return index.Proved()
+}
+
+// FitsAfterFunc reports whether the helper's work can go to context.AfterFunc, as a closure with no parameters.
+func (a *Analysis) FitsAfterFunc(h *Helper) bool {
+	if !index.IsContext(a.TypeOf(h.Context)) || !library.CanUse(a.FileOf(h.Stmt), "context.AfterFunc") {
+		return false
+	}
+	for i, arg := range h.Stmt.Call.Args {
+		v := a.LocalOf(arg)
+		if v == nil || h.Body.Sig.Variadic() || v.Name() != h.Body.Sig.Params().At(i).Name() || !a.IsFixed(v) ||
+			h.Loop != nil && index.DeclaredIn(v, h.Loop) && !index.DeclaredIn(v, index.LoopBody(h.Loop)) {
+			return false
+		}
+	}
+	return true
+}
+
+// EndsOnce answers whether no pass comes to two of the places at which the helper's resource ends.
+func (a *Analysis) EndsOnce(h *Helper) index.Answer {
+	ends := slices.Concat(h.Stops, h.Drains)
+	return index.Every(slices.Values(ends), func(first ast.Stmt) index.Answer {
+		again := func(m control.Move) bool {
+			return m.Node != nil && !index.Contains(first, m.Node) &&
+				slices.ContainsFunc(ends, func(end ast.Stmt) bool { return index.Contains(end, m.Node) })
+		}
+		if a.RepeatingLoop(first) != h.Loop || a.Reaches(first, again, func(m control.Move) bool { return m.Runs(h.Stmt) }) {
+			return index.Refuted(first, "a pass can stop %s twice, and a done channel can be closed only once", h.Resource.Name()).
+				Advise("give each pass a context of its own, and select on that here too")
+		}
+		return index.Proved()
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // Pauses are the places at which a goroutine's own loop can be left.
@@ -92,7 +93,11 @@ func (a *Analysis) canStopAt(stmt ast.Stmt) index.Answer {
 	return index.InTurn(d.holdsNoLock, func() index.Answer {
 		return index.Every(slices.Values(d.steps()), func(s skippedStep) index.Answer {
 			for call := range index.Own[*ast.CallExpr](s.node) {
-				if s.repeats() && d.isRelease(call, s) {
+				// A janitor's cleanup is the work of its pass, and answers nothing that an earlier one has begun.
+				isChore := library.ChoreIn(a.Text(call.Fun)) != "" || !slices.ContainsFunc(d.steps(), func(other skippedStep) bool {
+					return other.node != s.node && d.acts(other.node)
+				})
+				if s.repeats() && !isChore && d.isRelease(call, s) {
 					return d.wouldSkip(call)
 				}
 			}
@@ -105,7 +110,9 @@ func (a *Analysis) canStopAt(stmt ast.Stmt) index.Answer {
 func (a *Analysis) canSkipAll(loop ast.Stmt, waits []ast.Stmt) (skips bool) {
 	control.Walk(a.Control, loop, false, func(begun bool, m control.Move) (bool, bool) {
 		skips = skips || begun && m.Enter == loop
-		return begun || m.Enter == loop, !slices.ContainsFunc(waits, func(wait ast.Stmt) bool { return m.Node == wait || m.Select == wait })
+		return begun || m.Enter == loop, !slices.ContainsFunc(waits, func(wait ast.Stmt) bool {
+			return m.Node == wait || m.Select == wait
+		})
 	})
 	return skips
 }

@@ -6,7 +6,6 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
@@ -15,7 +14,6 @@ import (
 
 // holdsUpNobody answers whether no other goroutine would be left waiting, once an effect stops happening.
 func (a *Analysis) holdsUpNobody(g *Goroutine, e effects.Effect, signal index.Path) index.Answer {
-	const advice = "decide how both should end"
 	call, _ := e.Node.(*ast.CallExpr)
 	switch e.Kind {
 	case effects.Assigns, effects.Writes, effects.Queries, effects.Commands, effects.Unknown, effects.Exits, effects.Locks, effects.Counts:
@@ -36,10 +34,11 @@ func (a *Analysis) holdsUpNobody(g *Goroutine, e effects.Effect, signal index.Pa
 			signal.Root != nil && a.peersEndOn(e, signal) {
 			return index.Proved()
 		}
-		return index.Refuted(e.Node, "it works with other goroutines over a channel, and one side would block once the other had stopped").
+		return index.Refuted(e.Node, "it works with other goroutines over a channel, and one side could block once the other had stopped").
 			Advise("have each side of %s select on the same stop signal", a.Brief(channelOf(e.Node)))
 	}
-	return index.Refuted(e.Node, "%s, so another goroutine may be left waiting once this one has stopped", a.Explain(e)).Advise(advice)
+	return index.Refuted(e.Node, "%s, so another goroutine may be left waiting once this one has stopped", a.Explain(e)).
+		Advise("decide how both should end")
 }
 
 // channelOf returns the channel of a send, a receive or a range statement.
@@ -84,7 +83,8 @@ func (a *Analysis) farEndCanLeave(e effects.Effect) bool {
 	leaves := func(comm ast.Stmt) bool { return comm == nil || a.IsStopSignal(index.Received(comm)) }
 	return len(names.products) > 0 && !slices.ContainsFunc(names.products, func(p product) bool {
 		return slices.ContainsFunc(a.UsesOfVar(p.v, values.Query{Everywhere: true}), func(u values.Use) bool {
-			return (u.Kind == values.Opaque || u.Kind == values.Lent) && u.Steps == "" || isFarEnd(u, e) && !a.hasSiblingCase(u.Node, leaves)
+			return (u.Kind == values.Opaque || u.Kind == values.Lent) && u.Steps == "" ||
+				isFarEnd(u, e) && !a.hasSiblingCase(u.Node, leaves)
 		})
 	})
 }
@@ -121,9 +121,24 @@ func (a *Analysis) peersEndOn(e effects.Effect, signal index.Path) bool {
 			// Closing is how its input ends: the goroutine would have seen all that was sent until then.
 			return e.Kind == effects.Receives && a.CallTo(u.Node.(ast.Expr), "close") != nil && !isObjects
 		}
-		// A sender that tries again at once would spin.
-		return isFarEnd(u, e) && (!a.hasSiblingCase(u.Node, leaves) || a.givesUpAtOnce(u.Node) && a.Repeats(u.Node) && a.pollsWithoutEnd(u.Node))
+		return isFarEnd(u, e) && (!a.hasSiblingCase(u.Node, leaves) || a.triesUntilItWorks(u.Node))
 	})
+}
+
+// triesUntilItWorks reports whether a communication with a default is in a loop that the default does nothing to end.
+func (a *Analysis) triesUntilItWorks(communication ast.Node) bool {
+	loop := a.LoopOf(communication)
+	if loop == nil || !a.givesUpAtOnce(communication) || !a.pollsWithoutEnd(communication) {
+		return false
+	}
+	cases := index.Enclosing[*ast.SelectStmt](a.Index, communication).Body.List
+	otherwise := cases[slices.IndexFunc(cases, func(each ast.Stmt) bool { return each.(*ast.CommClause).Comm == nil })]
+	header, _ := loop.(*ast.ForStmt)
+	return len(a.WaysOut(loop, otherwise)) == 0 &&
+		!index.Some(index.Own[*ast.AssignStmt](otherwise), func(assign *ast.AssignStmt) bool {
+			flag := a.LocalOf(assign.Lhs[0])
+			return flag != nil && header != nil && header.Cond != nil && a.Mentions(header.Cond, flag)
+		})
 }
 
 // buffersWork reports whether e makes a channel that can hold values which mean more than a nudge.
@@ -137,60 +152,4 @@ func (a *Analysis) buffersWork(e ast.Expr) bool {
 	}
 	channel, ok := a.TypeOf(made).Underlying().(*types.Chan)
 	return !ok || !index.IsSignalChannel(channel)
-}
-
-// CallersExpectReturn answers whether the callers of a function that has never returned with success can take it when
-// that happens on cancellation: none calls it again at once, or treats any return as a crash.
-func (a *Analysis) CallersExpectReturn(fn *index.Func) index.Answer {
-	if index.Some(fn.Sig.Results().Variables(), func(v *types.Var) bool { return !index.IsError(v.Type()) && !index.IsBool(v.Type()) }) {
-		return index.Refuted(fn.Type, "the function would have to make up its results").Advise("choose them, and return when it is told to stop")
-	}
-	return index.Prove(a.Index, "callers expect return", fn, func() index.Answer {
-		invocations := a.InvocationsOf(fn)
-		for _, u := range invocations.Handovers {
-			if call := u.Node.(*ast.CallExpr); !a.Spawns(call) && !library.CallsOnce(a.Callee(call)) {
-				return index.Undecided(call, "it cannot be seen what %s does when the function returns", a.CalleeText(call)).
-					Advise("check that, and return when it is told to stop")
-			}
-		}
-		return index.Every(slices.Values(invocations.Calls), a.expectsReturn)
-	})
-}
-
-func (a *Analysis) expectsReturn(call *ast.CallExpr) index.Answer {
-	caller := a.FuncOf(call)
-	if a.HowRun(call) == control.InGoroutine {
-		return index.Proved()
-	}
-	if caller == nil || a.HowRun(call) != control.AtOnce {
-		return index.Undecided(call, "it cannot be seen what follows the return of %s", a.CalleeText(call))
-	}
-	answer, returns := index.Proved(), false
-	judge := func(m control.Move) bool {
-		crashes := m.Node != nil && index.Some(index.Own[*ast.CallExpr](m.Node), a.Exits)
-		switch {
-		case crashes:
-			answer = index.Refuted(m.Node, "a caller ends the process if %s ever returns", a.CalleeText(call)).
-				Advise("tell cancellation apart there, and then let it return")
-		case m.Return() != nil:
-			returns = true
-		}
-		return answer.Holds()
-	}
-	judge(control.Move{Node: a.Visited(call)})
-	if a.Repeats(call) && !a.NoticesCancellation(call) {
-		return index.Refuted(call, "a caller would call %s again at once", a.CalleeText(call)).Advise("have that loop end on cancellation too")
-	}
-	control.Simulate(a.Control, call, a.Giving(call, index.No), func(m control.Move, _ control.Scenario) bool { return judge(m) })
-	if !answer.Holds() || !returns || caller.IsMain() || a.hasOtherEnd(caller, call) {
-		return answer
-	}
-	return a.CallersExpectReturn(caller)
-}
-
-// hasOtherEnd reports whether fn can already return with success, without making a call.
-func (a *Analysis) hasOtherEnd(fn *index.Func, call *ast.CallExpr) bool {
-	return a.Reaches(fn.Body,
-		func(m control.Move) bool { return m.Return() != nil && !m.Runs(call) && !a.IsFailure(m.Return()) },
-		func(m control.Move) bool { return m.Runs(call) })
 }

@@ -31,6 +31,11 @@ func (a *Analysis) BlindRetry(loop *ast.ForStmt) *Retry {
 		if i < 0 || a.LoopOf(call) != loop || a.HowRun(call) != control.AtOnce {
 			continue
 		}
+		if callee := a.Called(call); callee != nil && slices.ContainsFunc(callee.Body.List, func(top ast.Stmt) bool {
+			return a.EndlessLoop(unlabelled(top)) != nil
+		}) {
+			return nil
+		}
 		var failed control.Scenario
 		if slices.ContainsFunc(a.Results(call), index.IsError) {
 			failed = a.Failing(call)
@@ -42,7 +47,8 @@ func (a *Analysis) BlindRetry(loop *ast.ForStmt) *Retry {
 			return nil
 		}
 		r.Context = a.ContextAt(loop, contexts.Need{Near: []ast.Node{loop}})
-		if r.Context.Verdict == contexts.Dead || r.Context.Verdict == contexts.Cleanup || !a.EndsBy(call.Args[i], r.Context.Signal) ||
+		if r.Context.Verdict == contexts.Dead || r.Context.Verdict == contexts.Cleanup ||
+			!a.EndsBy(call.Args[i], r.Context.Signal) ||
 			a.EndsOnlyOnReturn(r.Context.Var, loop) {
 			return nil
 		}
@@ -53,7 +59,8 @@ func (a *Analysis) BlindRetry(loop *ast.ForStmt) *Retry {
 
 // passEnds lists the nodes after which a loop begins its next pass, on the paths from a call that a scenario allows.
 func (a *Analysis) passEnds(loop ast.Stmt, call *ast.CallExpr, s control.Scenario) (ends []ast.Node) {
-	control.SimulateWith(a.Control, call, s, a.Visited(call), func(last ast.Node, m control.Move, _ control.Scenario) (ast.Node, bool) {
+	control.SimulateWith(a.Control, call, s, a.Visited(call), func(last ast.Node, m control.Move,
+		_ control.Scenario) (ast.Node, bool) {
 		switch {
 		case m.Enter == loop:
 			if !slices.Contains(ends, last) {
@@ -68,7 +75,8 @@ func (a *Analysis) passEnds(loop ast.Stmt, call *ast.CallExpr, s control.Scenari
 	return ends
 }
 
-// spins reports whether no path from the failed call leaves the loop, or waits for anything, before it makes the call again.
+// spins reports whether no path from the failed call leaves the loop, or waits for anything, before it makes the call
+// again.
 func (a *Analysis) spins(r *Retry, failed control.Scenario) bool {
 	spins := true
 	control.Simulate(a.Control, r.Call, failed, func(m control.Move, _ control.Scenario) bool {
@@ -93,7 +101,8 @@ func (a *Analysis) spins(r *Retry, failed control.Scenario) bool {
 
 // CanLeaveRetry answers whether the loop may be left between any two passes once its context has ended.
 func (a *Analysis) CanLeaveRetry(r *Retry) index.Answer {
-	if answer := r.Context.Answer(); !answer.Holds() {
+	// However soon the context ends, a call that heeds it gets nothing done afterwards.
+	if answer := r.Context.Answer(); !answer.Holds() && !(stopSignal{Analysis: a, path: r.Context.Signal}).isHeededIn(r.Call) {
 		return answer
 	}
 	ends := a.passEnds(r.Loop, r.Call, control.Scenario{})

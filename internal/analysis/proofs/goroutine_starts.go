@@ -52,14 +52,18 @@ func (a *Analysis) isConstructor(fn *index.Func) bool {
 		return (isStruct || types.IsInterface(named)) && (a.CreationOf(result) != nil || v != nil && !index.IsParameter(v))
 	}
 	return library.IsConstructorName(fn.Obj.Name()) ||
-		index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(ret *ast.ReturnStmt) bool { return slices.ContainsFunc(ret.Results, isBuilt) })
+		index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(ret *ast.ReturnStmt) bool {
+			return slices.ContainsFunc(ret.Results, isBuilt)
+		})
 }
 
 // CreationOf returns the composite literal or new(T) that e is known to be, or to point to, or nil.
 func (a *Analysis) CreationOf(e ast.Expr) ast.Expr {
 	e = index.Unaddress(e)
 	if v := a.LocalOf(e); v != nil {
-		values := slices.DeleteFunc(slices.Clone(a.Assignments(v)), func(each index.Assignment) bool { return each.Value == nil })
+		values := slices.DeleteFunc(slices.Clone(a.Assignments(v)), func(each index.Assignment) bool {
+			return each.Value == nil
+		})
 		if len(values) != 1 || index.IsParameter(v) {
 			return nil
 		}
@@ -84,8 +88,10 @@ func (a *Analysis) GoroutinesBeside(g *Goroutine) (others []*Goroutine) {
 			if starts && stmt != g.Stmt && a.EndlessGoroutine(stmt) != nil {
 				others = append(others, a.EndlessGoroutine(stmt))
 			}
-			if callee := a.Callee(call); !starts && callee != nil && !callee.Exported() && callee.Pkg() == constructor.Obj.Pkg() {
-				if helper := a.Called(call); a.constructorAbove(helper, 1) == constructor && !slices.Contains(starters, helper) {
+			if callee := a.Callee(call); !starts && callee != nil && !callee.Exported() &&
+				callee.Pkg() == constructor.Obj.Pkg() {
+				if helper := a.Called(call); a.constructorAbove(helper, 1) == constructor &&
+					!slices.Contains(starters, helper) {
 					starters = append(starters, helper)
 				}
 			}

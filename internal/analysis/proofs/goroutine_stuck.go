@@ -73,7 +73,8 @@ func (a *Analysis) EndlessWaitMayEnd(wait *ast.SelectStmt) index.Answer {
 		func() index.Answer {
 			for _, stmt := range fn.Body.List {
 				if !a.CanRun(stmt) && !a.Only(stmt, effects.Quiet).Holds() {
-					return index.Refuted(stmt, "the code after it has never run").Advise("check that code, and then wait for the context")
+					return index.Refuted(stmt,
+						"the code after it has never run").Advise("check that code, and then wait for the context")
 				}
 			}
 			return index.Proved()
@@ -177,7 +178,9 @@ func (a *Analysis) WaitBeforeShutdown(stmt *ast.DeferStmt) *ast.CallExpr {
 	takes := func(call *ast.CallExpr) bool {
 		started, _ := a.startedBy(call)
 		return slices.ContainsFunc(started, func(worker *index.Func) bool {
-			return index.Some(a.Effects(worker.Body), func(e effects.Effect) bool { return e.Kind == effects.Waits && e.Subject == queue })
+			return index.Some(a.Effects(worker.Body), func(e effects.Effect) bool {
+				return e.Kind == effects.Waits && e.Subject == queue
+			})
 		})
 	}
 	for call := range index.Own[*ast.CallExpr](fn.Body) {
@@ -189,10 +192,11 @@ func (a *Analysis) WaitBeforeShutdown(stmt *ast.DeferStmt) *ast.CallExpr {
 			return call
 		}
 		group := a.ReceiverPath(call).Last()
-		if library.Joins(a.Callee(call)) && group != nil && index.Some(index.Own[*ast.CallExpr](fn.Body), func(start *ast.CallExpr) bool {
-			return (a.HowRun(start) == control.InGoroutine || a.Spawns(start)) && !a.Mentions(start, a.Callee(call)) &&
-				a.Mentions(start, group) && takes(start)
-		}) {
+		if library.Joins(a.Callee(call)) && group != nil &&
+			index.Some(index.Own[*ast.CallExpr](fn.Body), func(start *ast.CallExpr) bool {
+				return (a.HowRun(start) == control.InGoroutine || a.Spawns(start)) && !a.Mentions(start, a.Callee(call)) &&
+					a.Mentions(start, group) && takes(start)
+			}) {
 			return call
 		}
 	}

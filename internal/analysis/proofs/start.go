@@ -86,7 +86,8 @@ func (p *startProof) note(evidence *ast.Node, n ast.Node) {
 // owesNothing answers whether the goroutine tells nobody that it has begun or ended, which has to happen exactly once.
 func (p *startProof) owesNothing() index.Answer {
 	for _, e := range p.footprint.effects {
-		if e.Kind.Has(effects.Closes|effects.Signals|effects.Sends|effects.Receives) && (e.Deferred || p.Goroutine.isOutsideLoop(e.Site())) {
+		if e.Kind.Has(effects.Closes|effects.Signals|effects.Sends|effects.Receives) &&
+			(e.Deferred || p.Goroutine.isOutsideLoop(e.Site())) {
 			return index.Refuted(e.Node, "%s, which may happen only once", p.Explain(e))
 		}
 	}
@@ -105,7 +106,8 @@ func (p *startProof) isOnlyCreation() index.Answer {
 	}
 	for _, other := range creations {
 		// "var _ I = &T{}" only asserts.
-		if spec := index.Enclosing[*ast.ValueSpec](p.Index, other); other != p.Creation && (spec == nil || !index.IsBlank(spec.Names[0])) {
+		if spec := index.Enclosing[*ast.ValueSpec](p.Index, other); other != p.Creation &&
+			(spec == nil || !index.IsBlank(spec.Names[0])) {
 			return index.Refuted(other, "an object that is made elsewhere has no such goroutine")
 		}
 	}
@@ -213,7 +215,8 @@ func (p *startProof) examine(m control.Move, now *progress, walked map[*ast.Call
 		case now.stage == afterRun:
 			p.note(&p.lingering, at)
 		default:
-			p.refuse(index.Refuted(at, "%s can run for as long as the program does, and %s has not been called", p.Brief(at), p.name))
+			p.refuse(index.Refuted(at, "%s can run for as long as the program does, and %s has not been called",
+				p.Brief(at), p.name))
 		}
 	case m.Node != nil && !p.IsImplicit(at):
 		p.examineEffects(at, now, walked)
@@ -269,7 +272,9 @@ func (p *startProof) onlyHandsOn(id *ast.Ident) bool {
 func (p *startProof) mayPollInTest(call *ast.CallExpr) bool {
 	fn := p.Callee(call)
 	return p.isLibraryCall(call) && fn.Pkg() != nil && fn.Pkg().Path() != "testing" &&
-		(fn.Pkg().Path() == "testing/synctest" || slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return isFunc(p.TypeOf(arg)) }))
+		(fn.Pkg().Path() == "testing/synctest" || slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+			return isFunc(p.TypeOf(arg))
+		}))
 }
 
 func (p *startProof) reads(at ast.Node, v *types.Var, now *progress) {
@@ -278,7 +283,8 @@ func (p *startProof) reads(at ast.Node, v *types.Var, now *progress) {
 	case now.stage == afterRun:
 		p.refuse(index.Refuted(at, "%s is still used once %s has returned", v.Name(), p.name))
 	case made.supplied:
-		p.refuse(index.Refuted(at, "%s looks at its work in %s before %s could start it", p.Describe(p.FuncOf(at)), v.Name(), p.name))
+		p.refuse(index.Refuted(at, "%s looks at its work in %s before %s could start it", p.Describe(p.FuncOf(at)),
+			v.Name(), p.name))
 	case p.DeclOf(at) != p.Run:
 		p.note(&p.matters, at)
 	}
@@ -298,7 +304,8 @@ func (p *startProof) waits(at ast.Node, now *progress) {
 	}
 }
 
-// readsProduct reports whether a function's body may read what the goroutine changes, before a statement of it if that is not nil.
+// readsProduct reports whether a function's body may read what the goroutine changes, before a statement of it if that
+// is not nil.
 func (p *startProof) readsProduct(body *ast.BlockStmt, before ast.Stmt) bool {
 	for _, stmt := range body.List {
 		if stmt == before {

@@ -106,7 +106,8 @@ func (e *startMove) apply(call *ast.CallExpr, function *shape, args []*shape) (s
 	if out.mayGiveUp && (call == nil || !e.givesUpWith(call)) {
 		e.note(&e.fallible, fn.Type)
 		if !e.FileOf(fn.Node).Test && call != nil && e.HowRun(call) == control.AtOnce {
-			e.refuse(index.Refuted(call, "%s can fail without having called %s, and its caller goes on", e.CalleeText(call), e.name))
+			e.refuse(index.Refuted(call, "%s can fail without having called %s, and its caller goes on",
+				e.CalleeText(call), e.name))
 		}
 	}
 	if out.into == nil || out.shape == nil {
@@ -116,7 +117,8 @@ func (e *startMove) apply(call *ast.CallExpr, function *shape, args []*shape) (s
 	if call != nil {
 		into, _ = e.Passed(call, fn, out.into)
 	}
-	if into == nil || index.Named(e.TypeOf(into)) == nil || index.Named(e.TypeOf(into)).Origin() != out.shape.named && !types.IsInterface(e.TypeOf(into)) {
+	if into == nil || index.Named(e.TypeOf(into)) == nil ||
+		index.Named(e.TypeOf(into)).Origin() != out.shape.named && !types.IsInterface(e.TypeOf(into)) {
 		return e.lose(fn.Type, out.shape), 0
 	}
 	e.assign(into, out.shape)
@@ -150,7 +152,8 @@ func (e *startMove) bind(call *ast.CallExpr, function *shape, args []*shape) hol
 	return bound
 }
 
-// givesUpWith reports whether the caller gives up too when a call fails, or could not have gone on without Run's return anyway.
+// givesUpWith reports whether the caller gives up too when a call fails, or could not have gone on without Run's
+// return anyway.
 func (e *startMove) givesUpWith(call *ast.CallExpr) bool {
 	if e.HowRun(call) != control.AtOnce {
 		return false
@@ -239,7 +242,8 @@ func (e *startMove) lend(call *ast.CallExpr, args []*shape) {
 	}
 }
 
-// mayRunThrough reports whether a call takes its i'th argument as an interface that has one of the methods by which objects are run.
+// mayRunThrough reports whether a call takes its i'th argument as an interface that has one of the methods by which
+// objects are run.
 func (e *startMove) mayRunThrough(call *ast.CallExpr, i int) bool {
 	sig, ok := e.TypeOf(call.Fun).Underlying().(*types.Signature)
 	if !ok || sig.Params().Len() == 0 {

@@ -21,7 +21,8 @@ func (a *Analysis) AwaitsEnd(wait *ast.CallExpr, signal index.Path) bool {
 	return lasting{a, signal, false}.call(wait)
 }
 
-// PassesEnd reports whether a signal has surely ended by the time that control gets from the start of a statement to a later node.
+// PassesEnd reports whether a signal has surely ended by the time that control gets from the start of a statement to a
+// later node.
 func (a *Analysis) PassesEnd(from ast.Stmt, to ast.Node, signal index.Path) bool {
 	return lasting{a, signal, false}.wayOut(from, to) == nil
 }
@@ -136,7 +137,8 @@ func (l lasting) function(fn *index.Func, param *types.Var) bool {
 	return index.Fixpoint(l.Index, "lasts", subject{fn, l}, false, func() bool { return l.wayOut(fn.Body, nil) == nil })
 }
 
-// group reports whether the group that a call waits for has a member, started whatever happens, that lasts as long as the signal.
+// group reports whether the group that a call waits for has a member, started whatever happens, that lasts as long as
+// the signal.
 func (l lasting) group(wait *ast.CallExpr) bool {
 	group := l.LocalOf(l.Receiver(wait))
 	if group == nil {

@@ -46,7 +46,8 @@ func (e *startMove) move(m control.Move) bool {
 	if e.now.stage > beforeRun && before <= beforeRun {
 		e.runs[e.fn.Node] = true
 		if e.now.inPass && e.now.stage == afterRun && !e.FileOf(e.now.loop).Test {
-			e.refuse(index.Refuted(m.Node, "%s has to wait its turn behind the other elements of %s", e.name, e.Brief(e.now.loop.X)))
+			e.refuse(index.Refuted(m.Node, "%s has to wait its turn behind the other elements of %s", e.name,
+				e.Brief(e.now.loop.X)))
 		}
 	}
 	return true
@@ -360,7 +361,8 @@ func (e *startMove) closure(fn *index.Func) *shape {
 			if each.v != nil && slices.ContainsFunc(e.Assignments(each.v), func(later index.Assignment) bool {
 				return later.Value != nil && !index.DeclaredIn(each.v, later.Node) && e.CanFollow(fn.Node, later.Node)
 			}) {
-				e.refuse(index.Undecided(fn.Node, "%s may have changed by the time that the function literal runs", each.v.Name()))
+				e.refuse(index.Undecided(fn.Node, "%s may have changed by the time that the function literal runs",
+					each.v.Name()))
 			}
 		}
 		return e.intern(shape{fn: fn, captured: captured, depth: depth})
@@ -387,7 +389,8 @@ func (e *startMove) handback(entry progress) handback {
 	}
 	for _, each := range e.now.holders {
 		v := each.v
-		if v == nil || !index.IsParameter(v) || e.Owner(v) != e.fn || !index.IsPointer(v.Type()) || !e.IsFixed(v) || entry.holders.of(v) == each.shape {
+		if v == nil || !index.IsParameter(v) || e.Owner(v) != e.fn || !index.IsPointer(v.Type()) || !e.IsFixed(v) ||
+			entry.holders.of(v) == each.shape {
 			continue
 		}
 		if out.shape == nil {

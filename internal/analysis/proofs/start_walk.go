@@ -101,7 +101,9 @@ func (p *startProof) walk(fn *index.Func, from ast.Node, origin seed, entry prog
 		}
 	}
 	if more {
-		control.Walk(p.Control, from, entry, func(before progress, m control.Move) (progress, bool) { return step(before, m, origin) })
+		control.Walk(p.Control, from, entry, func(before progress, m control.Move) (progress, bool) {
+			return step(before, m, origin)
+		})
 	}
 }
 
@@ -178,7 +180,8 @@ func (p *startProof) followCallers(fn *index.Func, out handback) {
 		if out.into != nil {
 			origin.into, _ = p.Passed(call, fn, out.into)
 		}
-		if user := p.FuncOf(call); user == nil || p.Visited(call) == nil || out.into != nil && origin.into == nil || p.HowRun(call) != control.AtOnce {
+		if user := p.FuncOf(call); user == nil || p.Visited(call) == nil || out.into != nil && origin.into == nil ||
+			p.HowRun(call) != control.AtOnce {
 			p.refuse(index.Undecided(call, "the object cannot be followed from here to a call of %s", p.name))
 		} else if p.answer.Holds() {
 			p.followUser(user, call, origin, progress{stage: out.stage})
@@ -207,7 +210,8 @@ func (p *startProof) unseenUsersRunIt(fn *index.Func, out handback, seenToRun bo
 	}
 	if fields, ok := index.Deref(t).Underlying().(*types.Struct); ok {
 		for field := range fields.Fields() {
-			if _, isProduct := p.footprint.product(field); field.Exported() && !field.Embedded() && (isProduct || s.field(field) != nil) {
+			if _, isProduct := p.footprint.product(field); field.Exported() && !field.Embedded() &&
+				(isProduct || s.field(field) != nil) {
 				return usable(field.Name())
 			}
 		}
@@ -242,7 +246,9 @@ func (p *startProof) mayNeedGoroutine(body *index.Func, holder *shape, method *t
 		}
 	}
 	if body == nil {
-		return p.footprint.outside != nil || slices.ContainsFunc(p.footprint.products, func(made product) bool { return made.v.Embedded() })
+		return p.footprint.outside != nil || slices.ContainsFunc(p.footprint.products, func(made product) bool {
+			return made.v.Embedded()
+		})
 	}
 	return p.readsProduct(body.Body, nil) || p.footprint.outside != nil && !p.Only(body.Body, effects.Quiet).Holds() ||
 		index.Some(index.All[ast.Node](body.Body), func(n ast.Node) bool {
@@ -251,7 +257,8 @@ func (p *startProof) mayNeedGoroutine(body *index.Func, holder *shape, method *t
 			_, starts := n.(*ast.GoStmt)
 			stmt, returns := n.(*ast.ReturnStmt)
 			return isLiteral || starts || returns && slices.ContainsFunc(stmt.Results, func(e ast.Expr) bool {
-				return refers(p.TypeOf(e)) && !index.IsError(p.TypeOf(e)) && body.Sig.Recv() != nil && p.Mentions(e, body.Sig.Recv())
+				return refers(p.TypeOf(e)) && !index.IsError(p.TypeOf(e)) && body.Sig.Recv() != nil &&
+					p.Mentions(e, body.Sig.Recv())
 			})
 		})
 }
