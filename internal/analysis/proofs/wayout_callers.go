@@ -170,7 +170,7 @@ func (u *unwinding) hasNothingLeft(caller *departure, callee *index.Func) index.
 
 // endsUnnoticed answers whether the goroutine that a call starts may end with its work undone, and no error to say so.
 func (u *unwinding) endsUnnoticed(start *ast.CallExpr) index.Answer {
-	if answer := u.abandonsNoDelivery(); !answer.Holds() || !u.canFinish() {
+	if answer := u.abandonsNoDelivery(); !answer.Holds() || !u.canFinish() || u.laterCheck() != nil {
 		return answer
 	}
 	return index.Every(slices.Values(u.unwound), func(left *departure) index.Answer {

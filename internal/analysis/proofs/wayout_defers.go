@@ -15,7 +15,7 @@ import (
 func (d *departure) defersStillFit() index.Answer {
 	defers, _ := d.DefersAt(d.at)
 	return index.Every(slices.Values(defers), func(stmt *ast.DeferStmt) index.Answer {
-		if answer := d.capturesAreReady(stmt); !answer.Holds() || d.canFailWithout(nil) {
+		if answer := d.capturesAreReady(stmt); !answer.Holds() || d.canFailWithout(nil) || d.laterCheck() != nil {
 			return answer
 		}
 		for _, e := range d.effectsOf(stmt) {

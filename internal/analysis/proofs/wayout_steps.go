@@ -9,6 +9,7 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // A skippedStep is a statement or test that could have run after the way out.
@@ -65,7 +66,7 @@ func (d *departure) steps() []skippedStep {
 			}
 		}
 		switch {
-		case d.endsSkipping(m):
+		case d.endsSkipping(m), now.phase == afterwards && d.losesToLaterCheck(m):
 			return now, false
 		case d.isSite(m), d.beginsPass(m):
 			now = state{phase: laterPass, acted: now.acted && now.phase == laterPass}
@@ -113,6 +114,33 @@ func (d *departure) exitTests() []ast.Expr {
 // endsSkipping reports whether a move is the check that the way out repeats, or lies beyond its loop.
 func (d *departure) endsSkipping(m control.Move) bool {
 	return d.like != nil && (d.like.isTest(m) || m.Outside(d.like.Loop))
+}
+
+// laterCheck returns the case for the signal by which the next loop returns, if a function with no results goes on to one:
+//
+//	for connect(ctx) != nil { … }
+//	for {
+//		select {
+//		case <-ctx.Done():
+//			return
+func (d *departure) laterCheck() *ast.CommClause {
+	if d.like != nil || d.loop == nil || d.fn.Sig.Results().Len() > 0 || d.Statement(d.loop) != d.loop {
+		return nil
+	}
+	_, after := d.Siblings(d.loop)
+	if len(after) == 0 || !d.Unconditional(after[0]) || len(index.LoopBody(after[0]).List) == 0 {
+		return nil
+	}
+	choice, _ := index.LoopBody(after[0]).List[0].(*ast.SelectStmt)
+	if clause := d.signal.caseIn(choice); clause != nil && d.endsInReturn(clause.Body) {
+		return clause
+	}
+	return nil
+}
+
+// losesToLaterCheck reports whether a move takes another case than the laterCheck, which it need not once the signal has ended.
+func (d *departure) losesToLaterCheck(m control.Move) bool {
+	return m.Node != nil && slices.ContainsFunc(d.Rivals(d.laterCheck()), func(rival *ast.CommClause) bool { return rival.Comm == m.Node })
 }
 
 // testsLimit reports whether a test looks at the clock, or at a number that the cycle counts.
@@ -213,12 +241,29 @@ func (d *departure) effectsOf(n ast.Node) []effects.Effect {
 			if e.Kind == effects.Assigns && d.isSeenElsewhere(e.Path.Root, d.FuncOf(n)) {
 				e.Kind = effects.Writes
 			}
-			if !e.Kind.Has(effects.Quiet) {
+			if !e.Kind.Has(effects.Quiet) && (e.Kind != effects.Unknown || !d.onlyWordsMessage(e.Site())) {
 				found = append(found, e)
 			}
 		}
 		return found
 	})
+}
+
+// onlyWordsMessage reports whether n is a getter, such as c.Name(), that is called only for the text of an error or a log line.
+func (d *departure) onlyWordsMessage(n ast.Node) bool {
+	getter, ok := n.(*ast.CallExpr)
+	if !ok || len(getter.Args) > 0 || len(d.Results(getter)) != 1 || !isPlain(d.TypeOf(getter)) || d.Callee(getter) == nil {
+		return false
+	}
+	if name := d.Callee(getter).Name(); library.IsUndoName(name) || library.IsSaveName(name) || library.IsTakeName(name) {
+		return false
+	}
+	for outer, ok := d.Parent(getter).(*ast.CallExpr); ok; outer, ok = d.Parent(outer).(*ast.CallExpr) {
+		if library.Logs(d.Index, outer) || library.ErrorMakerOf(d.Callee(outer)) != library.NoErrorMaker {
+			return true
+		}
+	}
+	return false
 }
 
 // isSeenElsewhere reports whether a local that fn assigns is used by code around fn, or by a literal that runs later.

@@ -47,3 +47,31 @@ func later() { <-kept }
 		}
 	}
 }
+
+func TestAbandoned(t *testing.T) {
+	type sends struct {
+		fixed, perPass int
+		uncounted      bool
+	}
+	const prelude = "func f(on bool, list []int, run func(func())) { ch := /*make*/make(chan int);"
+	for body, want := range map[string]sends{
+		"go func() { ch <- 1 }(); <-ch":                                     {},
+		"go func() { ch <- 1 }(); if on { <-ch }":                           {fixed: 1},
+		"go func() { if on { ch <- 1 } else { ch <- 2 } }(); <-ch":          {},
+		"go func() { ch <- 1; ch <- 2 }(); <-ch":                            {fixed: 2},
+		"for range list { go func() { ch <- 1 }() }; <-ch":                  {perPass: 1},
+		"for range list { go func() { ch <- 1 }() }; for range list {<-ch}": {},
+		"for on { go func() { ch <- 1 }() }; <-ch":                          {uncounted: true},
+		"run(func() { ch <- 1 })":                                           {fixed: 1, uncounted: true},
+		"go func() { <-ch }(); ch <- 1":                                     {},
+	} {
+		c := analysistest.Load(t, prelude+body+"}")
+		var got sends
+		if found := c.Abandoned(analysistest.Marked[*ast.CallExpr](c, "make")); found != nil {
+			got = sends{found.Tally.Fixed, len(found.Tally.PerPass), found.Tally.Uncounted != nil}
+		}
+		if got != want {
+			t.Errorf("%s: %+v, want %+v", body, got, want)
+		}
+	}
+}
