@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/analysis/resources"
 	"github.com/fixlife/fixlife/internal/rule"
@@ -35,6 +36,8 @@ func (c checker) inspectChannel(maker *ast.CallExpr) {
 	name := "this channel"
 	if target := c.AssignedTo(maker, 0); target != nil {
 		name = c.Brief(target)
+	} else if field, ok := c.Parent(maker).(*ast.KeyValueExpr); ok {
+		name = c.Brief(field.Key)
 	}
 	finding := rule.Finding{Node: maker, Message: c.message(found, name, found.Ways[i]), Fix: c.NewFix()}
 	if finding.Fix.Require(c.CanBuffer(found), "") {
@@ -76,7 +79,8 @@ func (c checker) endsProcess(channel ast.Expr, way resources.Departure) bool {
 	if c.Repeats(channel) || way.Return == nil && c.FuncOf(way.Case) != fn {
 		return false
 	}
-	return fn.IsMain() || c.ActionAround(channel) == fn || way.Return != nil && c.IsFailure(way.Return) && c.FailureEndsProcess(fn)
+	fails := way.Return != nil && (c.IsFailure(way.Return) || c.Fails(way.Return, c.ScenarioAt(way.Return)) != index.No)
+	return fn.IsMain() || c.ActionAround(channel) == fn || fails && c.FailureEndsProcess(fn)
 }
 
 func (c checker) message(found *resources.Abandonment, name string, way resources.Departure) string {

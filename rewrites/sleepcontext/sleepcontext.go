@@ -125,6 +125,8 @@ func (s *site) ignoredStop() (ignored stop, why string) {
 	case check != nil:
 	case choice.Verdict == contexts.NoContext:
 		return stop{}, "no context or stop channel is in scope"
+	case choice.Verdict == contexts.Unfit && choice.Signal.Steps.Len() > 1 && choice.Signal.Last() != nil && !s.Mentions(s.fn.Body, choice.Signal.Last()):
+		return stop{}, choice.Code + " is a part of other settings, which this function does not use"
 	case s.isDetached(choice):
 		return stop{}, "the loop is meant to outlast " + choice.Code
 	case s.EndsOnlyOnReturn(choice.Var, s.sleep):

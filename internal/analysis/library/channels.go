@@ -63,6 +63,9 @@ func IsStopGetterName(name string) bool {
 	return IsStopName(name) || hasWord(name, "dying", "quiesce", "dead")
 }
 
+// IsCompletionName reports whether a channel of this name may by convention say that other work is complete.
+func IsCompletionName(name string) bool { return hasWord(name, "done", "closed", "exited") }
+
 // SaysUnbuffered reports whether a comment speaks of a channel's having no buffer.
 func SaysUnbuffered(comment string) bool {
 	comment = strings.ToLower(comment)

@@ -49,6 +49,8 @@ func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path err
 		switch n := caller.nodeOf(m); {
 		case !answer.Holds(), u.handlesCancellation(caller, m):
 			return false
+		case u.hung && m.Select != nil && caller.loop != nil && index.Contains(caller.loop, m.Select) && m.Select == index.LoopBody(caller.loop).List[0]:
+			return false // it waits for its next event
 		case m.Runs(call):
 			answer = index.Refuted(call, "a caller tries again, and would spin on the new error").
 				Advise("end that loop on cancellation first")

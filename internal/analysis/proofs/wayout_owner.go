@@ -47,7 +47,8 @@ func (a *Analysis) SendToOwner(send *ast.SendStmt) (s *OwnerSend, why string) {
 		return nil, ""
 	}
 	for _, receive := range s.channel.Receives {
-		if !a.findOwner(s, receive, field) {
+		// A loop that drains the channel as it stops is meant to serve late sends too.
+		if !a.findOwner(s, receive, field) || index.Contains(s.Check.Node, receive.Node) {
 			return nil, ""
 		}
 	}

@@ -128,7 +128,8 @@ func (a *Analysis) hasRoomForEveryPass(send *ast.SendStmt, c *resources.Channel)
 	size := a.Resolve(c.Makes[0].Args[1])
 	count, counted := a.CountOf(a.RepeatingLoop(send))
 	if !counted || a.LoopOf(count.Loop) != nil {
-		return false
+		// A size that is worked out for a loop with an end of its own is taken to be right.
+		return a.Constant(size) == nil && a.FuncOf(c.Makes[0]) == a.FuncOf(send) && !a.Unconditional(a.RepeatingLoop(send))
 	}
 	return a.Constant(size) == nil || a.Spelling(size) == a.Spelling(a.Resolve(count.Of))
 }
@@ -220,12 +221,18 @@ func (a *Analysis) CanDropSend(s *LoopSend) index.Answer {
 		} else if v := a.LocalOf(e); v != nil {
 			source = d.sourceOf(v, s.Send, nil)
 		}
-		if source != nil && d.takes(source) && !d.signal.isHeededIn(source) && (s.Reader != nil || !d.isStreamed(source)) {
+		if source != nil && d.takes(source) && !d.signal.isHeededIn(source) && (s.Reader != nil || !d.isStreamed(source) || a.mayMeanComplete(s.Check.Signal)) {
 			return index.Undecided(source, "%s takes the value from its source, and a reader that stays on would lose it", a.Brief(source)).
 				Advise("select on %s here, and put the value back in that case", a.Brief(s.Check.Signal))
 		}
 	}
 	return d.leaksNoValue(s.Send)
+}
+
+// mayMeanComplete reports whether a signal may say that the input is complete, and not that the output is unwanted.
+func (a *Analysis) mayMeanComplete(signal ast.Expr) bool {
+	v := a.VarOf(signal)
+	return v != nil && !index.IsContext(v.Type()) && (!library.IsStopName(v.Name()) || library.IsCompletionName(v.Name()))
 }
 
 // isStreamed reports whether n receives from a channel or a stream, whose rest is dropped anyway when the loop stops.

@@ -51,11 +51,14 @@ func (a *Analysis) Abandoned(maker *ast.CallExpr) *Abandonment {
 		return nil
 	}
 	t := c.after(maker)
-	// A roomy buffer is taken to be sized for the sends that cannot be counted.
-	if t.direct || !t.sends() || t.Fixed <= room && (room > 1 || len(t.PerPass) == 0 && t.Uncounted == nil) {
+	// A buffer is taken to be sized for the sends that cannot be counted, and one of more than 1 for a loop's.
+	if t.direct || !t.sends() || room > 0 && (t.Uncounted != nil || t.Fixed <= room && (room > 1 || len(t.PerPass) == 0)) {
 		return nil
 	}
 	if !channel.Seen.Holds() {
+		if a.LocalOf(a.AssignedTo(maker, 0)) == nil {
+			return nil // it is part of an object, which lives on
+		}
 		if channel = a.ChannelOf(maker); len(channel.Receives) == 0 {
 			return nil
 		}

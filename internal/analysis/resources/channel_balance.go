@@ -36,7 +36,7 @@ func (r *receiver) ways() (ways []Departure) {
 		switch rival := r.GivesWayTo(receive); {
 		case receive.Frame == nil && r.FuncOf(receive.Node) == home:
 			r.own = append(r.own, receive.Node)
-		case rival == nil:
+		case rival == nil, r.room > 0 && r.found.Seen.Holds() && len(r.found.Tally.PerPass) == 0 && r.Repeats(receive.Node):
 			return nil // other code may take all that is sent
 		default:
 			elsewhere = rival
@@ -53,7 +53,7 @@ func (r *receiver) ways() (ways []Departure) {
 		}
 	}
 	control.SimulateWith(r.Control, r.maker, r.ScenarioAt(r.maker), balance{}, func(now balance, m control.Move, _ control.Scenario) (balance, bool) {
-		if now.started && r.contradictsStart(m.Taken) {
+		if now.started && r.contradictsStart(m.Taken) || r.failedToStart(m) {
 			return now, false
 		}
 		now = r.apply(now, m)
@@ -173,6 +173,15 @@ func (r *receiver) saysOver(c control.Condition) bool {
 		return index.Some(index.Own[*ast.Ident](c.Expr), func(id *ast.Ident) bool { return receivedAs(id, 0) })
 	}
 	return x != nil && !isNil && index.IsError(r.TypeOf(x)) && receivedAs(x, 0)
+}
+
+// failedToStart reports whether a move lies in the branch for the failure of the one call that sets a sender going.
+func (r *receiver) failedToStart(m control.Move) bool {
+	return m.Node != nil && len(r.starts) == 1 && r.loopOf(r.starts[0]) == nil &&
+		index.Some(index.Own[*ast.CallExpr](r.starts[0]), func(call *ast.CallExpr) bool {
+			branch := r.FailureBranch(call)
+			return branch != nil && index.Contains(branch, m.Node)
+		})
 }
 
 // contradictsStart reports whether a test comes out otherwise than it did on the way to every sender's start.

@@ -90,13 +90,22 @@ func (c *counter) isSend(n ast.Node) bool {
 	return slices.ContainsFunc(c.channel.Sends, func(send End) bool { return send.Node == n })
 }
 
+func (c *counter) followsPanic(n ast.Node) bool {
+	return slices.ContainsFunc(c.Guards(n), func(guard control.Condition) bool {
+		x, isNil := c.NilTest(guard)
+		return x != nil && !isNil && c.CallTo(c.ValueAt(x), "recover") != nil
+	})
+}
+
 // ofNode counts for one move.
 func (c *counter) ofNode(n ast.Node) Tally {
 	t, known := c.nodes[n]
 	if known || n == nil || c.IsImplicit(n) {
 		return t
 	}
-	if c.isSend(n) {
+	if c.isSend(n) && c.followsPanic(n) {
+		c.steps = append(c.steps, n) // it stands in for the send that the panic has skipped
+	} else if c.isSend(n) {
 		t = Tally{Fixed: 1, direct: true}
 	}
 	for e := range index.Own[ast.Expr](n) {
