@@ -68,7 +68,8 @@ func (d *departure) arePaired(first ast.Node, s skippedStep) bool {
 			d.areRelated(first, s.node) && d.kindsOf(first).Has(effects.Unknown|effects.Commands)
 	case d.cycle[first]:
 		return d.writeSame(first, s.node) && !d.usesOutcome(s.node)
-	case s.phase == afterwards && (!d.runsAfterStop(s.node) || d.signal.isHeededIn(s.node) && !d.isForEffect(s.node)) && d.canFailWithout(s.node):
+	case s.phase == afterwards && (!d.runsAfterStop(s.node) || d.signal.isHeededIn(s.node) && !d.isForEffect(s.node)) &&
+		d.canFailWithout(s.node):
 		return d.writeSame(first, s.node) // giving up skips it too, and after cancellation it gets nothing done
 	}
 	return d.writeSame(first, s.node) || d.areRelated(first, s.node) && d.kindsOf(first).Has(effects.Unknown|effects.Commands) &&

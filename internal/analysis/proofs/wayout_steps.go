@@ -57,7 +57,7 @@ func (d *departure) steps() []skippedStep {
 		}
 		n := d.nodeOf(m)
 		if now.phase <= laterPass && d.leavesCycle(m) {
-			gaveUp := now.spent || d.hasFailed(s) || d.isTimeout(n)
+			gaveUp := now.spent || d.hasFailed(s) && d.turnsOnError(now.test) || d.isTimeout(n)
 			if !gaveUp && now.test != nil && (n == nil || d.canSucceedFrom(n)) {
 				d.exits = append(d.exits, now.test)
 			}
@@ -169,6 +169,18 @@ func (d *departure) rangesOver(key *types.Var) bool {
 func (d *departure) isTimeout(n ast.Node) bool {
 	stmt, _ := n.(ast.Stmt)
 	return index.Received(stmt) != nil && slices.ContainsFunc(d.effectsOf(n), func(e effects.Effect) bool { return e.Kind == effects.Sleeps })
+}
+
+// turnsOnError reports whether a test looks at an error, or is made only because of one. With no test, it may.
+func (d *departure) turnsOnError(test ast.Expr) bool {
+	return test == nil || index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool {
+		return index.IsError(d.TypeOf(e)) || d.LocalOf(e) != nil && index.Some(index.Own[ast.Expr](d.Resolve(e)), func(part ast.Expr) bool {
+			return index.IsError(d.TypeOf(part))
+		})
+	}) || slices.ContainsFunc(d.Guards(test), func(c control.Condition) bool {
+		x, isNil := d.NilTest(c)
+		return x != nil && !isNil && index.IsError(d.TypeOf(x))
+	})
 }
 
 // hasFailed reports whether a scenario knows of an error that the cycle has met.
