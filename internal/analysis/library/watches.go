@@ -97,6 +97,9 @@ var (
 // ReadsCache reports whether a method of an informer, or of a view of one, depends on what its cache holds.
 func ReadsCache(method *types.Func) bool { return slices.Contains(cacheReads, method.Name()) }
 
+// AddsEventHandler reports whether a method of an informer registers a handler for its events.
+func AddsEventHandler(method *types.Func) bool { return hasPrefix(method.Name(), "AddEventHandler") }
+
 // GivesCacheView reports whether a method of a factory, an informer or a view of one gives another
 // view of the same cache, as each step of factory.Core().V1().Pods().Lister().Pods(ns) does.
 func GivesCacheView(method *types.Func) bool {

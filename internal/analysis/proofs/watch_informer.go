@@ -93,6 +93,8 @@ type informer struct {
 	reads []values.Use
 	// syncs are the places that ask whether it has synced.
 	syncs []values.Use
+	// handlers are the calls that add an event handler.
+	handlers []*ast.CallExpr
 }
 
 func (a *Analysis) informerOf(run *ast.CallExpr) informer {
@@ -134,10 +136,14 @@ func (a *Analysis) followInformer(run *ast.CallExpr) (found informer) {
 		}
 	}
 	for _, u := range uses {
-		if method, _ := a.ObjectOf(asExpr(u.Node)).(*types.Func); u.Kind == values.Method && library.ReadsCache(method) {
+		switch method, _ := a.ObjectOf(asExpr(u.Node)).(*types.Func); {
+		case u.Kind != values.Method || method == nil:
+		case library.ReadsCache(method):
 			found.reads = append(found.reads, u)
-		} else if u.Kind == values.Method && a.Selects(u.Value, "HasSynced") {
+		case method.Name() == "HasSynced":
 			found.syncs = append(found.syncs, u)
+		case library.AddsEventHandler(method) && a.CallOf(asExpr(u.Node)) != nil:
+			found.handlers = append(found.handlers, a.CallOf(asExpr(u.Node)))
 		}
 	}
 	return found

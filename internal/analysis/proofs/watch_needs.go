@@ -62,6 +62,10 @@ func (a *Analysis) feedsNothingLate(read values.Use, e Ending) index.Answer {
 	if loop == nil {
 		return index.Proved()
 	}
+	if waiter := a.waiterFor(loop, a.FuncOf(loop), e); waiter != nil {
+		return index.Refuted(waiter, "code waits for an event, and would wait for ever once the watch has ended").
+			Advise("select on the context there too, and run fixlife again")
+	}
 	const outputs = effects.Writes | effects.Assigns | effects.Sends | effects.Closes | effects.Signals
 	samePackage := func(_ *ast.CallExpr, fn *index.Func) bool { return a.FileOf(fn.Node).Pkg == a.FileOf(loop).Pkg }
 	for output := range a.EffectsWithin(loop, samePackage) {

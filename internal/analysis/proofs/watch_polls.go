@@ -19,7 +19,54 @@ func (a *Analysis) PollsOf(run *ast.CallExpr, signal index.Path) (polls []ast.No
 			polls = append(polls, poll)
 		}
 	}
+	for _, registration := range informer.handlers {
+		for _, arg := range registration.Args {
+			for part := range index.Own[ast.Expr](a.Resolve(arg)) {
+				if handler := a.FuncValue(part); handler != nil && a.waiterFor(handler.Body, nil, e) != nil {
+					polls = append(polls, a.waiterFor(handler.Body, nil, e))
+				}
+			}
+		}
+	}
 	return polls
+}
+
+// waiterFor returns a receive that only an event's handling ends, by a send or a close, and no signal; or nil.
+// What the function around that handling, if given, sends or closes elsewhere ends it too.
+func (a *Analysis) waiterFor(handling ast.Node, around *index.Func, e Ending) ast.Expr {
+	samePackage := func(_ *ast.CallExpr, fn *index.Func) bool { return a.FileOf(fn.Node).Pkg == a.FileOf(handling).Pkg }
+	for output := range a.EffectsWithin(handling, samePackage) {
+		var channel ast.Expr
+		if send, ok := output.Node.(*ast.SendStmt); ok {
+			channel = send.Chan
+		} else if call := a.CallTo(asExpr(output.Node), "close"); call != nil {
+			channel = call.Args[0]
+		}
+		if channel == nil || around != nil && index.Some(a.EffectsWithin(around.Body, samePackage), func(other effects.Effect) bool {
+			return other.Kind.Has(effects.Sends|effects.Closes) && other.Subject == output.Subject && !index.Contains(handling, other.Site())
+		}) {
+			continue
+		}
+		receives, _ := a.receivesOn(channel)
+		for _, receive := range receives {
+			if wait, ok := receive.(*ast.UnaryExpr); ok && a.awaitsSomething(wait) && !a.hasOtherWayOn(wait, e) {
+				return wait
+			}
+		}
+	}
+	return nil
+}
+
+// hasOtherWayOn reports whether a receive is a case of a select that a signal, a timer or a default also ends.
+func (a *Analysis) hasOtherWayOn(receive ast.Expr, e Ending) bool {
+	clause, ok := a.Parent(a.Visited(receive)).(*ast.CommClause)
+	if !ok || clause.Comm != a.Visited(receive) {
+		return false
+	}
+	return slices.ContainsFunc(a.Parent(clause).(*ast.BlockStmt).List, func(other ast.Stmt) bool {
+		channel := index.Received(other.(*ast.CommClause).Comm)
+		return other.(*ast.CommClause).Comm == nil || channel != nil && (a.HasEnded(channel, e) || a.IsTimer(channel))
+	})
 }
 
 func (a *Analysis) pollAround(n ast.Node, e Ending, depth int) ast.Node {
@@ -31,7 +78,10 @@ func (a *Analysis) pollAround(n ast.Node, e Ending, depth int) ast.Node {
 		if a.isBounded(loop) {
 			continue
 		}
-		hasExit := len(a.WaysOut(loop, loop)) > 0 || !a.Unconditional(loop) && a.ReadingLoop(loop) != loop
+		hasExit := slices.ContainsFunc(a.WaysOut(loop, loop), func(way ast.Stmt) bool {
+			clause := index.Enclosing[*ast.CommClause](a.Index, way)
+			return clause == nil || !a.IsStopSignal(index.Received(clause.Comm))
+		}) || !a.Unconditional(loop) && a.ReadingLoop(loop) != loop
 		if hasExit && !a.isDriven(loop, e) {
 			return loop
 		}
