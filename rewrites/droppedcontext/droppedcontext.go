@@ -2,6 +2,7 @@
 package droppedcontext
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"go/ast"
@@ -91,7 +92,10 @@ func (c checker) siteAt(root *ast.CallExpr) *site {
 	if why := c.whyMeant(s); why != "" {
 		return silent(why)
 	}
-	s.choice = c.ContextAt(root, contexts.Need{Endless: s.Timeout != nil})
+	s.choice = c.ContextAt(root, contexts.Need{Endless: s.Timeout != nil, Blank: c.isTODO(s)})
+	if s.choice.Code == "_" {
+		s.choice.Code = c.NewFix().Fresh(c.FuncOf(c.Declaration(s.choice.Var)).Node, "ctx", "callCtx")
+	}
 	if why := c.whyNoContext(s); why != "" {
 		return silent(why)
 	}
@@ -178,14 +182,16 @@ func (c checker) canEnd(s *site) index.Answer {
 		return index.Refuted(s.Unchecked, "a cancelled stream would pass for one that was read to its end").
 			Advise("check its Err after the loop, and run fixlife again")
 	}
-	context := s.choice.Code
-	if context == "" {
-		context = "the caller's context"
+	context := cmp.Or(s.choice.Code, "the caller's context")
+	if s.MayKeep {
+		return index.Undecided(nil, "some implementations of an interface on the way keep the context after they have returned").
+			Advise("pass %s if their work may end with it", context)
 	}
 	return index.Every(slices.Values(s.Requests), func(r contexts.Request) index.Answer {
 		return index.InTurn(
 			func() index.Answer { return c.RecordsNoOutcome(r, s.choice.Signal) },
 			func() index.Answer { return c.isNotMeantToFinish(s, r) },
+			func() index.Answer { return c.PreparesNoRecord(r.Node, s.choice.Signal) },
 			func() index.Answer { return c.RequestCanFail(r.Node, s.choice.Signal) },
 		)
 	}).Advise("pass %s if it may be given up; if not, say why in a comment that speaks of the context", context)
@@ -193,8 +199,13 @@ func (c checker) canEnd(s *site) index.Answer {
 
 // isNotMeantToFinish answers whether a Background can be no sign that a write has to be seen through.
 func (c checker) isNotMeantToFinish(s *site, r contexts.Request) index.Answer {
-	if !r.Writes || c.isTODO(s) || c.RepeatsUntilEnd(r.Node, s.choice.Signal) {
+	if c.isTODO(s) || c.RepeatsUntilEnd(r.Node, s.choice.Signal) {
 		return index.Proved()
+	}
+	if !r.Writes {
+		return index.Every(slices.Values(c.DetachedWritesAfter(r.Node)), func(write contexts.Request) index.Answer {
+			return index.Undecided(write.Node, "it leads up to a write that may be meant to finish")
+		})
 	}
 	// With no context beside it, Background was the only one to be had.
 	call := r.Node.(*ast.CallExpr)
@@ -210,15 +221,12 @@ func (c checker) isQuestion(call *ast.CallExpr, s *site) bool {
 }
 
 func (c checker) message(s *site) string {
-	what, context := "this wait", s.choice.Code
+	what, context := "this wait", cmp.Or(s.choice.Code, "its caller's context")
 	if call, ok := s.Requests[0].Node.(*ast.CallExpr); ok {
 		what = c.CalleeText(call)
-	}
-	if context == "" {
-		context = "its caller's context"
 	}
 	if s.Timeout != nil {
 		return fmt.Sprintf("%s does not see %s, so it runs on until its own timeout after that has ended", what, context)
 	}
-	return fmt.Sprintf("%s does not see %s, so neither cancellation nor a deadline can end it", what, context)
+	return fmt.Sprintf("%s does not see %s, so it runs on after that is cancelled or times out", what, context)
 }

@@ -15,6 +15,9 @@ import (
 func (c checker) replace(s *site) {
 	fix, code := c.NewFix(), s.choice.Code
 	if fix.Require(s.choice.Answer(), "") && fix.Require(c.canEnd(s), "") {
+		if s.choice.Var.Name() == "_" {
+			fix.Replace(c.Declaration(s.choice.Var), code)
+		}
 		switch local := c.holderOf(s); {
 		case local == nil || !c.canInline(local, s):
 			fix.Replace(s.root, code)
@@ -99,6 +102,13 @@ func (c checker) threaded(sites []*site) (plan string, fix *rule.Fix) {
 		}
 	}
 	name, plan := c.Thread(fix, refactor.Threading{Points: points, Nearby: true})
+	for _, gone := range fix.Replaced() {
+		for root := range index.All[*ast.CallExpr](gone) {
+			if c.IsBackground(root) && !slices.ContainsFunc(sites, func(s *site) bool { return s.root == root }) {
+				fix.Refuse("a parameter would take the place of the background context at " + c.Where(root) + "; add one by another name")
+			}
+		}
+	}
 	for _, s := range sites {
 		if !slices.ContainsFunc(fix.Replaced(), func(n ast.Node) bool { return index.Contains(n, s.root) }) {
 			fix.Replace(s.root, name)

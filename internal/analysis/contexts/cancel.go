@@ -87,6 +87,10 @@ func (a *Analysis) runnersIn(owner *index.Func, u values.Use) []*ast.CallExpr {
 		if a.HowRun(call) == control.InGoroutine || a.Detached(call, frame.Callee.Type) {
 			return nil
 		}
+		// The owner's Stop is the signal that its work is meant to end on.
+		if frame.Callee.Sig.Recv() != nil && library.IsStopMethod(frame.Callee.Obj.Name()) {
+			return nil
+		}
 	}
 	switch fn := a.FuncOf(call); {
 	case a.HowRun(call) == control.InGoroutine:

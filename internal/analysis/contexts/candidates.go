@@ -19,7 +19,10 @@ type candidate struct {
 	lifetime lifetime
 }
 
-func (c candidate) isField() bool { return c.path.Steps != "" && c.path.Steps != contextMethod }
+func (c candidate) isField() bool {
+	last, _ := contextMethod.Split()
+	return c.path.Steps != "" && !c.path.Steps.Has(last)
+}
 
 // candidatesAt lists the contexts and stop channels that could serve at site, innermost first. A function's own
 // context hides those of the functions around it, even if discarded. Requests and fields come in only where no
@@ -37,7 +40,9 @@ func (a *Analysis) candidatesAt(site ast.Node, need Need) (candidates []candidat
 					candidates = append(candidates, c)
 				}
 			case index.IsParameter(v) && library.CarriesRequest(v.Type()):
-				requests = append(requests, a.requestCandidate(v, site))
+				requests = append(requests, a.requestCandidate(index.Path{Root: v}, site))
+			case index.IsParameter(v) && library.RequestField(v.Type()) != nil:
+				requests = append(requests, a.requestCandidate(index.Path{Root: v}.Select(library.RequestField(v.Type())), site))
 			default:
 				holders = append(holders, v)
 			}
@@ -53,11 +58,11 @@ func (a *Analysis) candidatesAt(site ast.Node, need Need) (candidates []candidat
 	return append(candidates, a.fieldCandidates(holders, site, need, usedOnly)...), discarded
 }
 
-func (a *Analysis) requestCandidate(request *types.Var, site ast.Node) candidate {
-	t := a.newTracer()
-	t.tie(a.Declaration(request), library.RequestScope, route{outlived: a.Detached(site, a.Declaration(request))})
-	path := index.Path{Root: request, Steps: contextMethod}
-	return candidate{Choice{Code: request.Name() + ".Context()", Var: request, Signal: path}, path, t.lifetime}
+func (a *Analysis) requestCandidate(request index.Path, site ast.Node) candidate {
+	t, declaration := a.newTracer(), a.Declaration(request.Root)
+	t.tie(declaration, library.RequestScope, route{outlived: a.Detached(site, declaration)})
+	path := request.Extend(contextMethod)
+	return candidate{Choice{Code: request.String() + ".Context()", Var: request.Root, Signal: path}, path, t.lifetime}
 }
 
 // visibleIn lists fn's own variables that can be named at site, latest first.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // A Need describes the work that wants a context.
@@ -20,6 +21,8 @@ type Need struct {
 	Endless bool
 	// Channel says that a stop channel serves as well as a context.
 	Channel bool
+	// Blank says that a handler's parameter "_" serves too. The choice then has no Signal, and the rule has to name it.
+	Blank bool
 	// Near lists other code that belongs to the same work. A context that it
 	// already uses is preferred, as is one that the loop or closure around the site uses.
 	Near []ast.Node
@@ -89,12 +92,24 @@ func (a *Analysis) ContextAt(site ast.Node, need Need) Choice {
 		return a.choose(fit, site, need)
 	case len(candidates) > 0:
 		return candidates[0].Choice
+	case discarded != nil && need.Blank && !need.Outlives && a.blankContext(a.FuncOf(discarded), site) != nil:
+		return Choice{Verdict: Usable, Code: "_", Var: a.blankContext(a.FuncOf(discarded), site)}
 	case discarded != nil:
 		return Choice{Verdict: Unfit, NeedsChoosing: true, Reason: fmt.Sprintf(
 			"the function at %s discards or hides its context; if that context lasts as long as this work, name it and use it",
 			a.Where(discarded))}
 	}
 	return a.commandChoice(site)
+}
+
+// blankContext returns the parameter "_" in which a framework gives a handler the context for the work at site, or nil.
+func (a *Analysis) blankContext(handler *index.Func, site ast.Node) *types.Var {
+	param := handler.Sig.Params().At(0)
+	if param.Name() != "_" || !index.IsContext(param.Type()) || library.ScopeOfHandler(handler).What == "" ||
+		a.Detached(site, handler.Type) || a.IsDeferred(site) || a.callWithNil(handler, param) != nil {
+		return nil
+	}
+	return param
 }
 
 const giveAnother = "; give the work a context that lasts as long as it should"
@@ -127,8 +142,33 @@ func (a *Analysis) whyUnreadable(c candidate, site ast.Node, need Need) string {
 		}
 	} else if unset := c.lifetime.unset; len(unset) > 0 && !c.IsChannel {
 		return fmt.Sprintf("%s may still be nil here (%s); set it first", c.Code, a.Where(unset[0]))
+	} else if call := a.passesNil(c.Var); call != nil && !c.IsChannel && c.path.Steps == "" {
+		return fmt.Sprintf("the call at %s passes nil for %s; pass a context there", a.Where(call), c.Code)
 	}
 	return ""
+}
+
+// passesNil returns a call, in a test too, that gives nil for a parameter which its function has no use for yet; or nil.
+func (a *Analysis) passesNil(param *types.Var) *ast.CallExpr {
+	fn := a.Owner(param)
+	if fn == nil || !index.IsParameter(param) || !index.IsContext(param.Type()) || len(a.Uses(param)) > 0 {
+		return nil
+	}
+	return a.callWithNil(fn, param)
+}
+
+func (a *Analysis) callWithNil(fn *index.Func, param *types.Var) *ast.CallExpr {
+	if fn.Obj == nil {
+		return nil
+	}
+	for _, use := range slices.Concat(a.Uses(fn.Obj), a.TestUses(fn.Obj)) {
+		if call := a.CallOf(a.Whole(use)); call != nil {
+			if passed, _ := a.Passed(call, fn, param); passed != nil && a.IsNil(passed) {
+				return call
+			}
+		}
+	}
+	return nil
 }
 
 // whyTooShort says why a candidate may end before the work should, or returns "".

@@ -116,20 +116,28 @@ func (a *Analysis) hasContext(command ast.Expr) bool {
 // commandChoice returns the context of the cobra command whose action site lies in, if something can end it.
 func (a *Analysis) commandChoice(site ast.Node) Choice {
 	command := a.CommandAt(site)
-	if command == nil || a.IsDeferred(site) || !slices.ContainsFunc(a.commandContexts(command.Type()), a.Cancellable) {
+	if command == nil || a.IsDeferred(site) || !slices.ContainsFunc(a.commandContexts(command.Type(), site), a.Cancellable) {
 		return Choice{}
 	}
 	return Choice{Verdict: Usable, Code: command.Name() + ".Context()", Var: command, Signal: index.Path{Root: command, Steps: contextMethod}}
 }
 
-// commandContexts lists the contexts that the module gives to its cobra commands.
-func (a *Analysis) commandContexts(command types.Type) (given []ast.Expr) {
+// commandContexts lists the contexts that the module may give to the cobra command that site runs for.
+// Another program's say nothing of it: one that executes its own commands, or that sets a context on one of them.
+func (a *Analysis) commandContexts(command types.Type, site ast.Node) (given []ast.Expr) {
+	home := a.FileOf(site).Pkg.Types
+	execute := index.Method(command, "Execute")
+	executesItself := execute != nil && slices.ContainsFunc(a.Uses(execute), func(use *ast.Ident) bool { return a.FileOf(use).Pkg.Types == home })
 	for _, name := range library.CobraContextSetters {
-		if setter := index.Method(command, name); setter != nil {
-			for _, use := range a.Uses(setter) {
-				if call := a.CallOf(a.Whole(use)); call != nil && a.contextArgument(call) != nil {
-					given = append(given, a.contextArgument(call))
-				}
+		setter := index.Method(command, name)
+		if setter == nil {
+			continue
+		}
+		for _, use := range a.Uses(setter) {
+			call, pkg := a.CallOf(a.Whole(use)), a.FileOf(use).Pkg.Types
+			related := pkg == home || !executesItself && (name != "SetContext" || imports(pkg, home))
+			if related && call != nil && a.contextArgument(call) != nil {
+				given = append(given, a.contextArgument(call))
 			}
 		}
 	}
@@ -149,4 +157,8 @@ func (a *Analysis) callsMethod(name string) bool {
 		}})
 		return found
 	})
+}
+
+func imports(pkg, other *types.Package) bool {
+	return slices.ContainsFunc(pkg.Imports(), func(imported *types.Package) bool { return imported.Path() == other.Path() })
 }

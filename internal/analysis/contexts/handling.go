@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/analysis/values"
@@ -20,10 +21,17 @@ type Conduct struct {
 	Imperative bool
 	// Keeps says that the context, or something bound to it, may be used after the code has returned.
 	Keeps bool
+	// MayKeep says so of only some implementations of an interface on the way.
+	MayKeep bool
+	// Returns says that a callee hands it back inside its result, for its caller to follow.
+	Returns bool
 }
 
 func (c Conduct) or(d Conduct) Conduct {
-	return Conduct{c.Waits || d.Waits, c.Writes || d.Writes, c.Imperative || d.Imperative, c.Keeps || d.Keeps}
+	return Conduct{
+		Waits: c.Waits || d.Waits, Writes: c.Writes || d.Writes, Imperative: c.Imperative || d.Imperative,
+		Keeps: c.Keeps || d.Keeps, MayKeep: c.MayKeep || d.MayKeep, Returns: c.Returns || d.Returns,
+	}
 }
 
 // A Request is a call, or a receive from Done, that a context's end would cut short.
@@ -71,15 +79,17 @@ func (a *Analysis) HandlingOf(e ast.Expr) Handling {
 // ConductOf says what a call does with the context that is its argument arg.
 func (a *Analysis) ConductOf(call *ast.CallExpr, arg ast.Expr) (conduct Conduct) {
 	callees := a.Callees(call)
+	allKeep := true
 	for _, callee := range callees {
-		found := false
+		own := Conduct{Keeps: true}
 		for param := range callee.Sig.Params().Variables() {
 			if passed, _ := a.Passed(call, callee, param); passed == arg {
-				conduct, found = conduct.or(a.conductWith(param)), true
+				own = a.conductWith(param)
 			}
 		}
-		conduct.Keeps = conduct.Keeps || !found
+		conduct, allKeep = conduct.or(own), allKeep && own.Keeps
 	}
+	conduct.MayKeep, conduct.Keeps = conduct.MayKeep || conduct.Keeps && !allKeep, conduct.Keeps && allKeep
 	if len(callees) == 0 {
 		switch library.ContextUseOf(a.Index, call) {
 		case library.Awaits:
@@ -95,6 +105,9 @@ func (a *Analysis) ConductOf(call *ast.CallExpr, arg ast.Expr) (conduct Conduct)
 }
 
 func (a *Analysis) conductWith(param *types.Var) Conduct {
+	if param.Name() == "" || param.Name() == "_" || a.Owner(param) == nil {
+		return Conduct{}
+	}
 	return index.Fixpoint(a.Index, "conduct", param, Conduct{}, func() Conduct {
 		h := &handler{Analysis: a, origin: a.Owner(param).Type}
 		h.take(carrier{}, a.UsesOfVar(param, shallow))
@@ -132,8 +145,12 @@ func (h *handler) take(c carrier, uses []values.Use) {
 			if start, isGo := u.Node.(*ast.GoStmt); !isGo || !h.Joined(start.Call) {
 				h.keep(u.Node)
 			}
-		case u.Kind == values.Returned && !h.isDerivation(u):
-			h.keep(u.Node)
+		case u.Kind == values.Returned:
+			if _, inCallee := h.origin.(*ast.FuncType); inCallee && u.Result == 0 {
+				h.Returns = true
+			} else if !inCallee || u.Steps != "" || !index.IsContext(h.FuncOf(h.origin).Sig.Results().At(u.Result).Type()) {
+				h.keep(u.Node)
+			}
 		case u.Kind == values.Stored, u.Kind == values.Sent, u.Kind == values.Opaque, u.Kind == values.Ranged,
 			u.Kind == values.Lent && u.Steps != "", u.Kind == values.Received && c.answered:
 			h.keep(u.Node)
@@ -155,14 +172,6 @@ func (h *handler) take(c carrier, uses []values.Use) {
 
 func (a *Analysis) isSignal(e ast.Expr) bool {
 	return index.IsContext(a.TypeOf(e)) || index.IsSignalChannel(a.TypeOf(e))
-}
-
-// isDerivation reports whether a callee hands its context back, or a request bound to it, for its caller to follow.
-func (h *handler) isDerivation(u values.Use) bool {
-	_, inCallee := h.origin.(*ast.FuncType)
-	returned := h.FuncOf(u.Node).Sig.Results()
-	return inCallee && u.Steps == "" && u.Result < returned.Len() &&
-		(index.IsContext(returned.At(u.Result).Type()) || library.IsUnsentRequest(returned.At(u.Result).Type()))
 }
 
 // derives follows the context or Done channel that a call gives, and reports whether there is one.
@@ -195,7 +204,7 @@ func (h *handler) give(c carrier, call *ast.CallExpr, arg ast.Expr) {
 	switch unseen := len(h.Callees(call)) == 0; {
 	case library.ContextUseOf(h.Index, call) == library.Binds:
 		h.follow(carrier{reads: library.BindsRead(h.Index, call)}, call, 0)
-	case unseen && conduct.Waits && library.GivesBoundResult(h.Index, call):
+	case conduct.Returns, unseen && conduct.Waits && library.GivesBoundResult(h.Index, call):
 		h.follow(carrier{answered: true}, call, 0)
 	}
 }
@@ -212,7 +221,7 @@ func (h *handler) use(c carrier, call *ast.CallExpr, bound ast.Expr) {
 		return
 	case own && library.IsStopMethod(name), own && h.HowRun(call) == control.Deferred:
 		return
-	case len(h.Callees(call)) > 0 && !own && h.ConductOf(call, bound).Keeps:
+	case len(h.Callees(call)) > 0 && (own && h.startsWork(call) || !own && h.ConductOf(call, bound).Keeps):
 		h.keep(call)
 	case fails:
 		writes := !c.answered && !c.reads && !library.IsQueryName(name) || c.answered && own && library.IsWriteName(name)
@@ -224,7 +233,13 @@ func (h *handler) use(c carrier, call *ast.CallExpr, bound ast.Expr) {
 	}
 }
 
+func (a *Analysis) startsWork(call *ast.CallExpr) bool {
+	_, spawns := a.First(call, effects.Spawns)
+	return spawns
+}
+
 func (h *handler) add(r Request) {
+	h.MayKeep, r.Returns = h.MayKeep || r.MayKeep, false
 	if !r.Waits || slices.ContainsFunc(h.Requests, func(other Request) bool { return other.Node == r.Node }) {
 		return
 	}

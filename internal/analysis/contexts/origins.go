@@ -106,7 +106,7 @@ func (t *tracer) supplied(call *ast.CallExpr, r route) {
 
 // command traces what the module gives its cobra commands for a context.
 func (t *tracer) command(command types.Type, at ast.Node, r route) {
-	given := t.commandContexts(command)
+	given := t.commandContexts(command, at)
 	for _, ctx := range given {
 		t.trace(values.Value{Expr: ctx}, r)
 	}

@@ -35,7 +35,7 @@ func (a *Analysis) boundedStep(param *types.Var, work []ast.Node) (step ast.Node
 	for _, u := range uses {
 		inWork := slices.ContainsFunc(work, func(n ast.Node) bool { return !index.DeclaredIn(param, n) && index.Contains(n, u.Site()) })
 		switch call, _ := u.Node.(*ast.CallExpr); {
-		case inWork, u.Frame == nil && a.carriesOn(u):
+		case inWork, (u.Frame == nil || u.Kind == values.Spawned) && a.carriesOn(u):
 			return nil
 		case step != nil || u.Steps != "":
 		case u.Kind == values.Received, u.Kind == values.Lent && !a.standsForContext(u) && a.mayWaitWith(call, u.Value):

@@ -118,6 +118,14 @@ func CarriesRequest(t types.Type) bool {
 		types.IsInterface(t) && index.Method(t, "SetTrailer") != nil && index.Method(t, "Context") != nil)
 }
 
+// RequestField returns the field in which a web framework's argument for a handler holds the HTTP request, or nil.
+func RequestField(t types.Type) *types.Var {
+	if name := index.TypeName(t); name != "github.com/gin-gonic/gin.Context" && name != "github.com/emicklei/go-restful.Request" {
+		return nil
+	}
+	return index.FieldStep("Request").Field(t)
+}
+
 // lastingSuppliers are the packages whose callbacks get the context that the package was given, or one that lasts as long.
 var lastingSuppliers = []string{
 	WaitPackage, CachePackage, "k8s.io/client-go/tools/leaderelection", "k8s.io/client-go/tools/watch",

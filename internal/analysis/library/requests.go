@@ -75,7 +75,8 @@ func ContextUseOf(x *index.Index, call *ast.CallExpr) ContextUse {
 		len(results) == 1 && index.TypeName(results[0]) == restResult,
 		len(results) == 1 && len(call.Args) == 1 && slices.Contains([]string{"WithContext", "SetContext", "Context"}, name):
 		return Binds
-	case path == WaitPackage && !Spawns(fn), path == "k8s.io/client-go/tools/leaderelection" && strings.HasPrefix(name, "Run"):
+	case path == "golang.org/x/oauth2" && fails, path == WaitPackage && !Spawns(fn),
+		path == "k8s.io/client-go/tools/leaderelection" && strings.HasPrefix(name, "Run"):
 		return Awaits
 	case hasWord(name, keepVerbs...) && !startsWith(name, readVerbs...), strings.HasPrefix(name, "GetInformer"):
 		return Keeps
@@ -188,3 +189,10 @@ func PassesOnFailure(fn *types.Func) bool {
 
 // SharesCall reports whether fn, as singleflight does, runs its argument once for several callers. fn may be nil.
 func SharesCall(fn *types.Func) bool { return strings.HasSuffix(PackageOf(fn), "singleflight") }
+
+// MayRespond reports whether a call of a library sends an HTTP handler's answer, or a part of it.
+func MayRespond(x *index.Index, call *ast.CallExpr) bool {
+	isWriter := func(e ast.Expr) bool { return e != nil && index.TypeName(x.TypeOf(e)) == "net/http.ResponseWriter" }
+	return x.Called(call) == nil && !slices.Contains([]string{"Header", "MaxBytesReader", "SetCookie"}, NameOfCall(x, call)) &&
+		(isWriter(x.Receiver(call)) || slices.ContainsFunc(call.Args, isWriter))
+}

@@ -156,8 +156,14 @@ func (p *path) leave(stmt *ast.ReturnStmt, level care, s control.Scenario) {
 	if next.care != aware {
 		p.runDeferred(stmt, next, s)
 	}
-	if p.request && next.failed && p.copesAlready(fn) {
-		return
+	if p.request && next.failed {
+		if p.copesAlready(fn) {
+			return
+		}
+		// Far up, it is one of the many errors that a caller has to expect.
+		if next.reports = min(p.reports+1, maxReports); next.reports == maxReports {
+			next.care = max(next.care, lenient)
+		}
 	}
 	// One that gives no result has never told its callers whether a request worked.
 	tells := !p.request || fn.Sig.Results().Len() > 0
@@ -264,7 +270,7 @@ func (p *path) runDeferred(stmt *ast.ReturnStmt, next resumption, s control.Scen
 	defers, _ := p.DefersAt(stmt)
 	deferred := *p
 	deferred.expected = next.expected
-	mistaken := next.care == strict && next.expected && !next.failed && !p.standsOut(stmt, next.outcome)
+	mistaken := !p.request && next.care == strict && next.expected && !next.failed && !p.standsOut(stmt, next.outcome)
 	for _, each := range defers {
 		if again := p.reentry(each); again != nil {
 			p.object(p.respins(again))

@@ -59,6 +59,8 @@ type resumption struct {
 	failed bool
 	// expected says that the wait was for something in particular, which a plain return would be taken to mean.
 	expected bool
+	// reports counts, up to maxReports, the functions that have returned a request's failure as an error.
+	reports uint8
 }
 
 // An arrival is what from has given.

@@ -153,6 +153,43 @@ func (a *Analysis) RecordsNoOutcome(r contexts.Request, signal index.Path) index
 	})
 }
 
+// PreparesNoRecord answers whether the failure of a request would skip no write that is kept on a background context
+// for the sake of work that is done by then.
+func (a *Analysis) PreparesNoRecord(request ast.Expr, signal index.Path) index.Answer {
+	return index.Every(slices.Values(a.approachesTo(request, signal)), func(each approach) index.Answer {
+		return index.Every(slices.Values(a.DetachedWritesAfter(each.site)), func(write contexts.Request) index.Answer {
+			needed := a.RecordsNoOutcome(write, each.signal)
+			if needed.Holds() || needed.At == each.site || a.FuncOf(needed.At) == a.FuncOf(each.site) && !a.CanFollow(needed.At, each.site) {
+				return index.Proved()
+			}
+			// A controller's next pass makes up for one that any failure has cut short.
+			if done, ok := needed.At.(*ast.CallExpr); ok && !write.Imperative && a.conductOf(done).Writes && !a.conductOf(done).Imperative {
+				return index.Proved()
+			}
+			return index.Refuted(write.Node, "its failure would skip %s, which has to finish", a.CalleeText(write.Node.(*ast.CallExpr)))
+		})
+	})
+}
+
+// DetachedWritesAfter lists the writes on a background context that can follow site in its function and its pass.
+func (a *Analysis) DetachedWritesAfter(site ast.Node) (writes []contexts.Request) {
+	call, ok := site.(*ast.CallExpr)
+	if !ok {
+		return nil
+	}
+	for root := range index.Own[*ast.CallExpr](a.FuncOf(site).Body) {
+		if !a.IsBackground(root) || a.IsDeferred(root) {
+			continue
+		}
+		for _, r := range a.HandlingOf(root).Requests {
+			if r.Writes && r.Node != site && a.FuncOf(r.Node) == a.FuncOf(site) && a.comesBefore(call, r.Node) {
+				writes = append(writes, r)
+			}
+		}
+	}
+	return writes
+}
+
 // comesBefore reports whether a call can run before site in one pass of any loop around it.
 func (a *Analysis) comesBefore(call *ast.CallExpr, site ast.Node) bool {
 	if index.Contains(call, site) || a.isPutOff(call) {
@@ -171,6 +208,8 @@ func (a *Analysis) isOutcomeOf(earlier *ast.CallExpr, site ast.Node, r contexts.
 	switch {
 	case library.Logs(a.Index, earlier), library.BehaviourOf(a.Callee(earlier)) == library.Computes, library.IsQueryName(name) && r.Writes && !named:
 		return false
+	case r.Writes && arg == nil && library.MayRespond(a.Index, earlier) && a.Dominates(earlier, site):
+		return true // the client may hang up once it has its answer
 	case !r.Writes:
 		return fails && a.isTold(earlier, Ending{}) && a.conductOf(earlier).Writes && a.runsOnFailure(earlier, site)
 	case arg == nil:

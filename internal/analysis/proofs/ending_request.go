@@ -11,6 +11,9 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
+// maxReports is the number of error returns after which code need no longer be harmless, only neither crash nor spin.
+const maxReports = 3
+
 // RequestCanFail is proof 2 for one call, or one wait on Done: it answers whether that may be cut short when a signal
 // ends. What follows, here and in callers, neither goes on as if it had worked, nor crashes, nor tries for ever.
 func (a *Analysis) RequestCanFail(request ast.Expr, signal index.Path) index.Answer {
