@@ -1,6 +1,7 @@
 package proofs
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -96,7 +97,7 @@ func (a *Analysis) GoroutineUnneededAfter(g *Goroutine, e Ending, tidying bool) 
 	if f.opaque == nil {
 		return index.Proved()
 	}
-	return a.objectIsIdleAfter(g, e)
+	return a.objectIsIdleAfter(g, e).And(a.starterIsIdleAfter(g, e))
 }
 
 // objectIsIdleAfter answers, for a goroutine whose work lies out of sight, whether its object does no more work of its own
@@ -127,6 +128,44 @@ func (a *Analysis) objectIsIdleAfter(g *Goroutine, e Ending) index.Answer {
 		}
 	}
 	return index.Proved()
+}
+
+// starterIsIdleAfter is objectIsIdleAfter for the code of the function that starts the goroutine or has its signal,
+// and for what the starter's callers do with the object.
+func (a *Analysis) starterIsIdleAfter(g *Goroutine, e Ending) index.Answer {
+	idle := func(fn *index.Func, object *types.Var) index.Answer {
+		if fn == nil {
+			return index.Proved()
+		}
+		return index.Every(index.Own[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) index.Answer {
+			works := effects.IO | effects.Unknown | effects.Sleeps
+			if callee := a.Callee(call); callee != nil && library.IsStopMethod(callee.Name()) && len(call.Args) == 0 {
+				works = effects.Sleeps
+			}
+			if g.isPartOf(call) || object != nil && !a.Mentions(call, object) {
+				return index.Proved()
+			}
+			if end := a.EndBefore(call, e); end != nil {
+				if _, does := a.First(call, works); does {
+					return index.Refuted(call, "%s still runs after %s, and may rely on its work", a.CalleeText(call), a.Brief(end)).
+						Advise("stop the goroutine only after that")
+				}
+			}
+			return index.Proved()
+		})
+	}
+	starter := a.DeclOf(g.Start())
+	answer := idle(starter, nil).And(idle(a.Owner(e.Signal.Root), nil))
+	if starter == nil || !answer.Holds() {
+		return answer
+	}
+	return index.Every(slices.Values(a.Callers(starter).Calls), func(call *ast.CallExpr) index.Answer {
+		object := cmp.Or(a.PathOf(a.Receiver(call)).Root, a.LocalOf(a.AssignedTo(call, 0)))
+		if object == nil {
+			return index.Proved()
+		}
+		return idle(a.FuncOf(call), object)
+	})
 }
 
 // ObjectServedBy returns the type, of the main modules, whose constructor or method starts a goroutine; or nil.
@@ -198,7 +237,7 @@ func (a *Analysis) notPolled(g *Goroutine, n ast.Node) index.Answer {
 	if fn == nil || g.isPartOf(n) {
 		return index.Proved()
 	}
-	if a.Repeats(n) && a.pollsWithoutEnd(n) {
+	if a.Repeats(n) && a.pollsWithoutEnd(n) && (!a.givesUpAtOnce(n) || a.triesUntilItWorks(n)) {
 		return index.Refuted(n, "it is polled")
 	}
 	if fn.Sig.Results().Len() == 0 {
@@ -230,8 +269,10 @@ func (a *Analysis) pollsWithoutEnd(n ast.Node) bool {
 			return false
 		}
 	case *ast.ForStmt:
-		if body = loop; loop.Post != nil && loop.Cond != nil && !index.Contains(loop.Cond, n) ||
-			loop.Cond == nil && len(a.WaysOut(loop, loop)) == 0 {
+		counts := loop.Post != nil && loop.Cond != nil && slices.ContainsFunc(index.AssignedBy(loop.Post), func(counter ast.Expr) bool {
+			return a.LocalOf(counter) != nil && a.Mentions(loop.Cond, a.LocalOf(counter))
+		})
+		if body = loop; counts || loop.Cond == nil && len(a.WaysOut(loop, loop)) == 0 {
 			return false
 		}
 	}

@@ -113,12 +113,32 @@ func (a *Analysis) CanLeaveRetry(r *Retry) index.Answer {
 		}
 	}
 	return index.Every(slices.Values(ends), func(end ast.Node) index.Answer {
-		// A way out at a test would skip both of its branches. What is pending there is so at the end of the branch too.
-		if _, isTest := end.(ast.Expr); isTest && slices.ContainsFunc(ends, func(other ast.Node) bool {
-			return other != end && index.Contains(a.Parent(end), other)
-		}) {
-			return index.Proved()
+		if _, isTest := end.(ast.Expr); isTest {
+			// What is pending at a test is so at the end of its branch too, which is asked about in its turn.
+			inBranch := func(other ast.Node) bool {
+				_, tests := other.(ast.Expr)
+				return !tests && index.Contains(a.Parent(end), other)
+			}
+			if slices.ContainsFunc(ends, inBranch) && len(a.WaysOut(r.Loop, a.Parent(end))) == 0 {
+				return index.Proved()
+			}
+			if answer := a.onlyReturns(r.Loop); !answer.Holds() {
+				return answer
+			}
 		}
 		return a.CanLeave(WayOut{At: end, Signal: r.Context.Signal})
+	})
+}
+
+// onlyReturns answers whether a loop is left only by returns that have nothing to finish first.
+func (a *Analysis) onlyReturns(loop ast.Stmt) index.Answer {
+	return index.Every(slices.Values(a.WaysOut(loop, loop)), func(way ast.Stmt) index.Answer {
+		before, _ := a.Siblings(way)
+		finishes := func(stmt ast.Stmt) bool { return !a.Only(stmt, effects.Quiet).Holds() }
+		if _, returns := way.(*ast.ReturnStmt); !returns || finishes(way) || slices.ContainsFunc(before, finishes) {
+			return index.Undecided(way, "leaving on cancellation would skip what follows success").
+				Advise("test the context after each failure, and release there what is held")
+		}
+		return index.Proved()
 	})
 }
