@@ -16,7 +16,7 @@ import (
 // include I/O, a channel, or state that can change. It is Unknown if they include only an unlisted library.
 func (a *Analysis) FailureCanPass(call *ast.CallExpr) index.Truth {
 	if !slices.ContainsFunc(a.Results(call), index.IsError) {
-		return a.canPassLater(call)
+		return a.canPassWithin(call)
 	}
 	if a.Called(call) == nil && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return a.FuncValue(arg) != nil }) ||
 		a.takesContext(call) {
@@ -32,6 +32,10 @@ func (a *Analysis) FailureCanPass(call *ast.CallExpr) index.Truth {
 		case e.Frame == nil && inner != call: // an argument
 		case e.Kind == effects.Receives, e.Kind == effects.Reads && a.decidesFailure(e, call):
 			return index.Yes
+		case e.Kind.Has(effects.IO) && isCall && a.Called(inner) != nil: // the main module is a library that the tables list
+			if passes = passes.Or(a.canPassWithin(inner)); passes == index.Yes {
+				return passes
+			}
 		case e.Kind.Has(effects.Unknown|effects.IO) && isCall && a.IsFallible(inner) && !a.IsProbe(inner):
 			if passes = passes.Or(a.unseenCanPass(inner)); passes == index.Yes {
 				return passes

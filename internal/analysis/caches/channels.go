@@ -65,9 +65,13 @@ func (a *Analysis) senderTo(channel ast.Expr) (sender *ast.CallExpr) {
 	return sender
 }
 
-// canPassLater is FailureCanPass for a call whose outcome comes over a channel. It goes by the calls that can fail
-// in the code that the call names.
-func (a *Analysis) canPassLater(call *ast.CallExpr) index.Truth {
+// canPassWithin is FailureCanPass by the calls that can fail in the code that a call names.
+// It serves where the outcome comes over a channel.
+func (a *Analysis) canPassWithin(call *ast.CallExpr) index.Truth {
+	return index.Fixpoint(a.Index, "can pass within", call, index.No, func() index.Truth { return a.anyCanPass(call) })
+}
+
+func (a *Analysis) anyCanPass(call *ast.CallExpr) index.Truth {
 	passes, seen := index.No, false
 	for _, operand := range append([]ast.Expr{call.Fun}, call.Args...) {
 		fn := a.FuncValue(operand)
