@@ -118,3 +118,9 @@ func IsContainer(pkg *types.Package) bool { return within(index.PackagePath(pkg)
 func AddsAtomically(fn *types.Func) bool {
 	return PackageOf(fn) == "sync/atomic" && hasPrefix(fn.Name(), "Add")
 }
+
+// IsClockName reports whether a function or parameter of this name by convention gives or uses the present time.
+func IsClockName(name string) bool { return hasWord(name, "now") || name == "Since" || name == "Until" }
+
+// IsChance reports whether fn, which may be nil, gives a random number.
+func IsChance(fn *types.Func) bool { return within(PackageOf(fn), "math/rand") }
