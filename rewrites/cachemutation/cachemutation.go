@@ -127,8 +127,11 @@ func (c checker) isCalleesFault(w *caches.Write) bool {
 	return w != nil && (c.answersFor(w.Referent) && !c.FileOf(w.Site).Generated || c.isCalleesFault(w.Inner))
 }
 
-// deliberate says why a write to an entry of a project's own cache is meant, or returns "".
+// deliberate says why a write is harmless or meant, or returns "".
 func (c checker) deliberate(w *caches.Write, source caches.Referent) string {
+	if c.IsUnsaved(w) {
+		return "the object is a new one, which no cache holds"
+	}
 	if source.Owner != caches.Memo {
 		return ""
 	}

@@ -40,6 +40,8 @@ func (w *refWalk) call(r Referent, call *ast.CallExpr) {
 			w.to(r, call.Args[0], r.Steps)
 		}
 	case w.Info(call).Types[call.Fun].IsBuiltin(), callee != nil && library.IsCopyName(callee.Name()):
+	case inElements && w.filtered(r.Ref, call) != nil:
+		w.to(r, w.filtered(r.Ref, call), r.Steps)
 	case receiver != nil && w.libraryMethod(r, call):
 	case callee == nil && w.Called(call) == nil:
 		w.emit(Unknown, r)
@@ -48,6 +50,19 @@ func (w *refWalk) call(r Referent, call *ast.CallExpr) {
 			w.results(r, call, fn)
 		}
 	}
+}
+
+// filtered returns the list of objects that a library's call is given, if it returns one of the same type; or nil.
+// Such a function picks or orders the objects, and does not copy them.
+func (a *Analysis) filtered(result Ref, call *ast.CallExpr) ast.Expr {
+	list, ok := a.typeOf(result).(*types.Slice)
+	if !ok || a.Callee(call) == nil || a.Program.Owns(a.Callee(call).Pos()) || !index.IsPointer(list.Elem()) || !library.IsAPIObject(list.Elem()) {
+		return nil
+	}
+	if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return types.Identical(a.TypeOf(arg), list) }); i >= 0 {
+		return call.Args[i]
+	}
+	return nil
 }
 
 // libraryMethod goes on from the result of a method that the tables know, and reports whether they do.

@@ -5,6 +5,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
 )
@@ -79,6 +80,10 @@ func (f *writeFinder) call(call *ast.CallExpr) {
 		f.libraryCall(call)
 	case f.depth == 0, callee == nil && f.Called(call) == nil, callee != nil && library.IsCopyName(callee.Name()):
 	case slices.ContainsFunc(call.Args, f.mayLeadToWanted), receiver != nil && f.mayLeadToWanted(receiver):
+		// Which method stands behind an interface is not known, so all of them must write.
+		if slices.ContainsFunc(f.Callees(call), func(fn *index.Func) bool { return len(f.writesThroughParameters(fn, f.depth-1)) == 0 }) {
+			return
+		}
 		for _, fn := range f.Callees(call) {
 			for _, inner := range f.writesThroughParameters(fn, f.depth-1) {
 				if ref, ok := f.PassedFor(call, inner.Referent); ok {
@@ -163,6 +168,19 @@ func (a *Analysis) writesThroughParameters(fn *index.Func, depth int) []*Write {
 			seen[w.Referent.Ref] = true
 			return known
 		})
+	})
+}
+
+// IsUnsaved reports whether a write runs only for an object that no server has seen, and so no informer either.
+func (a *Analysis) IsUnsaved(w *Write) bool {
+	return slices.ContainsFunc(a.Facts(w.Site), func(c control.Condition) bool {
+		x, y, equal := c.Comparison()
+		if call, ok := x.(*ast.CallExpr); ok {
+			x = call.Fun
+		}
+		selector, ok := x.(*ast.SelectorExpr)
+		return ok && equal && library.IsSetByServer(selector.Sel.Name) && a.Constant(y) != nil && a.Constant(y).ExactString() == `""` &&
+			slices.ContainsFunc(w.Referent.Via, func(use Ref) bool { return a.PathOf(selector.X).Root == a.LocalOf(use.Expr) })
 	})
 }
 

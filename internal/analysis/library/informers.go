@@ -234,6 +234,11 @@ func IsIdentity(fn *types.Func) bool {
 	return slices.Contains([]string{"GetName", "GetNamespace", "GetKind", "GetAPIVersion", "GetUID"}, fn.Name())
 }
 
+// IsSetByServer reports whether a field or accessor of this name is empty only in an object that no server has seen.
+func IsSetByServer(name string) bool {
+	return slices.Contains([]string{"ResourceVersion", "UID"}, strings.TrimPrefix(name, "Get"))
+}
+
 // IsUpdateName reports whether a function of this name by convention changes what is kept.
 func IsUpdateName(name string) bool {
 	return IsReadName(name) == index.No || hasWord(name, "refresh", "touch", "change", "edit", "fill", "warm", "toggle", "merge", "clear")
