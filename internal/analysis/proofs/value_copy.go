@@ -260,6 +260,9 @@ func (w *watcher) missesWrite(u values.Use) index.Answer {
 	if !follows {
 		return index.Proved()
 	}
+	if u.Kind == values.Opaque {
+		return index.Undecided(site, "a part of it may be kept elsewhere, and would not see the write")
+	}
 	if w.copy == nil {
 		return index.Refuted(site, "a caller may rely on the write")
 	}
