@@ -17,7 +17,7 @@
 //
 // Preconditions:
 //   - an error return abandons the value (Leaks), and the process lives on (FatalCalls);
-//   - at each such return the call is proved safe (CanStop);
+//   - at each such return the call is proved safe (CanStop), and so it is for all else that the return abandons;
 //   - there the value's name is in scope, and a statement can go in front of the return.
 package initcleanup
 
@@ -25,12 +25,10 @@ import (
 	_ "embed"
 	"fmt"
 	"go/ast"
-	"go/types"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/resources"
-	edit "github.com/fixlife/fixlife/internal/ast"
 	"github.com/fixlife/fixlife/internal/rule"
 )
 
@@ -54,25 +52,97 @@ func run(p *rule.Pass) {
 			continue
 		}
 		if calls, ends := p.FatalCalls(fn); ends && !slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return startsCounter(p, call) }) {
-			p.Note(p.Leaks(fn)[0].Start, "an error return abandons this, but the process then ends")
+			for _, leak := range p.Leaks(fn) {
+				p.Note(leak.Start, "an error return abandons this, but the process then ends")
+			}
 			continue
 		}
-		// One fix serves the function, so that what started last stops first.
-		stops := &stops{Pass: p, fix: p.NewFix(), added: map[stop]bool{}}
-		for _, leak := range slices.Backward(p.Leaks(fn)) {
-			finding := describe(p, leak)
-			if safe := index.Every(slices.Values(leak.Exits), func(exit resources.Exit) index.Answer {
-				return index.InTurn(
-					func() index.Answer { return p.CanStop(leak.Resource, exit) },
-					func() index.Answer { return canWrite(p, leak, exit) })
-			}); safe.Holds() {
-				finding.Fix, finding.Plan = stops.fix, stops.add(leak)
-			} else {
-				finding.Reason = safe.Reason(p.Program, "stop it before each error return, once that is safe")
-			}
-			p.Report(finding)
+		check(p, p.Leaks(fn))
+	}
+}
+
+// A verdict is what becomes of one leak.
+type verdict struct {
+	*resources.Leak
+
+	// local is set where the value does not live on after success either, and can be stopped on every way out.
+	local *resources.Omission
+	safe  index.Answer
+}
+
+// check reports the leaks of one function, with one fix for all that can have it.
+func check(p *rule.Pass, leaks []*resources.Leak) {
+	verdicts := make([]*verdict, len(leaks))
+	for i, leak := range leaks {
+		verdicts[i] = judge(p, leak)
+	}
+	holdBackNeighbours(p, verdicts)
+	stops := p.NewStops(p.NewFix())
+	guarded := deferUnlessDone(p, stops.Fix, verdicts)
+	for _, v := range slices.Backward(verdicts) { // what started last stops first
+		finding := describe(p, v.Leak)
+		switch call := v.StopText(v.Place.String()); {
+		case !v.safe.Holds():
+			finding.Reason = v.safe.Reason(p.Program, recipe(v.Leak))
+		case v.local != nil:
+			finding.Plan, _ = stops.OnEveryWay(v.local)
+		case slices.Contains(guarded, v):
+			finding.Plan = "defer " + call + ", to run unless the function succeeds"
+		case v.Place.Root == nil:
+			stops.AtExits(v.Leak)
+			finding.Plan = "stop each one in " + v.List.Name() + " before returning the error"
+		default:
+			stops.AtExits(v.Leak)
+			finding.Plan = "call " + call + " before returning the error"
+		}
+		if v.safe.Holds() {
+			finding.Fix = stops.Fix
+		}
+		p.Report(finding)
+	}
+}
+
+func judge(p *rule.Pass, leak *resources.Leak) *verdict {
+	if o, _ := p.Unstopped(leak.Resource); o != nil && o.Launch == nil && covers(o, leak) && (len(o.Exits) > len(leak.Exits) || !p.HasOwner(o.Resource)) {
+		if _, safe := p.NewStops(p.NewFix()).OnEveryWay(o); safe.Holds() {
+			return &verdict{Leak: leak, local: o, safe: safe}
 		}
 	}
+	return &verdict{Leak: leak, safe: index.Every(slices.Values(leak.Exits), func(exit resources.Exit) index.Answer {
+		return index.InTurn(
+			func() index.Answer { return p.CanStop(leak.Resource, exit) },
+			func() index.Answer { return p.CanWriteStop(leak.Resource, exit) })
+	})}
+}
+
+func covers(o *resources.Omission, leak *resources.Leak) bool {
+	return !slices.ContainsFunc(leak.Exits, func(exit resources.Exit) bool { return exit.Earlier || !exitsAt(&o.Leak, exit.Node) })
+}
+
+func exitsAt(leak *resources.Leak, n ast.Node) bool {
+	return slices.ContainsFunc(leak.Exits, func(exit resources.Exit) bool { return exit.Node == n })
+}
+
+// holdBackNeighbours makes a value manual where one of its returns would still abandon another,
+// which may depend on it. The return would look mended, too.
+func holdBackNeighbours(p *rule.Pass, verdicts []*verdict) {
+	queue := slices.DeleteFunc(slices.Clone(verdicts), func(v *verdict) bool { return v.safe.Holds() })
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, v := range verdicts {
+			if v.safe.Holds() && slices.ContainsFunc(v.Exits, func(exit resources.Exit) bool { return exitsAt(queue[0].Leak, exit.Node) }) {
+				v.safe = index.Undecided(queue[0].Start, "the same return also abandons the %s from %s", queue[0].What, p.CalleeText(queue[0].Start)).
+					Advise("stop that too, and %s", recipe(v.Leak))
+				queue = append(queue, v)
+			}
+		}
+	}
+}
+
+func recipe(leak *resources.Leak) string {
+	if call := leak.StopText(leak.Place.String()); call != "" && leak.Place.Root != nil {
+		return "call " + call + " before each error return, once that is safe"
+	}
+	return "stop it before each error return, once that is safe"
 }
 
 func describe(p *rule.Pass, leak *resources.Leak) rule.Finding {
@@ -92,71 +162,4 @@ func describe(p *rule.Pass, leak *resources.Leak) rule.Finding {
 		finding.Trace = append(finding.Trace, rule.Step{Node: exit.Node, Text: text})
 	}
 	return finding
-}
-
-// canWrite answers whether the call can be written in front of a return.
-func canWrite(p *rule.Pass, leak *resources.Leak, exit resources.Exit) index.Answer {
-	inScope := func(v *types.Var) bool { return edit.Lookup(p.File, exit.Node.Pos(), v.Name()) == v }
-	if _, labelled := p.Parent(exit.Node).(*ast.LabeledStmt); labelled {
-		return index.Refuted(exit.Node, "jumps lead to the return").Advise("stop the %s on those that follow its start", leak.What)
-	}
-	if exit.Current && !inScope(leak.Place.Root) || exit.Earlier && !inScope(leak.List) {
-		return index.Refuted(exit.Node, "no variable names the %s at the return", leak.What).Advise("keep it in one, and stop it there")
-	}
-	return index.Proved()
-}
-
-// stops builds the fix of one function.
-type stops struct {
-	*rule.Pass
-
-	fix *rule.Fix
-	// added keeps two starts that share a name from stopping it twice.
-	added map[stop]bool
-}
-
-type stop struct {
-	place  index.Path
-	before ast.Node
-}
-
-// add adds the calls that stop a value, and says what they are.
-func (s *stops) add(leak *resources.Leak) string {
-	for _, exit := range leak.Exits {
-		testCurrent, testListed := s.NeedsNilTest(leak.Resource, exit)
-		if once := (stop{leak.Place, exit.Node}); exit.Current && !s.added[once] {
-			s.added[once] = true
-			s.fix.InsertBefore(exit.Node, stopCall(leak, leak.Place.String(), testCurrent))
-		}
-		if exit.Earlier {
-			item := itemName(leak)
-			s.fix.InsertBefore(exit.Node, fmt.Sprintf("for _, %s := range %s {\n%s\n}", item, leak.List.Name(), stopCall(leak, item, testListed)))
-		}
-	}
-	if leak.IsFunc() {
-		return "call the function that stops it before returning the error"
-	}
-	return fmt.Sprintf("call its %s before returning the error", leak.Stop.Name())
-}
-
-func stopCall(leak *resources.Leak, name string, testNil bool) string {
-	code := name + "()"
-	if !leak.IsFunc() {
-		code = name + "." + leak.Stop.Name() + "()"
-		if results := leak.Stop.Signature().Results(); results.Len() == 1 && index.IsError(results.At(0).Type()) {
-			code = "_ = " + code
-		}
-	}
-	if testNil {
-		return fmt.Sprintf("if %s != nil {\n%s\n}", name, code)
-	}
-	return code
-}
-
-// itemName names the variable of a loop over the leak's list as the author named one value.
-func itemName(leak *resources.Leak) string {
-	if v := leak.Place.Root; v != nil && leak.Place.Steps == "" && v.Name() != leak.List.Name() {
-		return v.Name()
-	}
-	return "started"
 }

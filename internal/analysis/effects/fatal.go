@@ -26,12 +26,39 @@ func (a *Analysis) FailureEndsProcess(fn *index.Func) bool {
 func (a *Analysis) FatalCalls(fn *index.Func) (calls []*ast.CallExpr, ends bool) {
 	f := &fatality{Analysis: a, seen: map[outcome]bool{}}
 	ends = f.returning(fn, failureOf(fn))
-	return f.calls, ends
+	return f.calls, ends && f.exited
+}
+
+// ReturnEndsProcess is FailureEndsProcess for a return that is no failure.
+func (a *Analysis) ReturnEndsProcess(fn *index.Func) bool {
+	f := &fatality{Analysis: a, seen: map[outcome]bool{}}
+	return f.isLastWork(fn) && f.exited
+}
+
+// isLastWork reports whether fn is main or a command's action, or all of its callers do nothing after it and are such.
+func (f *fatality) isLastWork(fn *index.Func) bool {
+	if f.ends(fn.IsMain()) || !f.visit(fn.Node, index.Unknown) {
+		return true
+	}
+	callers := f.Callers(fn)
+	if fn.Obj != nil && len(callers.Values) == 0 && f.IsAPI(fn.Obj) && !library.IsStartUpName(fn.Obj.Name()) {
+		return false // the main in sight may be a library's example
+	}
+	return len(callers.Calls)+len(callers.Values) > 0 && all(callers.Values, f.isCommandHook) && all(callers.Calls, func(call *ast.CallExpr) bool {
+		if f.FuncOf(call) == nil || f.HowRun(call) != control.AtOnce || f.Repeats(call) {
+			return false
+		}
+		goesOn := func(m control.Move) bool {
+			return m.Select != nil || m.Enter != nil || m.Node != nil && f.MayWaitForEnd(m.Node)
+		}
+		return !f.Reaches(call, goesOn, nil) && f.isLastWork(f.FuncOf(call))
+	})
 }
 
 // IsFatal is FailureEndsProcess for one call, whose callee need not be in sight.
 func (a *Analysis) IsFatal(call *ast.CallExpr) bool {
-	return (&fatality{Analysis: a, seen: map[outcome]bool{}}).giving(call, index.Yes)
+	f := &fatality{Analysis: a, seen: map[outcome]bool{}}
+	return f.giving(call, index.Yes) && f.exited
 }
 
 // failureOf says whether fn sets its last result when it fails.
@@ -51,6 +78,14 @@ type fatality struct {
 
 	seen  map[outcome]bool
 	calls []*ast.CallExpr
+	// exited says that some way has come to an end of the process, and not only back to itself.
+	exited bool
+}
+
+// ends notes whether the search has come to an end of the process, and returns that.
+func (f *fatality) ends(here bool) bool {
+	f.exited = f.exited || here
+	return here
 }
 
 // An outcome is a function, a call or a receive, with whether its verdict is set.
@@ -71,7 +106,7 @@ func all[T any](list []T, test func(T) bool) bool {
 
 // returning reports whether the process ends once fn has returned.
 func (f *fatality) returning(fn *index.Func, set index.Truth) bool {
-	if fn.IsMain() || !f.visit(fn.Node, set) {
+	if f.ends(fn.IsMain()) || !f.visit(fn.Node, set) {
 		return true
 	}
 	callers := f.Callers(fn)
@@ -104,7 +139,7 @@ func (f *fatality) asValue(value ast.Expr, set index.Truth) bool {
 			}
 		case u.Kind != values.Lent && u.Kind != values.Opaque:
 			continue
-		case library.IsCommandHook(field):
+		case f.ends(library.IsCommandHook(field)):
 		case u.Kind == values.Opaque || u.Steps != "" || !f.handedOver(call, u.Value, set):
 			return false
 		}
@@ -115,11 +150,14 @@ func (f *fatality) asValue(value ast.Expr, set index.Truth) bool {
 
 // isCommandHook reports whether a function value is put straight in a field of a command.
 func (f *fatality) isCommandHook(value ast.Expr) bool {
+	if call, ok := f.Parent(value).(*ast.CallExpr); ok {
+		return f.ends(library.SetsAction(f.Callee(call)))
+	}
 	if pair, ok := f.Parent(value).(*ast.KeyValueExpr); ok {
-		return library.IsCommand(f.TypeOf(f.Parent(pair).(ast.Expr)))
+		return f.ends(library.IsCommand(f.TypeOf(f.Parent(pair).(ast.Expr))))
 	}
 	field, ok := f.AssignedTo(value, 0).(*ast.SelectorExpr)
-	return ok && library.IsCommand(f.TypeOf(field.X))
+	return f.ends(ok && library.IsCommand(f.TypeOf(field.X)))
 }
 
 // handedOver is returning for a function that is given to a library's call.
@@ -159,7 +197,7 @@ func (f *fatality) isPartOfMain(call *ast.CallExpr, value ast.Expr) bool {
 	}
 	setUps := f.Callers(owner).Calls
 	inMain := func(setUp *ast.CallExpr) bool { return f.FuncOf(setUp) != nil && f.FuncOf(setUp).IsMain() }
-	return len(setUps) > 0 && all(setUps, inMain) || f.returning(owner, failureOf(owner))
+	return f.ends(len(setUps) > 0 && all(setUps, inMain)) || f.returning(owner, failureOf(owner))
 }
 
 // giving reports whether the process ends once a call or a receive has given its verdict.
@@ -174,7 +212,7 @@ func (f *fatality) giving(e ast.Expr, set index.Truth) bool {
 	}
 	switch parent := f.Parent(e).(type) {
 	case *ast.CallExpr:
-		if f.Exits(parent) || set == index.Yes && f.ExitsOnError(parent, e) {
+		if f.ends(f.Exits(parent) || set == index.Yes && f.ExitsOnError(parent, e)) {
 			return true
 		}
 	case *ast.SendStmt:
@@ -197,6 +235,9 @@ func (f *fatality) goesOnToExit(e ast.Expr, set index.Truth) bool {
 	fn, ends := f.FuncOf(e), true
 	control.SimulateAfter(f.Control, e, f.Giving(e, set), false, func(busy bool, m control.Move, s control.Scenario) (bool, bool) {
 		stmt, _ := m.Node.(ast.Stmt)
+		f.ends(m.Node != nil && index.Some(index.Own[*ast.CallExpr](m.Node), func(call *ast.CallExpr) bool {
+			return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return index.IsError(f.TypeOf(arg)) && f.ExitsOnError(call, arg) })
+		}))
 		send, _ := m.Node.(*ast.SendStmt)
 		gotOver := busy && usual[m]
 		switch call := index.CallStatement(stmt); {
@@ -210,7 +251,7 @@ func (f *fatality) goesOnToExit(e ast.Expr, set index.Truth) bool {
 			ends = ends && !gotOver && f.returning(fn, f.Gives(m.Return(), s))
 		case m.Runs(e), m.Select != nil && len(m.Select.Body.List) == 0, usual[m] && m.Enter != nil && f.Unconditional(m.Enter):
 			ends = false
-		case call != nil && f.Exits(call):
+		case f.ends(call != nil && f.Exits(call)):
 			ends = ends && !gotOver
 		case send != nil && index.IsError(f.TypeOf(send.Value)) && f.IsSet(send.Value, s) == index.Yes && f.sent(send):
 			return busy, false

@@ -41,6 +41,8 @@ func work() { os.Remove("x") }
 		`func serve(c chan<- error) { if err := run(); err != nil { c <- err } }
 		 func main() { c := make(chan error); go serve(c); if err := <-c; err != nil { return }; work() }`: true,
 		`func main() { http.HandleFunc("/", func(http.ResponseWriter, *http.Request) { run() }); work() }`: false,
+		`type job interface{ do() error }; type T struct{ next job }; func main() {}
+		 func (t T) do() error { if err := run(); err != nil { return err }; return t.next.do() }`: false,
 		`func main() {}`: false,
 	} {
 		c := analysistest.Load(t, prelude+code)

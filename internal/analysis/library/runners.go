@@ -3,6 +3,7 @@ package library
 import (
 	"go/ast"
 	"go/types"
+	"go/version"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,10 +24,27 @@ type Runner struct {
 
 // The names of runners that analyses tell apart.
 const (
-	Watch     = "watch"
-	WorkQueue = "work queue"
-	Goroutine = "goroutine"
+	Watch       = "watch"
+	WorkQueue   = "work queue"
+	Goroutine   = "goroutine"
+	Ticker      = "ticker"
+	Informer    = "informer"
+	Channel     = "channel"
+	Broadcaster = "event broadcaster"
 )
+
+// KeepsTickers reports whether a ticker that is not stopped stays for good, which the module's go line decides.
+func KeepsTickers(pkg *types.Package) bool {
+	return pkg.GoVersion() != "" && version.Compare(version.Lang(pkg.GoVersion()), "go1.23") < 0
+}
+
+// MakesIdleQueue reports whether fn makes a work queue with no delays and no metrics, and so with no goroutine. fn may be nil.
+func MakesIdleQueue(fn *types.Func) bool {
+	return PackageOf(fn) == QueuePackage && (fn.Name() == "New" || fn.Name() == "NewTyped")
+}
+
+// AddsHandler reports whether an informer's method has it call a function from then on.
+func AddsHandler(method string) bool { return hasPrefix(method, "AddEventHandler") }
 
 // RunnerOf says what a library's call starts and gives as its first result. It reports false if that is nothing.
 func RunnerOf(x *index.Index, call *ast.CallExpr) (Runner, bool) {
@@ -46,7 +64,7 @@ func RunnerOf(x *index.Index, call *ast.CallExpr) (Runner, bool) {
 	case strings.Contains(path, "fsnotify") && strings.HasSuffix(name, "Watcher") && index.Method(result, "Close") != nil:
 		return Runner{What: "file watcher", Stop: "Close"}, true
 	case within(path, "k8s.io/client-go/tools/record", "k8s.io/client-go/tools/events") && hasPrefix(name, "NewBroadcaster"):
-		return Runner{What: "event broadcaster", Stop: "Shutdown", Cancellable: true}, true
+		return Runner{What: Broadcaster, Stop: "Shutdown", Cancellable: true}, true
 	}
 	return Runner{}, false
 }
@@ -115,6 +133,16 @@ var runsOn = regexp.MustCompile(`(?i)still.?running|in.?progress|in.?(the.?)?bac
 
 // SaysItRunsOn reports whether an error's name or text, or a comment, tells of work that is meant to go on.
 func SaysItRunsOn(text string) bool { return runsOn.MatchString(text) }
+
+var detaches = regexp.MustCompile(`(?i)background|foreground|detach|async|daemon|wait|block|follow|keep`)
+
+// SpeaksOfDetaching reports whether a test is worded as the choice between waiting for work and leaving it to go on.
+func SpeaksOfDetaching(text string) bool { return detaches.MatchString(text) }
+
+// OnlyTakesInput reports whether a library's function is named as one that reads from a handle. fn may be nil.
+func OnlyTakesInput(fn *types.Func) bool {
+	return fn != nil && hasPrefix(fn.Name(), "Read", "Recv", "Receive", "Scan", "Decode", "Next", "Text", "Bytes", "Err", "NewReader", "NewScanner", "NewDecoder")
+}
 
 // GivesRecorder reports whether fn makes an event recorder, which works only while its broadcaster does. fn may be nil.
 func GivesRecorder(fn *types.Func) bool {

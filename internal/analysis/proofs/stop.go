@@ -25,14 +25,26 @@ func (a *Analysis) CanStop(r *resources.Resource, exit resources.Exit) index.Ans
 	return index.InTurn(p.alone, p.namesakes)
 }
 
+// CanStopLocal is CanStop for an ordinary way out of a function that never hands the value on.
+func (a *Analysis) CanStopLocal(r *resources.Resource, exit resources.Exit) index.Answer {
+	p := &stopProof{Analysis: a, r: r, s: r.Service, exit: exit, local: true}
+	if r.What == library.Ticker {
+		return p.tickerStops()
+	}
+	return index.InTurn(p.alone, p.namesakes)
+}
+
 // NeedsNilTest reports whether the value, or one in its list, may be nil at an exit.
 func (a *Analysis) NeedsNilTest(r *resources.Resource, exit resources.Exit) (current, listed bool) {
+	if r.What == library.Ticker {
+		return a.tickerMayBeNil(r, exit), false
+	}
 	optional, _ := a.Nilness(r)
 	optional = optional && isNillable(r.Type)
 	tested := r.Place.Steps == "" && slices.ContainsFunc(a.Facts(exit.Node), func(c control.Condition) bool {
 		return a.Implies(c, r.Place.Root, false)
 	})
-	return !tested && (optional || !a.Dominates(r.Start, exit.Node)), optional
+	return !tested && (optional || !a.HasStarted(r, exit.Node)), optional
 }
 
 // A stopProof is CanStop for one exit.
@@ -43,6 +55,8 @@ type stopProof struct {
 	// s is nil for a library's value.
 	s    *resources.Service
 	exit resources.Exit
+	// local says that the exit need be no failure.
+	local bool
 
 	setUp []resources.Site
 	// undone says that Stop takes the value out of something that its start put it in.
@@ -64,7 +78,9 @@ func (p *stopProof) alone() index.Answer {
 
 // stopName names the added call for a message.
 func (p *stopProof) stopName() string {
-	if p.r.Stop == nil {
+	if p.r.Closes {
+		return "close"
+	} else if p.r.Stop == nil {
 		return p.valueName()
 	}
 	return p.r.Stop.Name()
@@ -79,12 +95,12 @@ func (p *stopProof) valueName() string {
 
 func (p *stopProof) hasStop() index.Answer {
 	switch stop := p.r.Stop; {
-	case p.r.IsFunc():
+	case p.r.IsFunc(), p.r.Closes:
 	case stop == nil || !stop.Exported() && stop.Pkg() != p.FileOf(p.r.Start).Pkg.Types:
 		name := types.TypeString(p.r.Type, (*types.Package).Name)
-		return index.Refuted(nil, "%s has no method that stops its %s", name, p.r.What).Advise("add one, and call it before each error return")
+		return index.Refuted(nil, "%s has no method that stops its %s", name, p.r.What).Advise("add one, and call it before each such return")
 	case stop.Signature().Params().Len() > 0:
-		return index.Refuted(nil, "%s takes arguments", stop.Name()).Advise("choose them, and call it before each error return")
+		return index.Refuted(nil, "%s takes arguments", stop.Name()).Advise("choose them, and call it before each such return")
 	}
 	return index.Proved()
 }
@@ -101,7 +117,7 @@ func (p *stopProof) isRunning() index.Answer {
 	case !p.exit.Current:
 	case root == nil:
 		return index.Undecided(at, "no variable names the %s", p.r.What).Advise("keep it in one, and stop it there")
-	case p.exit.Failed || !p.Dominates(p.r.Start, at) && !p.isNilUntilStarted():
+	case p.exit.Failed || !p.HasStarted(p.r, at) && !p.isNilUntilStarted():
 		return index.Refuted(at, "some ways here have not started it").Advise("stop it on those that have")
 	case p.r.Place.Steps == "" && p.IsVolatile(root) && isNillable(root.Type()) || p.isFieldReplaced():
 		return index.Undecided(at, "other code may assign %s", p.r.Place)
@@ -153,7 +169,7 @@ func (p *stopProof) namesakes() index.Answer {
 		if len(exits) == 0 || other.Stop == nil != (p.r.Stop == nil) || other.Stop != nil && other.Stop.Name() != p.stopName() {
 			return index.Undecided(other.Start, "%s may also hold a value that is not to be stopped there", p.r.Place)
 		}
-		return (&stopProof{Analysis: p.Analysis, r: other, s: other.Service, exit: exits[0]}).alone()
+		return (&stopProof{Analysis: p.Analysis, r: other, s: other.Service, exit: exits[0], local: p.local}).alone()
 	})
 }
 
@@ -234,11 +250,11 @@ func (p *stopProof) isNotHiddenNil() index.Answer {
 	}
 	if _, typed := p.Nilness(p.r); typed && hides {
 		return index.Refuted(nil, "the %s may be a nil pointer inside an interface, which a nil test would miss", p.r.What).
-			Advise("keep it in a variable of its own type, and stop it before each error return")
+			Advise("keep it in a variable of its own type, and stop it before each such return")
 	}
 	if p.r.Stop != nil && index.Method(holder, p.r.Stop.Name()) == nil {
 		return index.Refuted(nil, "%s has no method %s", p.valueName(), p.stopName()).
-			Advise("keep the %s in a variable of its own type, and stop it before each error return", p.r.What)
+			Advise("keep the %s in a variable of its own type, and stop it before each such return", p.r.What)
 	}
 	return index.Proved()
 }
@@ -246,10 +262,13 @@ func (p *stopProof) isNotHiddenNil() index.Answer {
 // allows answers whether one use of the value is unharmed by the added call.
 func (p *stopProof) allows(u resources.Use) index.Answer {
 	switch within := index.Contains(p.exit.Node, u.At); {
+	case within && (p.exit.After || p.exit.Deferred):
 	case within && u.Value != nil:
 		return index.Refuted(u.At, "the return still uses %s", p.valueName()).Advise("build the error first, then stop it")
 	case within, !p.CanFollow(u.At, p.exit.Node):
 		return index.Proved()
+	}
+	switch {
 	case u.Steps.Has(index.Inside): // a closure, whose own uses are listed
 		return index.Proved()
 	case p.Stops(p.r, u) || p.HandsOn(p.r, u): // on another path, or else the exit would be Settled
@@ -274,7 +293,7 @@ func (p *stopProof) allows(u resources.Use) index.Answer {
 
 // allowsSend judges a send on a channel of the value. Closing that channel has the work finished, but no more sent.
 func (p *stopProof) allowsSend(u resources.Use) index.Answer {
-	closed := p.s != nil && slices.ContainsFunc(p.s.Signals, func(signal *resources.Signal) bool {
+	closed := p.r.Closes || p.s != nil && slices.ContainsFunc(p.s.Signals, func(signal *resources.Signal) bool {
 		call, _ := signal.Node.(*ast.CallExpr)
 		return call != nil && p.CalleeName(call) == "close" && p.VarOf(signal.Subject) == p.VarOf(p.Resolve(u.Value))
 	})
@@ -283,7 +302,7 @@ func (p *stopProof) allowsSend(u resources.Use) index.Answer {
 		return index.Proved()
 	case u.Mode == control.AtOnce:
 		return index.Refuted(u.At, "%s could drop the work that %s was given", p.stopName(), p.valueName()).
-			Advise("decide whether that work must finish, and then stop it before each error return")
+			Advise("decide whether that work must finish, and then stop it before each such return")
 	}
 	return p.stillUsed(u)
 }
@@ -321,7 +340,7 @@ func (p *stopProof) stillUsed(u resources.Use) index.Answer {
 		user = "a function value that is handed on"
 	}
 	return index.Refuted(u.At, "%s could still use %s after %s", user, p.valueName(), p.stopName()).
-		Advise("end that use first, or set it up after the last step that can fail, and stop the %s before each error return", p.r.What)
+		Advise("end that use first, or set it up after the last step that can fail, and stop the %s before each such return", p.r.What)
 }
 
 func (p *stopProof) isNotRegistered() index.Answer {
@@ -333,10 +352,13 @@ func (p *stopProof) isNotRegistered() index.Answer {
 
 // isNotMeantToRunOn matters where the value does work that others see: it has goroutines of the main modules.
 func (p *stopProof) isNotMeantToRunOn() index.Answer {
+	if p.local {
+		return p.isDoneWith()
+	}
 	if p.s == nil && !slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool { return u.Kind == values.Spawned }) {
 		return index.Proved()
 	}
-	const advice = "if it is not, stop it before each error return"
+	const advice = "if it is not, stop it before each such return"
 	if !p.HasOwner(p.r) {
 		return index.Refuted(nil, "nothing stops or keeps %s on success either, so it may be meant to run on", p.valueName()).Advise(advice)
 	}

@@ -56,7 +56,7 @@ func (p *stopProof) effectsIn(n ast.Node, frame *calls.Frame) iter.Seq[effects.E
 
 // stopMayDo judges one effect of Stop itself.
 func (p *stopProof) stopMayDo(e effects.Effect) index.Answer {
-	const early = "make it safe to call this early, then call it before each error return"
+	const early = "make it safe to call this early, then call it before each such return"
 	switch e.Kind {
 	case effects.Reads:
 		return p.isSet(e).Advise(early)
@@ -100,7 +100,7 @@ func (p *stopProof) onlyReleases(e effects.Effect, doer string) index.Answer {
 		}
 	}
 	return index.Undecided(e.Node, "%s does more than release the %s: it runs %s", doer, p.r.What, p.Brief(e.Node)).
-		Advise("if that is right after a failure too, call %s before each error return; if not, add a way to abort", p.stopName())
+		Advise("if that is right there too, call %s before each such return; if not, add a way to abort", p.stopName())
 }
 
 // closesHandle reports whether call is a library's Close or its like, or runs a function that a library gave.
@@ -185,7 +185,7 @@ func (p *stopProof) touchesOwn(e effects.Effect, doer string) index.Answer {
 		return answer
 	}
 	return index.Undecided(e.Node, "%s runs %s, on something that %s and may be another's", doer, p.Brief(e.Node), answer.Why).
-		Advise("end only the %s before each error return, or call %s if the rest is right after a failure too", p.r.What, p.stopName())
+		Advise("end only the %s before each such return, or call %s if the rest is right there too", p.r.What, p.stopName())
 }
 
 // ownsPlace answers whether a variable, field or element lies in memory that was made for the value.

@@ -26,17 +26,17 @@ func (p *stopProof) goroutineEnds(g *resources.Goroutine) index.Answer {
 	if len(g.Wakes) == 0 {
 		if g.Body == nil || p.mayLast(g) {
 			return index.Undecided(g.Node, "%s does not end one of the goroutines", p.stopName()).
-				Advise("make it do so, then call it before each error return")
+				Advise("make it do so, then call it before each such return")
 		}
 		return index.Proved()
 	}
 	if g.Body != nil && p.finishes(g, g.Body, false) {
 		return index.Refuted(g.Node, "its goroutine also ends by itself, and may be meant to finish its work").
-			Advise("if it is not, call %s before each error return", p.stopName())
+			Advise("if it is not, call %s before each such return", p.stopName())
 	}
 	lingers := func(why index.Answer) index.Answer {
 		return index.Undecided(why.At, "the goroutine may not end on %s: %s", p.stopName(), why.Why).
-			Advise("make it return then, and call %s before each error return", p.stopName())
+			Advise("make it return then, and call %s before each such return", p.stopName())
 	}
 	ends := false
 	for _, w := range g.Wakes {
@@ -199,9 +199,7 @@ func (p *stopProof) readerEnds(u resources.Use, read ast.Expr, gives index.Truth
 	ends := tail.answer
 	if ends.Holds() {
 		ends = index.Every(slices.Values(tail.effects), func(e effects.Effect) index.Answer {
-			root := e.Path.Root
-			local := root != nil && index.IsLocal(root) && !index.IsParameter(root) && e.Path.Steps == ""
-			if e.Kind.Has(effects.Quiet|effects.Locks|effects.Unlocks) || e.Kind.Has(effects.Closes|effects.Signals) && local {
+			if e.Kind.Has(effects.Quiet|effects.Locks|effects.Unlocks) || e.Kind.Has(effects.Closes|effects.Signals) && p.isOnLocal(e) {
 				return index.Proved()
 			}
 			return index.Undecided(e.Node, "it runs %s", p.Brief(e.Node))
@@ -211,7 +209,19 @@ func (p *stopProof) readerEnds(u resources.Use, read ast.Expr, gives index.Truth
 		return ends
 	}
 	return index.Undecided(read, "a goroutine reads from %s and would not end quietly once that is stopped: %s", p.valueName(), ends.Why).
-		Advise("make it return then, and stop the %s before each error return", p.r.What)
+		Advise("make it return then, and stop the %s before each such return", p.r.What)
+}
+
+// isOnLocal reports whether an effect is done to a plain local, or to a parameter that is given one.
+func (p *stopProof) isOnLocal(e effects.Effect) bool {
+	path := e.Path
+	for frame := e.Frame; frame != nil && path.Root != nil && path.Steps == ""; frame = frame.Outer {
+		if index.IsParameter(path.Root) && p.Owner(path.Root) == frame.Callee {
+			arg, _ := p.Passed(frame.Call, frame.Callee, path.Root)
+			path = p.PathOf(arg)
+		}
+	}
+	return path.Root != nil && index.IsLocal(path.Root) && !index.IsParameter(path.Root) && path.Steps == ""
 }
 
 // tailOf follows a goroutine from a wake until it ends or comes to one of the others.

@@ -25,6 +25,10 @@ type Exit struct {
 	Settled bool
 	// Failed says that on some other way here the start had failed.
 	Failed bool
+	// After says that the place is behind Node, the last statement of a pass, and not in front of it.
+	After bool
+	// Deferred says that the stop is put off until the return has its results.
+	Deferred bool
 }
 
 // Abandoning lists, in source order, the moves that are picked and at which a return would abandon a resource.
@@ -34,20 +38,33 @@ func (a *Analysis) Abandoning(r *Resource, picks func(ast.Node) bool) []Exit {
 
 // abandoning is Abandoning. With possible, it takes no path on which a function that never fails has failed.
 func (a *Analysis) abandoning(r *Resource, picks func(ast.Node) bool, possible bool) []Exit {
-	t := &typestate{Analysis: a, r: r, picks: picks, possible: possible, events: map[ast.Node]event{}}
+	t := a.newTypestate(r)
+	t.picks, t.possible = picks, possible
+	return t.uncancelled(t.exits, func(n ast.Node) bool { return a.isReadBy(r, n) })
+}
+
+func (a *Analysis) newTypestate(r *Resource) *typestate {
+	t := &typestate{Analysis: a, r: r, events: map[ast.Node]event{}}
 	for _, u := range r.Uses {
 		t.note(u)
 	}
-	exits := t.exits()
-	if !r.kind.Cancellable || len(exits) == 0 {
+	return t
+}
+
+// uncancelled returns the exits that find lists, but for those at which a cancellation really ends the resource.
+func (t *typestate) uncancelled(find func() []Exit, isRead func(ast.Node) bool) []Exit {
+	exits := find()
+	if !t.r.kind.Cancellable || len(exits) == 0 {
 		return exits
 	}
-	signals := t.noteSignals(r.Start)
-	uncancelled := t.exits()
+	signals := t.noteSignals(t.r.Start)
+	left := find()
 	return slices.DeleteFunc(exits, func(exit Exit) bool {
-		return (!r.kind.NeedsReader || a.isReadBy(r, exit.Node)) &&
-			(!slices.ContainsFunc(uncancelled, func(other Exit) bool { return other.Node == exit.Node }) ||
-				slices.ContainsFunc(signals, func(signal ast.Expr) bool { return a.IsCancelledAt(exit.Node, signal) || a.EndsWithCall(signal) }))
+		if t.r.kind.NeedsReader && !isRead(exit.Node) {
+			return false
+		}
+		return !slices.ContainsFunc(left, func(other Exit) bool { return other.Node == exit.Node }) ||
+			slices.ContainsFunc(signals, func(signal ast.Expr) bool { return t.IsCancelledAt(exit.Node, signal) || t.EndsWithCall(signal) })
 	})
 }
 
@@ -79,6 +96,8 @@ const (
 	collects
 	// renames gives its name to a value that stands for it.
 	renames
+	// drains reads its channel until that closes, in a callee.
+	drains
 )
 
 // A typestate follows the state of a resource along the paths from its start.
@@ -105,6 +124,9 @@ func (t *typestate) note(u Use) {
 		if t.events[at] |= stops; t.r.Place.Root == nil || !t.Mentions(at, t.r.Place.Root) {
 			t.events[at] |= stopsAll
 		}
+	case stopsIt && u.Mode == control.Deferred:
+		t.events[t.hoist(u.At, at)] |= settles
+		t.settle(u)
 	case stopsIt, t.HandsOn(t.r, u):
 		t.settle(u)
 	case u.Kind == values.Returned && u.Frame == nil && (u.Value != nil || !t.callersDropResult(t.r.Func, u.Result)):
@@ -113,6 +135,8 @@ func (t *typestate) note(u Use) {
 		t.events[at] |= collects
 	case u.Kind == values.Held && !u.inner && (index.Path{Root: u.Target, Steps: u.Steps}) == t.r.Place:
 		t.events[at] |= renames
+	case u.Reads() && u.At != u.Node && u.Mode == control.AtOnce && t.readsToTheEnd(u):
+		t.events[at] |= drains
 	case u.Kind == values.Ranged && u.At == u.Node && isChannel(t.TypeOf(u.Value)):
 		t.reads = append(t.reads, u.Value)
 	case u.Kind == values.Received && u.At == u.Node:
@@ -120,9 +144,23 @@ func (t *typestate) note(u Use) {
 	}
 }
 
+// readsToTheEnd reports whether the function that makes a read returns only once it has seen the channel close.
+func (t *typestate) readsToTheEnd(u Use) bool {
+	inner := typestate{Analysis: t.Analysis}
+	if u.Kind == values.Ranged {
+		inner.reads = []ast.Expr{u.Value}
+	} else {
+		inner.open = []*types.Var{t.LocalOf(t.AssignedTo(u.Node.(ast.Expr), 1))}
+	}
+	return !t.Reaches(t.FuncOf(u.Node).Body, func(m control.Move) bool { return m.Return() != nil }, inner.seesClosed)
+}
+
 func (t *typestate) settle(u Use) {
 	at := t.Visited(u.At)
 	t.events[at] |= settles
+	if t.r.inherited {
+		return
+	}
 	t.settled = t.settled || at == t.Visited(t.r.Start) || t.Dominates(u.At, t.r.Start) ||
 		t.CanFollow(u.At, t.r.Start) && !t.CanFollow(t.r.Start, u.At)
 }
@@ -264,6 +302,9 @@ func (t *typestate) walk(failed index.Truth, first state, settling event, found 
 
 func (t *typestate) scenario(failed index.Truth) control.Scenario {
 	s := control.Scenario{Known: control.Known{}.With(t.ErrorOf(t.r.Start), failed)}
+	if t.r.inherited {
+		s.Known = control.Known{}
+	}
 	if t.r.Place.Steps == "" && !t.r.Launched {
 		s.Known = s.Known.With(t.r.Place.Root, failed.Not())
 	}
@@ -279,9 +320,10 @@ func (t *typestate) scenario(failed index.Truth) control.Scenario {
 	return s
 }
 
-// seesClosed reports whether a move is made only once a channel of the value has closed, and so the value has ended.
+// seesClosed reports whether a move is made only once a channel of the value has
+// closed, and so the value has ended. For a ticker that is never.
 func (t *typestate) seesClosed(m control.Move) bool {
-	return m.Exhausted != nil && slices.Contains(t.reads, m.Exhausted.X) ||
+	return t.events[m.Node]&drains != 0 || m.Exhausted != nil && slices.Contains(t.reads, m.Exhausted.X) ||
 		slices.ContainsFunc(t.open, func(ok *types.Var) bool { return t.Says(m.Taken, ok, false) })
 }
 

@@ -29,6 +29,8 @@ type Resource struct {
 	Place index.Path
 	// Launched says that Start does not make the value, but starts its goroutine.
 	Launched bool
+	// Closes says that the value is a channel, and that closing it is the stop.
+	Closes bool
 	// Type is the value's type, and Stop its method that ends it, or nil. A function is stopped by calling it.
 	Type types.Type
 	Stop *types.Func
@@ -46,6 +48,28 @@ type Resource struct {
 	kind *kind
 	// value gives it: the call that makes it, or a mention of it where it is launched.
 	value values.Value
+	// made, if not nil, makes the stop channel or cancel function that stands for an informer.
+	made ast.Node
+	// inherited says that Func is the goroutine that the value was started for, and has it on entry.
+	inherited bool
+}
+
+// HasStarted reports whether, on every way to a node of its function, a resource has got far enough to be stopped.
+func (a *Analysis) HasStarted(r *Resource, at ast.Node) bool {
+	return r.inherited || a.Dominates(cmp.Or[ast.Node](r.made, r.Start), at)
+}
+
+// StopText returns the call that stops a resource by a name, or "" if there is none.
+func (r *Resource) StopText(name string) string {
+	switch {
+	case r.Closes:
+		return "close(" + name + ")"
+	case r.IsFunc():
+		return name + "()"
+	case r.Stop == nil:
+		return ""
+	}
+	return name + "." + r.Stop.Name() + "()"
 }
 
 // IsFunc reports whether the value is a function that stops what was started.
@@ -75,17 +99,41 @@ func (a *Analysis) Resources(fn *index.Func, matters func(*ast.CallExpr) bool) (
 
 // mayStart is a test on types alone.
 func (a *Analysis) mayStart(call *ast.CallExpr) bool {
-	return a.resultThatMayRun(call) >= 0 || a.startsGoroutine(call) || a.launchedPlace(call).Root != nil
+	return a.resultThatMayRun(call) >= 0 || a.startsGoroutine(call) || a.launchedPlace(call).Root != nil || a.startsInformer(call)
 }
 
 func (a *Analysis) resourceAt(fn *index.Func, call *ast.CallExpr) *Resource {
-	r := &Resource{Start: call, Func: fn, Known: index.Proved()}
-	if r.kind = a.startedBy(call); r.kind != nil {
-		r.value = values.Value{Expr: call, Result: r.kind.result}
-		r.Type, r.Place = a.Results(call)[r.kind.result], a.placeOf(call, r.kind.result)
-	} else if !a.findLaunch(r) {
+	if a.startsInformer(call) {
+		return a.informerAt(fn, call)
+	}
+	if a.startedBy(call) == nil {
+		r := &Resource{Start: call, Func: fn, Known: index.Proved()}
+		if !a.findLaunch(r) {
+			return nil
+		}
+		return a.complete(r)
+	}
+	r := a.startedAt(fn, call)
+	if r == nil || !slices.ContainsFunc(r.Uses, func(u Use) bool { return u.Kind == values.Held }) {
 		return nil
 	}
+	return r
+}
+
+// startedAt describes what a call starts and gives as a result, or returns nil.
+func (a *Analysis) startedAt(fn *index.Func, call *ast.CallExpr) *Resource {
+	r := &Resource{Start: call, Func: fn, Known: index.Proved(), kind: a.startedBy(call)}
+	if r.kind == nil {
+		return nil
+	}
+	r.value = values.Value{Expr: call, Result: r.kind.result}
+	r.Type, r.Place = a.Results(call)[r.kind.result], a.placeOf(call, r.kind.result)
+	return a.complete(r)
+}
+
+// complete fills in a resource from its kind. It returns nil for one that is idle and has no Stop.
+func (a *Analysis) complete(r *Resource) *Resource {
+	call := r.Start
 	if r.What = r.kind.What; r.kind.Stop != "" {
 		r.Stop = index.Method(r.Type, r.kind.Stop)
 	}
@@ -105,9 +153,6 @@ func (a *Analysis) resourceAt(fn *index.Func, call *ast.CallExpr) *Resource {
 		r.Service = a.serviceOf(r)
 	}
 	r.Uses = a.usesOfResource(r)
-	if !r.Launched && !slices.ContainsFunc(r.Uses, func(u Use) bool { return u.Kind == values.Held }) {
-		return nil
-	}
 	launching := slices.DeleteFunc(slices.Clone(r.Uses), func(u Use) bool { return !r.IsLaunch(u.At) })
 	r.List, r.Shared = a.listOf(r), cmp.Or(r.kind.shared, a.registration(launching, nil))
 	return r

@@ -155,3 +155,31 @@ func f(lent chan struct{}) { p := with(`+channel+`); _ = p }`)
 		}
 	}
 }
+
+func TestUnstopped(t *testing.T) {
+	const workers = `c := make(chan int); go func() { for range c {} }(); c <- 1; `
+	for body, want := range map[string]string{
+		`p := start(); if b { return }; p.Stop()`:                     "return",
+		`p := start(); if b { p.Stop(); return }`:                     "",
+		`p := start(); if b { return }; kept = p`:                     "",
+		`p := start(); defer p.Stop()`:                                "",
+		`for range 3 { p := start(); if b { continue }; p.Stop() }`:   "continue",
+		`for range 3 { p := start(); if b { break }; p.Stop() }`:      "break",
+		workers + `if b { return }; close(c)`:                         "return",
+		workers + `close(c)`:                                          "",
+		workers + `go func() { c <- 2 }(); if b { return }; close(c)`: "",
+	} {
+		c := analysistest.Load(t, prelude+"func f(b bool) {"+body+"}")
+		var got []string
+		for _, r := range c.Locals(c.Func("f")) {
+			if o, _ := c.Unstopped(r); o != nil {
+				for _, exit := range o.Exits {
+					got = append(got, c.Text(exit.Node))
+				}
+			}
+		}
+		if got := strings.Join(got, " "); got != want {
+			t.Errorf("%s:\ngot %q, want %q", body, got, want)
+		}
+	}
+}

@@ -155,7 +155,7 @@ func mayEnd(t types.Type) bool {
 // Nilness says whether a start that has not failed can give nil, as when it makes a part that is switched off.
 // typed says that this nil can be a pointer, which an interface that holds it hides from a test.
 func (a *Analysis) Nilness(r *Resource) (mayBeNil, typed bool) {
-	if r.Launched {
+	if r.Launched || r.Closes {
 		return false, false
 	}
 	values.Trace(a.Values, r.value, false, func(pointer bool, to values.Value, e values.Edge) (bool, bool) {

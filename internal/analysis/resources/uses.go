@@ -174,6 +174,9 @@ func (a *Analysis) callsStop(u values.Use) bool {
 
 // Stops reports whether a use stops a resource, by its Stop or by doing what that does.
 func (a *Analysis) Stops(r *Resource, u Use) bool {
+	if r.Closes && !u.inner {
+		return u.Kind == values.Builtin && a.isClosed(u.Value)
+	}
 	return a.callsStop(u.Use) || r.Service.isSignalledBy(u.Use, false)
 }
 
