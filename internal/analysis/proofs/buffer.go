@@ -19,7 +19,8 @@ import (
 //   - nothing that a sender does next relies on the hand-over, or can overtake the value.
 func (a *Analysis) CanBuffer(c *resources.Abandonment) index.Answer {
 	b := buffering{a, c}
-	return index.InTurn(b.staysOpen, b.isCounted, b.sendsOnce, b.isOnlyPassedThrough, b.handsOverNoDuty, b.nothingOvertakes)
+	return index.InTurn(b.staysOpen, b.isCounted, b.sendsOnce, b.isOnlyPassedThrough, b.handsOverNoDuty,
+		b.handsOverNoLock, b.nothingOvertakes)
 }
 
 type buffering struct {
@@ -46,7 +47,8 @@ func (a *Analysis) ClosedByReceiver(c *resources.Abandonment) ast.Node {
 			fn = a.FuncOf(literal)
 		}
 		call := closer.Site().(*ast.CallExpr)
-		if fn == a.FuncOf(c.Maker) && a.HowRun(call) != control.InGoroutine && (closer.Frame == nil || len(c.Steps) == 0) &&
+		closes := func(e effects.Effect) bool { return e.Node == closer.Node }
+		if fn == a.FuncOf(c.Maker) && a.HowRun(call) != control.InGoroutine && (closer.Frame == nil || index.Some(a.Effects(a.Visited(call)), closes)) &&
 			slices.ContainsFunc(c.Ways, func(way resources.Departure) bool {
 				return way.Return == nil || a.IsDeferred(call) || a.CanFollow(call, way.Return)
 			}) {
@@ -62,13 +64,19 @@ func (b buffering) sendsOnce() index.Answer {
 	}
 	for _, step := range b.c.Steps {
 		for _, n := range b.departureAt(WayOut{At: step}).earlier {
-			first, sends := n.(*ast.SendStmt)
-			if sends && !b.c.IsReply && !b.Repeats(step) && b.rival(func(channel ast.Expr) bool { return b.Same(channel, first.Chan) }) != nil {
+			if !b.c.IsReply && !b.Repeats(step) && b.rival(func(channel ast.Expr) bool { return b.sendsOn(n, channel) }) != nil {
 				return b.sendsTwice(step)
 			}
 		}
 	}
 	return index.Proved()
+}
+
+// sendsOn reports whether n, or a call in it, sends on a channel.
+func (b buffering) sendsOn(n ast.Node, channel ast.Expr) bool {
+	return index.Some(b.Effects(n), func(e effects.Effect) bool {
+		return e.Kind == effects.Sends && slices.ContainsFunc(b.ChannelOf(channel).Sends, func(send resources.End) bool { return send.Node == e.Node })
+	})
 }
 
 func (b buffering) sendsTwice(second ast.Node) index.Answer {
@@ -154,7 +162,7 @@ func (a *Analysis) commentsOn(stmt ast.Stmt) (text string) {
 	return text
 }
 
-// handsOverNoDuty answers whether the receiver is not meant to close what is sent, or to unlock what the sender has locked.
+// handsOverNoDuty answers whether the receiver is not meant to close what is sent.
 func (b buffering) handsOverNoDuty() index.Answer {
 	return index.Every(slices.Values(b.c.Sends), func(end resources.End) index.Answer {
 		send := end.Node.(*ast.SendStmt)
@@ -162,7 +170,14 @@ func (b buffering) handsOverNoDuty() index.Answer {
 			return index.Refuted(send, "what is sent must be closed or released, and would stay open in a buffer").
 				Advise("%s, and release the value in that case", selectAdvice)
 		}
-		d := b.departureAt(WayOut{At: send})
+		return index.Proved()
+	})
+}
+
+// handsOverNoLock answers whether the receiver is not meant to unlock what the sender has locked.
+func (b buffering) handsOverNoLock() index.Answer {
+	return index.Every(slices.Values(b.c.Steps), func(step ast.Node) index.Answer {
+		d := b.departureAt(WayOut{At: step})
 		for _, n := range d.earlier {
 			for mutex, change := range d.lockEffects(n) {
 				if change > 0 && d.lockState(mutex) > 0 && !index.Some(b.Effects(d.fn.Body), func(e effects.Effect) bool {
