@@ -144,6 +144,13 @@ func (s *site) bounds() (tests []control.Condition) {
 			tests = append(tests, control.Condition{Expr: branch.Cond}.Parts()...)
 		}
 	}
+	for choice := range index.Own[*ast.SwitchStmt](loop.Body) {
+		for _, stmt := range choice.Body.List {
+			if clause := stmt.(*ast.CaseClause); choice.Tag == nil && len(clause.List) == 1 && s.LeavesLoop(clause.Body, loop) && !s.canSkip(clause.List[0]) {
+				tests = append(tests, control.Condition{Expr: clause.List[0]}.Parts()...)
+			}
+		}
+	}
 	return tests
 }
 

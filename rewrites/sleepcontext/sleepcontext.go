@@ -28,6 +28,8 @@ import (
 	_ "embed"
 	"fmt"
 	"go/ast"
+	"go/types"
+	"slices"
 	"time"
 
 	"github.com/fixlife/fixlife/internal/analysis/contexts"
@@ -129,7 +131,7 @@ func (s *site) ignoredStop() (ignored stop, why string) {
 		return stop{}, choice.Code + " is a part of other settings, which this function does not use"
 	case s.isDetached(choice):
 		return stop{}, "the loop is meant to outlast " + choice.Code
-	case s.EndsOnlyOnReturn(choice.Var, s.sleep):
+	case s.outlastsCall(choice.Var, s.sleep, 0):
 		return stop{}, choice.Code + " cannot end while the loop runs"
 	}
 	return stop{choice, check, notices}, ""
@@ -263,4 +265,20 @@ func (s *site) message(ignored stop) string {
 		return fmt.Sprintf("%s ignores %s, so after cancellation the loop sleeps on before it stops", s.CalleeName(s.sleep), ignored.name(s))
 	}
 	return fmt.Sprintf("%s ignores %s, so the loop goes on after cancellation", s.CalleeName(s.sleep), ignored.name(s))
+}
+
+// outlastsCall reports whether the context v ends only when site's function, or every caller that passes it, has returned.
+func (s *site) outlastsCall(v *types.Var, site ast.Node, depth int) bool {
+	const maxDepth = 4
+	if s.EndsOnlyOnReturn(v, site) {
+		return true
+	}
+	fn := s.FuncOf(site)
+	if v == nil || fn == nil || depth == maxDepth || fn.ParamIndex(v) < 0 {
+		return false
+	}
+	calls := s.Callers(fn).Calls
+	return len(calls) > 0 && !slices.ContainsFunc(calls, func(call *ast.CallExpr) bool {
+		return s.HowRun(call) != control.AtOnce || !s.outlastsCall(s.LocalOf(s.Argument(call, fn.ParamIndex(v))), call, depth+1)
+	}) && s.CallersKnown(fn).Holds()
 }

@@ -107,7 +107,8 @@ func (b buffering) isKnownAtMake(count resources.Count) index.Answer {
 	shared := p.Steps != "" || !index.IsLocal(p.Root)
 	if here := b.Guards(b.c.Maker); shared && slices.ContainsFunc(b.Guards(count.Of), func(c control.Condition) bool {
 		x, _ := b.NilTest(c)
-		return x != nil && b.PathOf(x).Covers(p) && b.PathOf(x) != p && !slices.Contains(here, c)
+		_, asks := c.Expr.(*ast.CallExpr)
+		return (x != nil && b.PathOf(x).Covers(p) && b.PathOf(x) != p || asks && b.Mentions(c.Expr, p.Root)) && !slices.Contains(here, c)
 	}) {
 		return unknown
 	}

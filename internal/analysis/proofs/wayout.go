@@ -229,12 +229,23 @@ func (d *departure) hasNoEndOfItsOwn() index.Answer {
 			return index.Undecided(use, "the loop looks at %s in a way of its own", d.Brief(use)).
 				Advise("select on it here too, and do the same")
 		}
+		if call, ok := s.node.(*ast.CallExpr); ok && d.like == nil && d.fn.ReturnsError() && d.endsWellOn(call) {
+			return index.Undecided(call, "the loop looks at %s in a way of its own", d.Brief(call)).
+				Advise("select on it here too, and do the same")
+		}
 		if test, ok := s.node.(ast.Expr); ok && work != nil && d.pollsForEnd(test) {
 			return index.Refuted(test, "the loop has an end of its own, and %s may be needed until then", d.Brief(work)).
 				Advise("select on whatever ends the loop")
 		}
 	}
 	return index.Proved()
+}
+
+// endsWellOn matches "if stopped(ctx) { return nil }", where the return need not give an error.
+func (d *departure) endsWellOn(test *ast.CallExpr) bool {
+	branch, ok := d.Parent(test).(*ast.IfStmt)
+	return ok && d.endsInReturn(branch.Body.List) && d.signal.answerOf(test, 0) == index.Yes &&
+		d.Fails(branch.Body.List[len(branch.Body.List)-1].(*ast.ReturnStmt), d.signal.ended()) != index.Yes
 }
 
 // isInCheck reports whether n is part of a stop check, or of a select's case that is meant as one.

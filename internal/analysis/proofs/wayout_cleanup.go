@@ -117,8 +117,14 @@ func (d *departure) isNamedAsUndo(n ast.Node) bool {
 
 // mayEndWithSignal reports whether control may get to the way out because the signal has ended a call that is out of sight.
 func (d *departure) mayEndWithSignal(call *ast.CallExpr) (leads bool) {
-	if d.HowRun(call) != control.AtOnce || d.Spawns(call) || !d.signal.isHeededBy(call) || d.Called(call) != nil {
+	if d.HowRun(call) != control.AtOnce || d.Spawns(call) || !d.signal.isHeededBy(call) {
 		return false
+	}
+	if callee := d.Called(call); callee != nil {
+		return d.callsBelow(callee.Body, func(inner *ast.CallExpr) bool {
+			job := d.LocalOf(inner.Fun)
+			return job != nil && index.IsParameter(job) && len(inner.Args) > 0 && index.IsContext(d.TypeOf(inner.Args[0]))
+		})
 	}
 	if d.Callee(call) == nil || library.IsRunName(d.Callee(call).Name()) {
 		return true

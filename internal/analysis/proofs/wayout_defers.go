@@ -43,29 +43,36 @@ func (d *departure) defersStillFit() index.Answer {
 func (d *departure) defersNoUndoing() index.Answer {
 	defers, _ := d.DefersAt(d.at)
 	for _, stmt := range defers {
-		deferred := d.Called(stmt.Call)
-		if deferred == nil {
-			continue
-		}
-		for call := range index.Own[*ast.CallExpr](deferred.Body) {
-			if d.kindsOf(call)&^releasingEffects == 0 || d.onlyCloses(call) {
+		for _, e := range d.effectsOf(stmt) {
+			if _, isCall := e.Node.(*ast.CallExpr); !isCall && e.Frame.Depth() <= 1 || e.Kind.Has(harmlessEffects|releasingEffects) {
 				continue
 			}
-			if slices.ContainsFunc(d.Guards(call), func(c control.Condition) bool { return d.tellsOfFailure(c, deferred) }) {
-				return index.Undecided(call, "deferred code would take cancellation for a failure, and run %s", d.Brief(call)).
-					Advise("have it tell the two apart first")
+			for n, frame := e.Node, e.Frame; d.FuncOf(n) != d.fn; n, frame = frame.Call, frame.Outer {
+				if d.onlyCloses(n) {
+					break
+				}
+				if slices.ContainsFunc(d.Guards(n), func(c control.Condition) bool { return d.tellsOfFailure(c, d.FuncOf(n)) }) {
+					return index.Undecided(n, "deferred code would take cancellation for a failure, and run %s", d.Brief(n)).
+						Advise("have it tell the two apart first")
+				}
+				if frame == nil {
+					break
+				}
 			}
 		}
 	}
 	return index.Proved()
 }
 
-// tellsOfFailure reports whether a condition in a deferred function may say that the function which deferred it has failed.
+// tellsOfFailure reports whether a condition in deferred code may say that the function which deferred it has failed.
 func (d *departure) tellsOfFailure(c control.Condition, deferred *index.Func) bool {
 	tested, isNil := d.NilTest(c)
 	if tested != nil && index.IsError(d.TypeOf(tested)) {
 		v := d.PathOf(tested).Root
-		return !isNil && v != nil && !index.DeclaredIn(v, deferred.Body)
+		return !isNil && v != nil && index.IsLocal(v) && d.PathOf(tested).Steps == "" && !index.DeclaredIn(v, deferred.Body)
+	}
+	if pointee, ok := ast.Unparen(c.Expr).(*ast.StarExpr); ok {
+		return d.LocalOf(pointee.X) != nil && index.IsParameter(d.LocalOf(pointee.X))
 	}
 	flag := d.LocalOf(c.Expr)
 	return flag != nil && d.Owner(flag) == d.fn && !d.IsFixed(flag)

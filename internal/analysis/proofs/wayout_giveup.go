@@ -113,7 +113,7 @@ func (a *Analysis) canLeaveReply(s *OwnerSend) index.Answer {
 
 // goesUnmissed answers whether the callers of a function with no results do not go on as if its send had been made.
 func (a *Analysis) goesUnmissed(fn *index.Func, awaited bool, depth int) index.Answer {
-	const maxDepth, advice = 2, "return an error when the object is stopped"
+	const maxDepth, advice = 5, "return an error when the object is stopped"
 	return index.Every(slices.Values(a.InvocationsOf(fn).Calls), func(call *ast.CallExpr) index.Answer {
 		if a.HowRun(call) != control.AtOnce || a.FuncOf(call) == nil {
 			return index.Proved()
@@ -137,8 +137,10 @@ func (a *Analysis) goesUnmissed(fn *index.Func, awaited bool, depth int) index.A
 		}
 		for _, s := range caller.steps() {
 			for next := range index.Own[*ast.CallExpr](s.node) {
-				name := a.ObjectOf(next.Fun)
-				settles := name != nil && library.IsSettleName(name.Name()) && (s.phase != laterPass)
+				settles := s.phase != laterPass && a.callsBelow(next, func(inner *ast.CallExpr) bool {
+					name := a.ObjectOf(inner.Fun)
+					return name != nil && name.Pkg() != nil && library.IsSettleName(name.Name())
+				})
 				if settles || awaited && s.phase != laterPass && caller.kindsOf(next).Has(effects.Commands|effects.Unknown) {
 					return index.Undecided(next, "a caller would go on to %s as if the send had been made", a.Brief(next)).Advise(advice)
 				}

@@ -127,7 +127,7 @@ func (a *Analysis) whyOwnerRuns(s *OwnerSend) string {
 	switch {
 	case a.runsOnlyIn(a.FuncOf(s.Send), a.FuncOf(s.Check.Node), 0):
 		return "the loop itself makes this send"
-	case a.onlyStops(sender, s, 0), a.VarOf(s.Send.Chan) == a.VarOf(s.Signal):
+	case a.onlyStops(sender, s.Stoppers, 0), a.VarOf(s.Send.Chan) == a.VarOf(s.Signal):
 		return "the send is part of stopping the loop"
 	case index.IsLocal(root) && a.Owner(root) == a.FuncOf(s.Send) && a.IsNew(a.Resolve(s.Holder)):
 		return "the object is new here"
@@ -201,16 +201,16 @@ func (a *Analysis) mayNotAnswer(receive resources.End) bool {
 	return !answers
 }
 
-// onlyStops reports whether fn is a function that stops the loop, or a helper of such functions.
-func (a *Analysis) onlyStops(fn *index.Func, s *OwnerSend, depth int) bool {
-	const maxDepth = 3
+// onlyStops reports whether fn is a Stop method or one of the stoppers, or a helper of such functions.
+func (a *Analysis) onlyStops(fn *index.Func, stoppers []*index.Func, depth int) bool {
+	const maxDepth = 5
 	if fn == nil || depth == maxDepth {
 		return false
 	}
-	if slices.Contains(s.Stoppers, fn) || library.IsStopMethod(fn.Obj.Name()) {
+	if slices.Contains(stoppers, fn) || library.IsStopMethod(fn.Obj.Name()) {
 		return true
 	}
 	calls := a.Callers(fn).Calls
 	return !fn.Obj.Exported() && len(calls) > 0 &&
-		!slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return !a.onlyStops(a.DeclOf(call), s, depth+1) })
+		!slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return !a.onlyStops(a.DeclOf(call), stoppers, depth+1) })
 }

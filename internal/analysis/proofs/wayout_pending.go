@@ -163,7 +163,12 @@ func (d *departure) isEmptiedAfter(n ast.Node) bool {
 				return false
 			}
 			return index.Some(index.Own[ast.Stmt](d.FuncOf(n).Body), func(stmt ast.Stmt) bool {
-				return d.removesFrom(stmt, buffer) && (stmt == n || d.CanFollow(n, stmt))
+				removes := d.removesFrom(stmt, buffer) || index.CallStatement(stmt) != nil &&
+					slices.ContainsFunc(d.effectsOf(stmt), func(e effects.Effect) bool {
+						write, ok := e.Node.(ast.Stmt)
+						return ok && e.Subject == buffer && d.removesFrom(write, buffer)
+					})
+				return removes && (stmt == n || d.CanFollow(n, stmt))
 			})
 		})
 	})

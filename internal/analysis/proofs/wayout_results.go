@@ -41,7 +41,11 @@ func (d *departure) errorReturns() []*ast.ReturnStmt {
 			continue
 		}
 		kind := 3
-		switch sure := d.IsFailure(stmt); {
+		judged := d.LocalOf(err) != nil && slices.ContainsFunc(d.Guards(stmt), func(c control.Condition) bool {
+			_, asks := c.Expr.(*ast.CallExpr)
+			return asks && c.Holds && d.Mentions(c.Expr, d.LocalOf(err))
+		})
+		switch sure := judged || d.IsFailure(stmt); {
 		case sure && d.loop != nil && index.Contains(d.loop, stmt):
 			kind = 0
 		case sure && d.CanFollow(d.at, stmt):
@@ -86,7 +90,11 @@ func (d *departure) failureResult(i int, neighbours []*ast.ReturnStmt) (ast.Expr
 		return nil, index.Proved()
 	}
 	if !d.Only(e, effects.Reads).Holds() || slices.ContainsFunc(d.steps(), func(s skippedStep) bool {
-		return s.phase == restOfPass && slices.ContainsFunc(index.AssignedBy(s.node), func(target ast.Expr) bool {
+		targets := index.AssignedBy(s.node)
+		for address := range index.Own[*ast.UnaryExpr](s.node) {
+			targets = append(slices.Clip(targets), index.Unaddress(address))
+		}
+		return s.phase == restOfPass && slices.ContainsFunc(targets, func(target ast.Expr) bool {
 			return d.VarOf(target) != nil && d.Mentions(e, d.VarOf(target))
 		})
 	}) {

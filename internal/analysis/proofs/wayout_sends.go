@@ -59,8 +59,10 @@ func (a *Analysis) BlockedInLoop(send *ast.SendStmt) (found *LoopSend, why strin
 	switch root := a.PathOf(send.Chan).Root; {
 	case root != nil && index.DeclaredIn(root, checks[0].Loop) && (len(channel.Receives) == 0 || a.isReplyChannel(channel)):
 		return nil, "each pass sends on another channel, as for a reply"
-	case slices.ContainsFunc(channel.Sends, func(other resources.End) bool {
-		return other.Case == nil && index.Contains(checks[0].Node, other.Node) && checks[0].Node != checks[0].test
+	case slices.ContainsFunc(checks[0].Branch, func(stmt ast.Stmt) bool {
+		return index.Some(a.Effects(stmt), func(e effects.Effect) bool {
+			return !e.Optional && slices.ContainsFunc(channel.Sends, func(other resources.End) bool { return other.Node == e.Node })
+		})
 	}):
 		return nil, "the loop also sends after cancellation, so its reader is meant to stay"
 	case a.hasRoomForEveryPass(send, channel):

@@ -189,7 +189,7 @@ func (s stopSignal) classification(e ast.Expr) (err ast.Expr, isCancellation, ma
 
 // answerOf says what a helper such as stopped(ctx) returns once the signal has ended.
 func (s stopSignal) answerOf(call *ast.CallExpr, depth int) index.Truth {
-	const maxDepth = 2
+	const maxDepth = 4
 	if depth == maxDepth || s.Callee(call) != nil && s.Callee(call).Pkg() != s.FileOf(call).Pkg.Types || s.Called(call) == nil {
 		return index.Unknown
 	}

@@ -78,6 +78,14 @@ func (d *departure) isRelease(call *ast.CallExpr, s skippedStep) bool {
 		undoes := handedOut && len(call.Args) == 0 && d.Info(call).Types[call].IsVoid() || library.IsUndoName(v.Name())
 		return undoes && d.carries(v, s.node) && !d.isFromFailedCall(v) && !d.isDeferredEarlier(v)
 	}
+	if slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		v := d.LocalOf(arg)
+		sig, isFunc := d.TypeOf(arg).Underlying().(*types.Signature)
+		return v != nil && isFunc && sig.Params().Len()+sig.Results().Len() == 0 && library.IsUndoName(v.Name()) &&
+			d.carries(v, s.node) && !d.isDeferredEarlier(v)
+	}) {
+		return true
+	}
 	field := d.VarOf(call.Fun)
 	named := library.Undoes(d.Callee(call)) || field != nil && library.IsUndoName(field.Name())
 	if !named || library.Logs(d.Index, call) || library.BehaviourOf(d.Callee(call)) == library.Unlocks {
@@ -133,6 +141,8 @@ func (d *departure) canSkip(s skippedStep) index.Answer {
 	switch {
 	case !d.acts(n), d.branchDoes(n), d.releasesFresh(n):
 		return index.Proved()
+	case s.phase == restOfPass && d.siteName() == "send" && d.kindsOf(n).Has(effects.Unknown|effects.Commands):
+		return d.wouldSkip(n) // it may follow up on the send
 	case s.phase == restOfPass:
 		return index.Proved() // nothing came before it in the pass, or it would complete that
 	case s.phase == laterPass && d.like != nil && d.like.Loop == d.loop:

@@ -145,10 +145,13 @@ func (d *departure) losesToLaterCheck(m control.Move) bool {
 
 // testsLimit reports whether a test looks at the clock, or at a number that the cycle counts.
 func (d *departure) testsLimit(test ast.Expr) bool {
+	if d.callsBelow(test, func(call *ast.CallExpr) bool {
+		_, measures := d.Visited(call).(*ast.ReturnStmt)
+		return d.CallTo(call, "time.Since", "time.Until", "time.Now") != nil && (measures || index.Contains(test, call))
+	}) {
+		return true
+	}
 	return index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool {
-		if d.CallTo(e, "time.Since", "time.Until", "time.Now") != nil {
-			return true
-		}
 		if d.VarOf(e) == nil {
 			return false
 		}
@@ -372,4 +375,20 @@ func (d *departure) usesOutcome(n ast.Node) bool {
 		return v != nil && !d.IsTarget(id) && !index.IsError(v.Type()) && !index.IsBool(v.Type()) && d.isFresh(v, n) &&
 			slices.ContainsFunc(d.Assignments(v), func(each index.Assignment) bool { return d.cycle[each.Node] })
 	})
+}
+
+// callsBelow reports whether a call in n, or in the same package's functions that it leads to, passes a test.
+func (a *Analysis) callsBelow(n ast.Node, test func(*ast.CallExpr) bool) bool {
+	const maxFunctions = 16
+	for queue, i := []ast.Node{n}, 0; i < min(len(queue), maxFunctions); i++ {
+		for call := range index.Own[*ast.CallExpr](queue[i]) {
+			if test(call) {
+				return true
+			}
+			if fn := a.Callee(call); fn != nil && fn.Pkg() == a.FileOf(call).Pkg.Types && a.Source(fn) != nil {
+				queue = append(queue, a.Source(fn).Body)
+			}
+		}
+	}
+	return false
 }

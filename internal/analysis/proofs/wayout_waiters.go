@@ -53,7 +53,7 @@ func (d *departure) products() (products []*types.Var) {
 // latePoll returns the place at which another loop, that runs because the signal
 // has ended, repeats n or a call to the function that n gives a result to; or nil.
 func (d *departure) latePoll(n ast.Node, depth int) ast.Node {
-	const maxDepth = 2
+	const maxDepth = 6
 	fn := d.FuncOf(n)
 	if fn == nil || fn == d.fn {
 		return nil
@@ -62,7 +62,7 @@ func (d *departure) latePoll(n ast.Node, depth int) ast.Node {
 	_, ranges := d.LoopOf(n).(*ast.RangeStmt)
 	repeats := d.Repeats(n) && (!ranges || len(d.WaysOut(d.LoopOf(n), d.LoopOf(n))) > 0) ||
 		call != nil && library.CallsRepeatedly(d.Callee(call))
-	if repeats && !d.NotLate(n, Ending{Signal: d.signal.path}).Holds() {
+	if repeats && (d.onlyStops(d.DeclOf(n), nil, 0) || !d.NotLate(n, Ending{Signal: d.signal.path}).Holds()) {
 		return n
 	}
 	if fn.Sig.Results().Len() > 0 && depth < maxDepth {

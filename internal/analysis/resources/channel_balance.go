@@ -136,7 +136,14 @@ func (r *receiver) endsReceiving(m control.Move, now balance) bool {
 // countsUp matches the test of "if received == len(jobs) { return }" in a loop that receives.
 func (r *receiver) countsUp(c control.Condition) bool {
 	branch, _ := r.Parent(c.Expr).(*ast.IfStmt)
-	if branch == nil || !c.Holds || !r.Leaves(branch.Body.List) || r.LoopOf(branch) == nil || !r.receivesIn(r.LoopOf(branch)) {
+	if branch == nil || r.LoopOf(branch) == nil || !r.receivesIn(r.LoopOf(branch)) {
+		return false
+	}
+	reached := slices.ContainsFunc(c.Parts(), func(part control.Condition) bool {
+		x, y, equal := part.Comparison()
+		return x != nil && equal && r.Constant(y) == nil
+	})
+	if !reached && (!c.Holds || !r.Leaves(branch.Body.List)) {
 		return false
 	}
 	return index.Some(index.Own[*ast.BinaryExpr](c.Expr), func(test *ast.BinaryExpr) bool {
