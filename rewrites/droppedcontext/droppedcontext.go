@@ -203,9 +203,10 @@ func (c checker) isNotMeantToFinish(s *site, r contexts.Request) index.Answer {
 		return index.Proved()
 	}
 	if !r.Writes {
-		return index.Every(slices.Values(c.DetachedWritesAfter(r.Node)), func(write contexts.Request) index.Answer {
-			return index.Undecided(write.Node, "it leads up to a write that may be meant to finish")
-		})
+		if write := c.DetachedWriteAhead(r.Node, s.choice.Signal); write != nil {
+			return index.Undecided(write, "it leads up to a write that may be meant to finish")
+		}
+		return index.Proved()
 	}
 	// With no context beside it, Background was the only one to be had.
 	call := r.Node.(*ast.CallExpr)

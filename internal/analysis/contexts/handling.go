@@ -162,7 +162,7 @@ func (h *handler) take(c carrier, uses []values.Use) {
 		case u.Kind == values.Lent && h.isSignal(u.Value):
 			h.give(c, call, u.Value)
 		case u.Kind == values.Lent:
-			if h.Receiver(call) == u.Value && index.IsBool(h.TypeOf(call)) && h.Repeats(call) && !asksErr {
+			if index.IsBool(h.TypeOf(call)) && h.Repeats(call) && !asksErr {
 				h.Unchecked = call
 			}
 			h.use(c, call, u.Value)

@@ -64,11 +64,19 @@ func (a *Analysis) WhyDetached(r contexts.Request, signal index.Path) string {
 			return "it is started to outlive its caller"
 		case (own || r.Writes) && a.followsFailure(each.site, r.Writes):
 			return "it cleans up after a failure"
-		case own && a.lastingEndBefore(each.site, Ending{Signal: each.signal}):
+		case each.bare && call != nil && (a.IsExcused(call) || a.IsExplained(call)):
+			return "a comment speaks of its context"
+		case own && a.lastingEndBefore(each.site, Ending{Signal: each.signal}), each.bare && a.isLateForField(each.site):
 			return "it runs after cancellation"
 		}
 	}
 	return ""
+}
+
+// isLateForField reports whether the context at hand at site is a field, which may have ended by then.
+func (a *Analysis) isLateForField(site ast.Node) bool {
+	signal := a.ContextAt(site, contexts.Need{}).Signal
+	return signal.Steps != "" && signal.Last() != nil && !a.NotLate(site, Ending{Signal: signal}).Holds()
 }
 
 // IsAskedFor reports whether a call gives a value beside its error, and that is not dropped.
@@ -157,7 +165,7 @@ func (a *Analysis) RecordsNoOutcome(r contexts.Request, signal index.Path) index
 // for the sake of work that is done by then.
 func (a *Analysis) PreparesNoRecord(request ast.Expr, signal index.Path) index.Answer {
 	return index.Every(slices.Values(a.approachesTo(request, signal)), func(each approach) index.Answer {
-		return index.Every(slices.Values(a.DetachedWritesAfter(each.site)), func(write contexts.Request) index.Answer {
+		return index.Every(slices.Values(a.detachedWritesAfter(each.site)), func(write contexts.Request) index.Answer {
 			needed := a.RecordsNoOutcome(write, each.signal)
 			if needed.Holds() || needed.At == each.site || a.FuncOf(needed.At) == a.FuncOf(each.site) && !a.CanFollow(needed.At, each.site) {
 				return index.Proved()
@@ -171,14 +179,20 @@ func (a *Analysis) PreparesNoRecord(request ast.Expr, signal index.Path) index.A
 	})
 }
 
-// DetachedWritesAfter lists the writes on a background context that can follow site in its function and its pass.
-func (a *Analysis) DetachedWritesAfter(site ast.Node) (writes []contexts.Request) {
+// detachedWritesAfter lists the writes on a background context that can follow site in its function and its pass.
+func (a *Analysis) detachedWritesAfter(site ast.Node) (writes []contexts.Request) {
 	call, ok := site.(*ast.CallExpr)
 	if !ok {
 		return nil
 	}
 	for root := range index.Own[*ast.CallExpr](a.FuncOf(site).Body) {
-		if !a.IsBackground(root) || a.IsDeferred(root) {
+		if a.IsDeferred(root) {
+			continue
+		}
+		if hidden := a.hiddenWork(root); hidden.Waits && root != call && a.comesBefore(call, root) {
+			writes = append(writes, contexts.Request{Conduct: hidden, Node: root})
+		}
+		if !a.IsBackground(root) {
 			continue
 		}
 		for _, r := range a.HandlingOf(root).Requests {
@@ -188,6 +202,42 @@ func (a *Analysis) DetachedWritesAfter(site ast.Node) (writes []contexts.Request
 		}
 	}
 	return writes
+}
+
+// DetachedWriteAhead returns a write on a background context that can follow a request, also in a caller; or nil.
+func (a *Analysis) DetachedWriteAhead(request ast.Expr, signal index.Path) ast.Node {
+	for _, each := range a.approachesTo(request, signal) {
+		if writes := a.detachedWritesAfter(each.site); len(writes) > 0 {
+			return writes[0].Node
+		}
+	}
+	return nil
+}
+
+// hiddenWork says what a helper of the same package writes though it is given no context. Waits is set if it
+// does so on a background one.
+func (a *Analysis) hiddenWork(call *ast.CallExpr) contexts.Conduct {
+	elsewhere := a.Callee(call) != nil && a.Callee(call).Pkg() != a.FileOf(call).Pkg.Types
+	if elsewhere || a.Called(call) == nil || a.StopArgument(call) != nil {
+		return contexts.Conduct{}
+	}
+	helper := a.Called(call)
+	return index.Fixpoint(a.Index, "hidden work", helper, contexts.Conduct{}, func() (work contexts.Conduct) {
+		for inner := range index.Own[*ast.CallExpr](helper.Body) {
+			found := a.hiddenWork(inner)
+			switch {
+			case a.IsBackground(inner):
+				found = a.HandlingOf(inner).Conduct
+			case library.MayRespond(a.Index, inner),
+				a.StopArgument(inner) == nil && a.IsDynamic(inner) && library.IsWriteName(library.NameOfCall(a.Index, inner)):
+				found = contexts.Conduct{Writes: true, Imperative: true}
+			}
+			if found.Writes {
+				work = contexts.Conduct{Waits: work.Waits || found.Waits, Writes: true, Imperative: work.Imperative || found.Imperative}
+			}
+		}
+		return work
+	})
 }
 
 // comesBefore reports whether a call can run before site in one pass of any loop around it.
@@ -210,6 +260,8 @@ func (a *Analysis) isOutcomeOf(earlier *ast.CallExpr, site ast.Node, r contexts.
 		return false
 	case r.Writes && arg == nil && library.MayRespond(a.Index, earlier) && a.Dominates(earlier, site):
 		return true // the client may hang up once it has its answer
+	case r.Writes && arg == nil && a.hiddenWork(earlier).Imperative && (r.Imperative || named):
+		return true
 	case !r.Writes:
 		return fails && a.isTold(earlier, Ending{}) && a.conductOf(earlier).Writes && a.runsOnFailure(earlier, site)
 	case arg == nil:
