@@ -62,7 +62,11 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 		wake: make(chan struct{}, 1), exited: make(chan struct{}, 1), documents: map[uri.URI]*document{}, interrupt: func() {},
 	}
 	// protocol.NewServer would handle messages in any order, and so might take an older text for the newer.
-	conn.Go(ctx, protocol.CancelHandler(protocol.ServerHandler(s, ignoreUnknown)))
+	handle := protocol.CancelHandler(protocol.ServerHandler(s, ignoreUnknown))
+	conn.Go(ctx, func(ctx context.Context, request *jsonrpc2.Request) (any, error) {
+		// jsonrpc2 recycles a request's context, and a child that still watched it would panic.
+		return handle(context.WithoutCancel(ctx), request)
+	})
 	var analysis sync.WaitGroup
 	analysis.Go(func() { s.analyseOnNews(ctx) })
 	select {
