@@ -57,7 +57,7 @@ func (a *Analysis) footprintOf(g *Goroutine) *footprint {
 		} else {
 			bodies = append(bodies, g.Body)
 		}
-		for i := 0; i < len(bodies); i++ {
+		for i := 0; i < len(bodies); i++ { //nolint:intrange // the list grows
 			for e := range a.Effects(bodies[i].Body) {
 				if e.Kind == effects.Spawns {
 					start(e.Node.(*ast.CallExpr))

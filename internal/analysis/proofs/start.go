@@ -209,10 +209,10 @@ func (p *startProof) examine(m control.Move, now *progress, walked map[*ast.Call
 	switch inTest := p.FileOf(at).Test; {
 	case inTest && now.stage == afterRun:
 	case len(walked) == 0 && p.MoveMayWaitForEnd(m):
-		switch {
-		case now.stage == withManager:
+		switch now.stage {
+		case withManager:
 			now.stage = inRun // the manager has been started
-		case now.stage == afterRun:
+		case afterRun:
 			p.note(&p.lingering, at)
 		default:
 			p.refuse(index.Refuted(at, "%s can run for as long as the program does, and %s has not been called",

@@ -186,12 +186,12 @@ func (e *startMove) assign(place ast.Expr, s *shape) {
 		case old == nil && s == nil:
 			return
 		}
-		for i := len(fields) - 1; i >= 0; i-- {
+		for i, field := range slices.Backward(fields) {
 			holder := e.TypeOf(place.X)
 			if i > 0 {
 				holder = fields[i-1].Type()
 			}
-			s = e.wrap(place, holder, index.FieldStep(fields[i].Name()), s)
+			s = e.wrap(place, holder, index.FieldStep(field.Name()), s)
 		}
 		e.assign(place.X, s)
 	case *ast.IndexExpr:
