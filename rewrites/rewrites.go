@@ -4,13 +4,17 @@ package rewrites
 import (
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/rewrites/blockedsend"
+	"github.com/fixlife/fixlife/rewrites/cachegrowth"
+	"github.com/fixlife/fixlife/rewrites/cachemutation"
 	"github.com/fixlife/fixlife/rewrites/cacheonsuccess"
 	"github.com/fixlife/fixlife/rewrites/constructorgoroutine"
 	"github.com/fixlife/fixlife/rewrites/droppedcontext"
 	"github.com/fixlife/fixlife/rewrites/endlessloop"
+	"github.com/fixlife/fixlife/rewrites/exitinlibrary"
 	"github.com/fixlife/fixlife/rewrites/exitoncounter"
 	"github.com/fixlife/fixlife/rewrites/initcleanup"
 	"github.com/fixlife/fixlife/rewrites/loopvarescape"
+	"github.com/fixlife/fixlife/rewrites/missingstop"
 	"github.com/fixlife/fixlife/rewrites/nilmap"
 	"github.com/fixlife/fixlife/rewrites/sleepcontext"
 	"github.com/fixlife/fixlife/rewrites/watchcontext"
@@ -23,11 +27,15 @@ func All() []*rule.Rule {
 		droppedcontext.Rule,
 		constructorgoroutine.Rule,
 		exitoncounter.Rule,
+		exitinlibrary.Rule,
 		cacheonsuccess.Rule,
+		cachemutation.Rule,
+		cachegrowth.Rule,
 		sleepcontext.Rule,
 		endlessloop.Rule,
 		blockedsend.Rule,
 		initcleanup.Rule,
+		missingstop.Rule,
 		loopvarescape.Rule,
 		nilmap.Rule,
 	}
