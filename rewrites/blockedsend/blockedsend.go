@@ -44,6 +44,7 @@ var Rule = &rule.Rule{
 	Summary:   "a goroutine waits for ever on a send that nobody will receive",
 	Doc:       doc,
 	Candidate: maySendOrMake,
+	Strands:   rule.Callers | rule.Started,
 	Run:       run,
 }
 

@@ -36,7 +36,8 @@ var Rule = &rule.Rule{
 	Candidate: func(text []byte, options rule.Options) bool {
 		return rule.Contains(text, "\tgo ", " go ", ";go ", "{go ", "\ngo ") && startsGoroutine(text, options)
 	},
-	Run: run,
+	Strands: rule.Started,
+	Run:     run,
 }
 
 var startsGoroutine = rule.Mentions(`go\s+(func\b|/[/*]|\(|[\pL_][\pL\pN_.\s]*[(\[/])`)

@@ -37,7 +37,8 @@ var Rule = &rule.Rule{
 	Candidate: func(text []byte, _ rule.Options) bool {
 		return rule.Contains(text, `"context"`) && rule.Contains(text, "Background()", "TODO()", "WithCancel")
 	},
-	Run: run,
+	Strands: rule.Callers,
+	Run:     run,
 }
 
 // A checker is the rule's run over one file.

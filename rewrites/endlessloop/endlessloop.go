@@ -48,6 +48,7 @@ var Rule = &rule.Rule{
 	Summary:   "a goroutine or retry loop cannot end, though its owner can",
 	Doc:       doc,
 	Candidate: isCandidate,
+	Strands:   rule.Callers | rule.Started,
 	Run:       run,
 }
 

@@ -42,6 +42,7 @@ var Rule = &rule.Rule{
 	Doc:     doc,
 	// Any function may be the one that starts something.
 	Candidate: rule.Mentions(`return`, `nil|error`, `=`),
+	Strands:   rule.Started,
 	Run:       run,
 }
 

@@ -45,6 +45,7 @@ var Rule = &rule.Rule{
 	Doc:     doc,
 	// Any function may be the one that starts something.
 	Candidate: func(text []byte, _ rule.Options) bool { return rule.Contains(text, "func ", "func(") },
+	Strands:   rule.Started,
 	Run:       run,
 }
 

@@ -49,6 +49,7 @@ var Rule = &rule.Rule{
 	Summary:   "a loop sleeps with time.Sleep, so cancellation cannot end it",
 	Doc:       doc,
 	Candidate: mayHaveSleep,
+	Strands:   rule.Callers,
 	Run:       run,
 }
 

@@ -37,6 +37,7 @@ var Rule = &rule.Rule{
 	Summary:   "a watch or informer that cannot be cancelled",
 	Doc:       doc,
 	Candidate: candidate,
+	Strands:   rule.Callers | rule.Started,
 	Run:       run,
 }
 
