@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -168,7 +167,7 @@ func (t *threader) visitCallers(l *link) {
 	if directive := calls.LinkDirective(l.fn); directive != "" {
 		t.refuse(fmt.Sprintf("%s cannot gain one because of its %s directive; give its work a context some other way", name, directive))
 	} else if len(matches.Outside) > 0 {
-		t.refuse(fmt.Sprintf("%s cannot gain one, as %s refers to it and this build leaves that file out; add the parameter by hand", name, filepath.Base(matches.Outside[0])))
+		t.refuse(fmt.Sprintf("%s cannot gain one, as %s refers to it and this build leaves that file out; add the parameter by hand", name, t.Program.FileName(matches.Outside[0])))
 	} else if iface := t.Satisfies(l.fn.Obj); iface != "" {
 		t.refuse(fmt.Sprintf("%s cannot gain one, as it implements %s; keep a context in the struct, or change the interface", name, iface))
 	}

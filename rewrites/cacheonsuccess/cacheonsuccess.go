@@ -271,7 +271,7 @@ func (c checker) checkPlaceholder(l *caches.Lookup) {
 		if !c.OutlivesCall(store.Cache, l.Func) || len(c.AccessesOf(store.Cache, library.CacheEvict, l.Func)) > 0 {
 			continue
 		}
-		if reads := c.ConsultationsIn(store.Cache, l.Call); len(reads) > 0 && !c.anyTellsApart(reads, store) && c.FailureCanPass(l.Call) != index.No {
+		if reads := c.HitTestsIn(store.Cache, l.Call); len(reads) > 0 && !c.anyTellsApart(reads, store) && c.FailureCanPass(l.Call) != index.No {
 			c.Report(rule.Finding{
 				Node: store.Node,
 				Message: fmt.Sprintf("this entry stays in the cache when %s fails, so one passing fault is replayed to later callers",

@@ -17,7 +17,7 @@ func (c checker) deliberate(r replay) string {
 	switch {
 	case c.gathersFromLoop(r):
 		return "it keeps what a loop could gather"
-	case c.givesPartialResult(r.lookup) && !r.failure.Reports():
+	case c.GivesPartialResult(r.lookup) && !r.failure.Reports():
 		return "the lookup gives what it could gather beside its errors, and the function carries on with that"
 	case c.isOptionalPart(r):
 		return "the lookup adds an optional part to the entry"
@@ -34,7 +34,7 @@ func (c checker) deliberate(r replay) string {
 	case c.isEvicted(r):
 		return "the entry is evicted again"
 	}
-	reads := c.ConsultationsOf(r.store.Cache, r.lookup.Call)
+	reads := c.HitTestsOf(r.store.Cache, r.lookup.Call)
 	switch {
 	case c.anyTellsApart(reads, r.store):
 		return "the reader tells a failure from a success"
@@ -54,8 +54,8 @@ func (c checker) cannotMatter(n ast.Node, reports bool) string {
 	return c.CannotMatter(n)
 }
 
-func (c checker) anyTellsApart(reads []*caches.Consultation, store *caches.Access) bool {
-	return slices.ContainsFunc(reads, func(read *caches.Consultation) bool { return c.TellsApart(read, store) })
+func (c checker) anyTellsApart(reads []*caches.HitTest, store *caches.Access) bool {
+	return slices.ContainsFunc(reads, func(read *caches.HitTest) bool { return c.TellsApart(read, store) })
 }
 
 // accessesIn lists the places where an outcome does op to a cache.
@@ -107,25 +107,6 @@ func (c checker) gathersFromLoop(r replay) bool {
 	return loop != nil && !index.Contains(loop, r.store.Node) && (err == nil || index.DeclaredIn(err, loop))
 }
 
-// givesPartialResult reports whether l's function collects errors in a loop, and returns them with a result.
-func (c checker) givesPartialResult(l *caches.Lookup) bool {
-	callee := c.Called(l.Call)
-	return callee != nil && index.Some(index.Own[*ast.ReturnStmt](callee.Body), func(ret *ast.ReturnStmt) bool {
-		if len(ret.Results) < 2 || c.IsConstantEntry(ret.Results[0]) && c.LocalOf(ret.Results[0]) == nil {
-			return false
-		}
-		return index.Some(index.All[*ast.Ident](ret.Results[len(ret.Results)-1]), c.growsInLoop)
-	})
-}
-
-// growsInLoop reports whether id is a local that a loop adds to, as in errs = append(errs, err).
-func (c checker) growsInLoop(id *ast.Ident) bool {
-	v := c.LocalOf(id)
-	return v != nil && slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool {
-		return a.Value != nil && c.LoopOf(a.Node) != nil && c.Mentions(a.Value, v)
-	})
-}
-
 // isOptionalPart reports whether the function carries on without the lookup's result, and other lookups fill the
 // entry too. Not caching such an entry would repeat all of them for as long as the one keeps failing.
 func (c checker) isOptionalPart(r replay) bool {
@@ -169,7 +150,7 @@ func (c checker) putsBackStale(r replay) bool {
 
 // classifiesOutcome reports whether a function that the outcome passes through, or a choice of lifetime, looks at it.
 func (c checker) classifiesOutcome(r replay) bool {
-	if c.wrapperTests(r.store, func(e ast.Expr) bool { return c.IsNil(e) || r.failure.Carries(e, r.store.Node) }) {
+	if c.WrapperTests(r.store, func(e ast.Expr) bool { return c.IsNil(e) || r.failure.Carries(e, r.store.Node) }) {
 		return true
 	}
 	return slices.ContainsFunc(c.SourcesOf(r.store.Values...), func(source ast.Expr) bool {
@@ -178,39 +159,7 @@ func (c checker) classifiesOutcome(r replay) bool {
 		}
 		assign, ok := c.Parent(source).(*ast.AssignStmt)
 		chosen := ok && !index.Contains(assign, r.store.Node) && c.CanFollow(r.lookup.Call, assign) && !c.Dominates(assign, r.store.Node)
-		return chosen && c.IsLifetimeOf(source, r.store) || index.Some(index.All[*ast.CallExpr](source), c.classifiesError)
-	})
-}
-
-// wrapperTests reports whether one of the wrappers of a store branches on an argument that satisfies matters.
-func (c checker) wrapperTests(store *caches.Access, matters func(ast.Expr) bool) bool {
-	if store.Wrapper == nil {
-		return false
-	}
-	passed := slices.DeleteFunc(slices.Collect(store.Wrapper.Sig.Params().Variables()), func(v *types.Var) bool {
-		arg, _ := c.Passed(store.Node.(*ast.CallExpr), store.Wrapper, v)
-		return arg == nil || !matters(arg)
-	})
-	mentionsPassed := func(e ast.Expr) bool {
-		return slices.ContainsFunc(passed, func(v *types.Var) bool { return c.Mentions(e, v) })
-	}
-	return slices.ContainsFunc(control.TestsIn(store.Wrapper.Body), mentionsPassed) || c.wrapperTests(store.Inner, mentionsPassed)
-}
-
-// classifiesError reports whether call turns an error into an answer that depends on its kind.
-func (c checker) classifiesError(call *ast.CallExpr) bool {
-	i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return index.IsError(c.TypeOf(arg)) })
-	if i < 0 || c.BuildsError(call) && !c.NamesNotFound(call.Fun) || library.PackageOf(c.Callee(call)) == "fmt" ||
-		c.CalleeName(call) == "append" {
-		return false
-	}
-	callee := c.Called(call)
-	if callee == nil || i >= callee.Sig.Params().Len() {
-		return true
-	}
-	_, basic := c.TypeOf(call).Underlying().(*types.Basic)
-	return basic || slices.ContainsFunc(control.TestsIn(callee.Body), func(e ast.Expr) bool {
-		return c.Mentions(e, callee.Sig.Params().At(i))
+		return chosen && c.IsLifetimeOf(source, r.store) || index.Some(index.All[*ast.CallExpr](source), c.ClassifiesError)
 	})
 }
 
@@ -223,7 +172,7 @@ func (c checker) isEvicted(r replay) bool {
 	}) {
 		return true
 	}
-	return len(c.ConsultationsIn(r.store.Cache, r.lookup.Call)) == 0 && slices.ContainsFunc(c.Callers(fn).Calls, func(call *ast.CallExpr) bool {
+	return len(c.HitTestsIn(r.store.Cache, r.lookup.Call)) == 0 && slices.ContainsFunc(c.Callers(fn).Calls, func(call *ast.CallExpr) bool {
 		cache, caller := c.CacheForCaller(r.store.Cache, fn, call), c.FuncOf(call)
 		return caller != nil && cache.Root != nil && slices.ContainsFunc(c.AccessesOf(cache, library.CacheEvict, caller),
 			func(eviction *caches.Access) bool { return c.CanFollow(call, eviction.Node) })
@@ -236,7 +185,7 @@ func (c checker) hasConsultedTwin(r replay) bool {
 		_, isElement := twin.Node.(*ast.IndexExpr)
 		return isElement && twin.Op == library.CacheStore && twin.Cache != r.store.Cache && r.failure.Reaches(twin.Node) &&
 			slices.EqualFunc(twin.Keys(), r.store.Keys(), c.Same) && !r.failure.Carries(twin.Values[0], twin.Node) &&
-			len(c.ConsultationsIn(twin.Cache, r.lookup.Call)) > 0
+			len(c.HitTestsIn(twin.Cache, r.lookup.Call)) > 0
 	})
 }
 
@@ -254,7 +203,7 @@ func (c checker) isConsultedElsewhere(r replay) bool {
 		if recv := fn.Sig.Recv(); recv != nil && cache.Root.Kind() == types.RecvVar && index.Named(recv.Type()) == index.Named(cache.Root.Type()) {
 			cache.Root = recv
 		}
-		reads := c.ConsultationsIn(cache, call)
+		reads := c.HitTestsIn(cache, call)
 		return len(reads) > 0 && !c.anyTellsApart(reads, r.store)
 	})
 }

@@ -30,7 +30,7 @@ func (c checker) slotReplaysOf(l *caches.Lookup) (found []replay) {
 		return nil
 	}
 	for _, store := range stores {
-		reads := c.SlotConsultations(store, l)
+		reads := c.SlotHitTests(store, l)
 		if len(reads) == 0 {
 			continue
 		}
@@ -53,8 +53,8 @@ func (c checker) slotReplaysOf(l *caches.Lookup) (found []replay) {
 }
 
 // deliberateSlot is deliberate for a single value.
-func (c checker) deliberateSlot(r replay, reads []*caches.Consultation, kept []*types.Var) string {
-	looksCloser := func(read *caches.Consultation) bool {
+func (c checker) deliberateSlot(r replay, reads []*caches.HitTest, kept []*types.Var) string {
+	looksCloser := func(read *caches.HitTest) bool {
 		return slices.ContainsFunc(slices.Concat(read.Hits...), func(test control.Condition) bool {
 			return slices.ContainsFunc(kept, func(v *types.Var) bool { return v != r.store.Cache.Last() && c.Mentions(test.Expr, v) })
 		})

@@ -46,7 +46,8 @@ func deferUnlessDone(p *rule.Pass, fix *rule.Fix, verdicts []*verdict) (guarded 
 	if len(guarded) == 0 {
 		return nil
 	}
-	fn, failed, declaration := guarded[0].Func, "", ""
+	fn := guarded[0].Func
+	var failed, declaration string
 	if err := namedError(p, guarded, keeps); err != nil {
 		failed = err.Name() + " != nil"
 	} else {

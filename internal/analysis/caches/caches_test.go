@@ -80,7 +80,7 @@ func TestOutcomeOfAFailure(t *testing.T) {
 	}
 }
 
-func TestConsultations(t *testing.T) {
+func TestHitTests(t *testing.T) {
 	type seen struct{ consults, tellsApart bool }
 	for read, want := range map[string]seen{
 		"if _, ok := t.get(k); ok { return }":                             {true, false},
@@ -92,7 +92,7 @@ func TestConsultations(t *testing.T) {
 		c := analysistest.Load(t, prelude+"func (t *T) f(k string) {"+read+
 			"; v, err := /*1*/ os.ReadFile(k); /*2*/ t.put(k, entry{v: v, err: err}) }")
 		store := c.AccessAt(analysistest.Marked[ast.Expr](c, "2"))
-		found := c.ConsultationsOf(store.Cache, c.At("1"))
+		found := c.HitTestsOf(store.Cache, c.At("1"))
 		if got := (seen{len(found) > 0, len(found) > 0 && c.TellsApart(found[0], store)}); got != want {
 			t.Errorf("%s: got %+v, want %+v", read, got, want)
 		}

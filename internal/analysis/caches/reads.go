@@ -10,16 +10,16 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
-// A Consultation is a read from a cache whose hit can skip some later code of its function.
-type Consultation struct {
+// A HitTest is a read from a cache whose hit can skip some later code of its function.
+type HitTest struct {
 	Read   *Access
 	Target ast.Node
 	// Hits are the ways round the target, each with its conditions.
 	Hits [][]control.Condition
 }
 
-// Consults returns the consultation that a read is for a target, or nil if no hit skips that.
-func (a *Analysis) Consults(read *Access, target ast.Node) *Consultation {
+// Consults returns the hit test that a read is for a target, or nil if no hit skips that.
+func (a *Analysis) Consults(read *Access, target ast.Node) *HitTest {
 	from := a.Outermost(a.FuncOf(target), read.Node)
 	if from == nil || index.Contains(target, from) {
 		return nil
@@ -33,11 +33,11 @@ func (a *Analysis) Consults(read *Access, target ast.Node) *Consultation {
 	if len(hits) == 0 {
 		return nil
 	}
-	return &Consultation{read, target, hits}
+	return &HitTest{read, target, hits}
 }
 
-// ConsultationsIn lists the consultations of a cache in target's own function.
-func (a *Analysis) ConsultationsIn(cache index.Path, target ast.Node) (found []*Consultation) {
+// HitTestsIn lists the hit tests of a cache in target's own function.
+func (a *Analysis) HitTestsIn(cache index.Path, target ast.Node) (found []*HitTest) {
 	// Only the nearest reads are looked at, so that a function with many lookups costs no more than their number.
 	const maxReads = 4
 	fn := a.FuncOf(target)
@@ -54,24 +54,24 @@ func (a *Analysis) ConsultationsIn(cache index.Path, target ast.Node) (found []*
 	return found
 }
 
-// ConsultationsOf lists the nearest consultations on the ways to target, in its function or up to two callers above.
-func (a *Analysis) ConsultationsOf(cache index.Path, target ast.Node) []*Consultation {
+// HitTestsOf lists the nearest hitTests on the ways to target, in its function or up to two callers above.
+func (a *Analysis) HitTestsOf(cache index.Path, target ast.Node) []*HitTest {
 	const maxCallers = 2
-	return a.consultationsOf(cache, target, maxCallers)
+	return a.hitTestsOf(cache, target, maxCallers)
 }
 
-func (a *Analysis) consultationsOf(cache index.Path, target ast.Node, depth int) []*Consultation {
+func (a *Analysis) hitTestsOf(cache index.Path, target ast.Node, depth int) []*HitTest {
 	fn := a.FuncOf(target)
 	if fn == nil || cache.Root == nil {
 		return nil
 	}
-	found := a.ConsultationsIn(cache, target)
+	found := a.HitTestsIn(cache, target)
 	if len(found) == 0 && fn.Decl == nil {
-		found = a.consultationsOf(cache, fn.Node, depth)
+		found = a.hitTestsOf(cache, fn.Node, depth)
 	}
 	if len(found) == 0 && depth > 0 {
 		for _, call := range a.Callers(fn).Calls {
-			found = append(found, a.consultationsOf(a.CacheForCaller(cache, fn, call), call, depth-1)...)
+			found = append(found, a.hitTestsOf(a.CacheForCaller(cache, fn, call), call, depth-1)...)
 		}
 	}
 	return found
@@ -162,8 +162,8 @@ func (a *Analysis) Missing(read *Access) control.Scenario {
 	}}
 }
 
-// TellsApart reports whether a consultation can go another way for the failure that a store keeps than for a success.
-func (a *Analysis) TellsApart(c *Consultation, store *Access) bool {
+// TellsApart reports whether a hit test can go another way for the failure that a store keeps than for a success.
+func (a *Analysis) TellsApart(c *HitTest, store *Access) bool {
 	return slices.ContainsFunc(slices.Concat(c.Hits...), func(test control.Condition) bool {
 		if test.Tag != nil {
 			return a.comparesContent(c.Read, store, test.Tag, test.Expr)
@@ -296,8 +296,8 @@ func (a *Analysis) callInspects(call *ast.CallExpr) bool {
 	})
 }
 
-// AgeLimits lists, sorted, the times and durations by which a consultation and its getters take an entry for expired.
-func (a *Analysis) AgeLimits(c *Consultation) (limits []string) {
+// AgeLimits lists, sorted, the times and durations by which a hit test and its getters take an entry for expired.
+func (a *Analysis) AgeLimits(c *HitTest) (limits []string) {
 	var tests []ast.Expr
 	for _, condition := range slices.Concat(c.Hits...) {
 		if a.TestsRead(c.Read, condition) {

@@ -297,7 +297,7 @@ func (a *Analysis) lookedUpFor(store *Access, depth int) (found []types.Type) {
 		if !ok || !a.IsFallible(call) || library.IsReadName(a.LookupName(call)) == index.No || library.IsConstructorName(a.LookupName(call)) {
 			continue
 		}
-		if store.Certain || len(a.ConsultationsOf(store.Cache, call)) > 0 {
+		if store.Certain || len(a.HitTestsOf(store.Cache, call)) > 0 {
 			found = append(found, a.Results(call)[0])
 		}
 	}

@@ -49,8 +49,8 @@ func (a *Analysis) SetsSlot(use ast.Expr) bool {
 	return keyed && pair.Key == use || a.IsTarget(use) || a.MethodAt(use, "Store") != nil
 }
 
-// SlotConsultations lists the reads of a store's slot that skip a lookup while the slot is full.
-func (a *Analysis) SlotConsultations(store *Access, l *Lookup) (found []*Consultation) {
+// SlotHitTests lists the reads of a store's slot that skip a lookup while the slot is full.
+func (a *Analysis) SlotHitTests(store *Access, l *Lookup) (found []*HitTest) {
 	for e := range index.Own[ast.Expr](l.Func.Body) {
 		if !a.Same(e, store.Slot) || a.SetsSlot(e) || a.VarOf(e) == nil {
 			continue

@@ -75,7 +75,7 @@ func solve[V any](m *memos, key memoKey, seed V, same func(a, b V) bool, compute
 		})
 	case entry.state == active && !entry.iterates:
 		if !slices.ContainsFunc(m.active[entry.depth:], func(e *memo) bool { return e.iterates }) {
-			return value // CYCLE
+			return value // nothing in this cycle has a seed, so it gets the zero value, which for an Answer is unknown
 		}
 		return compute()
 	default:

@@ -3,7 +3,6 @@ package proofs
 import (
 	"go/ast"
 	"go/types"
-	"path/filepath"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/contexts"
@@ -324,7 +323,7 @@ func (p *startProof) readsProduct(body *ast.BlockStmt, before ast.Stmt) bool {
 // leftOutUser returns the answer for a file, a test or not, that may use a function and is not in this build.
 func (p *startProof) leftOutUser(fn *types.Func) index.Answer {
 	if outside := p.Search(fn, true).Outside; len(outside) > 0 {
-		return index.Undecided(nil, "%s may use %s, and this build leaves that file out", filepath.Base(outside[0]), fn.Name())
+		return index.Undecided(nil, "%s may use %s, and this build leaves that file out", p.Program.FileName(outside[0]), fn.Name())
 	}
 	return p.ModuleUsesKnown(fn)
 }

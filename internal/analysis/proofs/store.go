@@ -44,16 +44,16 @@ type storeProof struct {
 	// ways are the functions between the reads and the lookup. afterMiss answers whether a read stands on all of them.
 	ways      []missWay
 	afterMiss index.Answer
-	// consultations are those of all the cache's readers.
-	consultations []*caches.Consultation
+	// hitTests are those of all the cache's readers.
+	hitTests []*caches.HitTest
 }
 
 // A missWay is one function on the way to the lookup.
 type missWay struct {
 	cache index.Path
 	// target is the lookup, or the call or function literal that leads to it.
-	target        ast.Node
-	consultations []*caches.Consultation
+	target   ast.Node
+	hitTests []*caches.HitTest
 	// before and after are the moves that run on either side of the target, when the lookup fails.
 	before, after []ast.Node
 }
@@ -66,12 +66,12 @@ func (p *storeProof) addWays(cache index.Path, target ast.Node, depth int) index
 	if fn == nil || cache.Root == nil || depth < 0 {
 		return unread
 	}
-	way := missWay{cache: cache, target: target, consultations: p.ConsultationsIn(cache, target)}
+	way := missWay{cache: cache, target: target, hitTests: p.HitTestsIn(cache, target)}
 	way.before, way.after = p.movesAround(way)
 	p.ways = append(p.ways, way)
-	if len(way.consultations) > 0 {
+	if len(way.hitTests) > 0 {
 		answer := unread
-		for _, c := range way.consultations {
+		for _, c := range way.hitTests {
 			if answer = p.alwaysSkips(c); answer.Holds() {
 				break
 			}
@@ -94,7 +94,7 @@ func (p *storeProof) addWays(cache index.Path, target ast.Node, depth int) index
 
 // movesAround lists what runs from a way's first read to its target, and from there on.
 func (p *storeProof) movesAround(way missWay) (before, after []ast.Node) {
-	isRead := func(m control.Move) bool { return len(way.consultations) > 0 && m.Runs(way.consultations[0].Read.Node) }
+	isRead := func(m control.Move) bool { return len(way.hitTests) > 0 && m.Runs(way.hitTests[0].Read.Node) }
 	collect := func(into *[]ast.Node) func(struct{}, control.Move) (struct{}, bool) {
 		return func(none struct{}, m control.Move) (struct{}, bool) {
 			if m.Node != nil && !m.Runs(way.target) && !p.IsImplicit(m.Node) {
@@ -120,9 +120,9 @@ func (p *storeProof) passesFailureOn(call *ast.CallExpr) bool {
 	return p.Called(call) == p.lookup.Func && p.lookup.Func.ReturnsError() && p.failure.AlwaysFails()
 }
 
-// alwaysSkips answers whether some hit of a consultation depends on nothing but the entry, so that
+// alwaysSkips answers whether some hit of a hit test depends on nothing but the entry, so that
 // an entry which lets the lookup run is one that no later call would be served either.
-func (p *storeProof) alwaysSkips(c *caches.Consultation) (answer index.Answer) {
+func (p *storeProof) alwaysSkips(c *caches.HitTest) (answer index.Answer) {
 	dependsOn := func(test ast.Expr) index.Answer {
 		return index.Undecided(test, "whether an entry is used depends on %s, so the store may replace one that is still served", p.Brief(test))
 	}
@@ -197,18 +197,18 @@ func (p *storeProof) alsoGuardsStore(test control.Condition) bool {
 // leavesNothingStale answers whether the entry that the store would have replaced, if any, is one that nobody is served.
 func (p *storeProof) leavesNothingStale() index.Answer {
 	const advice = "evict the entry when the lookup has failed, instead of storing"
-	if len(p.consultations) == 0 && !p.uses.Passed {
+	if len(p.hitTests) == 0 && !p.uses.Passed {
 		return index.Proved()
 	}
 	if !p.afterMiss.Holds() {
 		return p.afterMiss.Advise(advice)
 	}
 	for _, way := range p.ways {
-		for _, own := range way.consultations {
+		for _, own := range way.hitTests {
 			if old := p.oldEntryIn(way, own.Read); old != nil {
 				return index.Undecided(old, "the old entry is still used after a failure, and would now stay for good").Advise(advice)
 			}
-			for _, other := range p.consultations {
+			for _, other := range p.hitTests {
 				limits := p.AgeLimits(other)
 				if slices.ContainsFunc(p.AgeLimits(own), func(limit string) bool { return !slices.Contains(limits, limit) }) {
 					return index.Undecided(other.Read.Node, "another read accepts an entry that is too old for this one").Advise(advice)

@@ -323,7 +323,7 @@ func (p *storeProof) isNoBookkeeping(way missWay, e effects.Effect) bool {
 // decidesHit reports whether a variable or field is tested on the way round the lookup.
 func (p *storeProof) decidesHit(v *types.Var) bool {
 	return !index.IsLocal(v) && slices.ContainsFunc(p.ways, func(way missWay) bool {
-		return slices.ContainsFunc(way.consultations, func(c *caches.Consultation) bool {
+		return slices.ContainsFunc(way.hitTests, func(c *caches.HitTest) bool {
 			return slices.ContainsFunc(slices.Concat(c.Hits...), func(test control.Condition) bool { return p.Mentions(test.Expr, v) })
 		})
 	})

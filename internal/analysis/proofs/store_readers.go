@@ -89,7 +89,7 @@ func (p *storeProof) judgeRead(read *caches.Access, depth int) index.Answer {
 		return index.Proved()
 	}
 	if c := p.fillsOnMiss(read); c != nil {
-		p.consultations = append(p.consultations, c)
+		p.hitTests = append(p.hitTests, c)
 		return p.judgeMiss(c)
 	}
 	refused := index.Undecided(read.Node, "%s reads the cache with no lookup on a miss, so it would no longer see the failure", p.FuncName(read.Node))
@@ -143,8 +143,8 @@ func (p *storeProof) isPrivateInstance(cache index.Path) bool {
 	return holder != nil && instance.Extend(cache.Steps) == p.store.Cache && !index.IsLocal(holder) && !holder.Embedded() && !p.IsAPI(holder)
 }
 
-// fillsOnMiss returns the consultation by which a read's hit skips a store into the same cache, or nil.
-func (p *storeProof) fillsOnMiss(read *caches.Access) *caches.Consultation {
+// fillsOnMiss returns the hit test by which a read's hit skips a store into the same cache, or nil.
+func (p *storeProof) fillsOnMiss(read *caches.Access) *caches.HitTest {
 	for fn := p.FuncOf(read.Node); fn != nil; fn = p.FuncOf(fn.Node) {
 		var moves []ast.Node
 		control.Walk(p.Control, p.Outermost(fn, read.Node), struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
@@ -203,7 +203,7 @@ func (p *storeProof) fills(n ast.Node) bool {
 }
 
 // judgeMiss answers whether, after a miss, the function reads the entry again only once some other store has made it.
-func (p *storeProof) judgeMiss(c *caches.Consultation) index.Answer {
+func (p *storeProof) judgeMiss(c *caches.HitTest) index.Answer {
 	fn, read := p.FuncOf(c.Target), c.Read
 	s := p.Missing(read)
 	missing := s.Decide

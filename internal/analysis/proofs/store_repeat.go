@@ -18,8 +18,8 @@ func (p *storeProof) mayRepeat() index.Answer {
 	answer := p.isRepeatable(p.lookup.Call, true)
 	for _, way := range p.ways {
 		for _, move := range slices.Concat(way.before, way.after) {
-			skipped := len(way.consultations) == 0 && p.afterMiss.Holds() ||
-				slices.ContainsFunc(way.consultations, func(c *caches.Consultation) bool { return p.Consults(c.Read, move) != nil })
+			skipped := len(way.hitTests) == 0 && p.afterMiss.Holds() ||
+				slices.ContainsFunc(way.hitTests, func(c *caches.HitTest) bool { return p.Consults(c.Read, move) != nil })
 			if answer.Holds() && skipped && !index.Contains(p.Statement(p.store.Node), move) {
 				answer = p.isRepeatable(move, false)
 			}

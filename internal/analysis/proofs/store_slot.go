@@ -13,12 +13,12 @@ import (
 
 // canSkipSlot is CanSkipStore for a cache of a single value.
 func (p *storeProof) canSkipSlot() index.Answer {
-	way := missWay{cache: p.store.Cache, target: p.lookup.Call, consultations: p.SlotConsultations(p.store, p.lookup)}
+	way := missWay{cache: p.store.Cache, target: p.lookup.Call, hitTests: p.SlotHitTests(p.store, p.lookup)}
 	way.before, way.after = p.movesAround(way)
 	p.uses, p.ways = &caches.CacheUses{}, []missWay{way}
 	return index.InTurn(
 		p.onlyFillsSlot,
-		func() index.Answer { return index.Every(slices.Values(way.consultations), p.alwaysSkips) },
+		func() index.Answer { return index.Every(slices.Values(way.hitTests), p.alwaysSkips) },
 		p.slotHasNoOtherReaders,
 		func() index.Answer {
 			return index.Every(slices.Values(p.KeptBy(p.lookup)), func(v *types.Var) index.Answer {

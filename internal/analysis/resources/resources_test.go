@@ -82,11 +82,11 @@ func TestAbandoning(t *testing.T) {
 	} {
 		c := analysistest.Load(t, prelude+"func f(b bool) {"+body+"}")
 		r := c.Resources(c.Func("f"), everyCall)[0]
-		got := ""
+		var exits []string
 		for _, exit := range c.Abandoning(r, func(n ast.Node) bool { return n == c.At("at") }) {
-			got += describe(exit)
+			exits = append(exits, describe(exit))
 		}
-		if got != want {
+		if got := strings.Join(exits, ""); got != want {
 			t.Errorf("%s:\ngot %q, want %q", body, got, want)
 		}
 	}

@@ -297,7 +297,8 @@ func (a *Analysis) findHoldersStop(k *kind, fn *index.Func, i int, uses []Use) {
 		for _, stopper := range a.stoppersOf(value) {
 			if stopper == nil {
 				continue
-			} else if stopper.Decl == nil {
+			}
+			if stopper.Decl == nil {
 				if slices.ContainsFunc(uses, func(u Use) bool { return a.callsStop(u.Use) && index.Contains(stopper.Node, u.Site()) }) {
 					k.stopper, k.steps = stopper, ""
 					return
