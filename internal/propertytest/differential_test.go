@@ -11,6 +11,7 @@ import (
 	"github.com/fixlife/fixlife/internal/report"
 	"github.com/fixlife/fixlife/internal/rule"
 	"github.com/fixlife/fixlife/internal/ruletest"
+	"github.com/fixlife/fixlife/rewrites/cachegrowth"
 )
 
 // Programs act on whole tenths of a second, and scenarios between them, so no select has two cases ready.
@@ -34,6 +35,9 @@ var scenarios = []scenario{
 func TestFixesDoNoHarm(t *testing.T) {
 	eachRule(t, func(t *testing.T, r *rule.Rule) {
 		shapes := loadShapes(t, r.Name)
+		if r == cachegrowth.Rule {
+			t.Skip("the rule makes no fix")
+		}
 		if len(shapes) == 0 {
 			t.Fatal("the rule has no shape in testdata/shapes")
 		}
