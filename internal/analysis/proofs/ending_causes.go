@@ -231,7 +231,9 @@ func (a *Analysis) mayCause(means ast.Expr, e Ending) bool {
 		case e.Signal.Root == nil:
 			return a.CallTo(maker, "context.WithTimeout", "context.WithDeadline", "make") == nil
 		}
-		return a.makersOf(e.Signal)[maker]
+		// A field that is set in a literal without keys has no maker in sight.
+		makers := a.makersOf(e.Signal)
+		return makers[maker] || len(makers) == 0 && e.Signal.Steps != "" && a.PathOf(means).Steps != ""
 	})
 }
 
