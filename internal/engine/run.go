@@ -67,9 +67,13 @@ func (r *run) plan() *outcome {
 			break
 		}
 		r.snapshot = step.snapshot
+		// A new parameter can give a context to other code of its package. Code further off that wanted one has a finding.
+		changedDirs := map[string]bool{}
+		for path := range step.texts {
+			changedDirs[filepath.Dir(path)] = step.declarationsChanged
+		}
 		paths = slices.DeleteFunc(slices.Clone(r.paths), func(path string) bool {
-			// A new parameter can give a context to code far away.
-			return !step.declarationsChanged && step.texts[path] == nil && len(r.ledger.open[path]) == 0
+			return !changedDirs[filepath.Dir(path)] && step.texts[path] == nil && len(r.ledger.open[path]) == 0
 		})
 	}
 	for _, path := range r.snapshot.Edited() {

@@ -62,7 +62,7 @@ type mutation struct {
 func run(pass *rule.Pass) {
 	c := checker{pass}
 	for n := range index.Each[ast.Node](c.Index, c.File.Syntax) {
-		if fn := c.FuncAt(n); fn != nil && c.FuncOf(n) == nil {
+		if fn := c.FuncAt(n); fn != nil && c.FuncOf(n) == nil && fn.Body != nil && c.MayHoldShared(fn) {
 			for _, m := range c.mutationsIn(fn) {
 				c.report(m)
 			}

@@ -82,7 +82,8 @@ func run(pass *rule.Pass) {
 			continue
 		}
 		found := c.slotReplaysOf(l)
-		if c.mayStoreIn(l.Func) {
+		// This spares most lookups a simulation, which would be most of the rule's cost.
+		if c.MayStoreIn(l.Func) {
 			c.checkPlaceholder(l)
 			found = append(found, c.replaysOf(l)...)
 		}
@@ -96,11 +97,6 @@ func run(pass *rule.Pass) {
 	for _, store := range stores {
 		c.report(replays[store])
 	}
-}
-
-// mayStoreIn spares most lookups a simulation, which would be most of the rule's cost.
-func (c checker) mayStoreIn(fn *index.Func) bool {
-	return index.Memo(c.Index, "may store", fn, func() bool { return index.Some(index.All[ast.Expr](fn.Body), c.MayStore) })
 }
 
 // replaysOf lists the stores that keep a failure of l.

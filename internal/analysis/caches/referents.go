@@ -71,18 +71,31 @@ const (
 var anyPart = index.Steps("").Append(index.Inside)
 
 // ReferentsOf lists whose memory a reference may refer to.
-func (a *Analysis) ReferentsOf(ref Ref) Referents { return a.referentsOf(ref, maxCallDepth) }
+func (a *Analysis) ReferentsOf(ref Ref) Referents {
+	return a.referentsOf(ref, reach{depth: maxCallDepth})
+}
+
+// roughReferentsOf is far cheaper than ReferentsOf, and may list more.
+func (a *Analysis) roughReferentsOf(ref Ref) []Referent {
+	return a.referentsOf(ref, reach{depth: maxCallDepth, rough: true}).All
+}
+
+// A reach says how many calls down a walk goes, and whether it is rough: blind to what errors and flags rule out.
+type reach struct {
+	depth int
+	rough bool
+}
 
 // A refWalk is one walk back. Its state is the Referent as far as it is known.
 type refWalk struct {
 	*Analysis
-	depth int
+	reach
 	seen  map[Ref]bool
 	found Referents
 }
 
-func (a *Analysis) referentsOf(ref Ref, depth int) Referents {
-	w := &refWalk{Analysis: a, depth: depth, seen: map[Ref]bool{}}
+func (a *Analysis) referentsOf(ref Ref, r reach) Referents {
+	w := &refWalk{Analysis: a, reach: r, seen: map[Ref]bool{}}
 	w.visit(Referent{Ref: ref})
 	return w.found
 }

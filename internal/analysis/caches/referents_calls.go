@@ -119,7 +119,7 @@ func (w *refWalk) results(r Referent, call *ast.CallExpr, fn *index.Func) {
 		w.emit(Unknown, r)
 		return
 	}
-	for _, inner := range w.returned(fn, r.Result, r.Steps, w.depth-1) {
+	for _, inner := range w.returned(fn, r.Result, r.Steps, reach{w.depth - 1, w.rough}) {
 		next := r
 		next.types, next.Resliced = slices.Concat(r.types, inner.types), r.Resliced || inner.Resliced
 		if inner.Owner != Caller {
@@ -154,13 +154,14 @@ func (a *Analysis) argumentRef(arg ast.Expr, t types.Type, ref Ref) (Ref, bool) 
 }
 
 // returned lists what the reference that steps lead to from a function's result may refer to.
-func (a *Analysis) returned(fn *index.Func, result int, steps index.Steps, depth int) []Referent {
+func (a *Analysis) returned(fn *index.Func, result int, steps index.Steps, r reach) []Referent {
 	type question struct {
-		fn            *index.Func
-		result, depth int
-		steps         index.Steps
+		fn     *index.Func
+		result int
+		reach  reach
+		steps  index.Steps
 	}
-	return index.Memo(a.Index, "referents of a result", question{fn, result, depth, steps}, func() (found []Referent) {
+	return index.Memo(a.Index, "referents of a result", question{fn, result, r, steps}, func() (found []Referent) {
 		for stmt := range index.Own[*ast.ReturnStmt](fn.Body) {
 			ref := Ref{Expr: a.ReturnedAt(fn, stmt, result), Steps: steps}
 			if len(stmt.Results) == 1 {
@@ -169,7 +170,7 @@ func (a *Analysis) returned(fn *index.Func, result int, steps index.Steps, depth
 			if ref.Expr == nil {
 				continue
 			}
-			for _, each := range a.returnedBy(stmt, ref, depth) {
+			for _, each := range a.returnedBy(stmt, ref, r) {
 				if !slices.ContainsFunc(found, func(old Referent) bool { return old.Ref == each.Ref && old.Read == each.Read }) {
 					found = append(found, each)
 				}
@@ -179,14 +180,14 @@ func (a *Analysis) returned(fn *index.Func, result int, steps index.Steps, depth
 	})
 }
 
-func (a *Analysis) returnedBy(stmt *ast.ReturnStmt, ref Ref, depth int) (found []Referent) {
+func (a *Analysis) returnedBy(stmt *ast.ReturnStmt, ref Ref, r reach) (found []Referent) {
 	if len(stmt.Results) > 0 {
-		return a.referentsOf(ref, depth).All
+		return a.referentsOf(ref, r).All
 	}
 	reaching, _ := a.Reaching(a.LocalOf(ref.Expr), stmt)
 	for _, each := range reaching {
 		if each.Value != nil {
-			found = append(found, a.referentsOf(Ref{Expr: each.Value, Result: each.Result, Steps: ref.Steps}, depth).All...)
+			found = append(found, a.referentsOf(Ref{Expr: each.Value, Result: each.Result, Steps: ref.Steps}, r).All...)
 		}
 	}
 	return found
@@ -240,23 +241,30 @@ func (a *Analysis) lenderOf(fn *index.Func) Owner {
 // readsMemo ends the walk at a read of a map or a library's cache, if that keeps the results of lookups,
 // and reports whether it does.
 func (w *refWalk) readsMemo(r Referent, e ast.Expr) bool {
-	read := w.accessAt(e, 0)
-	if read == nil || read.Op != library.CacheRead || r.Result != 0 || read.Container == nil {
+	if r.Read, r.Cache = e, w.memoAt(e); r.Result != 0 || r.Cache == nil {
 		return false
 	}
-	if call, ok := e.(*ast.CallExpr); ok && (w.IsDynamic(call) && !read.Certain || library.CopiesEntries(w.Callee(call).Pkg())) {
-		return false
-	}
-	cache := read.Cache.Last()
-	if cache == nil || index.IsLocal(cache) && !index.IsParameter(cache) && w.Owner(cache) == w.FuncOf(e) {
-		return false
-	}
-	if len(w.memoised(cache)) == 0 || !w.OutlivesCallInModule(read.Cache, w.FuncOf(e)) {
-		return false
-	}
-	r.Read, r.Cache = e, cache
 	w.emit(Memo, r)
 	return true
+}
+
+// memoAt returns the variable that holds such a cache, if e reads one, and otherwise nil.
+func (a *Analysis) memoAt(e ast.Expr) *types.Var {
+	read := a.accessAt(e, 0)
+	if read == nil || read.Op != library.CacheRead || read.Container == nil {
+		return nil
+	}
+	if call, ok := e.(*ast.CallExpr); ok && (a.IsDynamic(call) && !read.Certain || library.CopiesEntries(a.Callee(call).Pkg())) {
+		return nil
+	}
+	cache := read.Cache.Last()
+	if cache == nil || index.IsLocal(cache) && !index.IsParameter(cache) && a.Owner(cache) == a.FuncOf(e) {
+		return nil
+	}
+	if len(a.memoised(cache)) == 0 || !a.OutlivesCallInModule(read.Cache, a.FuncOf(e)) {
+		return nil
+	}
+	return cache
 }
 
 // memoised lists the types of the plain data that lookups put in the cache that a variable holds.

@@ -24,7 +24,7 @@ func (w *refWalk) variable(r Referent, use *ast.Ident) {
 		return
 	}
 	reaching, fromEntry := w.Reaching(v, use)
-	mixed := len(reaching) > 1 || fromEntry && len(reaching) > 0
+	mixed := !w.rough && (len(reaching) > 1 || fromEntry && len(reaching) > 0)
 	for _, each := range reaching {
 		if mixed && !each.TakesAddress() && !w.canStillHold(v, each.Node, use) {
 			continue

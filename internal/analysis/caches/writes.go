@@ -60,12 +60,19 @@ func (a *Analysis) writesIn(fn *index.Func, depth int, wanted func(Referent) boo
 }
 
 func (f *writeFinder) add(w Write, ref Ref, needsReslice bool) {
-	for _, r := range f.ReferentsOf(ref).All {
+	complete := func(r Referent) Referent {
 		if w.Inner != nil {
 			r.types = slices.Concat(r.types, w.Inner.Referent.types)
 		}
-		if (r.Resliced || !needsReslice) && f.wanted(r) {
-			w.Referent = r
+		return r
+	}
+	counts := func(r Referent) bool { return (r.Resliced || !needsReslice) && f.wanted(complete(r)) }
+	if !slices.ContainsFunc(f.roughReferentsOf(ref), counts) {
+		return
+	}
+	for _, r := range f.ReferentsOf(ref).All {
+		if counts(r) {
+			w.Referent = complete(r)
 			f.found = append(f.found, new(w))
 		}
 	}
@@ -107,7 +114,7 @@ func (a *Analysis) operandRef(arg ast.Expr, embedded index.Steps, t types.Type, 
 
 // mayLeadToWanted spares the callees that are given nothing of interest from being loaded.
 func (f *writeFinder) mayLeadToWanted(arg ast.Expr) bool {
-	return slices.ContainsFunc(f.ReferentsOf(Ref{Expr: arg, Steps: anyPart}).All, func(r Referent) bool {
+	return slices.ContainsFunc(f.roughReferentsOf(Ref{Expr: arg, Steps: anyPart}), func(r Referent) bool {
 		return r.Owner > Caller || r.Owner == Caller && f.wanted(r)
 	})
 }

@@ -81,7 +81,7 @@ func (a *Analysis) resultThatMayRun(call *ast.CallExpr) int {
 	case slices.ContainsFunc(results, isStopFunc) && a.Callee(call) != nil && a.Program.Owns(a.Callee(call).Pos()) &&
 		library.StopMethodOf(results[0]) == nil:
 		return slices.IndexFunc(results, isStopFunc)
-	case mayRun(results[0], 0):
+	case index.Memo(a.Index, "may run", results[0], func() bool { return mayRun(results[0], 0) }):
 		return 0
 	}
 	return -1
