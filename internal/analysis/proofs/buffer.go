@@ -24,7 +24,7 @@ func (a *Analysis) CanBuffer(c *resources.Abandonment) index.Answer {
 }
 
 type buffering struct {
-	*Analysis
+	a *Analysis
 
 	c *resources.Abandonment
 }
@@ -32,7 +32,7 @@ type buffering struct {
 const selectAdvice = "send in a select with a channel that the receiver closes as it leaves"
 
 func (b buffering) staysOpen() index.Answer {
-	if closer := b.ClosedByReceiver(b.c); closer != nil {
+	if closer := b.a.ClosedByReceiver(b.c); closer != nil {
 		return index.Refuted(closer, "the receiver closes the channel, so a late send would panic with a buffer too").
 			Advise("remove that close, and give the channel a buffer")
 	}
@@ -63,8 +63,8 @@ func (b buffering) sendsOnce() index.Answer {
 		return b.sendsTwice(b.c.Tally.Twice)
 	}
 	for _, step := range b.c.Steps {
-		for _, n := range b.departureAt(WayOut{At: step}).earlier {
-			if !b.c.IsReply && !b.Repeats(step) && b.rival(func(channel ast.Expr) bool { return b.sendsOn(n, channel) }) != nil {
+		for _, n := range b.a.departureAt(WayOut{At: step}).earlier {
+			if !b.c.IsReply && !b.a.Repeats(step) && b.rival(func(channel ast.Expr) bool { return b.sendsOn(n, channel) }) != nil {
 				return b.sendsTwice(step)
 			}
 		}
@@ -74,8 +74,8 @@ func (b buffering) sendsOnce() index.Answer {
 
 // sendsOn reports whether n, or a call in it, sends on a channel.
 func (b buffering) sendsOn(n ast.Node, channel ast.Expr) bool {
-	return index.Some(b.Effects(n), func(e effects.Effect) bool {
-		return e.Kind == effects.Sends && slices.ContainsFunc(b.ChannelOf(channel).Sends, func(send resources.End) bool { return send.Node == e.Node })
+	return index.Some(b.a.Effects(n), func(e effects.Effect) bool {
+		return e.Kind == effects.Sends && slices.ContainsFunc(b.a.ChannelOf(channel).Sends, func(send resources.End) bool { return send.Node == e.Node })
 	})
 }
 
@@ -93,38 +93,38 @@ func (b buffering) isCounted() index.Answer {
 
 // isKnownAtMake answers whether what a loop counts to can be read where the channel is made, and is the same there.
 func (b buffering) isKnownAtMake(count resources.Count) index.Answer {
-	unknown := index.Undecided(count.Loop, "the number of sends depends on %s, which is not settled where the channel is made", b.Brief(count.Of)).
+	unknown := index.Undecided(count.Loop, "the number of sends depends on %s, which is not settled where the channel is made", b.a.Brief(count.Of)).
 		Advise("make the channel just before that loop, with room for every send")
-	p := b.PathOf(count.Of)
+	p := b.a.PathOf(count.Of)
 	switch {
-	case b.Constant(count.Of) != nil:
+	case b.a.Constant(count.Of) != nil:
 		return index.Proved()
 	case p.Root == nil || p.Steps.Has(index.Element):
 		return unknown
-	case index.IsLocal(p.Root) && (b.IsVolatile(p.Root) && p.Steps == "" || !b.Dominates(b.Declaration(p.Root), b.c.Maker) && !index.IsParameter(p.Root)):
+	case index.IsLocal(p.Root) && (b.a.IsVolatile(p.Root) && p.Steps == "" || !b.a.Dominates(b.a.Declaration(p.Root), b.c.Maker) && !index.IsParameter(p.Root)):
 		return unknown
 	}
 	shared := p.Steps != "" || !index.IsLocal(p.Root)
-	if here := b.Guards(b.c.Maker); shared && slices.ContainsFunc(b.Guards(count.Of), func(c control.Condition) bool {
-		x, _ := b.NilTest(c)
+	if here := b.a.Guards(b.c.Maker); shared && slices.ContainsFunc(b.a.Guards(count.Of), func(c control.Condition) bool {
+		x, _ := b.a.NilTest(c)
 		_, asks := c.Expr.(*ast.CallExpr)
-		return (x != nil && b.PathOf(x).Covers(p) && b.PathOf(x) != p || asks && b.Mentions(c.Expr, p.Root)) && !slices.Contains(here, c)
+		return (x != nil && b.a.PathOf(x).Covers(p) && b.a.PathOf(x) != p || asks && b.a.Mentions(c.Expr, p.Root)) && !slices.Contains(here, c)
 	}) {
 		return unknown
 	}
-	loop := b.Outermost(b.FuncOf(b.c.Maker), count.Of)
-	for _, n := range b.departureAt(WayOut{At: loop}).earlier {
-		if n == b.Visited(b.c.Maker) || !b.CanFollow(b.c.Maker, n) || !b.Reaches(n, func(m control.Move) bool { return m.Runs(loop) }, b.remakes) {
+	loop := b.a.Outermost(b.a.FuncOf(b.c.Maker), count.Of)
+	for _, n := range b.a.departureAt(WayOut{At: loop}).earlier {
+		if n == b.a.Visited(b.c.Maker) || !b.a.CanFollow(b.c.Maker, n) || !b.a.Reaches(n, func(m control.Move) bool { return m.Runs(loop) }, b.remakes) {
 			continue
 		}
-		if b.IsAssigned(n, p.Root) || index.Some(b.Effects(n), func(e effects.Effect) bool {
+		if b.a.IsAssigned(n, p.Root) || index.Some(b.a.Effects(n), func(e effects.Effect) bool {
 			return shared && e.Kind == effects.Locks && !index.Contains(count.Loop, n) ||
 				e.Kind.Has(effects.Writes|effects.Assigns) && e.Subject == p.Last()
 		}) {
 			return unknown
 		}
 	}
-	if shared && b.FuncOf(count.Loop) != b.FuncOf(b.c.Maker) {
+	if shared && b.a.FuncOf(count.Loop) != b.a.FuncOf(b.c.Maker) {
 		return unknown
 	}
 	return index.Proved()
@@ -137,7 +137,7 @@ func (b buffering) isOnlyPassedThrough() index.Answer {
 		return b.c.Seen.Advise("if nothing there counts on the hand-over, give it a buffer")
 	}
 	for _, measure := range b.c.Measures {
-		return index.Refuted(measure.Node, "%s would change with a buffer", b.Brief(measure.Node)).Advise(selectAdvice)
+		return index.Refuted(measure.Node, "%s would change with a buffer", b.a.Brief(measure.Node)).Advise(selectAdvice)
 	}
 	for _, send := range b.c.Sends {
 		if send.Case != nil {
@@ -145,7 +145,7 @@ func (b buffering) isOnlyPassedThrough() index.Answer {
 				Advise("put this send in a select like that one")
 		}
 	}
-	if library.SaysUnbuffered(b.commentsOn(b.Statement(b.c.Maker))) {
+	if library.SaysUnbuffered(b.a.commentsOn(b.a.Statement(b.c.Maker))) {
 		return index.Undecided(b.c.Maker, "a comment says that the channel is meant to have no buffer").Advise(selectAdvice)
 	}
 	return index.Proved()
@@ -167,7 +167,7 @@ func (a *Analysis) commentsOn(stmt ast.Stmt) (text string) {
 func (b buffering) handsOverNoDuty() index.Answer {
 	return index.Every(slices.Values(b.c.Sends), func(end resources.End) index.Answer {
 		send := end.Node.(*ast.SendStmt)
-		if t := b.TypeOf(send.Value); !index.IsError(t) && library.NeedsRelease(t) && !b.isZeroValue(send.Value) {
+		if t := b.a.TypeOf(send.Value); !index.IsError(t) && library.NeedsRelease(t) && !b.isZeroValue(send.Value) {
 			return index.Refuted(send, "what is sent must be closed or released, and would stay open in a buffer").
 				Advise("%s, and release the value in that case", selectAdvice)
 		}
@@ -178,10 +178,10 @@ func (b buffering) handsOverNoDuty() index.Answer {
 // handsOverNoLock answers whether the receiver is not meant to unlock what the sender has locked.
 func (b buffering) handsOverNoLock() index.Answer {
 	return index.Every(slices.Values(b.c.Steps), func(step ast.Node) index.Answer {
-		d := b.departureAt(WayOut{At: step})
+		d := b.a.departureAt(WayOut{At: step})
 		for _, n := range d.earlier {
 			for mutex, change := range d.lockEffects(n) {
-				if change > 0 && d.lockState(mutex) > 0 && !index.Some(b.Effects(d.fn.Body), func(e effects.Effect) bool {
+				if change > 0 && d.lockState(mutex) > 0 && !index.Some(b.a.Effects(d.fn.Body), func(e effects.Effect) bool {
 					return e.Kind == effects.Unlocks && e.Subject == mutex
 				}) {
 					return index.Refuted(n, "the send hands over a lock, which would stay held").
@@ -193,7 +193,7 @@ func (b buffering) handsOverNoLock() index.Answer {
 	})
 }
 
-func (b buffering) isZeroValue(e ast.Expr) bool { return b.departureAt(WayOut{At: e}).isZero(e) }
+func (b buffering) isZeroValue(e ast.Expr) bool { return b.a.departureAt(WayOut{At: e}).isZero(e) }
 
 // nothingOvertakes answers whether all that a sender does after its send may as well come before the receive.
 func (b buffering) nothingOvertakes() index.Answer {
@@ -203,13 +203,13 @@ func (b buffering) nothingOvertakes() index.Answer {
 		}
 	}
 	return index.Every(slices.Values(b.c.Steps), func(step ast.Node) index.Answer {
-		d := b.departureAt(WayOut{At: step})
-		defers, _ := b.DefersAt(step)
+		d := b.a.departureAt(WayOut{At: step})
+		defers, _ := b.a.DefersAt(step)
 		var later []ast.Node
 		if b.c.IsReply {
 			defers = nil // the server goes on, and its callers with it
 		}
-		control.Simulate(b.Control, step, b.ScenarioAt(step), func(m control.Move, _ control.Scenario) bool {
+		control.Simulate(b.a.Control, step, b.a.ScenarioAt(step), func(m control.Move, _ control.Scenario) bool {
 			if b.c.IsReply && (m.Enter != nil || m.Select != nil && d.loop != nil || d.loop != nil && m.Outside(d.loop)) {
 				return false
 			}
@@ -244,9 +244,9 @@ func (b buffering) mayComeFirst(d *departure, n ast.Node) index.Answer {
 				return b.overtakes(e.Site(), rival)
 			}
 		case deferred && d.isTidying(n.(*ast.DeferStmt)), site != nil && d.onlyCloses(site) && b.isOnOwnValue(d, site):
-		case deferred && b.isOnPanicOnly(e):
+		case deferred && b.a.isOnPanicOnly(e):
 		default:
-			return index.Undecided(e.Site(), "the sender goes on to %s, which may count on the value having been taken", b.Brief(e.Site())).
+			return index.Undecided(e.Site(), "the sender goes on to %s, which may count on the value having been taken", b.a.Brief(e.Site())).
 				Advise("if it does not, give the channel a buffer")
 		}
 	}
@@ -255,8 +255,8 @@ func (b buffering) mayComeFirst(d *departure, n ast.Node) index.Answer {
 
 // isOnOwnValue reports whether a method is called on something that the sender has made.
 func (b buffering) isOnOwnValue(d *departure, call *ast.CallExpr) bool {
-	root := b.ReceiverPath(call).Root
-	return root != nil && b.Owner(root) == d.fn && d.isMadeLocally(root)
+	root := b.a.ReceiverPath(call).Root
+	return root != nil && b.a.Owner(root) == d.fn && d.isMadeLocally(root)
 }
 
 // isToken reports whether an effect is on a channel that carries nothing, as a semaphore is.
@@ -268,18 +268,18 @@ func (b buffering) cancelsOthers(d *departure, e effects.Effect) bool {
 	if e.Kind == effects.Closes {
 		return true
 	}
-	return e.Subject != nil && library.IsCancelFunc(e.Subject.Type()) && (b.Owner(e.Subject) != d.fn || index.IsParameter(e.Subject))
+	return e.Subject != nil && library.IsCancelFunc(e.Subject.Type()) && (b.a.Owner(e.Subject) != d.fn || index.IsParameter(e.Subject))
 }
 
 func (b buffering) overtakes(signal ast.Node, rival *ast.CommClause) index.Answer {
 	return index.Refuted(signal, "with a buffer, %s could make the receiver take the case %s and miss the value",
-		b.Brief(signal), b.Brief(rival.Comm)).Advise(selectAdvice)
+		b.a.Brief(signal), b.a.Brief(rival.Comm)).Advise(selectAdvice)
 }
 
 func (b buffering) rival(test func(ast.Expr) bool) *ast.CommClause {
 	for _, receive := range b.c.Receives {
-		for _, rival := range b.Rivals(receive.Case) {
-			if channel := index.Received(rival.Comm); channel != nil && !b.IsTimer(channel) && test(channel) {
+		for _, rival := range b.a.Rivals(receive.Case) {
+			if channel := index.Received(rival.Comm); channel != nil && !b.a.IsTimer(channel) && test(channel) {
 				return rival
 			}
 		}
@@ -288,29 +288,29 @@ func (b buffering) rival(test func(ast.Expr) bool) *ast.CommClause {
 }
 
 // contextRival returns a case beside a receive that waits for a stop signal, or nil.
-func (b buffering) contextRival() *ast.CommClause { return b.rival(b.IsStopSignal) }
+func (b buffering) contextRival() *ast.CommClause { return b.rival(b.a.IsStopSignal) }
 
 // dependentRival returns a case beside a receive that the end of a sender may make ready, or nil.
 func (b buffering) dependentRival() *ast.CommClause {
 	return b.rival(func(channel ast.Expr) bool {
-		if maker := b.MakesChannel(b.Resolve(channel)); maker != nil {
-			return !b.isOtherOutcome(b.LocalChannel(maker))
+		if maker := b.a.MakesChannel(b.a.Resolve(channel)); maker != nil {
+			return !b.isOtherOutcome(b.a.LocalChannel(maker))
 		}
-		ctx := b.LocalOf(b.DoneOf(channel))
+		ctx := b.a.LocalOf(b.a.DoneOf(channel))
 		if ctx == nil {
-			return !b.IsStopSignal(channel) || b.c.IsReply && b.DoneOf(channel) == nil
+			return !b.a.IsStopSignal(channel) || b.c.IsReply && b.a.DoneOf(channel) == nil
 		}
-		return slices.ContainsFunc(b.Assignments(ctx), func(each index.Assignment) bool {
+		return slices.ContainsFunc(b.a.Assignments(ctx), func(each index.Assignment) bool {
 			call, _ := each.Value.(*ast.CallExpr)
-			if call == nil || len(b.Results(call)) != 2 {
+			if call == nil || len(b.a.Results(call)) != 2 {
 				return false
 			}
-			if each.Result == 1 && library.PackageOf(b.Callee(call)) != "context" {
+			if each.Result == 1 && library.PackageOf(b.a.Callee(call)) != "context" {
 				return true // a group's context ends with its goroutines
 			}
-			cancel := b.LocalOf(b.AssignedTo(call, 1))
-			return cancel != nil && library.IsCancelFunc(cancel.Type()) && slices.ContainsFunc(b.Uses(cancel), func(use *ast.Ident) bool {
-				return !b.IsTarget(use) && (b.CallOf(use) == nil || b.FuncOf(use) != b.Owner(cancel) && !b.IsDeferred(use))
+			cancel := b.a.LocalOf(b.a.AssignedTo(call, 1))
+			return cancel != nil && library.IsCancelFunc(cancel.Type()) && slices.ContainsFunc(b.a.Uses(cancel), func(use *ast.Ident) bool {
+				return !b.a.IsTarget(use) && (b.a.CallOf(use) == nil || b.a.FuncOf(use) != b.a.Owner(cancel) && !b.a.IsDeferred(use))
 			})
 		})
 	})
@@ -319,6 +319,6 @@ func (b buffering) dependentRival() *ast.CommClause {
 // isOtherOutcome reports whether only the senders use another channel, in place of this one.
 func (b buffering) isOtherOutcome(other *resources.Channel) bool {
 	return other.Seen.Holds() && len(other.Closes) == 0 && !slices.ContainsFunc(other.Sends, func(send resources.End) bool {
-		return !slices.ContainsFunc(b.c.Steps, func(step ast.Node) bool { return b.FuncOf(step) == b.FuncOf(send.Node) })
+		return !slices.ContainsFunc(b.c.Steps, func(step ast.Node) bool { return b.a.FuncOf(step) == b.a.FuncOf(send.Node) })
 	})
 }

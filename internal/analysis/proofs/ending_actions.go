@@ -14,22 +14,22 @@ import (
 
 // judge checks what one statement or test does after the end. routine says that any event would lead to it.
 func (p *path) judge(n ast.Node, level care, routine bool, s control.Scenario) {
-	if again := p.reentry(n); again != nil && !index.Contains(p.start, again) && !routine && level != aware {
+	if again := p.a.reentry(n); again != nil && !index.Contains(p.start, again) && !routine && level != aware {
 		p.object(p.respins(again))
 	}
 	if level == aware {
 		return
 	}
-	home := p.FileOf(n).Pkg.Types
+	home := p.a.FileOf(n).Pkg.Types
 	enter := func(call *ast.CallExpr, callee *index.Func) bool {
-		return !p.isBehind(call, s) && (level == strict || !routine && p.FileOf(callee.Node).Pkg.Types == home)
+		return !p.isBehind(call, s) && (level == strict || !routine && p.a.FileOf(callee.Node).Pkg.Types == home)
 	}
 	for call := range index.Own[*ast.CallExpr](n) {
-		if !p.isBehind(call, s) && (p.Exits(call) || p.isFatalCheck(call, s)) {
+		if !p.isBehind(call, s) && (p.a.Exits(call) || p.isFatalCheck(call, s)) {
 			p.crashes(call)
 		}
 	}
-	for e := range p.EffectsWithin(n, enter) {
+	for e := range p.a.EffectsWithin(n, enter) {
 		switch call, _ := e.Site().(*ast.CallExpr); {
 		case !p.answer.Holds():
 			return
@@ -37,16 +37,16 @@ func (p *path) judge(n ast.Node, level care, routine bool, s control.Scenario) {
 		case e.Kind == effects.Exits:
 			p.crashes(e.Node)
 		case routine:
-		case e.Kind.Has(effects.Sends|effects.Closes) || e.Kind == effects.Signals && p.isGroup(e.Subject):
+		case e.Kind.Has(effects.Sends|effects.Closes) || e.Kind == effects.Signals && p.a.isGroup(e.Subject):
 			p.wake(e, level, s)
-		case level == strict && !p.isHarmless(e, p.ending, p.expected):
+		case level == strict && !p.a.isHarmless(e, p.ending, p.expected):
 			p.goesOn(e)
 		}
 	}
 }
 
 func (p *path) goesOn(e effects.Effect) {
-	objection := p.Objection(e)
+	objection := p.a.Objection(e)
 	objection.At, objection.Why = e.Site(), "once "+p.what+", the code goes on as if all were well, and "+objection.Why
 	p.object(objection.Advise("make it tell cancellation apart and give up then, and run fixlife again"))
 }
@@ -54,22 +54,22 @@ func (p *path) goesOn(e effects.Effect) {
 // isBehind reports whether a call has been made already, or will do nothing:
 // wait.Until on the ended signal, or a check such as must(err) of an error that is nil.
 func (p *path) isBehind(call *ast.CallExpr, s control.Scenario) bool {
-	return index.Contains(p.start, call) || library.ChecksBeforeWorking(p.Callee(call)) && p.isTold(call, p.ending) || len(call.Args) == 1 && index.IsError(p.TypeOf(call.Args[0])) &&
-		p.IsSet(call.Args[0], s) == index.No && p.ExitsOnError(call, call.Args[0])
+	return index.Contains(p.start, call) || library.ChecksBeforeWorking(p.a.Callee(call)) && p.a.isTold(call, p.ending) || len(call.Args) == 1 && index.IsError(p.a.TypeOf(call.Args[0])) &&
+		p.a.IsSet(call.Args[0], s) == index.No && p.a.ExitsOnError(call, call.Args[0])
 }
 
 // isFatalCheck matches must(err), where err may be set.
 func (p *path) isFatalCheck(call *ast.CallExpr, s control.Scenario) bool {
 	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
-		return index.IsError(p.TypeOf(arg)) && p.IsSet(arg, s) != index.No && p.ExitsOnError(call, arg)
+		return index.IsError(p.a.TypeOf(arg)) && p.a.IsSet(arg, s) != index.No && p.a.ExitsOnError(call, arg)
 	})
 }
 
 func (p *path) crashes(at ast.Node) {
-	if call, _ := at.(*ast.CallExpr); p.startUp && p.DeclOf(at) != nil && p.DeclOf(at).IsMain() && p.CallTo(call, "panic") == nil {
+	if call, _ := at.(*ast.CallExpr); p.startUp && p.a.DeclOf(at) != nil && p.a.DeclOf(at).IsMain() && p.a.CallTo(call, "panic") == nil {
 		return
 	}
-	p.object(index.Refuted(at, "once %s, %s would end the process", p.what, p.Brief(at)).
+	p.object(index.Refuted(at, "once %s, %s would end the process", p.what, p.a.Brief(at)).
 		Advise("make the code return when the context has ended, and run fixlife again"))
 }
 
@@ -143,14 +143,14 @@ func (a *Analysis) reentry(n ast.Node) ast.Node {
 
 // leave follows a return: through the deferred calls, and into each caller.
 func (p *path) leave(stmt *ast.ReturnStmt, level care, s control.Scenario) {
-	fn := p.FuncOf(stmt)
-	next := resumption{outcome: p.outcomeOf(stmt, s), care: level, expected: p.expected}
+	fn := p.a.FuncOf(stmt)
+	next := resumption{outcome: p.a.outcomeOf(stmt, s), care: level, expected: p.expected}
 	if len(stmt.Results) == 1 && stmt.Results[0] == p.from && p.arrival == returned {
 		next.outcome = p.outcome
 	}
 	next.failed = fn.ReturnsError() && next.outcome[min(fn.Sig.Results().Len(), maxResults)-1] == index.Yes
 	next.expected = next.expected || !next.failed && p.arrival != returned && p.returnsData(stmt, next.outcome)
-	if slices.Contains(p.usualOutcomes, next.outcome) || p.lastsOtherwise(fn) || library.AnswersSync(fn.Obj) && next.care == strict && p.Satisfies(fn.Obj) != "" {
+	if slices.Contains(p.usualOutcomes, next.outcome) || p.lastsOtherwise(fn) || library.AnswersSync(fn.Obj) && next.care == strict && p.a.Satisfies(fn.Obj) != "" {
 		next.care = aware
 	}
 	if next.care != aware {
@@ -168,7 +168,7 @@ func (p *path) leave(stmt *ast.ReturnStmt, level care, s control.Scenario) {
 	// One that gives no result has never told its callers whether a request worked.
 	tells := !p.request || fn.Sig.Results().Len() > 0
 	if unseen := p.intoCallers(fn, next); unseen && tells && next.care == strict && next.expected && !next.failed && !p.standsOut(stmt, next.outcome) {
-		p.object(index.Refuted(p.from, "once %s, %s returns as if it had seen what it was waiting for", p.what, p.Describe(fn)).
+		p.object(index.Refuted(p.from, "once %s, %s returns as if it had seen what it was waiting for", p.what, p.a.Describe(fn)).
 			Advise("make it return an error then, and run fixlife again"))
 	}
 }
@@ -183,12 +183,12 @@ func (p *path) intoCallers(fn *index.Func, next resumption) (unseen bool) {
 	if p.frame != nil && index.Contains(p.frame.Callee.Node, fn.Node) {
 		next.frame = p.frame
 	}
-	invocations := p.InvocationsOf(fn)
+	invocations := p.a.InvocationsOf(fn)
 	for _, call := range invocations.Calls {
 		next.from = call
 		p.resume(next)
 	}
-	unseen = fn.IsMain() || !invocations.Seen.Holds() || !p.NamedCallersKnown(fn).Holds()
+	unseen = fn.IsMain() || !invocations.Seen.Holds() || !p.a.NamedCallersKnown(fn).Holds()
 	for _, handover := range invocations.Handovers {
 		next.from = handover.Node
 		unseen = !p.resumeLibrary(next) || unseen
@@ -202,13 +202,13 @@ func (p *path) lastsOtherwise(fn *index.Func) bool {
 	if fn.Sig.Results().Len() > 0 {
 		return false
 	}
-	wait := p.BlockingStatement(fn)
-	return wait != nil && !index.Contains(wait, p.start) && p.CanFollow(p.start, wait) &&
-		index.Some(index.Own[ast.Expr](wait), func(e ast.Expr) bool { return p.HasEnded(e, p.ending) })
+	wait := p.a.BlockingStatement(fn)
+	return wait != nil && !index.Contains(wait, p.start) && p.a.CanFollow(p.start, wait) &&
+		index.Some(index.Own[ast.Expr](wait), func(e ast.Expr) bool { return p.a.HasEnded(e, p.ending) })
 }
 
 func (p *path) resume(next resumption) {
-	if p.HowRun(next.from.(*ast.CallExpr)) == control.AtOnce {
+	if p.a.HowRun(next.from.(*ast.CallExpr)) == control.AtOnce {
 		p.follow(next)
 	}
 }
@@ -216,34 +216,34 @@ func (p *path) resume(next resumption) {
 // resumeLibrary follows a return into a library that has run the function. It reports whether the tables tell how.
 func (p *path) resumeLibrary(next resumption) bool {
 	call := next.from.(*ast.CallExpr)
-	fn, last := p.Callee(call), index.Unknown
+	fn, last := p.a.Callee(call), index.Unknown
 	if next.failed {
 		last = index.Yes
 	}
 	switch {
 	case library.Spawns(fn):
-		p.wakeJoins(p.ReceiverPath(call).Last(), resumption{outcome: outcome{last}, care: next.care, failed: next.failed, expected: next.expected})
+		p.wakeJoins(p.a.ReceiverPath(call).Last(), resumption{outcome: outcome{last}, care: next.care, failed: next.failed, expected: next.expected})
 		return true
-	case library.CallsRepeatedly(fn) && !p.isTold(call, p.ending) && (!next.failed || library.PackageOf(fn) != library.WaitPackage):
+	case library.CallsRepeatedly(fn) && !p.a.isTold(call, p.ending) && (!next.failed || library.PackageOf(fn) != library.WaitPackage):
 		p.object(p.respins(call))
 		return true
-	case library.CallsRepeatedly(fn) && (len(p.Results(call)) == 0 || next.outcome[0] == index.No && !next.failed):
+	case library.CallsRepeatedly(fn) && (len(p.a.Results(call)) == 0 || next.outcome[0] == index.No && !next.failed):
 		return true // it ends on the signal, as it did before
 	case library.CallsBack(fn):
 		next.outcome = outcome{}
-		next.outcome[min(p.countOf(call), maxResults)-1] = last
+		next.outcome[min(p.a.countOf(call), maxResults)-1] = last
 		p.resume(next)
 		return true
 	}
-	return library.CallsOnce(fn) && p.FuncOf(p.start).Sig.Results().Len() == 0
+	return library.CallsOnce(fn) && p.a.FuncOf(p.start).Sig.Results().Len() == 0
 }
 
 // returnsData reports whether a return hands back something that was gathered.
 func (p *path) returnsData(stmt *ast.ReturnStmt, o outcome) bool {
-	fn := p.FuncOf(stmt)
+	fn := p.a.FuncOf(stmt)
 	for i := range min(fn.Sig.Results().Len(), maxResults) {
-		value := p.ReturnedAt(fn, stmt, i)
-		if value != nil && o[i] != index.No && p.Constant(value) == nil && !index.IsError(fn.Sig.Results().At(i).Type()) {
+		value := p.a.ReturnedAt(fn, stmt, i)
+		if value != nil && o[i] != index.No && p.a.Constant(value) == nil && !index.IsError(fn.Sig.Results().At(i).Type()) {
 			return true
 		}
 	}
@@ -252,11 +252,11 @@ func (p *path) returnsData(stmt *ast.ReturnStmt, o outcome) bool {
 
 // standsOut reports whether a return gives false or nil where its function can also give something else.
 func (p *path) standsOut(stmt *ast.ReturnStmt, o outcome) bool {
-	fn := p.FuncOf(stmt)
+	fn := p.a.FuncOf(stmt)
 	for i := range min(fn.Sig.Results().Len(), maxResults) {
 		if o[i] == index.No && !index.IsError(fn.Sig.Results().At(i).Type()) &&
 			index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(other *ast.ReturnStmt) bool {
-				return p.outcomeOf(other, control.Scenario{})[i] != index.No && !p.IsFailure(other)
+				return p.a.outcomeOf(other, control.Scenario{})[i] != index.No && !p.a.IsFailure(other)
 			}) {
 			return true
 		}
@@ -267,22 +267,22 @@ func (p *path) standsOut(stmt *ast.ReturnStmt, o outcome) bool {
 // runDeferred checks the deferred calls. They are meant for any way out, so they may do all but crash or
 // start again, unless nothing tells this one from the end of a wait that was met.
 func (p *path) runDeferred(stmt *ast.ReturnStmt, next resumption, s control.Scenario) {
-	defers, _ := p.DefersAt(stmt)
+	defers, _ := p.a.DefersAt(stmt)
 	deferred := *p
 	deferred.expected = next.expected
 	mistaken := !p.request && next.care == strict && next.expected && !next.failed && !p.standsOut(stmt, next.outcome)
 	for _, each := range defers {
-		if again := p.reentry(each); again != nil {
+		if again := p.a.reentry(each); again != nil {
 			p.object(p.respins(again))
 		}
-		recovers := index.Some(index.All[ast.Expr](each), func(e ast.Expr) bool { return p.CallTo(e, "recover") != nil })
-		for e := range p.EffectsWithin(each, func(_ *ast.CallExpr, fn *index.Func) bool { return p.FileOf(fn.Node).Pkg == p.FileOf(each).Pkg }) {
+		recovers := index.Some(index.All[ast.Expr](each), func(e ast.Expr) bool { return p.a.CallTo(e, "recover") != nil })
+		for e := range p.a.EffectsWithin(each, func(_ *ast.CallExpr, fn *index.Func) bool { return p.a.FileOf(fn.Node).Pkg == p.a.FileOf(each).Pkg }) {
 			switch {
 			case e.Kind == effects.Exits && !recovers:
 				p.crashes(e.Node)
-			case e.Kind.Has(effects.Sends|effects.Closes) || e.Kind == effects.Signals && p.isGroup(e.Subject):
+			case e.Kind.Has(effects.Sends|effects.Closes) || e.Kind == effects.Signals && p.a.isGroup(e.Subject):
 				deferred.wake(e, next.care, s)
-			case mistaken && !recovers && !p.isHarmless(e, p.ending, true):
+			case mistaken && !recovers && !p.a.isHarmless(e, p.ending, true):
 				p.goesOn(e)
 			}
 		}
@@ -299,8 +299,8 @@ func (p *path) wake(e effects.Effect, level care, s control.Scenario) {
 	var channel ast.Expr
 	switch n := e.Node.(type) {
 	case *ast.SendStmt:
-		channel, next.outcome = n.Chan, outcome{p.IsSet(n.Value, s), index.Yes}
-		next.failed = next.outcome[0] == index.Yes && index.IsError(p.TypeOf(n.Value))
+		channel, next.outcome = n.Chan, outcome{p.a.IsSet(n.Value, s), index.Yes}
+		next.failed = next.outcome[0] == index.Yes && index.IsError(p.a.TypeOf(n.Value))
 	case *ast.CallExpr:
 		if e.Kind == effects.Signals {
 			p.wakeJoins(e.Subject, next)
@@ -308,15 +308,15 @@ func (p *path) wake(e effects.Effect, level care, s control.Scenario) {
 		}
 		channel, next.arrival, next.outcome = n.Args[0], closed, outcome{index.No, index.No}
 	}
-	receives, complete := p.receivesOn(channel)
+	receives, complete := p.a.receivesOn(channel)
 	for _, receive := range receives {
 		woken := next
 		woken.from, woken.frame = receive, nil
-		woken.expected = next.expected || next.arrival == closed && p.carriesWork(channel) && p.awaitsSomething(receive)
+		woken.expected = next.expected || next.arrival == closed && p.a.carriesWork(channel) && p.a.awaitsSomething(receive)
 		p.follow(woken)
 	}
-	if !complete && level == strict && next.expected && !next.failed && (next.outcome[0] != index.No || !index.IsBool(p.elementOf(channel))) {
-		p.object(index.Refuted(e.Node, "once %s, %s says that what it was waiting for has happened", p.what, p.Brief(e.Node)).
+	if !complete && level == strict && next.expected && !next.failed && (next.outcome[0] != index.No || !index.IsBool(p.a.elementOf(channel))) {
+		p.object(index.Refuted(e.Node, "once %s, %s says that what it was waiting for has happened", p.what, p.a.Brief(e.Node)).
 			Advise("make it tell cancellation apart, and run fixlife again"))
 	}
 }
@@ -334,17 +334,17 @@ func (p *path) wakeJoins(group *types.Var, next resumption) {
 		return
 	}
 	groups := []*types.Var{group}
-	if id := p.Declaration(group); index.IsParameter(group) && id != nil {
-		for _, origin := range p.Origins(values.Value{Expr: id}) {
-			groups = append(groups, p.PathOf(origin.From.Expr).Last())
+	if id := p.a.Declaration(group); index.IsParameter(group) && id != nil {
+		for _, origin := range p.a.Origins(values.Value{Expr: id}) {
+			groups = append(groups, p.a.PathOf(origin.From.Expr).Last())
 		}
 	}
 	for _, v := range groups {
 		if v == nil {
 			continue
 		}
-		for _, u := range p.UsesOfVar(v, values.Query{Everywhere: true}) {
-			if call, ok := u.Node.(*ast.CallExpr); ok && u.Kind == values.Lent && library.Joins(p.Callee(call)) {
+		for _, u := range p.a.UsesOfVar(v, values.Query{Everywhere: true}) {
+			if call, ok := u.Node.(*ast.CallExpr); ok && u.Kind == values.Lent && library.Joins(p.a.Callee(call)) {
 				next.from = call
 				p.resume(next)
 			}

@@ -13,7 +13,7 @@ import (
 // An aftermath follows all that runs once a wait has ended early: the rest of its function, its callers, and
 // the goroutines that those wake. None of it may crash, go round for ever, or act as if the wait had been met.
 type aftermath struct {
-	*Analysis
+	a *Analysis
 
 	ending Ending
 	// what is the early end as a clause, such as "the watch ends".
@@ -88,7 +88,7 @@ type course struct {
 }
 
 func (a *Analysis) newAftermath(e Ending, what string, opener *ast.CallExpr) *aftermath {
-	return &aftermath{Analysis: a, ending: e, what: what, opener: opener, seen: map[resumption]bool{}, answer: index.Proved()}
+	return &aftermath{a: a, ending: e, what: what, opener: opener, seen: map[resumption]bool{}, answer: index.Proved()}
 }
 
 // object keeps the first obstacle.
@@ -103,7 +103,7 @@ func (w *aftermath) isSettled() bool { return w.answer.Truth == index.No }
 
 func (w *aftermath) follow(r resumption) {
 	const maxResumptions = 200
-	if w.seen[r] || w.isSettled() || w.FuncOf(r.from) == nil || w.request && r.failed && w.takesFromQueue(w.FuncOf(r.from)) {
+	if w.seen[r] || w.isSettled() || w.a.FuncOf(r.from) == nil || w.request && r.failed && w.a.takesFromQueue(w.a.FuncOf(r.from)) {
 		return
 	}
 	if w.seen[r] = true; len(w.seen) > maxResumptions {
@@ -114,14 +114,14 @@ func (w *aftermath) follow(r resumption) {
 	if loop, ranges := r.from.(*ast.RangeStmt); ranges {
 		p.start, p.loop = loop.X, loop
 	} else if r.arrival != returned {
-		p.loop = w.LoopOf(r.from)
+		p.loop = w.a.LoopOf(r.from)
 	}
 	s := p.scenario()
 	p.noteEndedArm()
-	if own := w.Visited(p.start); own != nil && own != p.start {
+	if own := w.a.Visited(p.start); own != nil && own != p.start {
 		p.run(course{care: r.care}, own, s)
 	}
-	control.SimulateWith(w.Control, p.start, s, course{care: r.care}, p.step)
+	control.SimulateWith(w.a.Control, p.start, s, course{care: r.care}, p.step)
 }
 
 // A path is the walk from one resumption to the ends of its function.
@@ -138,21 +138,21 @@ type path struct {
 }
 
 func (p *path) noteEndedArm() {
-	clause, ok := p.Parent(p.Visited(p.start)).(*ast.CommClause)
-	if !ok || clause.Comm != p.Visited(p.start) {
+	clause, ok := p.a.Parent(p.a.Visited(p.start)).(*ast.CommClause)
+	if !ok || clause.Comm != p.a.Visited(p.start) {
 		return
 	}
-	arm := p.endedArm(index.Enclosing[*ast.SelectStmt](p.Index, clause), p.ending)
+	arm := p.a.endedArm(index.Enclosing[*ast.SelectStmt](p.a.Index, clause), p.ending)
 	if arm == nil {
 		return
 	}
 	p.usual = map[ast.Node]bool{}
-	s := control.Scenario{Known: p.flagsAt(arm.Comm), Decide: func(e ast.Expr, _ control.Scenario) index.Truth {
-		return p.tellsOfEnd(e, p.ending)
+	s := control.Scenario{Known: p.a.flagsAt(arm.Comm), Decide: func(e ast.Expr, _ control.Scenario) index.Truth {
+		return p.a.tellsOfEnd(e, p.ending)
 	}}
-	control.Simulate(p.Control, arm.Comm, s, func(m control.Move, s control.Scenario) bool {
+	control.Simulate(p.a.Control, arm.Comm, s, func(m control.Move, s control.Scenario) bool {
 		if stmt := m.Return(); stmt != nil {
-			p.usualOutcomes = append(p.usualOutcomes, p.outcomeOf(stmt, s))
+			p.usualOutcomes = append(p.usualOutcomes, p.a.outcomeOf(stmt, s))
 		} else if m.Node != nil {
 			p.usual[m.Node] = true
 		}
@@ -162,7 +162,7 @@ func (p *path) noteEndedArm() {
 
 func (p *path) step(c course, m control.Move, s control.Scenario) (course, bool) {
 	first := !c.begun
-	if p.isSettled() || c.arm != nil && m.Node != c.arm.Comm || first && p.rulesOut(m) || p.contradicts(m, p.arrival) {
+	if p.isSettled() || c.arm != nil && m.Node != c.arm.Comm || first && p.rulesOut(m) || p.a.contradicts(m, p.arrival) {
 		return c, false
 	}
 	if c.begun = true; c.arm != nil {
@@ -173,7 +173,7 @@ func (p *path) step(c course, m control.Move, s control.Scenario) (course, bool)
 	}
 	switch {
 	case m.Select != nil:
-		c.arm = p.endedArm(m.Select, p.ending)
+		c.arm = p.a.endedArm(m.Select, p.ending)
 		return c, c.arm != nil || !c.disabled || !index.Contains(m.Select, p.start)
 	case m.Taken.Expr != nil:
 		if p.asksOfEnd(m.Taken, s) {
@@ -181,7 +181,7 @@ func (p *path) step(c course, m control.Move, s control.Scenario) (course, bool)
 		}
 		return c, true
 	case m.Enter != nil:
-		c.endless = c.endless || !first && !p.isBounded(m.Enter) && (index.Contains(m.Enter, p.start) || p.holdsOpener(m.Enter))
+		c.endless = c.endless || !first && !p.a.isBounded(m.Enter) && (index.Contains(m.Enter, p.start) || p.holdsOpener(m.Enter))
 		// The next event is the end of the channel, which is followed by itself.
 		return c, first || m.Enter != p.loop || p.arrival == closed
 	case m.Exhausted != nil:
@@ -195,7 +195,7 @@ func (p *path) step(c course, m control.Move, s control.Scenario) (course, bool)
 	if again, more := p.repeats(c, m); again {
 		return c, more
 	}
-	if stmt, ok := m.Node.(ast.Stmt); ok && p.HasEnded(index.Received(stmt), p.ending) {
+	if stmt, ok := m.Node.(ast.Stmt); ok && p.a.HasEnded(index.Received(stmt), p.ending) {
 		c.care = aware
 	}
 	c.disabled = c.disabled || p.disables(m.Node)
@@ -256,14 +256,14 @@ func (a *Analysis) isBounded(loop ast.Stmt) bool {
 func (p *path) disables(n ast.Node) bool {
 	assignment, assigns := n.(*ast.AssignStmt)
 	receive, receives := p.from.(*ast.UnaryExpr)
-	return assigns && receives && p.Same(assignment.Lhs[0], receive.X) && p.IsNil(assignment.Rhs[0])
+	return assigns && receives && p.a.Same(assignment.Lhs[0], receive.X) && p.a.IsNil(assignment.Rhs[0])
 }
 
 // asksOfEnd reports whether a test has this outcome because the signal has ended, and can tell as much.
 func (p *path) asksOfEnd(test control.Condition, s control.Scenario) bool {
-	return p.Holds(test, s) == index.Yes && index.Some(index.Own[ast.Expr](test.Expr), func(e ast.Expr) bool {
-		value := p.ValueAt(e)
-		return value != p.from && (p.tellsOfEnd(value, p.ending) != index.Unknown || p.isCancellationTest(value, s))
+	return p.a.Holds(test, s) == index.Yes && index.Some(index.Own[ast.Expr](test.Expr), func(e ast.Expr) bool {
+		value := p.a.ValueAt(e)
+		return value != p.from && (p.a.tellsOfEnd(value, p.ending) != index.Unknown || p.isCancellationTest(value, s))
 	})
 }
 
@@ -286,8 +286,8 @@ func (p *path) run(c course, n ast.Node, s control.Scenario) {
 
 // handlesFailure reports whether n runs only because from has failed.
 func (p *path) handlesFailure(n ast.Node, s control.Scenario) bool {
-	return p.failed && slices.ContainsFunc(p.Guards(n), func(guard control.Condition) bool {
-		decided := p.Holds(guard, s) == index.Yes || p.arrival == statusEvent && guard.Tag != nil && p.isEventType(guard.Tag)
-		return decided && (index.Contains(guard.Expr, p.start) || p.Dominates(p.start, guard.Expr))
+	return p.failed && slices.ContainsFunc(p.a.Guards(n), func(guard control.Condition) bool {
+		decided := p.a.Holds(guard, s) == index.Yes || p.arrival == statusEvent && guard.Tag != nil && p.a.isEventType(guard.Tag)
+		return decided && (index.Contains(guard.Expr, p.start) || p.a.Dominates(p.start, guard.Expr))
 	})
 }

@@ -105,12 +105,12 @@ func (a *Analysis) cancelling(call *ast.CallExpr) control.Scenario {
 // since it can fail on the same signal as it is.
 func (p *path) copesAlready(fn *index.Func) bool {
 	return index.Some(index.Own[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
-		failure := p.FailureBranch(call)
-		if call == p.from || failure == nil || len(failure.List) == 0 || !p.isTold(call, p.ending) {
+		failure := p.a.FailureBranch(call)
+		if call == p.from || failure == nil || len(failure.List) == 0 || !p.a.isTold(call, p.ending) {
 			return false
 		}
 		stmt, returns := failure.List[len(failure.List)-1].(*ast.ReturnStmt)
-		return returns && p.IsFailure(stmt) && p.conductOf(call).Waits
+		return returns && p.a.IsFailure(stmt) && p.a.conductOf(call).Waits
 	})
 }
 

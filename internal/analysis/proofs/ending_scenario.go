@@ -14,11 +14,11 @@ import (
 
 // scenario returns what is known as a path begins.
 func (p *path) scenario() control.Scenario {
-	known := p.flagsAt(p.start)
+	known := p.a.flagsAt(p.start)
 	if from, isExpr := p.from.(ast.Expr); isExpr {
 		for i, set := range p.outcome {
-			if target := p.AssignedTo(from, i); set != index.Unknown && target != nil && i < p.countOf(from) {
-				known = known.With(p.LocalOf(target), set)
+			if target := p.a.AssignedTo(from, i); set != index.Unknown && target != nil && i < p.a.countOf(from) {
+				known = known.With(p.a.LocalOf(target), set)
 			}
 		}
 	}
@@ -26,23 +26,23 @@ func (p *path) scenario() control.Scenario {
 		loop, _ := p.from.(*ast.RangeStmt)
 		switch call, _ := e.(*ast.CallExpr); {
 		case e == p.from && call != nil:
-			return p.outcome[min(p.countOf(e), maxResults)-1]
+			return p.outcome[min(p.a.countOf(e), maxResults)-1]
 		case e == p.from:
 			return p.outcome[0]
-		case loop != nil && p.arrival == falseEntry && p.LocalOf(e) != nil && p.LocalOf(e) == p.LocalOf(loop.Value):
+		case loop != nil && p.arrival == falseEntry && p.a.LocalOf(e) != nil && p.a.LocalOf(e) == p.a.LocalOf(loop.Value):
 			return index.No
-		case loop != nil && p.arrival == returned && p.LocalOf(e) != nil && p.LocalOf(e) == p.LocalOf(loop.Key):
+		case loop != nil && p.arrival == returned && p.a.LocalOf(e) != nil && p.a.LocalOf(e) == p.a.LocalOf(loop.Key):
 			return p.outcome[0]
 		case p.isCancellationTest(e, s):
 			return index.Yes
 		}
-		if p.request && p.decideCancelled(e, s) != index.Unknown {
-			return p.decideCancelled(e, s)
+		if p.request && p.a.decideCancelled(e, s) != index.Unknown {
+			return p.a.decideCancelled(e, s)
 		}
-		if decided := p.decideEvent(e, p.arrival); decided != index.Unknown {
+		if decided := p.a.decideEvent(e, p.arrival); decided != index.Unknown {
 			return decided
 		}
-		return p.tellsOfEnd(e, p.ending)
+		return p.a.tellsOfEnd(e, p.ending)
 	}}
 }
 
@@ -56,8 +56,8 @@ func (a *Analysis) countOf(e ast.Expr) int {
 
 // isCancellationTest matches errors.Is(err, context.Canceled) for the error of a call that has failed for that reason.
 func (p *path) isCancellationTest(e ast.Expr, s control.Scenario) bool {
-	test := p.CallTo(e, "errors.Is")
-	return test != nil && p.cancelled && p.IsSet(test.Args[0], s) == index.Yes && index.Name(p.ObjectOf(test.Args[1])) == "context.Canceled"
+	test := p.a.CallTo(e, "errors.Is")
+	return test != nil && p.cancelled && p.a.IsSet(test.Args[0], s) == index.Yes && index.Name(p.a.ObjectOf(test.Args[1])) == "context.Canceled"
 }
 
 // flagsAt knows the flags and pointers of n's function that nothing has changed by then, as "found" in a search.

@@ -102,7 +102,7 @@ func (a *Analysis) spins(r *Retry, failed control.Scenario) bool {
 // CanLeaveRetry answers whether the loop may be left between any two passes once its context has ended.
 func (a *Analysis) CanLeaveRetry(r *Retry) index.Answer {
 	// However soon the context ends, a call that heeds it gets nothing done afterwards.
-	if answer := r.Context.Answer(); !answer.Holds() && !(stopSignal{Analysis: a, path: r.Context.Signal}).isHeededIn(r.Call) {
+	if answer := r.Context.Answer(); !answer.Holds() && !(stopSignal{a: a, path: r.Context.Signal}).isHeededIn(r.Call) {
 		return answer
 	}
 	ends := a.passEnds(r.Loop, r.Call, control.Scenario{})

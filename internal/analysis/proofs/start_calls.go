@@ -12,7 +12,7 @@ import (
 
 // call evaluates a call, and returns the shape of a result and which one that is.
 func (e *startMove) call(call *ast.CallExpr) (s *shape, result int) {
-	switch callee := e.Info(call).Types[call.Fun]; {
+	switch callee := e.a.Info(call).Types[call.Fun]; {
 	case call == e.seed.at:
 		if e.walked[call] = true; e.seed.into != nil {
 			e.assign(e.seed.into, e.seed.shape)
@@ -43,16 +43,16 @@ func (e *startMove) call(call *ast.CallExpr) (s *shape, result int) {
 func (e *startMove) callee(call *ast.CallExpr) *shape {
 	switch fun := ast.Unparen(call.Fun).(type) {
 	case *ast.FuncLit:
-		if e.FuncAt(fun) != nil && e.mentionsHolder(fun, e.now.holders) {
-			return e.intern(shape{fn: e.FuncAt(fun), captured: e.now.holders})
+		if e.a.FuncAt(fun) != nil && e.mentionsHolder(fun, e.now.holders) {
+			return e.intern(shape{fn: e.a.FuncAt(fun), captured: e.now.holders})
 		}
 		return nil
 	case *ast.SelectorExpr:
-		if e.Receiver(call) == nil {
+		if e.a.Receiver(call) == nil {
 			break
 		}
 		method, receiver := e.value(fun.X).method(fun.Sel.Name)
-		if body := e.Source(method); body != nil {
+		if body := e.a.Source(method); body != nil {
 			return e.intern(shape{fn: body, inner: receiver, reference: fun})
 		}
 		if e.lose(fun, receiver); e.shapeAt(fun.X) == e.object {
@@ -69,7 +69,7 @@ func (e *startMove) callee(call *ast.CallExpr) *shape {
 func (e *startMove) arguments(call *ast.CallExpr) []*shape {
 	n := len(call.Args)
 	if n == 1 {
-		if results, spread := e.TypeOf(call.Args[0]).(*types.Tuple); spread {
+		if results, spread := e.a.TypeOf(call.Args[0]).(*types.Tuple); spread {
 			n = max(results.Len(), 1)
 		}
 	}
@@ -78,14 +78,14 @@ func (e *startMove) arguments(call *ast.CallExpr) []*shape {
 
 // target returns the one function of the main modules that a call runs, or nil.
 func (e *startMove) target(call *ast.CallExpr) *shape {
-	if library.Logs(e.Index, call) || e.isLibraryCall(call) {
+	if library.Logs(e.a.Index, call) || e.a.isLibraryCall(call) {
 		return nil
 	}
 	selector, _ := ast.Unparen(call.Fun).(*ast.SelectorExpr)
-	if selector != nil && e.Selection(selector) != nil && e.Selection(selector).Kind() == types.MethodExpr {
+	if selector != nil && e.a.Selection(selector) != nil && e.a.Selection(selector).Kind() == types.MethodExpr {
 		return nil
 	}
-	if targets, known := e.Targets(call); known.Holds() && len(targets) == 1 {
+	if targets, known := e.a.Targets(call); known.Holds() && len(targets) == 1 {
 		return e.intern(shape{fn: targets[0]})
 	}
 	return nil
@@ -105,9 +105,9 @@ func (e *startMove) apply(call *ast.CallExpr, function *shape, args []*shape) (s
 	}
 	if out.mayGiveUp && (call == nil || !e.givesUpWith(call)) {
 		e.note(&e.fallible, fn.Type)
-		if !e.FileOf(fn.Node).Test && call != nil && e.HowRun(call) == control.AtOnce {
+		if !e.a.FileOf(fn.Node).Test && call != nil && e.a.HowRun(call) == control.AtOnce {
 			e.refuse(index.Refuted(call, "%s can fail without having called %s, and its caller goes on",
-				e.CalleeText(call), e.name))
+				e.a.CalleeText(call), e.name))
 		}
 	}
 	if out.into == nil || out.shape == nil {
@@ -115,10 +115,10 @@ func (e *startMove) apply(call *ast.CallExpr, function *shape, args []*shape) (s
 	}
 	var into ast.Expr
 	if call != nil {
-		into, _ = e.Passed(call, fn, out.into)
+		into, _ = e.a.Passed(call, fn, out.into)
 	}
-	if into == nil || index.Named(e.TypeOf(into)) == nil ||
-		index.Named(e.TypeOf(into)).Origin() != out.shape.named && !types.IsInterface(e.TypeOf(into)) {
+	if into == nil || index.Named(e.a.TypeOf(into)) == nil ||
+		index.Named(e.a.TypeOf(into)).Origin() != out.shape.named && !types.IsInterface(e.a.TypeOf(into)) {
 		return e.lose(fn.Type, out.shape), 0
 	}
 	e.assign(into, out.shape)
@@ -155,19 +155,19 @@ func (e *startMove) bind(call *ast.CallExpr, function *shape, args []*shape) hol
 // givesUpWith reports whether the caller gives up too when a call fails, or could not have gone on without Run's
 // return anyway.
 func (e *startMove) givesUpWith(call *ast.CallExpr) bool {
-	if e.HowRun(call) != control.AtOnce {
+	if e.a.HowRun(call) != control.AtOnce {
 		return false
 	}
-	if _, returns := e.Parent(call).(*ast.ReturnStmt); returns || e.now.stage == afterRun {
+	if _, returns := e.a.Parent(call).(*ast.ReturnStmt); returns || e.now.stage == afterRun {
 		return true
 	}
-	if e.ErrorOf(call) == nil {
+	if e.a.ErrorOf(call) == nil {
 		return false
 	}
 	givesUp := true
-	control.Simulate(e.Control, call, e.Failing(call), func(m control.Move, s control.Scenario) bool {
-		givesUp = givesUp && !e.MoveMayWaitForEnd(m) && (m.Node == nil || !e.mentionsHolder(m.Node, e.now.holders)) &&
-			(m.Return() == nil || e.Fails(m.Return(), s) == index.Yes || e.GivesUp(m.Return()))
+	control.Simulate(e.a.Control, call, e.a.Failing(call), func(m control.Move, s control.Scenario) bool {
+		givesUp = givesUp && !e.a.MoveMayWaitForEnd(m) && (m.Node == nil || !e.mentionsHolder(m.Node, e.now.holders)) &&
+			(m.Return() == nil || e.a.Fails(m.Return(), s) == index.Yes || e.a.GivesUp(m.Return()))
 		return givesUp
 	})
 	return givesUp
@@ -178,7 +178,7 @@ func (e *startMove) run(reference ast.Node) {
 	switch e.runs[reference] = true; {
 	case e.now.stage == beforeGo:
 		e.refuse(index.Refuted(reference, "%s is called before the goroutine starts", e.name))
-	case e.now.stage > beforeRun && !e.FileOf(reference).Test:
+	case e.now.stage > beforeRun && !e.a.FileOf(reference).Test:
 		e.refuse(index.Refuted(reference, "%s can be called several times over on one object", e.name))
 	}
 	e.now.stage = afterRun
@@ -194,7 +194,7 @@ func (e *startMove) register(at ast.Node, function *shape) {
 }
 
 func (e *startMove) builtin(call *ast.CallExpr) (s *shape) {
-	args, name := e.arguments(call), e.CalleeName(call)
+	args, name := e.arguments(call), e.a.CalleeName(call)
 	for i, arg := range args {
 		switch {
 		case arg == nil, name == "len", name == "cap":
@@ -203,7 +203,7 @@ func (e *startMove) builtin(call *ast.CallExpr) (s *shape) {
 			e.lose(call, arg)
 			continue
 		case i > 0 && !call.Ellipsis.IsValid():
-			arg = e.wrap(call, e.TypeOf(call), index.Element, arg)
+			arg = e.wrap(call, e.a.TypeOf(call), index.Element, arg)
 		}
 		if s != nil {
 			e.refuse(index.Undecided(call, "%s may be called more than once", e.name))
@@ -215,11 +215,11 @@ func (e *startMove) builtin(call *ast.CallExpr) (s *shape) {
 
 // lend gives the object to a call whose body cannot be seen.
 func (e *startMove) lend(call *ast.CallExpr, args []*shape) {
-	fn := e.Callee(call)
+	fn := e.a.Callee(call)
 	for i, s := range args {
 		switch manager := library.ManagerOf(fn); {
-		case s == nil, library.Logs(e.Index, call):
-		case s.fn != nil && e.Spawns(call):
+		case s == nil, library.Logs(e.a.Index, call):
+		case s.fn != nil && e.a.Spawns(call):
 			e.walked[call] = true
 			e.concurrently(call, func() { e.apply(nil, s, nil) })
 		case s.fn != nil && manager != library.NoManager && i == 0:
@@ -230,11 +230,11 @@ func (e *startMove) lend(call *ast.CallExpr, args []*shape) {
 		case manager == library.StartsRunnable:
 			e.walked[call] = true
 			e.addRunnable(call, s)
-		case s.fn != nil && e.FileOf(call).Test:
+		case s.fn != nil && e.a.FileOf(call).Test:
 			e.apply(nil, s, nil) // a subtest
 		case s.canRun() || e.mayRunThrough(call, i):
-			e.refuse(index.Undecided(call, "it cannot be seen when, or how often, %s calls %s", e.CalleeText(call), e.name))
-		case !e.isLibraryCall(call):
+			e.refuse(index.Undecided(call, "it cannot be seen when, or how often, %s calls %s", e.a.CalleeText(call), e.name))
+		case !e.a.isLibraryCall(call):
 			e.lose(call, s)
 		default:
 			e.note(&e.matters, call)
@@ -245,7 +245,7 @@ func (e *startMove) lend(call *ast.CallExpr, args []*shape) {
 // mayRunThrough reports whether a call takes its i'th argument as an interface that has one of the methods by which
 // objects are run.
 func (e *startMove) mayRunThrough(call *ast.CallExpr, i int) bool {
-	sig, ok := e.TypeOf(call.Fun).Underlying().(*types.Signature)
+	sig, ok := e.a.TypeOf(call.Fun).Underlying().(*types.Signature)
 	if !ok || sig.Params().Len() == 0 {
 		return true
 	}
@@ -259,17 +259,17 @@ func (e *startMove) mayRunThrough(call *ast.CallExpr, i int) bool {
 // addRunnable hands a value to controller-runtime's manager.
 func (e *startMove) addRunnable(call *ast.CallExpr, runnable *shape) {
 	start, receiver := runnable.method("Start")
-	if e.Source(start) == nil {
+	if e.a.Source(start) == nil {
 		e.lose(call, runnable)
 		return
 	}
-	e.register(call, e.intern(shape{fn: e.Source(start), inner: receiver, reference: call}))
+	e.register(call, e.intern(shape{fn: e.a.Source(start), inner: receiver, reference: call}))
 	var need *index.Func
 	if method := index.Method(runnable.named, "NeedLeaderElection"); method != nil {
-		need = e.Source(method.Origin())
+		need = e.a.Source(method.Origin())
 	}
 	if need == nil || index.Some(index.Own[*ast.ReturnStmt](need.Body), func(stmt *ast.ReturnStmt) bool {
-		return len(stmt.Results) != 1 || e.IsSet(stmt.Results[0], control.Scenario{}) != index.No
+		return len(stmt.Results) != 1 || e.a.IsSet(stmt.Results[0], control.Scenario{}) != index.No
 	}) {
 		e.note(&e.leaderOnly, call)
 	}

@@ -102,7 +102,7 @@ func (h holders) with(v *types.Var, s *shape) (with holders, fits bool) {
 }
 
 func (p *startProof) mentionsHolder(n ast.Node, h holders) bool {
-	return slices.ContainsFunc(h[:], func(each holder) bool { return each.v != nil && p.Mentions(n, each.v) })
+	return slices.ContainsFunc(h[:], func(each holder) bool { return each.v != nil && p.a.Mentions(n, each.v) })
 }
 
 // lose records that a value goes where it cannot be followed. It returns nil, the shape of what comes of that.

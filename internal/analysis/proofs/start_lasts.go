@@ -29,7 +29,7 @@ func (a *Analysis) PassesEnd(from ast.Stmt, to ast.Node, signal index.Path) bool
 
 // A lasting asks whether code can finish before a signal has ended.
 type lasting struct {
-	*Analysis
+	a *Analysis
 
 	signal index.Path
 	// failureEnds says that returning an error ends the signal, as it does in a member of an errgroup.
@@ -43,39 +43,39 @@ func (l lasting) wayOut(from ast.Stmt, goal ast.Node) (found ast.Node) {
 		case found != nil, l.awaits(m):
 		case goal != nil && m.Runs(goal):
 			found = goal
-		case stmt != nil && (!l.failureEnds || !l.FuncOf(stmt).ReturnsError() || !l.IsFailure(stmt)):
+		case stmt != nil && (!l.failureEnds || !l.a.FuncOf(stmt).ReturnsError() || !l.a.IsFailure(stmt)):
 			found = stmt
 		default:
 			return none, true
 		}
 		return none, false
 	}
-	if l.Visited(from) == from {
+	if l.a.Visited(from) == from {
 		if _, more := step(struct{}{}, control.Move{Node: from}); !more {
 			return found
 		}
 	}
-	control.Walk(l.Control, from, struct{}{}, step)
+	control.Walk(l.a.Control, from, struct{}{}, step)
 	return found
 }
 
 // awaits reports whether the signal has surely ended once a move is made.
 func (l lasting) awaits(m control.Move) bool {
 	if slices.ContainsFunc(m.Taken.Parts(), func(c control.Condition) bool {
-		x, isNil := l.NilTest(c)
-		return x != nil && !isNil && l.isSignal(l.MethodCall(l.ValueAt(x), "Err"))
+		x, isNil := l.a.NilTest(c)
+		return x != nil && !isNil && l.isSignal(l.a.MethodCall(l.a.ValueAt(x), "Err"))
 	}) {
 		return true
 	}
-	if _, isLiteral := m.Node.(*ast.FuncLit); m.Node == nil || isLiteral || l.IsImplicit(m.Node) {
+	if _, isLiteral := m.Node.(*ast.FuncLit); m.Node == nil || isLiteral || l.a.IsImplicit(m.Node) {
 		return false
 	}
 	stmt, _ := m.Node.(ast.Stmt)
 	return l.isSignal(index.Received(stmt)) || index.Some(index.Own[*ast.CallExpr](m.Node), func(call *ast.CallExpr) bool {
 		// A member's failure ends the signal only if it is the member's own result.
 		inner := l
-		inner.failureEnds = l.failureEnds && l.Parent(call) == m.Return() && m.Return() != nil
-		return l.HowRun(call) == control.AtOnce && inner.call(call)
+		inner.failureEnds = l.failureEnds && l.a.Parent(call) == m.Return() && m.Return() != nil
+		return l.a.HowRun(call) == control.AtOnce && inner.call(call)
 	})
 }
 
@@ -84,38 +84,38 @@ func (l lasting) isSignal(e ast.Expr) bool {
 	if e == nil {
 		return false
 	}
-	if ctx := l.DoneOf(e); ctx != nil {
+	if ctx := l.a.DoneOf(e); ctx != nil {
 		e = ctx
 	}
-	if l.SignalOf(e) == l.signal {
+	if l.a.SignalOf(e) == l.signal {
 		return true
 	}
-	definition, ok := l.Definition(l.LocalOf(e))
-	if !ok || !index.IsContext(l.TypeOf(e)) {
+	definition, ok := l.a.Definition(l.a.LocalOf(e))
+	if !ok || !index.IsContext(l.a.TypeOf(e)) {
 		return false
 	}
-	if derived := l.CallTo(definition.Value, "context.WithCancel", "context.WithCancelCause"); derived != nil {
-		cancel := l.LocalOf(l.AssignedTo(derived, 1))
-		return cancel != nil && l.isSignal(derived.Args[0]) && !slices.ContainsFunc(l.Uses(cancel), func(use *ast.Ident) bool {
-			return l.CallOf(use) == nil || l.HowRun(l.CallOf(use)) != control.Deferred || l.FuncOf(use) != l.Owner(cancel)
+	if derived := l.a.CallTo(definition.Value, "context.WithCancel", "context.WithCancelCause"); derived != nil {
+		cancel := l.a.LocalOf(l.a.AssignedTo(derived, 1))
+		return cancel != nil && l.isSignal(derived.Args[0]) && !slices.ContainsFunc(l.a.Uses(cancel), func(use *ast.Ident) bool {
+			return l.a.CallOf(use) == nil || l.a.HowRun(l.a.CallOf(use)) != control.Deferred || l.a.FuncOf(use) != l.a.Owner(cancel)
 		})
 	}
-	return l.isSignal(l.Decorated(definition.Value))
+	return l.isSignal(l.a.Decorated(definition.Value))
 }
 
 // call reports whether a call returns only once the signal has ended.
 func (l lasting) call(call *ast.CallExpr) bool {
-	if library.Joins(l.Callee(call)) {
+	if library.Joins(l.a.Callee(call)) {
 		return l.group(call)
 	}
 	given := slices.IndexFunc(call.Args, l.isSignal)
-	if given < 0 && l.Callee(call) != nil {
+	if given < 0 && l.a.Callee(call) != nil {
 		return false
 	}
-	callee := l.Called(call)
+	callee := l.a.Called(call)
 	if callee == nil {
-		return given >= 0 && library.RunsUntilStopped(l.Callee(call), true) == index.Yes && len(l.Results(call)) == 0 &&
-			library.PackageOf(l.Callee(call)) != library.LeaderElectionPackage
+		return given >= 0 && library.RunsUntilStopped(l.a.Callee(call), true) == index.Yes && len(l.a.Results(call)) == 0 &&
+			library.PackageOf(l.a.Callee(call)) != library.LeaderElectionPackage
 	}
 	if given >= 0 && given < callee.Sig.Params().Len() {
 		return l.function(callee, callee.Sig.Params().At(given))
@@ -126,7 +126,7 @@ func (l lasting) call(call *ast.CallExpr) bool {
 // function reports whether fn returns only once the signal has ended. param, unless it is nil, is given the signal.
 func (l lasting) function(fn *index.Func, param *types.Var) bool {
 	if param != nil {
-		if l.signal = (index.Path{Root: param}); !l.IsFixed(param) {
+		if l.signal = (index.Path{Root: param}); !l.a.IsFixed(param) {
 			return false
 		}
 	}
@@ -134,32 +134,32 @@ func (l lasting) function(fn *index.Func, param *types.Var) bool {
 		fn *index.Func
 		lasting
 	}
-	return index.Fixpoint(l.Index, "lasts", subject{fn, l}, false, func() bool { return l.wayOut(fn.Body, nil) == nil })
+	return index.Fixpoint(l.a.Index, "lasts", subject{fn, l}, false, func() bool { return l.wayOut(fn.Body, nil) == nil })
 }
 
 // group reports whether the group that a call waits for has a member, started whatever happens, that lasts as long as
 // the signal.
 func (l lasting) group(wait *ast.CallExpr) bool {
-	group := l.LocalOf(l.Receiver(wait))
+	group := l.a.LocalOf(l.a.Receiver(wait))
 	if group == nil {
 		return false
 	}
 	l.failureEnds = false
-	if definition, ok := l.Definition(group); ok && l.CallTo(definition.Value, library.ErrGroupWithContext) != nil {
-		if l.failureEnds = true; l.SignalOf(l.AssignedTo(definition.Value, 1)) != l.signal {
+	if definition, ok := l.a.Definition(group); ok && l.a.CallTo(definition.Value, library.ErrGroupWithContext) != nil {
+		if l.failureEnds = true; l.a.SignalOf(l.a.AssignedTo(definition.Value, 1)) != l.signal {
 			return false
 		}
 	}
-	return index.Some(index.Own[*ast.CallExpr](l.FuncOf(wait).Body), func(call *ast.CallExpr) bool {
+	return index.Some(index.Own[*ast.CallExpr](l.a.FuncOf(wait).Body), func(call *ast.CallExpr) bool {
 		switch {
-		case !l.Dominates(call, wait):
+		case !l.a.Dominates(call, wait):
 			return false
-		case l.HowRun(call) == control.InGoroutine:
-			return l.Mentions(call, group) && !library.Joins(l.Callee(call)) && l.call(call)
-		case !l.Spawns(call) || l.LocalOf(l.Receiver(call)) != group:
+		case l.a.HowRun(call) == control.InGoroutine:
+			return l.a.Mentions(call, group) && !library.Joins(l.a.Callee(call)) && l.call(call)
+		case !l.a.Spawns(call) || l.a.LocalOf(l.a.Receiver(call)) != group:
 			return false
 		}
-		member := l.FuncValue(call.Args[len(call.Args)-1])
+		member := l.a.FuncValue(call.Args[len(call.Args)-1])
 		if member != nil && len(call.Args) == 2 && l.isSignal(call.Args[0]) {
 			return l.function(member, member.Sig.Params().At(0))
 		}

@@ -30,7 +30,7 @@ func (e *startMove) move(m control.Move) bool {
 	switch {
 	case m.Taken.Expr != nil:
 		return !slices.ContainsFunc(m.Taken.Parts(), func(c control.Condition) bool {
-			x, isNil := e.NilTest(c)
+			x, isNil := e.a.NilTest(c)
 			return x != nil && isNil && e.shapeAt(x) != nil
 		})
 	case m.Enter != nil:
@@ -45,9 +45,9 @@ func (e *startMove) move(m control.Move) bool {
 	}
 	if e.now.stage > beforeRun && before <= beforeRun {
 		e.runs[e.fn.Node] = true
-		if e.now.inPass && e.now.stage == afterRun && !e.FileOf(e.now.loop).Test {
+		if e.now.inPass && e.now.stage == afterRun && !e.a.FileOf(e.now.loop).Test {
 			e.refuse(index.Refuted(m.Node, "%s has to wait its turn behind the other elements of %s", e.name,
-				e.Brief(e.now.loop.X)))
+				e.a.Brief(e.now.loop.X)))
 		}
 	}
 	return true
@@ -100,7 +100,7 @@ func (e *startMove) node(n ast.Node) {
 	case *ast.ExprStmt:
 		e.value(n.X)
 	case ast.Expr:
-		if loop, ok := e.Parent(n).(*ast.RangeStmt); ok {
+		if loop, ok := e.a.Parent(n).(*ast.RangeStmt); ok {
 			e.ranges(loop, e.value(n))
 		} else {
 			e.value(n)
@@ -131,9 +131,9 @@ func (e *startMove) ranges(loop *ast.RangeStmt, s *shape) {
 	if s == nil {
 		return
 	}
-	leftEarly := slices.ContainsFunc(e.WaysOut(loop, loop), func(way ast.Stmt) bool {
+	leftEarly := slices.ContainsFunc(e.a.WaysOut(loop, loop), func(way ast.Stmt) bool {
 		_, returns := way.(*ast.ReturnStmt)
-		return !returns || !e.GivesUp(way)
+		return !returns || !e.a.GivesUp(way)
 	})
 	if s.step != index.Element || e.now.loop != nil || leftEarly {
 		e.lose(loop.X, s)
@@ -166,11 +166,11 @@ func (e *startMove) values(list []ast.Expr, n int) []*shape {
 func (e *startMove) assign(place ast.Expr, s *shape) {
 	switch place := index.Unaddress(place).(type) {
 	case *ast.Ident:
-		v := e.LocalOf(place)
+		v := e.a.LocalOf(place)
 		if index.IsBlank(place) {
 			return
 		}
-		if v == nil || e.Owner(v) != e.fn && s != nil {
+		if v == nil || e.a.Owner(v) != e.fn && s != nil {
 			e.lose(place, s)
 		} else if with, fits := e.now.holders.with(v, s); fits {
 			e.now.holders = with
@@ -178,7 +178,7 @@ func (e *startMove) assign(place ast.Expr, s *shape) {
 			e.lose(place, s)
 		}
 	case *ast.SelectorExpr:
-		fields, old := e.FieldsOf(place), e.shapeAt(place.X)
+		fields, old := e.a.FieldsOf(place), e.shapeAt(place.X)
 		switch {
 		case len(fields) == 0, old != nil && old.field(fields...) == nil:
 			e.lose(place, s)
@@ -187,7 +187,7 @@ func (e *startMove) assign(place ast.Expr, s *shape) {
 			return
 		}
 		for i, field := range slices.Backward(fields) {
-			holder := e.TypeOf(place.X)
+			holder := e.a.TypeOf(place.X)
 			if i > 0 {
 				holder = fields[i-1].Type()
 			}
@@ -210,11 +210,11 @@ func (e *startMove) assign(place ast.Expr, s *shape) {
 func (e *startMove) shapeAt(x ast.Expr) *shape {
 	switch x := index.Unaddress(x).(type) {
 	case *ast.Ident:
-		if v := e.LocalOf(x); v != nil {
+		if v := e.a.LocalOf(x); v != nil {
 			return e.now.holders.of(v)
 		}
 	case *ast.SelectorExpr:
-		if fields := e.FieldsOf(x); e.VarOf(x) != nil && len(fields) > 0 {
+		if fields := e.a.FieldsOf(x); e.a.VarOf(x) != nil && len(fields) > 0 {
 			return e.shapeAt(x.X).field(fields...)
 		}
 	}
@@ -233,7 +233,7 @@ func (e *startMove) value(x ast.Expr) *shape {
 	case *ast.ParenExpr:
 		return e.value(x.X)
 	case *ast.TypeAssertExpr:
-		if x.Type != nil && e.AssignedTo(x, 1) == nil {
+		if x.Type != nil && e.a.AssignedTo(x, 1) == nil {
 			return e.value(x.X)
 		}
 	case *ast.UnaryExpr:
@@ -256,13 +256,13 @@ func (e *startMove) value(x ast.Expr) *shape {
 	case *ast.SelectorExpr:
 		return e.selected(x)
 	case *ast.IndexExpr:
-		if loop := e.now.loop; e.now.inPass && e.Same(x.X, loop.X) && loop.Key != nil && e.Same(x.Index, loop.Key) {
+		if loop := e.now.loop; e.now.inPass && e.a.Same(x.X, loop.X) && loop.Key != nil && e.a.Same(x.Index, loop.Key) {
 			return e.now.element
 		}
 	case *ast.CompositeLit:
 		return e.composite(x)
 	case *ast.FuncLit:
-		return e.closure(e.FuncAt(x))
+		return e.closure(e.a.FuncAt(x))
 	case *ast.CallExpr:
 		s, _ := e.call(x)
 		return s
@@ -284,21 +284,21 @@ func (e *startMove) operands(n ast.Node) {
 }
 
 func (e *startMove) selected(selector *ast.SelectorExpr) *shape {
-	if e.Selection(selector) == nil {
+	if e.a.Selection(selector) == nil {
 		return nil
 	}
 	s := e.value(selector.X)
 	if s == nil {
 		return nil
 	}
-	if e.VarOf(selector) != nil {
+	if e.a.VarOf(selector) != nil {
 		if s == e.object {
 			e.uses(selector)
 		}
-		return s.field(e.FieldsOf(selector)...)
+		return s.field(e.a.FieldsOf(selector)...)
 	}
 	method, receiver := s.method(selector.Sel.Name)
-	switch body := e.Source(method); {
+	switch body := e.a.Source(method); {
 	case receiver == nil:
 		e.uses(selector)
 	case body == nil:
@@ -313,16 +313,16 @@ func (e *startMove) selected(selector *ast.SelectorExpr) *shape {
 
 // uses records that the object is used for something besides being built or run.
 func (e *startMove) uses(at ast.Node) {
-	if e.fn != e.FuncOf(e.Creation) && e.now.stage != beforeGo {
+	if e.fn != e.a.FuncOf(e.Creation) && e.now.stage != beforeGo {
 		e.note(&e.matters, at)
 	}
 }
 
 func (e *startMove) composite(literal *ast.CompositeLit) (s *shape) {
-	t := e.TypeOf(literal)
+	t := e.a.TypeOf(literal)
 	_, isMap := t.Underlying().(*types.Map)
 	for _, element := range literal.Elts {
-		field, value := e.FieldSet(literal, element)
+		field, value := e.a.FieldSet(literal, element)
 		step := index.Element
 		if pair, keyed := element.(*ast.KeyValueExpr); field != nil {
 			step = index.FieldStep(field.Name())
@@ -351,15 +351,15 @@ func (e *startMove) closure(fn *index.Func) *shape {
 	var captured holders
 	depth := 0
 	for _, each := range e.now.holders {
-		if each.v != nil && fn != nil && e.Mentions(fn.Node, each.v) {
+		if each.v != nil && fn != nil && e.a.Mentions(fn.Node, each.v) {
 			captured, _ = captured.with(each.v, each.shape)
 			depth = max(depth, each.shape.depth+1)
 		}
 	}
 	if depth > 0 && depth < maxShapeDepth && e.wouldRun(fn, captured) {
 		for _, each := range captured {
-			if each.v != nil && slices.ContainsFunc(e.Assignments(each.v), func(later index.Assignment) bool {
-				return later.Value != nil && !index.DeclaredIn(each.v, later.Node) && e.CanFollow(fn.Node, later.Node)
+			if each.v != nil && slices.ContainsFunc(e.a.Assignments(each.v), func(later index.Assignment) bool {
+				return later.Value != nil && !index.DeclaredIn(each.v, later.Node) && e.a.CanFollow(fn.Node, later.Node)
 			}) {
 				e.refuse(index.Undecided(fn.Node, "%s may have changed by the time that the function literal runs",
 					each.v.Name()))
@@ -371,7 +371,7 @@ func (e *startMove) closure(fn *index.Func) *shape {
 		e.note(&e.matters, fn.Node)
 	}
 	// A test's closure is a subtest, or a condition that it waits for.
-	if fn != nil && e.FileOf(fn.Node).Test && e.now.stage == beforeRun && !e.now.dry && depth > 0 {
+	if fn != nil && e.a.FileOf(fn.Node).Test && e.now.stage == beforeRun && !e.now.dry && depth > 0 {
 		e.invoke(fn, progress{stage: beforeRun, holders: captured})
 	}
 	return nil
@@ -389,7 +389,7 @@ func (e *startMove) handback(entry progress) handback {
 	}
 	for _, each := range e.now.holders {
 		v := each.v
-		if v == nil || !index.IsParameter(v) || e.Owner(v) != e.fn || !index.IsPointer(v.Type()) || !e.IsFixed(v) ||
+		if v == nil || !index.IsParameter(v) || e.a.Owner(v) != e.fn || !index.IsPointer(v.Type()) || !e.a.IsFixed(v) ||
 			entry.holders.of(v) == each.shape {
 			continue
 		}

@@ -96,12 +96,12 @@ func (p *startProof) walk(fn *index.Func, from ast.Node, origin seed, entry prog
 	more := true
 	if from != fn.Body {
 		// The seed counts once: when its statement runs again, it makes another object.
-		if entry, more = step(entry, control.Move{Node: p.Visited(from)}, origin); more {
+		if entry, more = step(entry, control.Move{Node: p.a.Visited(from)}, origin); more {
 			origin = seed{}
 		}
 	}
 	if more {
-		control.Walk(p.Control, from, entry, func(before progress, m control.Move) (progress, bool) {
+		control.Walk(p.a.Control, from, entry, func(before progress, m control.Move) (progress, bool) {
 			return step(before, m, origin)
 		})
 	}
@@ -124,13 +124,13 @@ func (p *startProof) followUser(fn *index.Func, from ast.Node, origin seed, entr
 	goesOn := entry.stage > beforeRun
 	p.walk(fn, from, origin, entry, func(stmt *ast.ReturnStmt, out handback) {
 		switch {
-		case out.shape == nil && out.stage != beforeRun, out.stage <= beforeRun && p.GivesUp(stmt):
+		case out.shape == nil && out.stage != beforeRun, out.stage <= beforeRun && p.a.GivesUp(stmt):
 			goesOn = goesOn || out.stage > beforeRun
 		case out.stage == beforeGo:
 			p.refuse(index.Refuted(stmt, "not every object starts it"))
 		case out.shape == nil:
 			p.goesWithoutRun(stmt)
-		case out.stage == afterRun && !p.FileOf(stmt).Test:
+		case out.stage == afterRun && !p.a.FileOf(stmt).Test:
 			p.refuse(index.Refuted(stmt, "the object is handed on once %s has returned", p.name))
 		default:
 			if out.stage > beforeRun {
@@ -155,15 +155,15 @@ func (p *startProof) someRunIn(fn *index.Func) bool { return p.runs[fn.Node] }
 
 // followCallers follows the object out of fn to each of its callers, in tests too.
 func (p *startProof) followCallers(fn *index.Func, out handback) {
-	invocations := p.InvocationsOf(fn)
+	invocations := p.a.InvocationsOf(fn)
 	callers := slices.Clone(invocations.Calls)
 	p.refuse(invocations.Seen)
 	unseen := len(invocations.Handovers) > 0
 	if fn.Obj != nil {
 		p.refuse(p.leftOutUser(fn.Obj))
-		unseen = unseen || p.IsAPI(fn.Obj)
-		for _, use := range p.TestUses(fn.Obj) {
-			if call := p.CallOf(use); call == nil {
+		unseen = unseen || p.a.IsAPI(fn.Obj)
+		for _, use := range p.a.TestUses(fn.Obj) {
+			if call := p.a.CallOf(use); call == nil {
 				p.refuse(index.Undecided(use, "a test uses %s as a value", fn.Obj.Name()))
 			} else if !slices.Contains(callers, call) {
 				callers = append(callers, call)
@@ -172,16 +172,16 @@ func (p *startProof) followCallers(fn *index.Func, out handback) {
 	}
 	if unseen && out.stage == beforeRun {
 		p.refuse(p.unseenUsersRunIt(fn, out, len(invocations.Calls) > 0))
-	} else if len(invocations.Calls) == 0 && out.stage == beforeRun && !p.FileOf(fn.Node).Test {
+	} else if len(invocations.Calls) == 0 && out.stage == beforeRun && !p.a.FileOf(fn.Node).Test {
 		p.refuse(index.Refuted(nil, "no user of the constructor is seen to call %s", p.name))
 	}
 	for _, call := range callers {
 		origin := seed{at: call, result: out.result, shape: out.shape}
 		if out.into != nil {
-			origin.into, _ = p.Passed(call, fn, out.into)
+			origin.into, _ = p.a.Passed(call, fn, out.into)
 		}
-		if user := p.FuncOf(call); user == nil || p.Visited(call) == nil || out.into != nil && origin.into == nil ||
-			p.HowRun(call) != control.AtOnce {
+		if user := p.a.FuncOf(call); user == nil || p.a.Visited(call) == nil || out.into != nil && origin.into == nil ||
+			p.a.HowRun(call) != control.AtOnce {
 			p.refuse(index.Undecided(call, "the object cannot be followed from here to a call of %s", p.name))
 		} else if p.answer.Holds() {
 			p.followUser(user, call, origin, progress{stage: out.stage})
@@ -192,7 +192,7 @@ func (p *startProof) followCallers(fn *index.Func, out handback) {
 // unseenUsersRunIt answers whether code out of sight that is handed the object has nothing to do with it but run it.
 func (p *startProof) unseenUsersRunIt(fn *index.Func, out handback, seenToRun bool) index.Answer {
 	if out.into != nil {
-		return index.Undecided(fn.Type, "code out of sight can call %s, and need not call %s", p.Describe(fn), p.name)
+		return index.Undecided(fn.Type, "code out of sight can call %s, and need not call %s", p.a.Describe(fn), p.name)
 	}
 	t, s := fn.Sig.Results().At(out.result).Type(), out.shape
 	for s.step == index.Element {
@@ -206,7 +206,7 @@ func (p *startProof) unseenUsersRunIt(fn *index.Func, out handback, seenToRun bo
 		return index.Proved()
 	}
 	usable := func(what string) index.Answer {
-		return index.Refuted(nil, "other modules can use %s from %s without calling %s", what, p.Describe(fn), p.name)
+		return index.Refuted(nil, "other modules can use %s from %s without calling %s", what, p.a.Describe(fn), p.name)
 	}
 	if fields, ok := index.Deref(t).Underlying().(*types.Struct); ok {
 		for field := range fields.Fields() {
@@ -223,7 +223,7 @@ func (p *startProof) unseenUsersRunIt(fn *index.Func, out handback, seenToRun bo
 	for selection := range types.NewMethodSet(t).Methods() {
 		name := selection.Obj().Name()
 		method, receiver := s.method(name)
-		switch body := p.Source(method); {
+		switch body := p.a.Source(method); {
 		case !selection.Obj().Exported():
 		case body == p.Run || body != nil && receiver != nil && p.wouldRun(body, holders{{body.Sig.Recv(), receiver}}):
 			offersRun = true
@@ -242,7 +242,7 @@ func (p *startProof) unseenUsersRunIt(fn *index.Func, out handback, seenToRun bo
 func (p *startProof) mayNeedGoroutine(body *index.Func, holder *shape, method *types.Func) bool {
 	if body == nil && holder.named != nil {
 		if concrete := index.Method(holder.named, method.Name()); concrete != nil {
-			body = p.Source(concrete.Origin())
+			body = p.a.Source(concrete.Origin())
 		}
 	}
 	if body == nil {
@@ -250,15 +250,15 @@ func (p *startProof) mayNeedGoroutine(body *index.Func, holder *shape, method *t
 			return made.v.Embedded()
 		})
 	}
-	return p.readsProduct(body.Body, nil) || p.footprint.outside != nil && !p.Only(body.Body, effects.Quiet).Holds() ||
+	return p.readsProduct(body.Body, nil) || p.footprint.outside != nil && !p.a.Only(body.Body, effects.Quiet).Holds() ||
 		index.Some(index.All[ast.Node](body.Body), func(n ast.Node) bool {
 			// What a method hands out, or starts, is used at a time of the caller's choosing.
 			_, isLiteral := n.(*ast.FuncLit)
 			_, starts := n.(*ast.GoStmt)
 			stmt, returns := n.(*ast.ReturnStmt)
 			return isLiteral || starts || returns && slices.ContainsFunc(stmt.Results, func(e ast.Expr) bool {
-				return refers(p.TypeOf(e)) && !index.IsError(p.TypeOf(e)) && body.Sig.Recv() != nil &&
-					p.Mentions(e, body.Sig.Recv())
+				return refers(p.a.TypeOf(e)) && !index.IsError(p.a.TypeOf(e)) && body.Sig.Recv() != nil &&
+					p.a.Mentions(e, body.Sig.Recv())
 			})
 		})
 }
@@ -281,7 +281,7 @@ func (p *startProof) invoke(fn *index.Func, entry progress) handback {
 	mayGiveUp := false
 	p.walk(fn, fn.Body, seed{}, entry, func(stmt *ast.ReturnStmt, out handback) {
 		switch {
-		case out.stage == entry.stage && p.GivesUp(stmt):
+		case out.stage == entry.stage && p.a.GivesUp(stmt):
 			mayGiveUp = true
 			return
 		case merged == nil:

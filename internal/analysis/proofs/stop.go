@@ -21,13 +21,13 @@ import (
 //   - the call cannot block or panic there;
 //   - the call, and what the goroutines do as they end, touch only what was made for the value.
 func (a *Analysis) CanStop(r *resources.Resource, exit resources.Exit) index.Answer {
-	p := &stopProof{Analysis: a, r: r, s: r.Service, exit: exit}
+	p := &stopProof{a: a, r: r, s: r.Service, exit: exit}
 	return index.InTurn(p.alone, p.namesakes)
 }
 
 // CanStopLocal is CanStop for an ordinary way out of a function that never hands the value on.
 func (a *Analysis) CanStopLocal(r *resources.Resource, exit resources.Exit) index.Answer {
-	p := &stopProof{Analysis: a, r: r, s: r.Service, exit: exit, local: true}
+	p := &stopProof{a: a, r: r, s: r.Service, exit: exit, local: true}
 	if r.What == library.Ticker {
 		return p.tickerStops()
 	}
@@ -49,7 +49,7 @@ func (a *Analysis) NeedsNilTest(r *resources.Resource, exit resources.Exit) (cur
 
 // A stopProof is CanStop for one exit.
 type stopProof struct {
-	*Analysis
+	a *Analysis
 
 	r *resources.Resource
 	// s is nil for a library's value.
@@ -96,7 +96,7 @@ func (p *stopProof) valueName() string {
 func (p *stopProof) hasStop() index.Answer {
 	switch stop := p.r.Stop; {
 	case p.r.IsFunc(), p.r.Closes:
-	case stop == nil || !stop.Exported() && stop.Pkg() != p.FileOf(p.r.Start).Pkg.Types:
+	case stop == nil || !stop.Exported() && stop.Pkg() != p.a.FileOf(p.r.Start).Pkg.Types:
 		name := types.TypeString(p.r.Type, (*types.Package).Name)
 		return index.Refuted(nil, "%s has no method that stops its %s", name, p.r.What).Advise("add one, and call it before each such return")
 	case stop.Signature().Params().Len() > 0:
@@ -117,9 +117,9 @@ func (p *stopProof) isRunning() index.Answer {
 	case !p.exit.Current:
 	case root == nil:
 		return index.Undecided(at, "no variable names the %s", p.r.What).Advise("keep it in one, and stop it there")
-	case p.exit.Failed || !p.HasStarted(p.r, at) && !p.isNilUntilStarted():
+	case p.exit.Failed || !p.a.HasStarted(p.r, at) && !p.isNilUntilStarted():
 		return index.Refuted(at, "some ways here have not started it").Advise("stop it on those that have")
-	case p.r.Place.Steps == "" && p.IsVolatile(root) && isNillable(root.Type()) || p.isFieldReplaced():
+	case p.r.Place.Steps == "" && p.a.IsVolatile(root) && isNillable(root.Type()) || p.isFieldReplaced():
 		return index.Undecided(at, "other code may assign %s", p.r.Place)
 	}
 	return index.Proved()
@@ -131,10 +131,10 @@ func (p *stopProof) isFieldReplaced() bool {
 	if field == nil || !field.IsField() {
 		return false
 	}
-	return slices.ContainsFunc(p.UsesOfVar(p.r.Place.Root, values.Query{}), func(u values.Use) bool {
+	return slices.ContainsFunc(p.a.UsesOfVar(p.r.Place.Root, values.Query{}), func(u values.Use) bool {
 		selector, _ := u.Node.(*ast.SelectorExpr)
-		return u.Kind == values.Selected && p.VarOf(selector) == field && p.IsTarget(selector) && p.FuncOf(selector) != p.r.Func &&
-			p.CanFollow(p.r.Start, u.Site()) && p.CanFollow(u.Site(), p.exit.Node)
+		return u.Kind == values.Selected && p.a.VarOf(selector) == field && p.a.IsTarget(selector) && p.a.FuncOf(selector) != p.r.Func &&
+			p.a.CanFollow(p.r.Start, u.Site()) && p.a.CanFollow(u.Site(), p.exit.Node)
 	})
 }
 
@@ -145,14 +145,14 @@ func (p *stopProof) isNilUntilStarted() bool {
 		return false
 	}
 	starts := p.startsOfName()
-	return !slices.ContainsFunc(p.Assignments(root), func(each index.Assignment) bool {
+	return !slices.ContainsFunc(p.a.Assignments(root), func(each index.Assignment) bool {
 		_, declares := each.Node.(*ast.ValueSpec)
 		return (!declares || each.Value != nil) && !slices.ContainsFunc(starts, func(r *resources.Resource) bool { return r.Start == each.Value })
 	})
 }
 
 func (p *stopProof) startsOfName() []*resources.Resource {
-	return p.Resources(p.r.Func, func(call *ast.CallExpr) bool { return p.IsAssigned(p.Visited(call), p.r.Place.Root) })
+	return p.a.Resources(p.r.Func, func(call *ast.CallExpr) bool { return p.a.IsAssigned(p.a.Visited(call), p.r.Place.Root) })
 }
 
 // namesakes answers for the other starts whose values the name may hold at the exit, since one call stops whichever it is.
@@ -160,16 +160,16 @@ func (p *stopProof) namesakes() index.Answer {
 	if !p.exit.Current || p.r.Launched || p.r.Place.Steps != "" {
 		return index.Proved()
 	}
-	reaching, _ := p.Reaching(p.r.Place.Root, p.exit.Node)
+	reaching, _ := p.a.Reaching(p.r.Place.Root, p.exit.Node)
 	return index.Every(slices.Values(p.startsOfName()), func(other *resources.Resource) index.Answer {
 		if other == p.r || !slices.ContainsFunc(reaching, func(each index.Assignment) bool { return each.Value == other.Start }) {
 			return index.Proved()
 		}
-		exits := p.Abandoning(other, func(n ast.Node) bool { return n == p.exit.Node })
+		exits := p.a.Abandoning(other, func(n ast.Node) bool { return n == p.exit.Node })
 		if len(exits) == 0 || other.Stop == nil != (p.r.Stop == nil) || other.Stop != nil && other.Stop.Name() != p.stopName() {
 			return index.Undecided(other.Start, "%s may also hold a value that is not to be stopped there", p.r.Place)
 		}
-		return (&stopProof{Analysis: p.Analysis, r: other, s: other.Service, exit: exits[0], local: p.local}).alone()
+		return (&stopProof{a: p.a, r: other, s: other.Service, exit: exits[0], local: p.local}).alone()
 	})
 }
 
@@ -185,18 +185,18 @@ func (p *stopProof) hasPlainList() bool {
 	}
 	_, isMap := container.(*types.Map)
 	var additions []ast.Node
-	for _, u := range p.UsesOfVar(list, values.Query{}) {
+	for _, u := range p.a.UsesOfVar(list, values.Query{}) {
 		switch access, _ := u.Node.(*ast.IndexExpr); {
-		case !p.CanFollow(u.Site(), p.exit.Node):
-		case u.Kind == values.Indexed && access != nil && p.IsTarget(access):
-			if !isMap || u.Frame != nil || len(index.AssignedBy(p.Parent(access))) > 1 {
+		case !p.a.CanFollow(u.Site(), p.exit.Node):
+		case u.Kind == values.Indexed && access != nil && p.a.IsTarget(access):
+			if !isMap || u.Frame != nil || len(index.AssignedBy(p.a.Parent(access))) > 1 {
 				return false
 			}
 			additions = append(additions, access)
 		}
 	}
-	for _, each := range p.Assignments(list) {
-		if call := p.CallTo(each.Value, "append"); call != nil && len(call.Args) == 2 && p.LocalOf(call.Args[0]) == list {
+	for _, each := range p.a.Assignments(list) {
+		if call := p.a.CallTo(each.Value, "append"); call != nil && len(call.Args) == 2 && p.a.LocalOf(call.Args[0]) == list {
 			additions = append(additions, call)
 		} else if !p.isEmpty(each, isMap) {
 			return false
@@ -210,19 +210,19 @@ func (p *stopProof) hasPlainList() bool {
 
 // addsOnlyTheStart reports whether an addition to the list runs at most once for each start, and only for one that succeeded.
 func (p *stopProof) addsOnlyTheStart(addition ast.Node) bool {
-	if index.Contains(p.Visited(addition), p.r.Start) {
+	if index.Contains(p.a.Visited(addition), p.r.Start) {
 		return true
 	}
 	adds := func(m control.Move) bool { return m.Runs(addition) }
 	starts := func(m control.Move) bool { return m.Runs(p.r.Start) }
-	exits := p.Abandoning(p.r, func(n ast.Node) bool { return n == p.Visited(addition) })
-	return p.r.Place.Root != nil && len(p.Assignments(p.r.Place.Root)) <= 2 && p.Dominates(p.r.Start, addition) &&
-		!p.Reaches(addition, adds, starts) && !slices.ContainsFunc(exits, func(exit resources.Exit) bool { return exit.Failed })
+	exits := p.a.Abandoning(p.r, func(n ast.Node) bool { return n == p.a.Visited(addition) })
+	return p.r.Place.Root != nil && len(p.a.Assignments(p.r.Place.Root)) <= 2 && p.a.Dominates(p.r.Start, addition) &&
+		!p.a.Reaches(addition, adds, starts) && !slices.ContainsFunc(exits, func(exit resources.Exit) bool { return exit.Failed })
 }
 
 func (p *stopProof) isEmpty(each index.Assignment, isMap bool) bool {
-	if call := p.CallTo(each.Value, "make"); call != nil {
-		return isMap || p.Constant(call.Args[1]) != nil && p.Constant(call.Args[1]).String() == "0"
+	if call := p.a.CallTo(each.Value, "make"); call != nil {
+		return isMap || p.a.Constant(call.Args[1]) != nil && p.a.Constant(call.Args[1]).String() == "0"
 	}
 	if literal, ok := each.Value.(*ast.CompositeLit); ok {
 		return len(literal.Elts) == 0
@@ -248,7 +248,7 @@ func (p *stopProof) isNotHiddenNil() index.Answer {
 	if p.exit.Earlier {
 		hides = hides || types.IsInterface(p.r.List.Type().Underlying().(interface{ Elem() types.Type }).Elem())
 	}
-	if _, typed := p.Nilness(p.r); typed && hides {
+	if _, typed := p.a.Nilness(p.r); typed && hides {
 		return index.Refuted(nil, "the %s may be a nil pointer inside an interface, which a nil test would miss", p.r.What).
 			Advise("keep it in a variable of its own type, and stop it before each such return")
 	}
@@ -265,27 +265,27 @@ func (p *stopProof) allows(u resources.Use) index.Answer {
 	case within && (p.exit.After || p.exit.Deferred):
 	case within && u.Value != nil:
 		return index.Refuted(u.At, "the return still uses %s", p.valueName()).Advise("build the error first, then stop it")
-	case within, !p.CanFollow(u.At, p.exit.Node):
+	case within, !p.a.CanFollow(u.At, p.exit.Node):
 		return index.Proved()
 	}
 	switch {
 	case u.Steps.Has(index.Inside): // a closure, whose own uses are listed
 		return index.Proved()
-	case p.Stops(p.r, u) || p.HandsOn(p.r, u): // on another path, or else the exit would be Settled
+	case p.a.Stops(p.r, u) || p.a.HandsOn(p.r, u): // on another path, or else the exit would be Settled
 		return index.Proved()
 	}
 	switch u.Kind {
 	case values.Held, values.Captured, values.Spawned, values.Deferred, values.Compared, values.Inspected, values.Lent:
 		return index.Proved()
 	case values.Opaque, values.Exposed:
-		return p.Unknown(u.Use, p.valueName())
+		return p.a.Unknown(u.Use, p.valueName())
 	case values.SentOn:
 		return p.allowsSend(u)
 	}
 	if u.Mode != control.AtOnce && !p.r.IsLaunch(u.At) {
 		return p.allowsLater(u)
 	}
-	if selector, ok := u.Node.(*ast.SelectorExpr); ok && p.CallOf(selector) != nil && library.RecordsEvent(p.Callee(p.CallOf(selector))) {
+	if selector, ok := u.Node.(*ast.SelectorExpr); ok && p.a.CallOf(selector) != nil && library.RecordsEvent(p.a.Callee(p.a.CallOf(selector))) {
 		return index.Refuted(u.Node, "%s could drop the event that was just recorded", p.stopName())
 	}
 	return index.Proved()
@@ -295,7 +295,7 @@ func (p *stopProof) allows(u resources.Use) index.Answer {
 func (p *stopProof) allowsSend(u resources.Use) index.Answer {
 	closed := p.r.Closes || p.s != nil && slices.ContainsFunc(p.s.Signals, func(signal *resources.Signal) bool {
 		call, _ := signal.Node.(*ast.CallExpr)
-		return call != nil && p.CalleeName(call) == "close" && p.VarOf(signal.Subject) == p.VarOf(p.Resolve(u.Value))
+		return call != nil && p.a.CalleeName(call) == "close" && p.a.VarOf(signal.Subject) == p.a.VarOf(p.a.Resolve(u.Value))
 	})
 	switch {
 	case p.r.IsLaunch(u.At) && (u.Frame != nil || !closed), u.Mode == control.AtOnce && closed:
@@ -312,14 +312,14 @@ func (p *stopProof) allowsLater(u resources.Use) index.Answer {
 	selector, _ := u.Node.(*ast.SelectorExpr)
 	var call *ast.CallExpr
 	if selector != nil {
-		call = p.CallOf(selector)
+		call = p.a.CallOf(selector)
 	}
 	switch isQueue := p.s == nil && p.r.What == library.WorkQueue; {
-	case u.Kind == values.Ranged && u.Steps == "" && isChannelType(p.TypeOf(u.Value)):
+	case u.Kind == values.Ranged && u.Steps == "" && isChannelType(p.a.TypeOf(u.Value)):
 		return p.readerEnds(u, u.Value, index.No)
 	case u.Kind == values.Received:
 		return p.readerEnds(u, u.Node.(ast.Expr), index.No)
-	case u.Kind == values.Selected && isChannelType(p.TypeOf(selector)) && p.GivesChannel(u.Use), u.Kind == values.Method && p.GivesChannel(u.Use):
+	case u.Kind == values.Selected && isChannelType(p.a.TypeOf(selector)) && p.a.GivesChannel(u.Use), u.Kind == values.Method && p.a.GivesChannel(u.Use):
 		return index.Proved() // what is done with the channel is listed
 	case u.Kind == values.Method && isQueue && library.FeedsQueue(selector.Sel.Name):
 		return index.Proved()
@@ -359,21 +359,21 @@ func (p *stopProof) isNotMeantToRunOn() index.Answer {
 		return index.Proved()
 	}
 	const advice = "if it is not, stop it before each such return"
-	if !p.HasOwner(p.r) {
+	if !p.a.HasOwner(p.r) {
 		return index.Refuted(nil, "nothing stops or keeps %s on success either, so it may be meant to run on", p.valueName()).Advise(advice)
 	}
 	if stmt, ok := p.exit.Node.(*ast.ReturnStmt); ok {
 		for id := range index.All[*ast.Ident](stmt) {
-			if v := p.LocalOf(id); v != nil && isReference(v.Type()) && !index.IsError(v.Type()) && p.Parent(id) == stmt && p.Mentions(p.r.Start, v) {
+			if v := p.a.LocalOf(id); v != nil && isReference(v.Type()) && !index.IsError(v.Type()) && p.a.Parent(id) == stmt && p.a.Mentions(p.r.Start, v) {
 				return index.Refuted(stmt, "the return gives the caller %s, which %s works on", v.Name(), p.valueName()).Advise(advice)
 			}
 		}
 	}
-	branch := p.Parent(p.exit.Node)
+	branch := p.a.Parent(p.exit.Node)
 	if branch == p.r.Func.Body {
 		branch = p.exit.Node
 	}
-	if library.SaysItRunsOn(p.Text(branch)) {
+	if library.SaysItRunsOn(p.a.Text(branch)) {
 		return index.Refuted(p.exit.Node, "the wording of the return suggests that %s is meant to run on", p.valueName()).Advise(advice)
 	}
 	return index.Proved()

@@ -46,7 +46,7 @@ func (p *stopProof) effectsIn(n ast.Node, frame *calls.Frame) iter.Seq[effects.E
 		return &calls.Frame{Call: inner.Call, Callee: inner.Callee, Outer: graft(inner.Outer)}
 	}
 	return func(yield func(effects.Effect) bool) {
-		for e := range p.Effects(n) {
+		for e := range p.a.Effects(n) {
 			if e.Frame = graft(e.Frame); !yield(e) {
 				return
 			}
@@ -99,21 +99,21 @@ func (p *stopProof) onlyReleases(e effects.Effect, doer string) index.Answer {
 			return p.touchesOwn(e, doer)
 		}
 	}
-	return index.Undecided(e.Node, "%s does more than release the %s: it runs %s", doer, p.r.What, p.Brief(e.Node)).
+	return index.Undecided(e.Node, "%s does more than release the %s: it runs %s", doer, p.r.What, p.a.Brief(e.Node)).
 		Advise("if that is right there too, call %s before each such return; if not, add a way to abort", p.stopName())
 }
 
 // closesHandle reports whether call is a library's Close or its like, or runs a function that a library gave.
 func (p *stopProof) closesHandle(call *ast.CallExpr, frame *calls.Frame) bool {
-	if fn := p.Callee(call); fn != nil && (p.Receiver(call) == nil || !library.IsStopMethod(fn.Name())) {
+	if fn := p.a.Callee(call); fn != nil && (p.a.Receiver(call) == nil || !library.IsStopMethod(fn.Name())) {
 		return false
 	}
 	operand, _ := p.operandOf(effects.Effect{Node: call, Frame: frame})
 	foreign := true
 	p.s.Trace(operand, func(e values.Edge) bool {
 		if e.Kind == values.Made {
-			named := index.Named(p.TypeOf(e.From.Expr))
-			foreign = foreign && named != nil && !p.Program.Owns(named.Obj().Pos())
+			named := index.Named(p.a.TypeOf(e.From.Expr))
+			foreign = foreign && named != nil && !p.a.Program.Owns(named.Obj().Pos())
 		}
 		return foreign
 	})
@@ -132,13 +132,13 @@ func (p *stopProof) operandOf(e effects.Effect) (operand values.Value, inPlace b
 		operand.Expr = n.X
 	case *ast.CallExpr:
 		switch {
-		case p.Receiver(n) != nil:
-			operand.Expr = p.Receiver(n)
-			if embedded := p.FieldsOf(ast.Unparen(n.Fun).(*ast.SelectorExpr)); len(embedded) > 0 && isReference(embedded[len(embedded)-1].Type()) {
+		case p.a.Receiver(n) != nil:
+			operand.Expr = p.a.Receiver(n)
+			if embedded := p.a.FieldsOf(ast.Unparen(n.Fun).(*ast.SelectorExpr)); len(embedded) > 0 && isReference(embedded[len(embedded)-1].Type()) {
 				operand.Steps = index.StepsOf(embedded...)
 				return operand, false
 			}
-		case len(n.Args) > 0 && (p.Callee(n) != nil || p.Info(n).Types[n.Fun].IsBuiltin()):
+		case len(n.Args) > 0 && (p.a.Callee(n) != nil || p.a.Info(n).Types[n.Fun].IsBuiltin()):
 			operand.Expr = n.Args[0]
 		default:
 			operand.Expr = n.Fun
@@ -147,7 +147,7 @@ func (p *stopProof) operandOf(e effects.Effect) (operand values.Value, inPlace b
 		return operand, false
 	}
 	addressed := index.Unaddress(operand.Expr)
-	inPlace = addressed != ast.Unparen(operand.Expr) || !isReference(p.TypeOf(operand.Expr))
+	inPlace = addressed != ast.Unparen(operand.Expr) || !isReference(p.a.TypeOf(operand.Expr))
 	operand.Expr = addressed
 	return operand, inPlace
 }
@@ -162,7 +162,7 @@ func isReference(t types.Type) bool {
 
 // takesOwn is touchesOwn for a channel operation or a wait. Anyone may listen to a stop signal.
 func (p *stopProof) takesOwn(e effects.Effect, doer string) index.Answer {
-	if channel, _ := p.operandOf(e); e.Kind == effects.Receives && p.IsStopSignal(channel.Expr) {
+	if channel, _ := p.operandOf(e); e.Kind == effects.Receives && p.a.IsStopSignal(channel.Expr) {
 		return index.Proved()
 	}
 	return p.touchesOwn(e, doer)
@@ -184,7 +184,7 @@ func (p *stopProof) touchesOwn(e effects.Effect, doer string) index.Answer {
 	if answer.Holds() {
 		return answer
 	}
-	return index.Undecided(e.Node, "%s runs %s, on something that %s and may be another's", doer, p.Brief(e.Node), answer.Why).
+	return index.Undecided(e.Node, "%s runs %s, on something that %s and may be another's", doer, p.a.Brief(e.Node), answer.Why).
 		Advise("end only the %s before each such return, or call %s if the rest is right there too", p.r.What, p.stopName())
 }
 
@@ -193,10 +193,10 @@ func (p *stopProof) ownsPlace(place ast.Expr, frame *calls.Frame) index.Answer {
 	var holder values.Value
 	switch e := ast.Unparen(place).(type) {
 	case *ast.SelectorExpr:
-		if p.Selection(e) == nil {
+		if p.a.Selection(e) == nil {
 			return p.ownsPlace(e.Sel, frame)
 		}
-		fields := p.FieldsOf(e)
+		fields := p.a.FieldsOf(e)
 		for i, field := range fields[:len(fields)-1] {
 			if isReference(field.Type()) {
 				holder.Steps = index.StepsOf(fields[:i+1]...)
@@ -208,12 +208,12 @@ func (p *stopProof) ownsPlace(place ast.Expr, frame *calls.Frame) index.Answer {
 	case *ast.StarExpr:
 		holder.Expr = e.X
 	default:
-		if v := p.LocalOf(e); v != nil || index.IsBlank(e) {
+		if v := p.a.LocalOf(e); v != nil || index.IsBlank(e) {
 			return index.Proved()
 		}
 		return index.Refuted(place, "is shared")
 	}
-	if holder.Frame = frame; holder.Steps == "" && !isReference(p.TypeOf(holder.Expr)) {
+	if holder.Frame = frame; holder.Steps == "" && !isReference(p.a.TypeOf(holder.Expr)) {
 		return p.ownsPlace(holder.Expr, frame)
 	}
 	return p.s.Owns(holder)
@@ -226,20 +226,20 @@ func (p *stopProof) isUnshared(e effects.Effect, doer string) index.Answer {
 	operand, _ := p.operandOf(e)
 	p.s.Trace(operand, func(origin values.Edge) bool {
 		made, _ := origin.From.Expr.(*ast.CallExpr)
-		if made == nil || !origin.IsOrigin() || p.FuncOf(made) != p.r.Func {
+		if made == nil || !origin.IsOrigin() || p.a.FuncOf(made) != p.r.Func {
 			return true
 		}
-		isContext := library.IsCancelFunc(p.TypeOf(operand.Expr))
+		isContext := library.IsCancelFunc(p.a.TypeOf(operand.Expr))
 		if !isContext && e.Kind != effects.Closes {
 			return true
 		}
-		for _, u := range p.UsesOfPart(p.r.Func, made) {
+		for _, u := range p.a.UsesOfPart(p.r.Func, made) {
 			switch {
-			case u.Steps != "" || !p.CanFollow(u.At, p.exit.Node):
+			case u.Steps != "" || !p.a.CanFollow(u.At, p.exit.Node):
 			case isContext && p.sharesContext(u):
 				answer = index.Refuted(u.At, "%s cancels a context that other code also has", doer)
 			case !isContext && p.sharesChannel(u):
-				answer = index.Refuted(u.At, "%s closes %s, which other code also has", doer, p.Brief(operand.Expr))
+				answer = index.Refuted(u.At, "%s closes %s, which other code also has", doer, p.a.Brief(operand.Expr))
 			}
 		}
 		return true
@@ -249,13 +249,13 @@ func (p *stopProof) isUnshared(e effects.Effect, doer string) index.Answer {
 
 func (p *stopProof) sharesChannel(u resources.Use) bool {
 	usedLater := u.Mode != control.AtOnce && (u.Kind == values.SentOn || u.Kind == values.Builtin || u.Reads())
-	return !p.r.IsLaunch(u.At) && (usedLater || p.HandsOn(p.r, u))
+	return !p.r.IsLaunch(u.At) && (usedLater || p.a.HandsOn(p.r, u))
 }
 
 // sharesContext reports whether a use leaves a context with code that cannot be seen, and that goes on.
 func (p *stopProof) sharesContext(u resources.Use) bool {
 	if call, ok := u.Node.(*ast.CallExpr); ok && u.Kind == values.Lent {
-		return p.Callee(call) == nil && p.HowRun(call) == control.InGoroutine
+		return p.a.Callee(call) == nil && p.a.HowRun(call) == control.InGoroutine
 	}
 	return !p.r.IsLaunch(u.At) && (u.Kind == values.Stored || u.Kind == values.Sent)
 }
@@ -264,13 +264,13 @@ func (p *stopProof) sharesContext(u resources.Use) bool {
 func (p *stopProof) undoesStart(e effects.Effect) bool {
 	call, _ := e.Node.(*ast.CallExpr)
 	step, _ := e.Node.(*ast.IncDecStmt)
-	deletes := call != nil && (p.CalleeName(call) == "delete" || p.CalleeName(call) == "sync.Map.Delete")
+	deletes := call != nil && (p.a.CalleeName(call) == "delete" || p.a.CalleeName(call) == "sync.Map.Delete")
 	if e.Subject == nil || !deletes && (step == nil || step.Tok != token.DEC) {
 		return false
 	}
-	undoes := index.Some(p.Effects(p.r.Start), func(done effects.Effect) bool {
+	undoes := index.Some(p.a.Effects(p.r.Start), func(done effects.Effect) bool {
 		_, isCall := done.Node.(*ast.CallExpr)
-		stores := !isCall || p.CalleeName(done.Node.(*ast.CallExpr)) == "sync.Map.Store"
+		stores := !isCall || p.a.CalleeName(done.Node.(*ast.CallExpr)) == "sync.Map.Store"
 		return done.Kind == effects.Writes && done.Subject == e.Subject && stores && p.hasRun(resources.Site{Node: done.Node, Frame: done.Frame})
 	})
 	p.undone = p.undone || undoes && deletes
@@ -285,11 +285,11 @@ func (p *stopProof) notesTheStop(e effects.Effect) bool {
 		return false
 	}
 	_, throughPointer := assign.Lhs[0].(*ast.StarExpr)
-	call := p.CallTo(assign.Rhs[0], "append")
-	if !throughPointer || call == nil || call.Ellipsis.IsValid() || len(call.Args) != 2 || !p.Same(call.Args[0], assign.Lhs[0]) {
+	call := p.a.CallTo(assign.Rhs[0], "append")
+	if !throughPointer || call == nil || call.Ellipsis.IsValid() || len(call.Args) != 2 || !p.a.Same(call.Args[0], assign.Lhs[0]) {
 		return false
 	}
-	field := p.VarOf(call.Args[1])
-	return p.Constant(call.Args[1]) != nil || field != nil && field.IsField() && types.Identical(field.Type(), types.Typ[types.String]) &&
-		!slices.ContainsFunc(p.Assignments(field), func(each index.Assignment) bool { _, made := each.Node.(*ast.KeyValueExpr); return !made })
+	field := p.a.VarOf(call.Args[1])
+	return p.a.Constant(call.Args[1]) != nil || field != nil && field.IsField() && types.Identical(field.Type(), types.Typ[types.String]) &&
+		!slices.ContainsFunc(p.a.Assignments(field), func(each index.Assignment) bool { _, made := each.Node.(*ast.KeyValueExpr); return !made })
 }

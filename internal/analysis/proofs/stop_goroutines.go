@@ -17,7 +17,7 @@ import (
 // goroutines lists those of the service that may have started by the exit.
 func (p *stopProof) goroutines() []*resources.Goroutine {
 	return slices.DeleteFunc(slices.Clone(p.s.Goroutines), func(g *resources.Goroutine) bool {
-		return !p.CanFollow(g.Frame.Site(g.Node), p.exit.Node)
+		return !p.a.CanFollow(g.Frame.Site(g.Node), p.exit.Node)
 	})
 }
 
@@ -49,7 +49,7 @@ func (p *stopProof) goroutineEnds(g *resources.Goroutine) index.Answer {
 		}
 	}
 	if !ends {
-		return lingers(index.Refuted(g.Wakes[0].Expr, "nothing returns behind %s", p.Brief(g.Wakes[0].Expr)))
+		return lingers(index.Refuted(g.Wakes[0].Expr, "nothing returns behind %s", p.a.Brief(g.Wakes[0].Expr)))
 	}
 	return index.Proved()
 }
@@ -71,11 +71,11 @@ func (p *stopProof) tailMayDo(e effects.Effect) index.Answer {
 
 // mayLast reports whether a goroutine has an endless loop, or a wait for some signal.
 func (p *stopProof) mayLast(g *resources.Goroutine) (lasts bool) {
-	p.Reach(g.Body.Body, g.BodyFrame, func(site resources.Site) {
+	p.a.Reach(g.Body.Body, g.BodyFrame, func(site resources.Site) {
 		loop, _ := site.Node.(*ast.RangeStmt)
-		lasts = lasts || p.Unconditional(site.Node) || loop != nil && isChannelType(p.TypeOf(loop.X))
+		lasts = lasts || p.a.Unconditional(site.Node) || loop != nil && isChannelType(p.a.TypeOf(loop.X))
 	})
-	return lasts || p.Blocks(g.Body)
+	return lasts || p.a.Blocks(g.Body)
 }
 
 // finishes reports whether fn, a function of a goroutine, can return with no signal
@@ -92,8 +92,8 @@ func (p *stopProof) finishes(g *resources.Goroutine, fn *index.Func, strict bool
 		}
 		return index.Unknown
 	}}
-	return index.Fixpoint(p.Index, "finishes", subject{g, fn, strict}, false, func() (returns bool) {
-		control.Simulate(p.Control, fn.Body, unsignalled, func(m control.Move, _ control.Scenario) bool {
+	return index.Fixpoint(p.a.Index, "finishes", subject{g, fn, strict}, false, func() (returns bool) {
+		control.Simulate(p.a.Control, fn.Body, unsignalled, func(m control.Move, _ control.Scenario) bool {
 			if !strict && p.isForced(m) || slices.ContainsFunc(g.Wakes, func(w resources.Wake) bool { return p.waitsFor(g, w, m, strict) }) {
 				return false
 			}
@@ -107,24 +107,24 @@ func (p *stopProof) finishes(g *resources.Goroutine, fn *index.Func, strict bool
 // isForced reports whether a move is made on an error, a stop signal or a closed channel.
 func (p *stopProof) isForced(m control.Move) bool {
 	stmt, _ := m.Node.(ast.Stmt)
-	return p.IsStopSignal(index.Received(stmt)) || slices.ContainsFunc(m.Taken.Parts(), func(c control.Condition) bool {
-		x, isNil := p.NilTest(c)
-		definition, _ := p.Definition(p.LocalOf(c.Expr))
+	return p.a.IsStopSignal(index.Received(stmt)) || slices.ContainsFunc(m.Taken.Parts(), func(c control.Condition) bool {
+		x, isNil := p.a.NilTest(c)
+		definition, _ := p.a.Definition(p.a.LocalOf(c.Expr))
 		_, receives := definition.Value.(*ast.UnaryExpr)
-		return x != nil && !isNil && index.IsError(p.TypeOf(x)) || receives && definition.Result == 1 && !c.Holds
+		return x != nil && !isNil && index.IsError(p.a.TypeOf(x)) || receives && definition.Result == 1 && !c.Holds
 	})
 }
 
 // waitsFor reports whether a goroutine gets past a move, for good, only through a wake.
 func (p *stopProof) waitsFor(g *resources.Goroutine, w resources.Wake, m control.Move, strict bool) bool {
-	if loop, ok := p.Parent(w.Expr).(*ast.RangeStmt); ok && m.Exhausted == loop {
+	if loop, ok := p.a.Parent(w.Expr).(*ast.RangeStmt); ok && m.Exhausted == loop {
 		return true
 	}
 	if m.Runs(w.Expr) {
 		call, _ := w.Expr.(*ast.CallExpr)
 		_, receives := w.Expr.(*ast.UnaryExpr)
-		takes := call != nil && library.BehaviourOf(p.Callee(call)) == library.Waits && p.governsLoop(call)
-		return receives || takes || call != nil && library.RunsUntilStopped(p.Callee(call), true) != index.No
+		takes := call != nil && library.BehaviourOf(p.a.Callee(call)) == library.Waits && p.governsLoop(call)
+		return receives || takes || call != nil && library.RunsUntilStopped(p.a.Callee(call), true) != index.No
 	}
 	for frame := w.Frame; frame != nil && frame != g.BodyFrame; frame = frame.Outer {
 		if m.Runs(frame.Call) && (!strict && p.governsLoop(frame.Call) || !p.finishes(g, frame.Callee, strict)) {
@@ -136,8 +136,8 @@ func (p *stopProof) waitsFor(g *resources.Goroutine, w resources.Wake, m control
 
 // governsLoop reports whether a call is in a loop with no condition, or is all of that condition.
 func (p *stopProof) governsLoop(call *ast.CallExpr) bool {
-	loop, _ := p.LoopOf(call).(*ast.ForStmt)
-	return loop != nil && (p.Unconditional(loop) || control.Condition{Expr: loop.Cond}.Parts()[0].Expr == call && len(control.Condition{Expr: loop.Cond}.Parts()) == 1)
+	loop, _ := p.a.LoopOf(call).(*ast.ForStmt)
+	return loop != nil && (p.a.Unconditional(loop) || control.Condition{Expr: loop.Cond}.Parts()[0].Expr == call && len(control.Condition{Expr: loop.Cond}.Parts()) == 1)
 }
 
 // signalsSurely answers whether Stop gives a signal to each goroutine, whatever state the value is in.
@@ -162,21 +162,21 @@ func (p *stopProof) isUnconditional(signal *resources.Signal) bool {
 	}
 	var tests []control.Condition
 	if p.s.Stopper != nil {
-		tests = p.Guards(signal.Node)
+		tests = p.a.Guards(signal.Node)
 		for frame := signal.Frame; frame != p.s.StopFrame; frame = frame.Outer {
-			tests = append(tests, p.Guards(frame.Call)...)
+			tests = append(tests, p.a.Guards(frame.Call)...)
 		}
 	}
 	return !slices.ContainsFunc(tests, func(c control.Condition) bool {
-		test := p.Resolve(c.Expr)
-		if x, _ := p.NilTest(c); x != nil {
+		test := p.a.Resolve(c.Expr)
+		if x, _ := p.a.NilTest(c); x != nil {
 			return false
 		}
 		// "if s.running" needs a flag to have been raised; "if !s.closed" and CompareAndSwap(false, true) do not.
 		call, _ := test.(*ast.CallExpr)
-		needsRaising := c.Holds && c.Tag == nil && (p.VarOf(test) != nil || call != nil && (len(call.Args) < 2 || p.IsSet(call.Args[0], control.Scenario{}) == index.Yes))
+		needsRaising := c.Holds && c.Tag == nil && (p.a.VarOf(test) != nil || call != nil && (len(call.Args) < 2 || p.a.IsSet(call.Args[0], control.Scenario{}) == index.Yes))
 		return !index.Some(index.All[*ast.Ident](test), func(id *ast.Ident) bool {
-			flag := p.VarOf(id)
+			flag := p.a.VarOf(id)
 			return flag != nil && written[flag] && (!needsRaising || p.isRaised(flag))
 		})
 	})
@@ -185,11 +185,11 @@ func (p *stopProof) isUnconditional(signal *resources.Signal) bool {
 // isRaised reports whether the set-up has surely set a flag to true.
 func (p *stopProof) isRaised(flag *types.Var) bool {
 	return slices.ContainsFunc(p.setUpSites(), func(site resources.Site) bool {
-		subject, value := p.SignalAt(site.Node)
+		subject, value := p.a.SignalAt(site.Node)
 		if pair, ok := site.Node.(*ast.KeyValueExpr); ok {
-			subject, value = pair.Key, p.IsSet(pair.Value, control.Scenario{})
+			subject, value = pair.Key, p.a.IsSet(pair.Value, control.Scenario{})
 		}
-		return value == index.Yes && p.VarOf(subject) == flag && p.hasRun(site)
+		return value == index.Yes && p.a.VarOf(subject) == flag && p.hasRun(site)
 	})
 }
 
@@ -202,7 +202,7 @@ func (p *stopProof) readerEnds(u resources.Use, read ast.Expr, gives index.Truth
 			if e.Kind.Has(effects.Quiet|effects.Locks|effects.Unlocks) || e.Kind.Has(effects.Closes|effects.Signals) && p.isOnLocal(e) {
 				return index.Proved()
 			}
-			return index.Undecided(e.Node, "it runs %s", p.Brief(e.Node))
+			return index.Undecided(e.Node, "it runs %s", p.a.Brief(e.Node))
 		})
 	}
 	if ends.Holds() {
@@ -216,9 +216,9 @@ func (p *stopProof) readerEnds(u resources.Use, read ast.Expr, gives index.Truth
 func (p *stopProof) isOnLocal(e effects.Effect) bool {
 	path := e.Path
 	for frame := e.Frame; frame != nil && path.Root != nil && path.Steps == ""; frame = frame.Outer {
-		if index.IsParameter(path.Root) && p.Owner(path.Root) == frame.Callee {
-			arg, _ := p.Passed(frame.Call, frame.Callee, path.Root)
-			path = p.PathOf(arg)
+		if index.IsParameter(path.Root) && p.a.Owner(path.Root) == frame.Callee {
+			arg, _ := p.a.Passed(frame.Call, frame.Callee, path.Root)
+			path = p.a.PathOf(arg)
 		}
 	}
 	return path.Root != nil && index.IsLocal(path.Root) && !index.IsParameter(path.Root) && path.Steps == ""
@@ -227,7 +227,7 @@ func (p *stopProof) isOnLocal(e effects.Effect) bool {
 // tailOf follows a goroutine from a wake until it ends or comes to one of the others.
 func (p *stopProof) tailOf(w resources.Wake, others []resources.Wake) *tail {
 	t := &tail{stopProof: p, wake: w, others: others, answer: index.Proved(), seen: map[resources.Wake]bool{}, listed: map[ast.Node]bool{}}
-	if call, ok := w.Expr.(*ast.CallExpr); ok && p.HowRun(call) == control.InGoroutine {
+	if call, ok := w.Expr.(*ast.CallExpr); ok && p.a.HowRun(call) == control.InGoroutine {
 		t.ends = true
 	} else {
 		t.resume(w)
@@ -256,22 +256,22 @@ func (t *tail) resume(from resources.Wake) {
 		return
 	}
 	t.seen[from] = true
-	loop, _ := t.Parent(from.Expr).(*ast.RangeStmt)
+	loop, _ := t.a.Parent(from.Expr).(*ast.RangeStmt)
 	choice := t.selectOf(from.Expr)
-	scenario := t.Giving(from.Expr, from.Gives)
-	if receive, ok := from.Expr.(*ast.UnaryExpr); ok && t.AssignedTo(receive, 1) == nil && !index.IsBool(t.TypeOf(receive)) {
+	scenario := t.a.Giving(from.Expr, from.Gives)
+	if receive, ok := from.Expr.(*ast.UnaryExpr); ok && t.a.AssignedTo(receive, 1) == nil && !index.IsBool(t.a.TypeOf(receive)) {
 		scenario = control.Scenario{}
 	}
-	control.SimulateAfter(t.Control, from.Expr, scenario, false, func(_ bool, m control.Move, s control.Scenario) (bool, bool) {
+	control.SimulateAfter(t.a.Control, from.Expr, scenario, false, func(_ bool, m control.Move, s control.Scenario) (bool, bool) {
 		switch {
 		case loop != nil && m.Enter == loop && loop.X == from.Expr:
 			return false, false
 		case m.Return() != nil:
-			t.leave(m.Return(), from.Frame, t.Gives(m.Return(), s), !m.Runs(from.Expr))
+			t.leave(m.Return(), from.Frame, t.a.Gives(m.Return(), s), !m.Runs(from.Expr))
 		case t.comesToAnother(m, from.Expr):
 			return false, false
 		case m.Runs(from.Expr), choice != nil && m.Select == choice:
-			t.answer = t.answer.And(index.Refuted(from.Expr, "it goes back to %s", t.Brief(from.Expr)))
+			t.answer = t.answer.And(index.Refuted(from.Expr, "it goes back to %s", t.a.Brief(from.Expr)))
 			return false, false
 		case m.Node != nil:
 			t.list(m.Node, from.Frame)
@@ -284,7 +284,7 @@ func (t *tail) resume(from resources.Wake) {
 func (t *tail) comesToAnother(m control.Move, here ast.Expr) bool {
 	return slices.ContainsFunc(t.others, func(other resources.Wake) bool {
 		call, _ := other.Expr.(*ast.CallExpr)
-		if other.Expr == here || other.Expr == t.wake.Expr || call != nil && other.Gives == index.Yes && t.CalleeName(call) != "context.Context.Err" {
+		if other.Expr == here || other.Expr == t.wake.Expr || call != nil && other.Gives == index.Yes && t.a.CalleeName(call) != "context.Context.Err" {
 			return false
 		}
 		_, hereIsCall := t.wake.Expr.(*ast.CallExpr)
@@ -295,7 +295,7 @@ func (t *tail) comesToAnother(m control.Move, here ast.Expr) bool {
 // isData reports whether a wake is a receive of something that a part produces, beside which a select may have the real signal.
 func (t *tail) isData(wake ast.Expr) bool {
 	receive, ok := wake.(*ast.UnaryExpr)
-	return ok && !resources.IsFlagChannel(t.TypeOf(receive.X))
+	return ok && !resources.IsFlagChannel(t.a.TypeOf(receive.X))
 }
 
 func (t *tail) list(n ast.Node, frame *calls.Frame) {
@@ -307,32 +307,32 @@ func (t *tail) list(n ast.Node, frame *calls.Frame) {
 
 // leave goes on from a return, through its function's deferred calls, to the caller.
 func (t *tail) leave(stmt *ast.ReturnStmt, frame *calls.Frame, gives index.Truth, evaluates bool) {
-	if evaluates && !t.IsImplicit(stmt) {
+	if evaluates && !t.a.IsImplicit(stmt) {
 		t.list(stmt, frame)
 	}
-	defers, _ := t.DefersAt(stmt)
+	defers, _ := t.a.DefersAt(stmt)
 	for _, deferred := range defers {
 		t.list(deferred, frame)
 	}
-	fn := t.FuncOf(stmt)
+	fn := t.a.FuncOf(stmt)
 	literal, _ := fn.Node.(*ast.FuncLit)
 	var call *ast.CallExpr
 	switch {
 	case frame != nil && frame.Callee == fn:
 		call, frame = frame.Call, frame.Outer
-	case literal != nil && t.HowRun(literal) == control.InGoroutine:
+	case literal != nil && t.a.HowRun(literal) == control.InGoroutine:
 		t.ends = true
 		return
-	case literal != nil && len(t.Callers(fn).Calls) == 1 && len(t.Callers(fn).Values) == 0:
-		call = t.Callers(fn).Calls[0]
+	case literal != nil && len(t.a.Callers(fn).Calls) == 1 && len(t.a.Callers(fn).Values) == 0:
+		call = t.a.Callers(fn).Calls[0]
 	default:
-		t.answer = t.answer.And(index.Undecided(stmt, "what follows %s cannot be seen", t.Describe(fn)))
+		t.answer = t.answer.And(index.Undecided(stmt, "what follows %s cannot be seen", t.a.Describe(fn)))
 		return
 	}
 	switch {
-	case t.HowRun(call) != control.AtOnce || t.Spawns(call):
+	case t.a.HowRun(call) != control.AtOnce || t.a.Spawns(call):
 		t.ends = true
-	case library.CallsBack(t.Callee(call)):
+	case library.CallsBack(t.a.Callee(call)):
 		t.resume(resources.Wake{Expr: call, Frame: frame})
 	default:
 		t.resume(resources.Wake{Expr: call, Frame: frame, Gives: gives})
@@ -341,11 +341,11 @@ func (t *tail) leave(stmt *ast.ReturnStmt, frame *calls.Frame, gives index.Truth
 
 // selectOf returns the select of which n is, or is in, a communication; or nil.
 func (p *stopProof) selectOf(n ast.Node) *ast.SelectStmt {
-	clause := index.Enclosing[*ast.CommClause](p.Index, n)
+	clause := index.Enclosing[*ast.CommClause](p.a.Index, n)
 	if clause == nil || clause.Comm == nil || !index.Contains(clause.Comm, n) {
 		return nil
 	}
-	return index.Enclosing[*ast.SelectStmt](p.Index, clause)
+	return index.Enclosing[*ast.SelectStmt](p.a.Index, clause)
 }
 
 // isSame reports whether two effects may be done to one channel or group.

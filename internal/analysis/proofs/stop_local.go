@@ -14,14 +14,14 @@ import (
 
 // tickerStops is the whole proof for a ticker, whose Stop cannot block and may be repeated. Only a later reader would notice.
 func (p *stopProof) tickerStops() index.Answer {
-	if root := p.r.Place.Root; root != nil && p.IsVolatile(root) && isNillable(root.Type()) || p.isFieldReplaced() {
+	if root := p.r.Place.Root; root != nil && p.a.IsVolatile(root) && isNillable(root.Type()) || p.isFieldReplaced() {
 		return index.Undecided(p.exit.Node, "other code may assign %s", p.r.Place)
 	}
 	return index.Every(slices.Values(p.r.Uses), func(u resources.Use) index.Answer {
 		switch within := index.Contains(p.exit.Node, u.At); {
-		case !u.Reads() || !within && !p.CanFollow(u.At, p.exit.Node):
+		case !u.Reads() || !within && !p.a.CanFollow(u.At, p.exit.Node):
 		case u.Mode == control.AtOnce && (!within || p.exit.After || p.exit.Deferred):
-		case u.Mode == control.InGoroutine && p.exit.Deferred && p.IsJoined(u.At):
+		case u.Mode == control.InGoroutine && p.exit.Deferred && p.a.IsJoined(u.At):
 		default:
 			return index.Refuted(u.At, "code could still wait for a tick after Stop").Advise("stop the ticker once that is over")
 		}
@@ -47,24 +47,26 @@ func (p *stopProof) isDoneWith() index.Answer {
 		return index.Proved()
 	}
 	const advice = "if it is not, stop it there"
-	if branch := p.Parent(p.exit.Node); !p.IsImplicit(p.exit.Node) && branch != p.r.Func.Body && library.SaysItRunsOn(p.Text(branch)) {
+	if branch := p.a.Parent(p.exit.Node); !p.a.IsImplicit(p.exit.Node) && branch != p.r.Func.Body && library.SaysItRunsOn(p.a.Text(branch)) {
 		return index.Refuted(p.exit.Node, "the wording of the return suggests that %s is meant to run on", p.valueName()).Advise(advice)
 	}
 	switch stmt, _ := p.exit.Node.(*ast.ReturnStmt); {
-	case p.IsCleanup(p.exit.Node):
+	case p.a.IsCleanup(p.exit.Node):
 		return index.Proved()
-	case !p.StopsInTheEnd(p.r):
+	case !p.a.StopsInTheEnd(p.r):
 		return p.servesOnlyItsUser()
-	case stmt != nil && p.IsFailure(stmt):
+	case stmt != nil && p.a.IsFailure(stmt):
 		return index.Proved()
 	}
-	for _, c := range p.Guards(p.exit.Node) {
-		if p.CanFollow(p.r.Start, c.Expr) && library.SpeaksOfDetaching(p.Text(c.Expr)) {
+	for _, c := range p.a.Guards(p.exit.Node) {
+		if p.a.CanFollow(p.r.Start, c.Expr) && library.SpeaksOfDetaching(p.a.Text(c.Expr)) {
 			return index.Refuted(c.Expr, "the test suggests that %s is meant to run on", p.valueName()).Advise(advice)
 		}
 	}
 	// Where the other way only waits for the end and then stops it, this way is the one that does not wait.
-	if slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool { return p.Stops(p.r, u) && u.Mode == control.AtOnce && p.IsCleanup(u.At) }) {
+	if slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool {
+		return p.a.Stops(p.r, u) && u.Mode == control.AtOnce && p.a.IsCleanup(u.At)
+	}) {
 		return index.Undecided(p.exit.Node, "%s is otherwise stopped only at shutdown, so it may be meant to run on", p.valueName()).Advise(advice)
 	}
 	return index.Proved()
@@ -85,7 +87,7 @@ func (p *stopProof) servesOnlyItsUser() index.Answer {
 			switch call, _ := e.Node.(*ast.CallExpr); {
 			case e.Kind.Has(unseen):
 			case e.Kind == effects.Receives && p.takesOwn(e, "").Holds(), e.Kind.Has(own) && p.touchesOwn(e, "").Holds():
-			case call != nil && library.OnlyTakesInput(p.Callee(call)) && p.Called(call) == nil:
+			case call != nil && library.OnlyTakesInput(p.a.Callee(call)) && p.a.Called(call) == nil:
 			case call != nil && p.closesHandle(call, e.Frame) && p.touchesOwn(e, "").Holds():
 			default:
 				return p.mayRunOn(e.Node)
@@ -96,13 +98,13 @@ func (p *stopProof) servesOnlyItsUser() index.Answer {
 }
 
 func (p *stopProof) mayRunOn(work ast.Node) index.Answer {
-	return index.Undecided(work, "its goroutine runs %s, which may be meant to go on", p.Brief(work)).
+	return index.Undecided(work, "its goroutine runs %s, which may be meant to go on", p.a.Brief(work)).
 		Advise("if it is not, add defer %s after the start", p.r.StopText(p.valueName()))
 }
 
 // closesInTime answers, for a channel that nothing closes yet, whether the function does not wait for its readers to end.
 func (p *stopProof) closesInTime() index.Answer {
-	if slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool { return p.Stops(p.r, u) }) {
+	if slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool { return p.a.Stops(p.r, u) }) {
 		return index.Proved()
 	}
 	tellsOfEnd := slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool {
@@ -110,10 +112,10 @@ func (p *stopProof) closesInTime() index.Answer {
 			return false
 		}
 		tail := p.tailOf(resources.Wake{Expr: u.Value, Frame: u.Frame, Gives: index.No}, nil)
-		return index.Some(index.Own[*ast.CallExpr](p.Statement(u.At)), p.Spawns) ||
+		return index.Some(index.Own[*ast.CallExpr](p.a.Statement(u.At)), p.a.Spawns) ||
 			slices.ContainsFunc(tail.effects, func(e effects.Effect) bool { return e.Kind.Has(effects.Signals | effects.Closes) })
 	})
-	for wait := range p.EffectsWithin(p.r.Func.Body, func(*ast.CallExpr, *index.Func) bool { return false }) {
+	for wait := range p.a.EffectsWithin(p.r.Func.Body, func(*ast.CallExpr, *index.Func) bool { return false }) {
 		if tellsOfEnd && wait.Kind.Has(effects.Waits|effects.Receives) && !wait.Optional {
 			return index.Refuted(wait.Node, "the function may wait for the goroutines, which wait for %s to close", p.valueName()).
 				Advise("close it before that wait, and before each earlier return")

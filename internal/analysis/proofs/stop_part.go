@@ -20,7 +20,7 @@ func (a *Analysis) CanStopPart(part *resources.Part) index.Answer {
 	r := *part.Resource
 	r.Place = index.Path{Root: part.Owner.Sig.Recv()}.Select(part.Field)
 	body := r.Func.Body.List
-	p := &stopProof{Analysis: a, r: &r, s: r.Service, exit: resources.Exit{Node: body[len(body)-1], Current: true}}
+	p := &stopProof{a: a, r: &r, s: r.Service, exit: resources.Exit{Node: body[len(body)-1], Current: true}}
 	return index.InTurn(p.hasStop, func() index.Answer { return r.Known }, p.isNotHiddenNil,
 		func() index.Answer { return p.isReadSafely(part) },
 		func() index.Answer { return p.isAsRepeatable(part) },
@@ -45,21 +45,21 @@ func (a *Analysis) PartMayBeNil(part *resources.Part) bool {
 
 // isReadSafely answers whether the field is set only while its owner is built, or beside the sibling that Stop already reads.
 func (p *stopProof) isReadSafely(part *resources.Part) index.Answer {
-	sibling := p.StoppedField(part.Owner, part.Sibling)
+	sibling := p.a.StoppedField(part.Owner, part.Sibling)
 	if len(part.Sets) > 1 && p.s != nil {
 		return index.Undecided(nil, "%s is set in several places", part.Field.Name())
 	}
 	return index.Every(slices.Values(part.Sets), func(each index.Assignment) index.Answer {
-		if _, inLiteral := p.Parent(each.Node).(*ast.CompositeLit); inLiteral {
+		if _, inLiteral := p.a.Parent(each.Node).(*ast.CompositeLit); inLiteral {
 			return index.Proved()
 		}
 		for _, target := range index.AssignedBy(each.Node) {
-			definition, _ := p.Definition(p.PathOf(target).Root)
-			if p.VarOf(target) == part.Field && definition.Value != nil && p.IsNew(definition.Value) && p.FuncOf(definition.Node) == p.FuncOf(target) {
+			definition, _ := p.a.Definition(p.a.PathOf(target).Root)
+			if p.a.VarOf(target) == part.Field && definition.Value != nil && p.a.IsNew(definition.Value) && p.a.FuncOf(definition.Node) == p.a.FuncOf(target) {
 				return index.Proved()
 			}
 		}
-		if slices.ContainsFunc(p.Assignments(sibling), func(other index.Assignment) bool { return p.Parent(other.Node) == p.Parent(each.Node) }) {
+		if slices.ContainsFunc(p.a.Assignments(sibling), func(other index.Assignment) bool { return p.a.Parent(other.Node) == p.a.Parent(each.Node) }) {
 			return index.Proved()
 		}
 		return index.Undecided(each.Node, "%s could read %s while it is being set", part.Owner.Obj.Name(), part.Field.Name()).
@@ -70,8 +70,8 @@ func (p *stopProof) isReadSafely(part *resources.Part) index.Answer {
 // isAsRepeatable answers whether a second call of the owner's Stop is no worse for the added one.
 func (p *stopProof) isAsRepeatable(part *resources.Part) index.Answer {
 	closesOnce := func(n ast.Node) bool {
-		return index.Some(p.Effects(n), func(e effects.Effect) bool {
-			return e.Kind.Has(effects.Closes|effects.Sends) && !e.Optional && p.FuncOf(e.Node).Decl != nil && len(p.Guards(e.Node)) == 0
+		return index.Some(p.a.Effects(n), func(e effects.Effect) bool {
+			return e.Kind.Has(effects.Closes|effects.Sends) && !e.Optional && p.a.FuncOf(e.Node).Decl != nil && len(p.a.Guards(e.Node)) == 0
 		})
 	}
 	fragile := p.s == nil && p.r.What != library.Ticker && p.r.What != library.WorkQueue && p.r.Stop.Name() != "Close" ||
@@ -79,7 +79,7 @@ func (p *stopProof) isAsRepeatable(part *resources.Part) index.Answer {
 	if !fragile || closesOnce(part.Sibling) {
 		return index.Proved()
 	}
-	if call, ok := p.Parent(p.FuncOf(part.Sibling).Node).(*ast.CallExpr); ok && p.CalleeName(call) == "sync.Once.Do" {
+	if call, ok := p.a.Parent(p.a.FuncOf(part.Sibling).Node).(*ast.CallExpr); ok && p.a.CalleeName(call) == "sync.Once.Do" {
 		return index.Proved()
 	}
 	return index.Undecided(nil, "%s can be called twice, and a second %s may panic", part.Owner.Obj.Name(), p.r.StopText(p.valueName())).
@@ -99,8 +99,8 @@ func (p *stopProof) stopsAtAnyTime() index.Answer {
 		case e.Kind.Has(effects.Receives | effects.Sends | effects.Waits):
 			return p.reliesOn(e.Node, "a launch that may not have come")
 		case e.Kind == effects.Reads:
-			if read, ok := e.Node.(ast.Expr); ok && isNillable(p.TypeOf(read)) && !p.isTestedForNil(read) && !p.isNotNil(values.Value{Expr: read, Frame: e.Frame}) {
-				return p.reliesOn(read, p.Brief(read))
+			if read, ok := e.Node.(ast.Expr); ok && isNillable(p.a.TypeOf(read)) && !p.isTestedForNil(read) && !p.isNotNil(values.Value{Expr: read, Frame: e.Frame}) {
+				return p.reliesOn(read, p.a.Brief(read))
 			}
 		}
 		return index.Proved()
@@ -126,23 +126,23 @@ func (p *stopProof) survivesPart(u values.Use) index.Answer {
 	case u.Kind == values.Received && p.r.What == library.Ticker && p.selectOf(read) != nil && len(p.selectOf(read).Body.List) > 1:
 	case u.Kind == values.SentOn && p.selectOf(u.Node) != nil && len(p.selectOf(u.Node).Body.List) > 1 && !p.closesWhatIsSentOn(u):
 	case u.Kind == values.SentOn, p.r.What == library.Ticker && (u.Kind == values.Received || u.Kind == values.Ranged):
-		return index.Undecided(u.Node, "%s could be stuck, or panic, once %s is stopped", p.Brief(u.Node), p.valueName())
+		return index.Undecided(u.Node, "%s could be stuck, or panic, once %s is stopped", p.a.Brief(u.Node), p.valueName())
 	case u.Kind == values.Received:
 		return p.readerEnds(p.inGoroutine(u), read, index.No)
-	case u.Kind == values.Ranged && isChannelType(p.TypeOf(u.Value)):
+	case u.Kind == values.Ranged && isChannelType(p.a.TypeOf(u.Value)):
 		return p.readerEnds(p.inGoroutine(u), u.Value, index.No)
-	case u.Kind == values.Method && isQueue && selector.Sel.Name == "Get" && p.CallOf(selector) != nil:
-		return p.readerEnds(p.inGoroutine(u), p.CallOf(selector), index.Yes)
-	case u.Kind == values.Method && p.s == nil && !isQueue && p.r.What != library.Ticker && !p.GivesChannel(u) && p.FuncOf(u.Node) != p.r.Func:
-		return index.Undecided(u.Node, "%s could still be called once %s is stopped", p.Brief(u.Node), p.valueName())
-	case u.Kind == values.Selected && p.s != nil && p.isWrittenByStop(p.VarOf(selector)) && !p.IsTarget(selector):
-		return index.Undecided(u.Node, "%s would find %s changed by %s", p.Describe(p.FuncOf(u.Node)), p.Brief(u.Node), p.stopName())
+	case u.Kind == values.Method && isQueue && selector.Sel.Name == "Get" && p.a.CallOf(selector) != nil:
+		return p.readerEnds(p.inGoroutine(u), p.a.CallOf(selector), index.Yes)
+	case u.Kind == values.Method && p.s == nil && !isQueue && p.r.What != library.Ticker && !p.a.GivesChannel(u) && p.a.FuncOf(u.Node) != p.r.Func:
+		return index.Undecided(u.Node, "%s could still be called once %s is stopped", p.a.Brief(u.Node), p.valueName())
+	case u.Kind == values.Selected && p.s != nil && p.isWrittenByStop(p.a.VarOf(selector)) && !p.a.IsTarget(selector):
+		return index.Undecided(u.Node, "%s would find %s changed by %s", p.a.Describe(p.a.FuncOf(u.Node)), p.a.Brief(u.Node), p.stopName())
 	}
 	return index.Proved()
 }
 
 func (p *stopProof) closesWhatIsSentOn(u values.Use) bool {
-	return p.s == nil || slices.ContainsFunc(p.s.Signals, func(signal *resources.Signal) bool { return p.VarOf(signal.Subject) == p.VarOf(u.Value) })
+	return p.s == nil || slices.ContainsFunc(p.s.Signals, func(signal *resources.Signal) bool { return p.a.VarOf(signal.Subject) == p.a.VarOf(u.Value) })
 }
 
 // isWrittenByStop reports whether Stop assigns a field that is no flag, as when it sets a map to nil.
@@ -157,17 +157,17 @@ func (p *stopProof) inGoroutine(u values.Use) resources.Use {
 	const maxDepth = 4
 	var above func(fn *index.Func, depth int) *calls.Frame
 	above = func(fn *index.Func, depth int) *calls.Frame {
-		if fn == nil || depth == maxDepth || len(p.Callers(fn).Calls) != 1 || !p.CallersKnown(fn).Holds() {
+		if fn == nil || depth == maxDepth || len(p.a.Callers(fn).Calls) != 1 || !p.a.CallersKnown(fn).Holds() {
 			return nil
 		}
-		frame := &calls.Frame{Call: p.Callers(fn).Calls[0], Callee: fn}
-		if p.HowRun(frame.Call) != control.InGoroutine {
-			frame.Outer = above(p.FuncOf(frame.Call), depth+1)
+		frame := &calls.Frame{Call: p.a.Callers(fn).Calls[0], Callee: fn}
+		if p.a.HowRun(frame.Call) != control.InGoroutine {
+			frame.Outer = above(p.a.FuncOf(frame.Call), depth+1)
 		}
 		return frame
 	}
 	if u.Frame == nil {
-		u.Frame = above(p.FuncOf(u.Node), 0)
+		u.Frame = above(p.a.FuncOf(u.Node), 0)
 	}
 	return resources.Use{Use: u}
 }

@@ -19,16 +19,16 @@ func (p *stopProof) setUpSites() []resources.Site {
 	if p.setUp != nil {
 		return p.setUp
 	}
-	concerns := map[ast.Node]bool{p.Visited(p.r.Start): true}
-	if definition, ok := p.Definition(p.r.Place.Root); ok {
-		concerns[p.Visited(definition.Node)] = true
+	concerns := map[ast.Node]bool{p.a.Visited(p.r.Start): true}
+	if definition, ok := p.a.Definition(p.r.Place.Root); ok {
+		concerns[p.a.Visited(definition.Node)] = true
 	}
 	for _, u := range p.r.Uses {
-		concerns[p.Visited(u.At)] = true
+		concerns[p.a.Visited(u.At)] = true
 	}
 	for n := range index.Own[ast.Node](p.r.Func.Body) {
-		if p.Visited(n) == n && concerns[n] && p.CanFollow(n, p.exit.Node) {
-			p.Reach(n, nil, func(site resources.Site) { p.setUp = append(p.setUp, site) })
+		if p.a.Visited(n) == n && concerns[n] && p.a.CanFollow(n, p.exit.Node) {
+			p.a.Reach(n, nil, func(site resources.Site) { p.setUp = append(p.setUp, site) })
 		}
 	}
 	return p.setUp
@@ -38,30 +38,30 @@ func (p *stopProof) setUpSites() []resources.Site {
 func (p *stopProof) hasRun(site resources.Site) bool {
 	n := site.Node
 	for frame := site.Frame; frame != nil; n, frame = frame.Call, frame.Outer {
-		skips := p.Reaches(frame.Callee.Body,
+		skips := p.a.Reaches(frame.Callee.Body,
 			func(m control.Move) bool { return m.Return() != nil && !p.givesNothing(m.Return()) },
 			func(m control.Move) bool { return m.Runs(n) })
-		if skips || p.HowRun(frame.Call) != control.AtOnce || p.Spawns(frame.Call) || frame.Call != p.r.Start && p.mayHaveFailed(frame.Call) {
+		if skips || p.a.HowRun(frame.Call) != control.AtOnce || p.a.Spawns(frame.Call) || frame.Call != p.r.Start && p.mayHaveFailed(frame.Call) {
 			return false
 		}
 	}
-	return p.Dominates(n, p.exit.Node) || p.Dominates(n, p.r.Start) || p.Visited(n) == p.Visited(p.r.Start)
+	return p.a.Dominates(n, p.exit.Node) || p.a.Dominates(n, p.r.Start) || p.a.Visited(n) == p.a.Visited(p.r.Start)
 }
 
 // givesNothing reports whether a maker's return is a failure, or gives no value to stop.
 func (p *stopProof) givesNothing(stmt *ast.ReturnStmt) bool {
-	return p.IsFailure(stmt) || len(stmt.Results) > 0 && p.IsNil(stmt.Results[0]) && !index.IsError(p.FuncOf(stmt).Sig.Results().At(0).Type())
+	return p.a.IsFailure(stmt) || len(stmt.Results) > 0 && p.a.IsNil(stmt.Results[0]) && !index.IsError(p.a.FuncOf(stmt).Sig.Results().At(0).Type())
 }
 
 // mayHaveFailed reports whether the exit can be reached although a call of the set-up has failed.
 func (p *stopProof) mayHaveFailed(call *ast.CallExpr) (reached bool) {
-	if call == p.r.Start || !slices.ContainsFunc(p.Results(call), index.IsError) {
+	if call == p.r.Start || !slices.ContainsFunc(p.a.Results(call), index.IsError) {
 		return false
 	}
-	if p.FuncOf(call) != p.r.Func {
-		return p.SwallowsFailure(call)
+	if p.a.FuncOf(call) != p.r.Func {
+		return p.a.SwallowsFailure(call)
 	}
-	control.Simulate(p.Control, call, p.Giving(call, index.Yes), func(m control.Move, _ control.Scenario) bool {
+	control.Simulate(p.a.Control, call, p.a.Giving(call, index.Yes), func(m control.Move, _ control.Scenario) bool {
 		reached = reached || m.Node == p.exit.Node
 		return !reached && !m.Runs(call)
 	})
@@ -75,19 +75,19 @@ func (p *stopProof) reliesOn(n ast.Node, what string) index.Answer {
 // isSet answers whether a field that Stop reads is tested for nil, or cannot be nil by the exit.
 func (p *stopProof) isSet(e effects.Effect) index.Answer {
 	read, _ := e.Node.(ast.Expr)
-	field := p.VarOf(read)
+	field := p.a.VarOf(read)
 	if field == nil || !field.IsField() {
 		return index.Proved()
 	}
-	access, _ := p.Parent(read).(*ast.IndexExpr)
+	access, _ := p.a.Parent(read).(*ast.IndexExpr)
 	switch field.Type().Underlying().(type) {
 	case *types.Slice:
 		if access != nil && !p.isWithinBounds(access) {
-			return p.reliesOn(read, p.Brief(access))
+			return p.reliesOn(read, p.a.Brief(access))
 		}
 		return index.Proved()
 	case *types.Map:
-		if access == nil || !p.IsTarget(access) {
+		if access == nil || !p.a.IsTarget(access) {
 			return index.Proved()
 		}
 	case *types.Basic, *types.Struct, *types.Array:
@@ -98,34 +98,34 @@ func (p *stopProof) isSet(e effects.Effect) index.Answer {
 	}
 	if p.isNotNil(values.Value{Expr: read, Frame: e.Frame}) || slices.ContainsFunc(p.setUpSites(), func(site resources.Site) bool {
 		target, _ := site.Node.(*ast.SelectorExpr)
-		if target == nil || p.VarOf(target) != field {
+		if target == nil || p.a.VarOf(target) != field {
 			return false
 		}
-		set, _ := p.AssignmentAt(target.Sel)
+		set, _ := p.a.AssignmentAt(target.Sel)
 		return set.Value != nil && p.hasRun(site) && p.isNotNil(values.Value{Expr: set.Value, Result: set.Result, Frame: site.Frame})
 	}) {
 		return index.Proved()
 	}
-	return p.reliesOn(read, p.Brief(read))
+	return p.reliesOn(read, p.a.Brief(read))
 }
 
 // isWithinBounds reports whether an element of a slice is taken in a loop over it, or behind a test of it.
 func (p *stopProof) isWithinBounds(access *ast.IndexExpr) bool {
-	loop, _ := p.LoopOf(access).(*ast.RangeStmt)
-	slice := p.VarOf(access.X)
-	return loop != nil && p.Mentions(loop.X, slice) ||
-		slices.ContainsFunc(p.Guards(access), func(c control.Condition) bool { return p.Mentions(c.Expr, slice) })
+	loop, _ := p.a.LoopOf(access).(*ast.RangeStmt)
+	slice := p.a.VarOf(access.X)
+	return loop != nil && p.a.Mentions(loop.X, slice) ||
+		slices.ContainsFunc(p.a.Guards(access), func(c control.Condition) bool { return p.a.Mentions(c.Expr, slice) })
 }
 
 // isTestedForNil reports whether a read is a nil test, stands behind one, or goes to a local of which that is so.
 func (p *stopProof) isTestedForNil(read ast.Expr) bool {
-	if test, ok := p.Parent(read).(*ast.BinaryExpr); ok && (test.Op == token.EQL || test.Op == token.NEQ) {
+	if test, ok := p.a.Parent(read).(*ast.BinaryExpr); ok && (test.Op == token.EQL || test.Op == token.NEQ) {
 		return true
 	}
-	if copied := p.LocalOf(p.AssignedTo(read, 0)); copied != nil && p.LocalOf(read) == nil {
-		return !slices.ContainsFunc(p.Uses(copied), func(use *ast.Ident) bool { return !p.IsTarget(use) && !p.isTestedForNil(use) })
+	if copied := p.a.LocalOf(p.a.AssignedTo(read, 0)); copied != nil && p.a.LocalOf(read) == nil {
+		return !slices.ContainsFunc(p.a.Uses(copied), func(use *ast.Ident) bool { return !p.a.IsTarget(use) && !p.isTestedForNil(use) })
 	}
-	return p.IsNilAt(read, read) == index.No
+	return p.a.IsNilAt(read, read) == index.No
 }
 
 // isNotNil reports whether a value is set, leaving out assignments to fields. What the function is given is taken to be.
@@ -154,17 +154,17 @@ func (p *stopProof) isHolderAbsent(zero values.Edge) bool {
 	if first == "" || zero.From.Expr == nil {
 		return false
 	}
-	field := first.Field(p.TypeOf(zero.From.Expr))
+	field := first.Field(p.a.TypeOf(zero.From.Expr))
 	_, declared := zero.At.(*ast.ValueSpec)
-	return p.IsNil(zero.From.Expr) || declared && isNillable(p.TypeOf(zero.From.Expr)) || rest != "" && field != nil && isReference(field.Type())
+	return p.a.IsNil(zero.From.Expr) || declared && isNillable(p.a.TypeOf(zero.From.Expr)) || rest != "" && field != nil && isReference(field.Type())
 }
 
 // isFree answers whether a lock that Stop needs is not held at the exit, by the function or by any caller in sight.
 func (p *stopProof) isFree(lock effects.Effect) index.Answer {
 	operand, inPlace := p.operandOf(lock)
 	mutex := lock.Subject
-	if mutex == nil || index.IsLocal(mutex) || operand.Expr == nil || p.CalleeName(lock.Node.(*ast.CallExpr)) == library.SemaphoreAcquire {
-		return p.reliesOn(lock.Node, p.Brief(lock.Node))
+	if mutex == nil || index.IsLocal(mutex) || operand.Expr == nil || p.a.CalleeName(lock.Node.(*ast.CallExpr)) == library.SemaphoreAcquire {
+		return p.reliesOn(lock.Node, p.a.Brief(lock.Node))
 	}
 	own := p.touchesOwn(lock, p.stopName())
 	if !own.Holds() && !inPlace && isReference(mutex.Type()) {
@@ -177,17 +177,17 @@ func (p *stopProof) isFree(lock effects.Effect) index.Answer {
 			return index.Refuted(held, "%s takes the lock %s, which is held here", p.stopName(), mutex.Name()).
 				Advise("stop the %s once that is released", p.r.What)
 		}
-		fn := p.FuncOf(queue[0])
+		fn := p.a.FuncOf(queue[0])
 		if !entered || own.Holds() || fn == nil || seen[fn] {
 			continue
 		}
 		const maxCallers = 500
-		invocations := p.InvocationsOf(fn)
+		invocations := p.a.InvocationsOf(fn)
 		if seen[fn] = true; !invocations.Seen.Holds() || len(seen) > maxCallers {
-			return index.Undecided(lock.Node, "%s takes the lock %s, and a caller of %s may hold it", p.stopName(), mutex.Name(), p.Describe(fn))
+			return index.Undecided(lock.Node, "%s takes the lock %s, and a caller of %s may hold it", p.stopName(), mutex.Name(), p.a.Describe(fn))
 		}
 		for _, call := range invocations.Calls {
-			if p.HowRun(call) != control.InGoroutine {
+			if p.a.HowRun(call) != control.InGoroutine {
 				queue = append(queue, call)
 			}
 		}
@@ -204,14 +204,14 @@ func (p *stopProof) lockedBefore(n ast.Node, mutex *types.Var) (held ast.Node, e
 	// Only a short function of the lock's own package is a helper that takes or releases it.
 	const maxHelper = 6
 	helps := func(_ *ast.CallExpr, fn *index.Func) bool {
-		return p.FileOf(fn.Node).Pkg.Types == mutex.Pkg() && len(fn.Body.List) <= maxHelper
+		return p.a.FileOf(fn.Node).Pkg.Types == mutex.Pkg() && len(fn.Body.List) <= maxHelper
 	}
-	entered = control.WalkBack(p.Control, n, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
+	entered = control.WalkBack(p.a.Control, n, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
 		if m.Node == nil {
 			return none, true
 		}
 		var did effects.Kind
-		for e := range p.EffectsWithin(m.Node, helps) {
+		for e := range p.a.EffectsWithin(m.Node, helps) {
 			if e.Subject == mutex && !e.Deferred {
 				did |= e.Kind & (effects.Locks | effects.Unlocks)
 			}

@@ -32,13 +32,13 @@ func (p *stopProof) isAnswered(e effects.Effect) index.Answer {
 		answered = slices.ContainsFunc(p.goroutines(), func(g *resources.Goroutine) bool {
 			return p.hasRun(g.Site) && p.saysDone(g, e, effects.Closes|effects.Sends)
 		})
-	case call != nil && library.Joins(p.Callee(call)):
+	case call != nil && library.Joins(p.a.Callee(call)):
 		answered = p.isBalanced(e)
 	}
 	if operand, _ := p.operandOf(e); !answered && operand.Expr != nil {
-		return p.reliesOn(e.Node, p.Brief(operand.Expr))
+		return p.reliesOn(e.Node, p.a.Brief(operand.Expr))
 	} else if !answered {
-		return p.reliesOn(e.Node, p.Brief(e.Node))
+		return p.reliesOn(e.Node, p.a.Brief(e.Node))
 	}
 	return index.Every(slices.Values(p.goroutines()), p.isPrompt)
 }
@@ -51,7 +51,7 @@ func (p *stopProof) cannotWait(n ast.Node, timerCounts bool) bool {
 		if comm == nil || index.Received(comm) == nil {
 			return comm == nil
 		}
-		channel, ok := p.TypeOf(index.Received(comm)).Underlying().(*types.Chan)
+		channel, ok := p.a.TypeOf(index.Received(comm)).Underlying().(*types.Chan)
 		return timerCounts && ok && index.TypeName(channel.Elem()) == "time.Time"
 	})
 }
@@ -62,8 +62,8 @@ func (p *stopProof) isBrief(n ast.Node) bool {
 	if receive, ok := n.(*ast.UnaryExpr); ok {
 		e = receive.X
 	}
-	if call := p.CallTo(e, "time.Sleep", "time.After"); call != nil {
-		pause, fixed := p.Duration(call.Args[0])
+	if call := p.a.CallTo(e, "time.Sleep", "time.After"); call != nil {
+		pause, fixed := p.a.Duration(call.Args[0])
 		return fixed && pause <= time.Second
 	}
 	return false
@@ -72,21 +72,21 @@ func (p *stopProof) isBrief(n ast.Node) bool {
 // isBuffered reports whether a send is the only one on a channel that has room for it.
 func (p *stopProof) isBuffered(send effects.Effect) bool {
 	channel, _ := p.operandOf(send)
-	field := p.VarOf(channel.Expr)
-	if field == nil || slices.ContainsFunc(p.Uses(field), func(use *ast.Ident) bool {
-		other, sends := p.Parent(p.Whole(use)).(*ast.SendStmt)
+	field := p.a.VarOf(channel.Expr)
+	if field == nil || slices.ContainsFunc(p.a.Uses(field), func(use *ast.Ident) bool {
+		other, sends := p.a.Parent(p.a.Whole(use)).(*ast.SendStmt)
 		return sends && other != send.Node
 	}) {
 		return false
 	}
 	buffered, made := true, false
 	p.s.Trace(channel, func(e values.Edge) bool {
-		if call := p.CallTo(e.From.Expr, "make"); e.Kind == values.Made {
-			made, buffered = true, buffered && call != nil && len(call.Args) == 2 && p.Constant(call.Args[1]) != nil && constant.Sign(p.Constant(call.Args[1])) > 0
+		if call := p.a.CallTo(e.From.Expr, "make"); e.Kind == values.Made {
+			made, buffered = true, buffered && call != nil && len(call.Args) == 2 && p.a.Constant(call.Args[1]) != nil && constant.Sign(p.a.Constant(call.Args[1])) > 0
 		}
 		return true
 	})
-	return made && buffered && !p.Repeats(send.Node)
+	return made && buffered && !p.a.Repeats(send.Node)
 }
 
 func (p *stopProof) endsOnlyOnStop(g *resources.Goroutine) bool {
@@ -115,8 +115,8 @@ func (p *stopProof) saysDone(g *resources.Goroutine, wait effects.Effect, kinds 
 
 // isOnEveryPath reports whether no path through fn returns before a move that passes a test.
 func (p *stopProof) isOnEveryPath(fn *index.Func, test func(ast.Node) bool) bool {
-	return !p.Reaches(fn.Body, func(m control.Move) bool { return m.Return() != nil }, func(m control.Move) bool {
-		return m.Node != nil && !p.IsImplicit(m.Node) && test(m.Node)
+	return !p.a.Reaches(fn.Body, func(m control.Move) bool { return m.Return() != nil }, func(m control.Move) bool {
+		return m.Node != nil && !p.a.IsImplicit(m.Node) && test(m.Node)
 	})
 }
 
@@ -125,16 +125,16 @@ func (p *stopProof) isBalanced(wait effects.Effect) bool {
 	pending, uncounted := int64(0), false
 	for _, site := range p.setUpSites() {
 		call, ok := site.Node.(*ast.CallExpr)
-		if !ok || p.Receiver(call) == nil || !p.isSame(effects.Effect{Node: call, Frame: site.Frame, Subject: p.ReceiverPath(call).Last()}, wait) {
+		if !ok || p.a.Receiver(call) == nil || !p.isSame(effects.Effect{Node: call, Frame: site.Frame, Subject: p.a.ReceiverPath(call).Last()}, wait) {
 			continue
 		}
-		if p.Spawns(call) && !slices.ContainsFunc(p.goroutines(), func(g *resources.Goroutine) bool { return g.Node == call }) {
+		if p.a.Spawns(call) && !slices.ContainsFunc(p.goroutines(), func(g *resources.Goroutine) bool { return g.Node == call }) {
 			return false
 		}
-		if library.BehaviourOf(p.Callee(call)) != library.Counts {
+		if library.BehaviourOf(p.a.Callee(call)) != library.Counts {
 			continue
 		}
-		if count := p.Constant(call.Args[0]); count != nil {
+		if count := p.a.Constant(call.Args[0]); count != nil {
 			n, _ := constant.Int64Val(count)
 			pending += n
 		} else {
@@ -145,10 +145,10 @@ func (p *stopProof) isBalanced(wait effects.Effect) bool {
 		if !p.saysDone(g, wait, effects.Signals) {
 			continue
 		}
-		switch before, _ := p.Siblings(p.Statement(g.Node)); {
+		switch before, _ := p.a.Siblings(p.a.Statement(g.Node)); {
 		case len(before) > 0 && p.addsOne(before[len(before)-1]), p.hasRun(g.Site):
 			pending--
-		case p.Repeats(g.Node) && g.Frame != nil: // wg.Add(n), and a loop that starts as many
+		case p.a.Repeats(g.Node) && g.Frame != nil: // wg.Add(n), and a loop that starts as many
 			uncounted = false
 		}
 	}
@@ -157,13 +157,13 @@ func (p *stopProof) isBalanced(wait effects.Effect) bool {
 
 func (p *stopProof) addsOne(stmt ast.Stmt) bool {
 	call := index.CallStatement(stmt)
-	return call != nil && library.BehaviourOf(p.Callee(call)) == library.Counts
+	return call != nil && library.BehaviourOf(p.a.Callee(call)) == library.Counts
 }
 
 // isPassingWork reports whether call is one of a library that is not named as waiting for a peer.
 func (p *stopProof) isPassingWork(call *ast.CallExpr) bool {
-	fn := p.Callee(call)
-	return fn != nil && !p.Program.Owns(fn.Pos()) && !library.MayAwaitPeer(fn)
+	fn := p.a.Callee(call)
+	return fn != nil && !p.a.Program.Owns(fn.Pos()) && !library.MayAwaitPeer(fn)
 }
 
 // isPrompt answers whether a goroutine that Stop waits for can be stuck nowhere but at a wake.
@@ -189,7 +189,7 @@ func (p *stopProof) isPrompt(g *resources.Goroutine) index.Answer {
 		case e.Kind == effects.Sends && p.isBuffered(e):
 		case e.Kind.Has(effects.Unknown|effects.IO) && call != nil && p.isPassingWork(call):
 		default:
-			return index.Undecided(e.Node, "%s waits for the goroutine, which could be stuck in %s", p.stopName(), p.Brief(e.Node))
+			return index.Undecided(e.Node, "%s waits for the goroutine, which could be stuck in %s", p.stopName(), p.a.Brief(e.Node))
 		}
 		return index.Proved()
 	})

@@ -23,7 +23,7 @@ import (
 //   - it replaces no older success that would still be served;
 //   - the lookup, and whatever else a hit would have skipped, may be repeated.
 func (a *Analysis) CanSkipStore(store *caches.Access, failure *caches.Outcome) index.Answer {
-	p := &storeProof{Analysis: a, store: store, failure: failure, lookup: failure.Lookup}
+	p := &storeProof{a: a, store: store, failure: failure, lookup: failure.Lookup}
 	if store.Slot != nil {
 		return p.canSkipSlot()
 	}
@@ -34,7 +34,7 @@ func (a *Analysis) CanSkipStore(store *caches.Access, failure *caches.Outcome) i
 
 // A storeProof is one question to CanSkipStore.
 type storeProof struct {
-	*Analysis
+	a *Analysis
 
 	store   *caches.Access
 	failure *caches.Outcome
@@ -60,13 +60,13 @@ type missWay struct {
 
 // addWays collects the ways to a target, and answers whether each has a read that skips it on any usable entry.
 func (p *storeProof) addWays(cache index.Path, target ast.Node, depth int) index.Answer {
-	fn := p.FuncOf(target)
+	fn := p.a.FuncOf(target)
 	unread := index.Undecided(target, "%s can run with no read of the cache before it, so the store may replace an entry that is still served",
-		p.LookupName(p.lookup.Call))
+		p.a.LookupName(p.lookup.Call))
 	if fn == nil || cache.Root == nil || depth < 0 {
 		return unread
 	}
-	way := missWay{cache: cache, target: target, hitTests: p.HitTestsIn(cache, target)}
+	way := missWay{cache: cache, target: target, hitTests: p.a.HitTestsIn(cache, target)}
 	way.before, way.after = p.movesAround(way)
 	p.ways = append(p.ways, way)
 	if len(way.hitTests) > 0 {
@@ -78,17 +78,17 @@ func (p *storeProof) addWays(cache index.Path, target ast.Node, depth int) index
 		}
 		return answer
 	}
-	callers := p.Callers(fn)
-	if fn.Decl == nil && (len(callers.Calls) == 0 || p.CallOf(fn.Node.(*ast.FuncLit)) != nil) {
-		if _, runsHere := p.Parent(fn.Node).(*ast.CallExpr); runsHere {
+	callers := p.a.Callers(fn)
+	if fn.Decl == nil && (len(callers.Calls) == 0 || p.a.CallOf(fn.Node.(*ast.FuncLit)) != nil) {
+		if _, runsHere := p.a.Parent(fn.Node).(*ast.CallExpr); runsHere {
 			return p.addWays(cache, fn.Node, depth)
 		}
 	}
-	if len(callers.Calls) == 0 || !p.CallersKnown(fn).Holds() {
+	if len(callers.Calls) == 0 || !p.a.CallersKnown(fn).Holds() {
 		return unread
 	}
 	return index.Every(slices.Values(callers.Calls), func(call *ast.CallExpr) index.Answer {
-		return p.addWays(p.CacheForCaller(cache, fn, call), call, depth-1)
+		return p.addWays(p.a.CacheForCaller(cache, fn, call), call, depth-1)
 	})
 }
 
@@ -97,34 +97,34 @@ func (p *storeProof) movesAround(way missWay) (before, after []ast.Node) {
 	isRead := func(m control.Move) bool { return len(way.hitTests) > 0 && m.Runs(way.hitTests[0].Read.Node) }
 	collect := func(into *[]ast.Node) func(struct{}, control.Move) (struct{}, bool) {
 		return func(none struct{}, m control.Move) (struct{}, bool) {
-			if m.Node != nil && !m.Runs(way.target) && !p.IsImplicit(m.Node) {
+			if m.Node != nil && !m.Runs(way.target) && !p.a.IsImplicit(m.Node) {
 				*into = append(*into, m.Node)
 			}
 			return none, !isRead(m) && !m.Runs(way.target)
 		}
 	}
-	control.WalkBack(p.Control, way.target, struct{}{}, collect(&before))
+	control.WalkBack(p.a.Control, way.target, struct{}{}, collect(&before))
 	failure := p.failure
 	if call, ok := way.target.(*ast.CallExpr); !ok || call != p.lookup.Call {
-		if !ok || p.LookupAt(call) == nil || !p.passesFailureOn(call) {
-			control.Walk(p.Control, way.target, struct{}{}, collect(&after))
+		if !ok || p.a.LookupAt(call) == nil || !p.passesFailureOn(call) {
+			control.Walk(p.a.Control, way.target, struct{}{}, collect(&after))
 			return before, after
 		}
-		failure = p.OutcomeOf(p.LookupAt(call), caches.Failed)
+		failure = p.a.OutcomeOf(p.a.LookupAt(call), caches.Failed)
 	}
-	return before, slices.DeleteFunc(slices.Clone(failure.Reached[1:]), p.IsImplicit)
+	return before, slices.DeleteFunc(slices.Clone(failure.Reached[1:]), p.a.IsImplicit)
 }
 
 // passesFailureOn reports whether a call is of the lookup's function, and fails whenever the lookup does.
 func (p *storeProof) passesFailureOn(call *ast.CallExpr) bool {
-	return p.Called(call) == p.lookup.Func && p.lookup.Func.ReturnsError() && p.failure.AlwaysFails()
+	return p.a.Called(call) == p.lookup.Func && p.lookup.Func.ReturnsError() && p.failure.AlwaysFails()
 }
 
 // alwaysSkips answers whether some hit of a hit test depends on nothing but the entry, so that
 // an entry which lets the lookup run is one that no later call would be served either.
 func (p *storeProof) alwaysSkips(c *caches.HitTest) (answer index.Answer) {
 	dependsOn := func(test ast.Expr) index.Answer {
-		return index.Undecided(test, "whether an entry is used depends on %s, so the store may replace one that is still served", p.Brief(test))
+		return index.Undecided(test, "whether an entry is used depends on %s, so the store may replace one that is still served", p.a.Brief(test))
 	}
 	for getter := c.Read; getter.Wrapper != nil; getter = getter.Inner {
 		for _, test := range control.TestsIn(getter.Wrapper.Body) {
@@ -141,8 +141,8 @@ func (p *storeProof) alwaysSkips(c *caches.HitTest) (answer index.Answer) {
 			return dependsOn(test.Expr)
 		})
 		// A read behind tests that were all found harmless is as good as one that always runs.
-		read := p.Outermost(p.FuncOf(c.Target), c.Read.Node)
-		if answer.Holds() && !p.Dominates(read, c.Target) && !slices.ContainsFunc(p.Guards(read), func(test control.Condition) bool {
+		read := p.a.Outermost(p.a.FuncOf(c.Target), c.Read.Node)
+		if answer.Holds() && !p.a.Dominates(read, c.Target) && !slices.ContainsFunc(p.a.Guards(read), func(test control.Condition) bool {
 			return slices.Contains(hit, test)
 		}) {
 			answer = index.Undecided(read, "the read of the cache can be skipped, so the store may replace an entry that is still served")
@@ -156,21 +156,21 @@ func (p *storeProof) alwaysSkips(c *caches.HitTest) (answer index.Answer) {
 
 // isAboutEntry reports whether a test comes out the same for every caller: it looks at the entry, or at how the cache was set up.
 func (p *storeProof) isAboutEntry(read *caches.Access, test ast.Expr) bool {
-	if logic, ok := ast.Unparen(test).(*ast.BinaryExpr); ok && index.IsBool(p.TypeOf(logic.X)) {
+	if logic, ok := ast.Unparen(test).(*ast.BinaryExpr); ok && index.IsBool(p.a.TypeOf(logic.X)) {
 		return p.isAboutEntry(read, logic.X) && p.isAboutEntry(read, logic.Y)
 	}
-	if p.IsFromRead(read, test) {
+	if p.a.IsFromRead(read, test) {
 		return !p.takesAgeFromCaller(read, test)
 	}
-	if x, _ := p.NilTest(control.Condition{Expr: test}); x != nil && p.CacheAt(x).Covers(read.Cache) {
+	if x, _ := p.a.NilTest(control.Condition{Expr: test}); x != nil && p.a.CacheAt(x).Covers(read.Cache) {
 		return true
 	}
 	return !index.Some(index.All[ast.Expr](test), func(e ast.Expr) bool {
 		_, isCall := e.(*ast.CallExpr)
 		_, isElement := e.(*ast.IndexExpr)
-		v := p.VarOf(e)
+		v := p.a.VarOf(e)
 		return isCall || isElement || v != nil && v != read.Cache.Root && (index.IsLocal(v) ||
-			slices.ContainsFunc(p.Assignments(v), func(each index.Assignment) bool {
+			slices.ContainsFunc(p.a.Assignments(v), func(each index.Assignment) bool {
 				_, isStatement := each.Node.(ast.Stmt)
 				return isStatement || each.Value == nil && v.IsField()
 			}))
@@ -179,18 +179,18 @@ func (p *storeProof) isAboutEntry(read *caches.Access, test ast.Expr) bool {
 
 // takesAgeFromCaller reports whether a test of an entry, or its getter, uses a duration or a flag that each caller chooses.
 func (p *storeProof) takesAgeFromCaller(read *caches.Access, test ast.Expr) bool {
-	return slices.ContainsFunc(p.SourcesOf(test), func(source ast.Expr) bool {
-		return (source == read.Node || !p.IsLookup(source)) && index.Some(index.All[ast.Expr](source), func(e ast.Expr) bool {
-			root := p.PathOf(e).Root
-			return root != nil && root.Kind() == types.ParamVar && root != read.Cache.Root && p.Owner(root) == p.FuncOf(e) &&
-				(index.TypeName(p.TypeOf(e)) == "time.Duration" || index.IsBool(p.TypeOf(e)) && e != read.Node)
+	return slices.ContainsFunc(p.a.SourcesOf(test), func(source ast.Expr) bool {
+		return (source == read.Node || !p.a.IsLookup(source)) && index.Some(index.All[ast.Expr](source), func(e ast.Expr) bool {
+			root := p.a.PathOf(e).Root
+			return root != nil && root.Kind() == types.ParamVar && root != read.Cache.Root && p.a.Owner(root) == p.a.FuncOf(e) &&
+				(index.TypeName(p.a.TypeOf(e)) == "time.Duration" || index.IsBool(p.a.TypeOf(e)) && e != read.Node)
 		})
 	})
 }
 
 func (p *storeProof) alsoGuardsStore(test control.Condition) bool {
-	return p.PathOf(test.Expr).Root != nil && slices.ContainsFunc(p.Guards(p.store.Node), func(c control.Condition) bool {
-		return c.Holds == test.Holds && c.Tag == test.Tag && p.Same(c.Expr, test.Expr)
+	return p.a.PathOf(test.Expr).Root != nil && slices.ContainsFunc(p.a.Guards(p.store.Node), func(c control.Condition) bool {
+		return c.Holds == test.Holds && c.Tag == test.Tag && p.a.Same(c.Expr, test.Expr)
 	})
 }
 
@@ -209,8 +209,8 @@ func (p *storeProof) leavesNothingStale() index.Answer {
 				return index.Undecided(old, "the old entry is still used after a failure, and would now stay for good").Advise(advice)
 			}
 			for _, other := range p.hitTests {
-				limits := p.AgeLimits(other)
-				if slices.ContainsFunc(p.AgeLimits(own), func(limit string) bool { return !slices.Contains(limits, limit) }) {
+				limits := p.a.AgeLimits(other)
+				if slices.ContainsFunc(p.a.AgeLimits(own), func(limit string) bool { return !slices.Contains(limits, limit) }) {
 					return index.Undecided(other.Read.Node, "another read accepts an entry that is too old for this one").Advise(advice)
 				}
 			}
@@ -221,14 +221,14 @@ func (p *storeProof) leavesNothingStale() index.Answer {
 
 // oldEntryIn returns a use, after the lookup has failed, of the entry that a read gave, or nil.
 func (p *storeProof) oldEntryIn(way missWay, read *caches.Access) ast.Node {
-	old := p.LocalOf(p.AssignedTo(read.Node, 0))
-	if old == nil || index.IsError(old.Type()) || slices.ContainsFunc(p.lookup.Results, func(e ast.Expr) bool { return p.PathOf(e).Root == old }) {
+	old := p.a.LocalOf(p.a.AssignedTo(read.Node, 0))
+	if old == nil || index.IsError(old.Type()) || slices.ContainsFunc(p.lookup.Results, func(e ast.Expr) bool { return p.a.PathOf(e).Root == old }) {
 		return nil
 	}
-	for _, use := range p.Uses(old) {
-		follows := slices.ContainsFunc(way.after, func(n ast.Node) bool { return index.Contains(n, use) }) && !p.Repeats(read.Node)
-		if (follows || p.Dominates(way.target, use) && p.failure.Reaches(use)) && !p.IsTarget(use) &&
-			!p.failure.Carries(use, use) && p.IsFromRead(read, use) {
+	for _, use := range p.a.Uses(old) {
+		follows := slices.ContainsFunc(way.after, func(n ast.Node) bool { return index.Contains(n, use) }) && !p.a.Repeats(read.Node)
+		if (follows || p.a.Dominates(way.target, use) && p.failure.Reaches(use)) && !p.a.IsTarget(use) &&
+			!p.failure.Carries(use, use) && p.a.IsFromRead(read, use) {
 			return use
 		}
 	}
@@ -240,7 +240,7 @@ func (p *storeProof) allEffects(n ast.Node) iter.Seq[effects.Effect] {
 	return func(yield func(effects.Effect) bool) {
 		seen := map[ast.Node]bool{n: true}
 		for roots := []ast.Node{n}; len(roots) > 0; roots = roots[1:] {
-			for e := range p.Effects(roots[0]) {
+			for e := range p.a.Effects(roots[0]) {
 				if !yield(e) {
 					return
 				}
@@ -260,10 +260,10 @@ func (p *storeProof) handedOver(e effects.Effect) (found []*index.Func) {
 		return nil
 	}
 	if e.Kind == effects.Spawns {
-		found, _ = p.Targets(call)
+		found, _ = p.a.Targets(call)
 	}
 	for _, arg := range call.Args {
-		if fn := p.FuncValue(arg); fn != nil {
+		if fn := p.a.FuncValue(arg); fn != nil {
 			found = append(slices.Clip(found), fn)
 		}
 	}
@@ -277,19 +277,19 @@ func (p *storeProof) accessIn(e effects.Effect) *caches.Access {
 		node = assign.Lhs[0]
 	}
 	// The read of a field stands for that of its element.
-	if element, ok := p.Parent(e.Node).(*ast.IndexExpr); ok && e.Kind == effects.Reads && !p.IsTarget(element) {
+	if element, ok := p.a.Parent(e.Node).(*ast.IndexExpr); ok && e.Kind == effects.Reads && !p.a.IsTarget(element) {
 		node = element
 	}
-	if call, ok := node.(*ast.CallExpr); ok && p.Called(call) != nil && !slices.Contains(p.Extensions.CacheFunctions, p.CalleeName(call)) {
+	if call, ok := node.(*ast.CallExpr); ok && p.a.Called(call) != nil && !slices.Contains(p.a.Extensions.CacheFunctions, p.a.CalleeName(call)) {
 		return nil
 	}
-	return p.AccessAt(node)
+	return p.a.AccessAt(node)
 }
 
 // opOn returns what an effect does to the store's own cache.
 func (p *storeProof) opOn(e effects.Effect) library.CacheOp {
 	access := p.accessIn(e)
-	if access == nil || !p.isOwn(access) || e.Path.Last() == access.Cache.Last() && !p.MayBeOneCache(e.Path, p.store.Cache) {
+	if access == nil || !p.isOwn(access) || e.Path.Last() == access.Cache.Last() && !p.a.MayBeOneCache(e.Path, p.store.Cache) {
 		return library.NoCacheOp
 	}
 	return access.Op

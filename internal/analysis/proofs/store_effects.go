@@ -31,10 +31,10 @@ func (p *storeProof) onlyStores() index.Answer {
 	}
 	var locking []effects.Effect
 	wrapperDoesMore := func(e effects.Effect) index.Answer {
-		if p.store.Wrapper == nil || e.Frame.Site(nil) != p.store.Node && index.Contains(p.Statement(p.store.Node), e.Site()) {
+		if p.store.Wrapper == nil || e.Frame.Site(nil) != p.store.Node && index.Contains(p.a.Statement(p.store.Node), e.Site()) {
 			return doesMore(e.Node)
 		}
-		return index.Refuted(e.Node, "%s does more than store: %s", p.LookupName(p.store.Node.(*ast.CallExpr)), p.Explain(e)).
+		return index.Refuted(e.Node, "%s does more than store: %s", p.a.LookupName(p.store.Node.(*ast.CallExpr)), p.a.Explain(e)).
 			Advise("make it skip only the store when the lookup has failed")
 	}
 	for _, part := range parts {
@@ -57,9 +57,9 @@ func (p *storeProof) onlyStores() index.Answer {
 // partsOfStatement lists what would be lost with the store's statement, and reports whether that is all that depends on it.
 func (p *storeProof) partsOfStatement() ([]ast.Node, bool) {
 	node := p.store.Node
-	switch stmt := p.Statement(node).(type) {
+	switch stmt := p.a.Statement(node).(type) {
 	case *ast.ExprStmt, *ast.GoStmt, *ast.DeferStmt:
-		return []ast.Node{stmt}, p.Parent(node) == stmt
+		return []ast.Node{stmt}, p.a.Parent(node) == stmt
 	case *ast.AssignStmt:
 		discards := len(stmt.Rhs) == 1 && stmt.Rhs[0] == node &&
 			!slices.ContainsFunc(stmt.Lhs, func(e ast.Expr) bool { return !index.IsBlank(e) })
@@ -80,8 +80,8 @@ func (p *storeProof) partsOfCheck(stmt *ast.IfStmt) ([]ast.Node, bool) {
 	}
 	branches := []ast.Stmt{stmt.Body, stmt.Else}
 	// What happens when the store fails goes away with the store.
-	tested, isNil := p.NilTest(control.Condition{Expr: stmt.Cond, Holds: true})
-	if tested != nil && p.Resolve(tested) == p.store.Node && index.IsError(p.TypeOf(tested)) {
+	tested, isNil := p.a.NilTest(control.Condition{Expr: stmt.Cond, Holds: true})
+	if tested != nil && p.a.Resolve(tested) == p.store.Node && index.IsError(p.a.TypeOf(tested)) {
 		if branches = branches[:1]; !isNil {
 			branches = []ast.Stmt{stmt.Else}
 		}
@@ -90,7 +90,7 @@ func (p *storeProof) partsOfCheck(stmt *ast.IfStmt) ([]ast.Node, bool) {
 		if branch == nil {
 			continue
 		}
-		if index.Some(index.Own[ast.Stmt](branch), func(s ast.Stmt) bool { return p.Leaves([]ast.Stmt{s}) }) {
+		if index.Some(index.Own[ast.Stmt](branch), func(s ast.Stmt) bool { return p.a.Leaves([]ast.Stmt{s}) }) {
 			return nil, false
 		}
 		parts = append(parts, branch)
@@ -111,13 +111,13 @@ func (p *storeProof) belongsToStore(e effects.Effect) bool {
 	case e.Kind == effects.Spawns:
 		return len(p.handedOver(e)) > 0
 	case e.Kind == effects.Assigns:
-		stmt := p.Statement(p.store.Node)
-		return index.DeclaredIn(e.Path.Root, stmt) || !index.Contains(p.Owner(e.Path.Root).Node, stmt)
+		stmt := p.a.Statement(p.store.Node)
+		return index.DeclaredIn(e.Path.Root, stmt) || !index.Contains(p.a.Owner(e.Path.Root).Node, stmt)
 	case e.Kind == effects.Writes:
 		return p.isUpkeep(e)
 	case e.Kind == effects.Unknown && call != nil:
-		return library.IsDeterministic(p.Callee(call)) && p.MethodCall(call, "Encode") == nil || library.IsTime(p.TypeOf(call)) ||
-			p.MethodCall(call, "DeepCopy", "DeepCopyObject") != nil
+		return library.IsDeterministic(p.a.Callee(call)) && p.a.MethodCall(call, "Encode") == nil || library.IsTime(p.a.TypeOf(call)) ||
+			p.a.MethodCall(call, "DeepCopy", "DeepCopyObject") != nil
 	}
 	return false
 }
@@ -125,14 +125,14 @@ func (p *storeProof) belongsToStore(e effects.Effect) bool {
 // isStamp reports whether n notes a time in a cache library, which was always free to drop it.
 func (p *storeProof) isStamp(n ast.Node) bool {
 	e, _ := n.(ast.Expr)
-	access := p.AccessAt(e)
+	access := p.a.AccessAt(e)
 	return access != nil && access.Op == library.CacheStore && access.Certain && len(access.Values) > 0 &&
-		!slices.ContainsFunc(access.Values, func(value ast.Expr) bool { return !library.IsTime(p.TypeOf(value)) })
+		!slices.ContainsFunc(access.Values, func(value ast.Expr) bool { return !library.IsTime(p.a.TypeOf(value)) })
 }
 
 // isBehindInterface reports whether the calls have gone through the store's method of a cache's interface.
 func (p *storeProof) isBehindInterface(frame *calls.Frame) bool {
-	return frame != nil && (frame.Call == p.store.Innermost().Node && p.IsDynamic(frame.Call) || p.isBehindInterface(frame.Outer))
+	return frame != nil && (frame.Call == p.store.Innermost().Node && p.a.IsDynamic(frame.Call) || p.isBehindInterface(frame.Outer))
 }
 
 // isUpkeep reports whether a write in a setter keeps a cache's own order, size or ages, which no other code sees.
@@ -145,45 +145,45 @@ func (p *storeProof) isUpkeep(e effects.Effect) bool {
 	case *ast.IncDecStmt:
 		tracks = tracks || n.Tok == token.INC
 	case *ast.CallExpr:
-		tracks = tracks || p.Callee(n) != nil && library.IsContainer(p.Callee(n).Pkg())
+		tracks = tracks || p.a.Callee(n) != nil && library.IsContainer(p.a.Callee(n).Pkg())
 	case *ast.AssignStmt:
 		_, reslices := ast.Unparen(n.Rhs[0]).(*ast.SliceExpr)
-		if e.Subject == p.store.Cache.Last() && p.IsNew(n.Rhs[0]) && p.IsNilAt(n.Lhs[0], n) == index.Yes {
+		if e.Subject == p.store.Cache.Last() && p.a.IsNew(n.Rhs[0]) && p.a.IsNilAt(n.Lhs[0], n) == index.Yes {
 			return true
 		}
 		tracks = tracks || len(n.Lhs) == 1 && (n.Tok == token.ADD_ASSIGN || n.Tok == token.SUB_ASSIGN || reslices ||
-			p.CallTo(n.Rhs[0], "append", "make") != nil || library.IsTime(p.TypeOf(n.Rhs[0])))
+			p.a.CallTo(n.Rhs[0], "append", "make") != nil || library.IsTime(p.a.TypeOf(n.Rhs[0])))
 	}
-	return p.isStatistic(e) || tracks && p.UsesKnown(e.Subject).Holds() &&
-		!slices.ContainsFunc(p.Uses(e.Subject), func(use *ast.Ident) bool {
-			_, initial := p.Parent(use).(*ast.KeyValueExpr)
-			return !initial && !p.isCacheCode(p.FuncOf(use))
+	return p.isStatistic(e) || tracks && p.a.UsesKnown(e.Subject).Holds() &&
+		!slices.ContainsFunc(p.a.Uses(e.Subject), func(use *ast.Ident) bool {
+			_, initial := p.a.Parent(use).(*ast.KeyValueExpr)
+			return !initial && !p.isCacheCode(p.a.FuncOf(use))
 		})
 }
 
 // isCacheCode reports whether fn is a getter, setter or evictor that makes no lookup, or is called only by those.
 func (p *storeProof) isCacheCode(fn *index.Func) bool {
-	return fn != nil && index.Fixpoint(p.Index, "is a cache's code", fn, true, func() bool {
-		if p.PurposeOf(fn) != nil {
+	return fn != nil && index.Fixpoint(p.a.Index, "is a cache's code", fn, true, func() bool {
+		if p.a.PurposeOf(fn) != nil {
 			return !index.Some(index.All[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
-				return p.IsLookup(call) && p.AccessAt(call) == nil
+				return p.a.IsLookup(call) && p.a.AccessAt(call) == nil
 			})
 		}
-		calls := p.Callers(fn).Calls
-		return len(calls) > 0 && p.CallersKnown(fn).Holds() &&
-			!slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return !p.isCacheCode(p.FuncOf(call)) })
+		calls := p.a.Callers(fn).Calls
+		return len(calls) > 0 && p.a.CallersKnown(fn).Holds() &&
+			!slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return !p.isCacheCode(p.a.FuncOf(call)) })
 	})
 }
 
 // goesWithEviction reports whether an effect stands in a block that evicts from the store's cache, and stores nothing.
 func (p *storeProof) goesWithEviction(e effects.Effect) bool {
-	stmt := p.Statement(e.Node)
-	if stmt == nil || p.CallTo(firstValue(stmt), "append") != nil {
+	stmt := p.a.Statement(e.Node)
+	if stmt == nil || p.a.CallTo(firstValue(stmt), "append") != nil {
 		return false
 	}
 	inBlock := func(op library.CacheOp) bool {
 		return slices.ContainsFunc(p.uses.Accesses, func(c *caches.Access) bool {
-			return c.Op == op && p.Statement(c.Node) != nil && p.Parent(p.Statement(c.Node)) == p.Parent(stmt)
+			return c.Op == op && p.a.Statement(c.Node) != nil && p.a.Parent(p.a.Statement(c.Node)) == p.a.Parent(stmt)
 		})
 	}
 	return inBlock(library.CacheEvict) && !inBlock(library.CacheStore)
@@ -201,18 +201,18 @@ func (p *storeProof) isStatistic(e effects.Effect) bool {
 	if e.Subject == nil || e.Path.Steps.Has(index.Element) || !p.grows(e.Node) {
 		return false
 	}
-	return !slices.ContainsFunc(p.Uses(e.Subject), func(use *ast.Ident) bool {
-		read := p.Whole(use)
-		if selector, ok := p.Parent(read).(*ast.SelectorExpr); ok && p.CallOf(selector) != nil {
-			read = p.CallOf(selector)
-		} else if call, ok := p.Parent(p.Parent(read)).(*ast.CallExpr); ok && library.PackageOf(p.Callee(call)) == "sync/atomic" {
+	return !slices.ContainsFunc(p.a.Uses(e.Subject), func(use *ast.Ident) bool {
+		read := p.a.Whole(use)
+		if selector, ok := p.a.Parent(read).(*ast.SelectorExpr); ok && p.a.CallOf(selector) != nil {
+			read = p.a.CallOf(selector)
+		} else if call, ok := p.a.Parent(p.a.Parent(read)).(*ast.CallExpr); ok && library.PackageOf(p.a.Callee(call)) == "sync/atomic" {
 			read = call
 		}
-		if p.IsTarget(read) {
-			return !p.grows(p.Parent(read))
+		if p.a.IsTarget(read) {
+			return !p.grows(p.a.Parent(read))
 		}
 		call, _ := read.(*ast.CallExpr)
-		changes := call != nil && library.BehaviourOf(p.Callee(call)) != library.Loads && !p.grows(call)
+		changes := call != nil && library.BehaviourOf(p.a.Callee(call)) != library.Loads && !p.grows(call)
 		return changes || !p.isOnlyReported(read, true)
 	})
 }
@@ -225,7 +225,7 @@ func (p *storeProof) grows(n ast.Node) bool {
 	case *ast.AssignStmt:
 		return n.Tok == token.ADD_ASSIGN
 	case *ast.CallExpr:
-		return library.AddsAtomically(p.Callee(n)) && p.Constant(n.Args[len(n.Args)-1]) != nil &&
+		return library.AddsAtomically(p.a.Callee(n)) && p.a.Constant(n.Args[len(n.Args)-1]) != nil &&
 			!index.Some(index.All[*ast.UnaryExpr](n.Args[len(n.Args)-1]), func(*ast.UnaryExpr) bool { return true })
 	}
 	return false
@@ -233,7 +233,7 @@ func (p *storeProof) grows(n ast.Node) bool {
 
 // isOnlyReported reports whether a number goes to logs and metrics or, if it may, to callers, and decides nothing.
 func (p *storeProof) isOnlyReported(number ast.Expr, mayReturn bool) bool {
-	return !slices.ContainsFunc(p.UsesOf(number, values.Query{Everywhere: true}), func(u values.Use) bool {
+	return !slices.ContainsFunc(p.a.UsesOf(number, values.Query{Everywhere: true}), func(u values.Use) bool {
 		switch u.Kind {
 		case values.Inspected, values.Held, values.Captured:
 			return false
@@ -261,7 +261,7 @@ func (p *storeProof) standsAlone() index.Answer {
 // isOwnEffect reports whether an effect of a move comes from the store's statement or the lookup, which are judged apart.
 func (p *storeProof) isOwnEffect(e effects.Effect) bool {
 	for frame, n := e.Frame, e.Node; ; frame, n = frame.Outer, frame.Call {
-		if index.Contains(p.Statement(p.store.Node), n) || index.Contains(p.lookup.Stmt, n) || n == p.store.Innermost().Node && frame == nil {
+		if index.Contains(p.a.Statement(p.store.Node), n) || index.Contains(p.lookup.Stmt, n) || n == p.store.Innermost().Node && frame == nil {
 			return true
 		}
 		if frame == nil {
@@ -271,26 +271,26 @@ func (p *storeProof) isOwnEffect(e effects.Effect) bool {
 }
 
 func (p *storeProof) ignoresEntry(way missWay, move ast.Node, e effects.Effect, before bool) index.Answer {
-	if p.isOwnEffect(e) || index.Contains(p.Statement(p.store.Node), move) {
+	if p.isOwnEffect(e) || index.Contains(p.a.Statement(p.store.Node), move) {
 		return index.Proved()
 	}
 	site, _ := e.Site().(ast.Expr)
 	if p.opOn(e) == library.CacheStore {
 		// A store of another lookup's outcome is that lookup's business.
-		filled := e.Frame != nil && p.IsLookedUp(p.accessIn(e).Values...)
-		if !filled && (before || p.CanFollow(move, p.store.Node) && !p.Repeats(move) && !p.failure.Carries(move, move)) {
+		filled := e.Frame != nil && p.a.IsLookedUp(p.accessIn(e).Values...)
+		if !filled && (before || p.a.CanFollow(move, p.store.Node) && !p.a.Repeats(move) && !p.failure.Carries(move, move)) {
 			return index.Refuted(e.Site(), "the store replaces a placeholder or an earlier entry, which would stay").
 				Advise("evict the entry when the lookup has failed, instead of storing")
 		}
 		return index.Proved()
 	}
-	if !e.Kind.Has(effects.Writes|effects.Assigns) || p.AccessAt(site).Is(library.CacheStore, way.cache) || p.isNoBookkeeping(way, e) {
+	if !e.Kind.Has(effects.Writes|effects.Assigns) || p.a.AccessAt(site).Is(library.CacheStore, way.cache) || p.isNoBookkeeping(way, e) {
 		return index.Proved()
 	}
 	if access := p.accessIn(e); access != nil && access.Op == library.CacheStore {
 		return index.Refuted(e.Node, "the entry has a second part in another map").Advise("skip both stores when the lookup has failed")
 	}
-	return index.Refuted(e.Node, "%s, which may be bookkeeping for the entry", p.Explain(e)).
+	return index.Refuted(e.Node, "%s, which may be bookkeeping for the entry", p.a.Explain(e)).
 		Advise("skip that too when the lookup has failed")
 }
 
@@ -300,31 +300,31 @@ func (p *storeProof) isNoBookkeeping(way missWay, e effects.Effect) bool {
 	if access != nil && (access.Op != library.CacheStore || p.isUndone(access)) || p.isStatistic(e) || p.goesWithEviction(e) {
 		return true
 	}
-	if call, ok := e.Node.(*ast.CallExpr); ok && p.MethodCall(call, "MoveToFront", "MoveToBack") != nil {
+	if call, ok := e.Node.(*ast.CallExpr); ok && p.a.MethodCall(call, "MoveToFront", "MoveToBack") != nil {
 		return true
 	}
 	if e.Subject != nil && root != nil && root != way.cache.Root && p.isOutcome(root) {
 		return true
 	}
-	if e.Subject != nil && (isScalar(e.Subject.Type()) && !p.decidesHit(e.Subject) || e.Subject == way.cache.Last() && p.IsNew(firstValue(p.Statement(e.Node)))) {
+	if e.Subject != nil && (isScalar(e.Subject.Type()) && !p.decidesHit(e.Subject) || e.Subject == way.cache.Last() && p.a.IsNew(firstValue(p.a.Statement(e.Node)))) {
 		return true
 	}
 	switch {
 	case root == nil, !index.IsLocal(root), root == way.cache.Root:
 		return false
 	case e.Kind == effects.Assigns:
-		return p.Owner(root) != p.Owner(way.cache.Root) || index.IsParameter(way.cache.Root)
+		return p.a.Owner(root) != p.a.Owner(way.cache.Root) || index.IsParameter(way.cache.Root)
 	case index.IsParameter(root):
 		return e.Frame == nil && (way.cache.Steps != "" || !index.IsLocal(way.cache.Root))
 	}
-	return p.IsNew(p.Declaration(root))
+	return p.a.IsNew(p.a.Declaration(root))
 }
 
 // decidesHit reports whether a variable or field is tested on the way round the lookup.
 func (p *storeProof) decidesHit(v *types.Var) bool {
 	return !index.IsLocal(v) && slices.ContainsFunc(p.ways, func(way missWay) bool {
 		return slices.ContainsFunc(way.hitTests, func(c *caches.HitTest) bool {
-			return slices.ContainsFunc(slices.Concat(c.Hits...), func(test control.Condition) bool { return p.Mentions(test.Expr, v) })
+			return slices.ContainsFunc(slices.Concat(c.Hits...), func(test control.Condition) bool { return p.a.Mentions(test.Expr, v) })
 		})
 	})
 }
@@ -335,9 +335,9 @@ func (p *storeProof) isOutcome(v *types.Var) bool {
 
 // isUndone reports whether the lookup's function takes a mark, such as one of work in flight, out of another map again.
 func (p *storeProof) isUndone(mark *caches.Access) bool {
-	return slices.ContainsFunc(p.AccessesOf(mark.Cache, library.CacheEvict, p.lookup.Func), func(eviction *caches.Access) bool {
-		return eviction.Wrapper == nil && slices.EqualFunc(eviction.Keys(), mark.Keys(), p.Same) &&
-			(p.IsDeferred(eviction.Node) || p.failure.Reaches(eviction.Node) && !p.CanFollow(eviction.Node, mark.Node))
+	return slices.ContainsFunc(p.a.AccessesOf(mark.Cache, library.CacheEvict, p.lookup.Func), func(eviction *caches.Access) bool {
+		return eviction.Wrapper == nil && slices.EqualFunc(eviction.Keys(), mark.Keys(), p.a.Same) &&
+			(p.a.IsDeferred(eviction.Node) || p.failure.Reaches(eviction.Node) && !p.a.CanFollow(eviction.Node, mark.Node))
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 
 // canSkipSlot is CanSkipStore for a cache of a single value.
 func (p *storeProof) canSkipSlot() index.Answer {
-	way := missWay{cache: p.store.Cache, target: p.lookup.Call, hitTests: p.SlotHitTests(p.store, p.lookup)}
+	way := missWay{cache: p.store.Cache, target: p.lookup.Call, hitTests: p.a.SlotHitTests(p.store, p.lookup)}
 	way.before, way.after = p.movesAround(way)
 	p.uses, p.ways = &caches.CacheUses{}, []missWay{way}
 	return index.InTurn(
@@ -21,31 +21,31 @@ func (p *storeProof) canSkipSlot() index.Answer {
 		func() index.Answer { return index.Every(slices.Values(way.hitTests), p.alwaysSkips) },
 		p.slotHasNoOtherReaders,
 		func() index.Answer {
-			return index.Every(slices.Values(p.KeptBy(p.lookup)), func(v *types.Var) index.Answer {
-				return p.canBeAssignedAgain(v, p.lookup.Func)
+			return index.Every(slices.Values(p.a.KeptBy(p.lookup)), func(v *types.Var) index.Answer {
+				return p.a.canBeAssignedAgain(v, p.lookup.Func)
 			})
 		},
 		p.slotStandsAlone, p.entryIsOnlyOutcome, p.mayRepeat,
-	).Advise("set %s only when the lookup has succeeded", p.Brief(p.store.Slot))
+	).Advise("set %s only when the lookup has succeeded", p.a.Brief(p.store.Slot))
 }
 
 func (p *storeProof) onlyFillsSlot() index.Answer {
-	if !p.CanFollow(p.lookup.Stmt, p.store.Node) || p.Dominates(p.store.Node, p.lookup.Stmt) {
+	if !p.a.CanFollow(p.lookup.Stmt, p.store.Node) || p.a.Dominates(p.store.Node, p.lookup.Stmt) {
 		return index.Refuted(nil, "it is set before the lookup, and may also say that one is under way")
 	}
-	if _, alone := p.partsOfStatement(); !alone || p.FuncOf(p.store.Node) != p.lookup.Func {
+	if _, alone := p.partsOfStatement(); !alone || p.a.FuncOf(p.store.Node) != p.lookup.Func {
 		return index.Refuted(nil, "the store is part of a statement that does more")
 	}
-	return p.Only(p.store.Values[0], effects.Reads)
+	return p.a.Only(p.store.Values[0], effects.Reads)
 }
 
 // slotHasNoOtherReaders answers whether the slot's place is read only to skip this lookup.
 func (p *storeProof) slotHasNoOtherReaders() index.Answer {
-	place := p.VarOf(p.store.Slot)
-	return p.UsesKnown(place).And(index.Every(slices.Values(p.Uses(place)), func(id *ast.Ident) index.Answer {
-		use := p.Whole(id)
-		isHit := index.Contains(p.lookup.Func.Body, use) && !p.CanFollow(p.store.Node, use)
-		if isHit || p.SetsSlot(use) {
+	place := p.a.VarOf(p.store.Slot)
+	return p.a.UsesKnown(place).And(index.Every(slices.Values(p.a.Uses(place)), func(id *ast.Ident) index.Answer {
+		use := p.a.Whole(id)
+		isHit := index.Contains(p.lookup.Func.Body, use) && !p.a.CanFollow(p.store.Node, use)
+		if isHit || p.a.SetsSlot(use) {
 			return index.Proved()
 		}
 		return index.Undecided(use, "%s is also read with no lookup on a miss", place.Name())
@@ -58,8 +58,8 @@ func (p *storeProof) slotStandsAlone() index.Answer {
 		for e := range p.allEffects(move) {
 			_, assigns := e.Node.(*ast.AssignStmt)
 			if e.Kind == effects.Writes && !p.isOwnEffect(e) && !p.isStatistic(e) &&
-				(!assigns || !p.isRepeatableWrite(e) || !slices.Contains(p.KeptBy(p.lookup), e.Subject) && !p.isTimeStamp(e)) {
-				return index.Refuted(e.Node, "%s, which may count on being done once", p.Explain(e))
+				(!assigns || !p.isRepeatableWrite(e) || !slices.Contains(p.a.KeptBy(p.lookup), e.Subject) && !p.isTimeStamp(e)) {
+				return index.Refuted(e.Node, "%s, which may count on being done once", p.a.Explain(e))
 			}
 		}
 	}

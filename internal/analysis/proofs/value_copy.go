@@ -52,7 +52,7 @@ func (a *Analysis) CanCopy(c Copy, writes []*caches.Write, source caches.Referen
 		func() index.Answer {
 			return index.Every(slices.Values(a.divertedBy(c)), func(w *caches.Write) index.Answer {
 				use, _ := Through(w, c.Var, a.Index)
-				watch := &watcher{Analysis: a, copy: &c, copied: a.placeOf(use), write: w, site: w.Site}
+				watch := &watcher{a: a, copy: &c, copied: a.placeOf(use), write: w, site: w.Site}
 				return watch.unobserved(use, maxObservers)
 			})
 		},
@@ -143,7 +143,7 @@ const maxObservers = 5
 
 // A watcher looks for code that sees a write through a reference which a copy would leave behind.
 type watcher struct {
-	*Analysis
+	a *Analysis
 	// copy is nil in a caller. copied leads from its local to what is written.
 	copy   *Copy
 	copied index.Steps
@@ -154,53 +154,53 @@ type watcher struct {
 
 // CallersIgnore answers whether no caller, however far up, looks at what a write through a parameter has changed.
 func (a *Analysis) CallersIgnore(w *caches.Write) index.Answer {
-	return (&watcher{Analysis: a, write: w}).callersIgnore(w.Referent, maxObservers)
+	return (&watcher{a: a, write: w}).callersIgnore(w.Referent, maxObservers)
 }
 
 func (w *watcher) callersIgnore(r caches.Referent, depth int) index.Answer {
-	fn := w.Owner(w.LocalOf(r.Expr))
+	fn := w.a.Owner(w.a.LocalOf(r.Expr))
 	if depth == 0 {
 		return index.Undecided(fn.Type, "it comes through too many calls")
 	}
-	calls, known := w.Callers(fn).Calls, w.CallersKnown(fn)
+	calls, known := w.a.Callers(fn).Calls, w.a.CallersKnown(fn)
 	if fn.Obj != nil {
-		for _, use := range w.TestUses(fn.Obj) {
-			if call := w.CallOf(w.Whole(use)); call != nil && depth == maxObservers {
+		for _, use := range w.a.TestUses(fn.Obj) {
+			if call := w.a.CallOf(w.a.Whole(use)); call != nil && depth == maxObservers {
 				calls = append(slices.Clip(calls), call)
 			}
 		}
 	}
 	return known.And(index.Every(slices.Values(calls), func(call *ast.CallExpr) index.Answer {
-		ref, ok := w.PassedFor(call, r)
+		ref, ok := w.a.PassedFor(call, r)
 		if !ok {
 			return index.Undecided(call, "a caller's own variable is written")
 		}
-		return (&watcher{Analysis: w.Analysis, write: w.write, site: call}).unobserved(ref, depth-1)
+		return (&watcher{a: w.a, write: w.write, site: call}).unobserved(ref, depth-1)
 	}))
 }
 
 // unobserved answers whether the write is seen through none of the references that ref is taken from.
 func (w *watcher) unobserved(ref caches.Ref, depth int) index.Answer {
-	found, asked := w.ReferentsOf(ref), map[heldPlace]bool{}
+	found, asked := w.a.ReferentsOf(ref), map[heldPlace]bool{}
 	answer := index.Every(slices.Values(found.Holders), func(holder caches.Ref) index.Answer {
-		key := heldPlace{w.LocalOf(holder.Expr), w.placeOf(holder)}
+		key := heldPlace{w.a.LocalOf(holder.Expr), w.a.placeOf(holder)}
 		if asked[key] {
 			return index.Proved()
 		}
 		asked[key] = true
-		return index.Every(slices.Values(w.lookAt(key.v, key.steps, w.isCopy)), w.missesWrite)
+		return index.Every(slices.Values(w.a.lookAt(key.v, key.steps, w.isCopy)), w.missesWrite)
 	})
 	if !answer.Holds() {
 		return answer
 	}
 	return index.Every(slices.Values(found.All), func(r caches.Referent) index.Answer {
 		switch {
-		case r.Owner == caches.Caller && w.FileOf(r.Expr).Test:
+		case r.Owner == caches.Caller && w.a.FileOf(r.Expr).Test:
 			return index.Undecided(r.Expr, "a test may look at what is written")
-		case r.Owner == caches.Caller && w.LocalOf(r.Expr).Kind() != types.RecvVar:
+		case r.Owner == caches.Caller && w.a.LocalOf(r.Expr).Kind() != types.RecvVar:
 			return w.callersIgnore(r, depth)
-		case !w.IsShared(r) && (r.Owner != caches.Unknown || !isMiss(r, found.All)):
-			return index.Undecided(r.Expr, "it may also come from %s, whose other users may rely on the write", w.Brief(r.Expr))
+		case !w.a.IsShared(r) && (r.Owner != caches.Unknown || !isMiss(r, found.All)):
+			return index.Undecided(r.Expr, "it may also come from %s, whose other users may rely on the write", w.a.Brief(r.Expr))
 		}
 		return index.Proved()
 	})
@@ -220,14 +220,14 @@ type heldPlace struct {
 
 // isCopy reports whether an expression that holds the written place would have the copy.
 func (w *watcher) isCopy(u values.Use) bool {
-	if w.copy == nil || w.LocalOf(u.Value) != w.copy.Var {
+	if w.copy == nil || w.a.LocalOf(u.Value) != w.copy.Var {
 		return false
 	}
 	_, below := u.Steps.After(w.copied)
 	_, above := w.copied.After(u.Steps)
 	return (below || above) && slices.ContainsFunc(w.copy.Before, func(stmt ast.Stmt) bool {
-		return index.Contains(stmt, u.Value) || w.Dominates(stmt, u.Value) ||
-			w.CanFollow(stmt, u.Value) && !w.CanChangeAfter(u.Value, w.Visited(firstOperand(w.Index, stmt)), w.copy.Var)
+		return index.Contains(stmt, u.Value) || w.a.Dominates(stmt, u.Value) ||
+			w.a.CanFollow(stmt, u.Value) && !w.a.CanChangeAfter(u.Value, w.a.Visited(firstOperand(w.a.Index, stmt)), w.copy.Var)
 	})
 }
 
@@ -272,16 +272,16 @@ func (w *watcher) missesWrite(u values.Use) index.Answer {
 // storesInCache reports whether a store is the one that fills the cache on a miss.
 func (w *watcher) storesInCache(u values.Use) bool {
 	read := w.write.Referent
-	return read.Owner == caches.Memo && index.Some(index.All[*ast.Ident](u.Node), func(id *ast.Ident) bool { return w.VarOf(id) == read.Cache })
+	return read.Owner == caches.Memo && index.Some(index.All[*ast.Ident](u.Node), func(id *ast.Ident) bool { return w.a.VarOf(id) == read.Cache })
 }
 
 // follows reports whether then can run after first on the same value. A loop that takes a new one on each pass does not count.
 func (w *watcher) follows(first, then ast.Node) bool {
 	for _, use := range w.write.Referent.Via {
-		if v := w.LocalOf(use.Expr); w.FuncOf(first) == w.FuncOf(then) && w.Owner(v) == w.FuncOf(first) && !index.IsParameter(v) &&
-			w.Declaration(v) != nil && w.Statement(then) != nil && w.LoopOf(w.Declaration(v)) != nil && index.Contains(w.LoopOf(w.Declaration(v)), then) && w.Mentions(w.Statement(then), v) {
-			return w.CanChangeAfter(first, w.Visited(then), v)
+		if v := w.a.LocalOf(use.Expr); w.a.FuncOf(first) == w.a.FuncOf(then) && w.a.Owner(v) == w.a.FuncOf(first) && !index.IsParameter(v) &&
+			w.a.Declaration(v) != nil && w.a.Statement(then) != nil && w.a.LoopOf(w.a.Declaration(v)) != nil && index.Contains(w.a.LoopOf(w.a.Declaration(v)), then) && w.a.Mentions(w.a.Statement(then), v) {
+			return w.a.CanChangeAfter(first, w.a.Visited(then), v)
 		}
 	}
-	return w.CanFollow(first, then)
+	return w.a.CanFollow(first, then)
 }

@@ -12,7 +12,7 @@ import (
 // LatestCopies returns the statements before which to copy v, as late as still covers each of the uses that lead to
 // the writes, so that a pass which only reads pays nothing.
 func (a *Analysis) LatestCopies(v *types.Var, uses []caches.Ref, writes []*caches.Write) ([]ast.Stmt, index.Answer) {
-	p := &copyPlacer{Analysis: a, v: v, answer: index.Proved()}
+	p := &copyPlacer{a: a, v: v, answer: index.Proved()}
 	var anchors []ast.Node
 	for i, use := range uses {
 		anchors = append(anchors, use.Expr)
@@ -63,7 +63,7 @@ func (a *Analysis) isTakenToWrite(use ast.Expr, writes []*caches.Write) index.An
 
 // A copyPlacer goes down through the statements that hold anchors: the uses that must see the copy.
 type copyPlacer struct {
-	*Analysis
+	a *Analysis
 	v *types.Var
 	// sources are the assignments that give v the shared value.
 	sources []ast.Node
@@ -80,7 +80,7 @@ func (p *copyPlacer) inList(list []ast.Stmt, anchors []ast.Node) {
 		}
 		defines := index.DeclaredIn(p.v, stmt) || slices.ContainsFunc(p.sources, isInside)
 		leadsOn := slices.ContainsFunc(anchors, func(later ast.Node) bool {
-			return slices.ContainsFunc(inside, func(n ast.Node) bool { return p.CanFollow(n, later) })
+			return slices.ContainsFunc(inside, func(n ast.Node) bool { return p.a.CanFollow(n, later) })
 		})
 		if (defines || !leadsOn) && p.inBranches(stmt, inside, defines) {
 			continue
@@ -106,7 +106,7 @@ func (p *copyPlacer) inBranches(stmt ast.Stmt, anchors []ast.Node, defines bool)
 			return false
 		}
 		_, isLiteral := n.(*ast.FuncLit)
-		switch p.Parent(n).(type) {
+		switch p.a.Parent(n).(type) {
 		case *ast.SwitchStmt, *ast.TypeSwitchStmt, *ast.SelectStmt:
 			if _, isBody := n.(*ast.BlockStmt); isBody {
 				return true

@@ -40,10 +40,10 @@ func (p *mapProof) holders(m member, sight view) index.Answer {
 	if !p.fresh(mapVisit{field: m.field, view: sight}) {
 		return index.Proved()
 	}
-	found := p.ValuesHolding(m.owner)
+	found := p.a.ValuesHolding(m.owner)
 	return found.Complete.And(index.Every(slices.Values(found.Boxed), func(e ast.Expr) index.Answer {
 		outer := sight
-		if !values.Holds(p.TypeOf(e), m.owner, true) {
+		if !values.Holds(p.a.TypeOf(e), m.owner, true) {
 			outer = view{true, true}
 		}
 		return p.boxed(e, outer)
@@ -56,15 +56,15 @@ func (p *mapProof) boxed(e ast.Expr, sight view) index.Answer {
 		return index.Proved()
 	}
 	within := func(u values.Use) view {
-		members, _ := p.membersAlong(u)
+		members, _ := p.a.membersAlong(u)
 		return sight.or(viewThrough(members, false))
 	}
 	// An interface with methods is there to have them called, and their bodies name the field. Such a
 	// value goes far, so it is judged by where it is seen to go.
-	strict := isEmptyInterface(p.DestinationOf(e))
+	strict := isEmptyInterface(p.a.DestinationOf(e))
 	lost := func(u values.Use) index.Answer {
 		if strict && !u.Steps.Has(index.Inside) {
-			return p.Unknown(u, "the struct that holds "+p.what)
+			return p.a.Unknown(u, "the struct that holds "+p.what)
 		}
 		return index.Proved()
 	}
@@ -72,7 +72,7 @@ func (p *mapProof) boxed(e ast.Expr, sight view) index.Answer {
 		return index.Every(slices.Values(p.genericParts(u)), func(e ast.Expr) index.Answer { return p.boxed(e, sight) })
 	}
 	shown := func(u values.Use) index.Answer { return p.shown(u, within(u)) }
-	return p.EveryUseAllowed(p.UsesOf(e, values.Query{Everywhere: true}), p.what, UseTests{
+	return p.a.EveryUseAllowed(p.a.UsesOf(e, values.Query{Everywhere: true}), p.what, UseTests{
 		values.Selected: part, values.Indexed: part, values.Ranged: part, values.Received: part,
 		values.Method: anyUse, values.Builtin: anyUse, values.SentOn: anyUse, values.Computed: anyUse, values.Compared: anyUse, values.Called: anyUse,
 		values.Returned: anyUse, values.Sent: anyUse, values.Exposed: anyUse,
@@ -81,7 +81,7 @@ func (p *mapProof) boxed(e ast.Expr, sight view) index.Answer {
 			if u.Target == nil || !strict || !isEmptyInterface(u.Target.Type()) && u.Steps == "" {
 				return index.Proved()
 			}
-			if m := p.memberOf(u.Target); m.field != nil {
+			if m := p.a.memberOf(u.Target); m.field != nil {
 				return p.holders(m, within(u).or(viewThrough([]member{m}, false)))
 			}
 			return index.Proved()
@@ -93,8 +93,8 @@ func (p *mapProof) boxed(e ast.Expr, sight view) index.Answer {
 func (p *mapProof) genericParts(u values.Use) (parts []ast.Expr) {
 	if loop, ok := u.Node.(*ast.RangeStmt); ok {
 		for _, target := range index.AssignedBy(loop) {
-			if v := p.LocalOf(target); v != nil {
-				for _, use := range p.Uses(v) {
+			if v := p.a.LocalOf(target); v != nil {
+				for _, use := range p.a.Uses(v) {
 					parts = append(parts, use)
 				}
 			}
@@ -103,7 +103,7 @@ func (p *mapProof) genericParts(u values.Use) (parts []ast.Expr) {
 		parts = append(parts, u.Node.(ast.Expr))
 	}
 	return slices.DeleteFunc(parts, func(e ast.Expr) bool {
-		_, generic := index.Deref(p.TypeOf(e)).(*types.TypeParam)
+		_, generic := index.Deref(p.a.TypeOf(e)).(*types.TypeParam)
 		return !generic
 	})
 }
@@ -111,28 +111,28 @@ func (p *mapProof) genericParts(u values.Use) (parts []ast.Expr) {
 // shown answers whether a call whose body cannot be seen is blind to the difference, given its view of the map.
 func (p *mapProof) shown(u values.Use, sight view) index.Answer {
 	call := u.Node.(*ast.CallExpr)
-	fn := p.Callee(call)
-	_, isFunc := p.TypeOf(u.Value).Underlying().(*types.Signature)
+	fn := p.a.Callee(call)
+	_, isFunc := p.a.TypeOf(u.Value).Underlying().(*types.Signature)
 	// A library reflects only on what it takes as any. With a method to call, or a type to name, it has no need to.
-	reflects := p.Receiver(call) != u.Value && isEmptyInterface(p.DestinationOf(u.Value))
+	reflects := p.a.Receiver(call) != u.Value && isEmptyInterface(p.a.DestinationOf(u.Value))
 	switch coding, retention := library.CodingOf(fn), library.RetentionOf(fn); {
-	case isFunc, library.IgnoresNilMap(p.Index, call):
+	case isFunc, library.IgnoresNilMap(p.a.Index, call):
 	case !reflects && (u.Steps.Has(index.Inside) || sight.omitted):
 	case sight.unexported && (coding != library.NoCoding || retention > library.KeepsNothing):
 	case coding == library.Encodes && sight.omitted:
 	case coding == library.Encodes:
-		return index.Refuted(call, "%s can write a nil map as null and an empty one as {}", p.CalleeText(call))
+		return index.Refuted(call, "%s can write a nil map as null and an empty one as {}", p.a.CalleeText(call))
 	case coding == library.Fills:
 		p.maker = call
 	default:
-		return index.Undecided(call, "%s is given the map, and may tell nil from empty", p.CalleeText(call))
+		return index.Undecided(call, "%s is given the map, and may tell nil from empty", p.a.CalleeText(call))
 	}
 	return index.Proved()
 }
 
 // copyOf returns a place where a struct is copied while the original lives on, or nil.
 func (p *mapProof) copyOf(owner types.Type) ast.Node {
-	if copies := p.ValuesHolding(owner).Copied; len(copies) > 0 {
+	if copies := p.a.ValuesHolding(owner).Copied; len(copies) > 0 {
 		return copies[0]
 	}
 	return nil

@@ -106,7 +106,7 @@ func (a *Analysis) windsDownWithout(start *ast.CallExpr, stops []values.Use, e E
 	if a.FuncOf(start) == nil {
 		return index.Proved()
 	}
-	w := &windDown{Analysis: a, start: start, stops: stops, ending: e, what: what, seen: map[ast.Node]bool{}}
+	w := &windDown{a: a, start: start, stops: stops, ending: e, what: what, seen: map[ast.Node]bool{}}
 	answer := w.within(a.FuncOf(start))
 	for _, stop := range stops {
 		if late := a.NotLate(stop.Node, e); answer.Holds() && !late.Holds() {
@@ -117,7 +117,7 @@ func (a *Analysis) windsDownWithout(start *ast.CallExpr, stops []values.Use, e E
 }
 
 type windDown struct {
-	*Analysis
+	a *Analysis
 
 	start  *ast.CallExpr
 	stops  []values.Use
@@ -128,8 +128,8 @@ type windDown struct {
 
 func (w *windDown) within(fn *index.Func) index.Answer {
 	return index.Every(index.Own[ast.Expr](fn.Body), func(candidate ast.Expr) index.Answer {
-		if !mayBeEnd(candidate) || w.isPutOff(candidate) ||
-			fn == w.FuncOf(w.start) && (index.Contains(candidate, w.start) || !w.CanFollow(w.start, candidate)) {
+		if !mayBeEnd(candidate) || w.a.isPutOff(candidate) ||
+			fn == w.a.FuncOf(w.start) && (index.Contains(candidate, w.start) || !w.a.CanFollow(w.start, candidate)) {
 			return index.Proved()
 		}
 		return w.behind(candidate, true)
@@ -143,30 +143,30 @@ func (w *windDown) behind(candidate ast.Expr, inside bool) index.Answer {
 	}
 	w.seen[candidate] = true
 	call, _ := candidate.(*ast.CallExpr)
-	if call != nil && len(w.stops) > 0 && w.Callee(call) == nil && w.Called(call) == nil && w.isTold(call, w.ending) && w.CalleeName(call) != "close" {
-		return index.Undecided(call, "%s is kept open until %s has returned, which may be long after the context has ended", w.what, w.CalleeText(call))
+	if call != nil && len(w.stops) > 0 && w.a.Callee(call) == nil && w.a.Called(call) == nil && w.a.isTold(call, w.ending) && w.a.CalleeName(call) != "close" {
+		return index.Undecided(call, "%s is kept open until %s has returned, which may be long after the context has ended", w.what, w.a.CalleeText(call))
 	}
-	found, ok := w.endAt(candidate, w.ending)
-	if !ok || found.incidental && w.LoopOf(candidate) != nil {
+	found, ok := w.a.endAt(candidate, w.ending)
+	if !ok || found.incidental && w.a.LoopOf(candidate) != nil {
 		return index.Proved()
 	}
 	answer := index.Proved()
-	if call != nil && inside && w.Called(call) != nil && !index.Some(w.Effects(call), w.stopsIt) {
-		answer = w.within(w.Called(call))
+	if call != nil && inside && w.a.Called(call) != nil && !index.Some(w.a.Effects(call), w.stopsIt) {
+		answer = w.within(w.a.Called(call))
 	}
-	control.Simulate(w.Control, candidate, found.scenario, func(m control.Move, _ control.Scenario) (more bool) {
+	control.Simulate(w.a.Control, candidate, found.scenario, func(m control.Move, _ control.Scenario) (more bool) {
 		if m.Node == nil || !answer.Holds() || m.Runs(w.start) {
 			return answer.Holds() && m.Node == nil
 		}
 		steps := []ast.Node{m.Node}
 		if m.Return() != nil {
-			defers, _ := w.DefersAt(m.Node)
+			defers, _ := w.a.DefersAt(m.Node)
 			for _, each := range slices.Backward(defers) {
 				steps = append(steps, each)
 			}
 		}
 		for _, step := range steps {
-			if index.Some(w.Effects(step), w.stopsIt) {
+			if index.Some(w.a.Effects(step), w.stopsIt) {
 				return false
 			}
 			answer = answer.And(w.needsNothing(step, candidate))
@@ -181,13 +181,13 @@ func (w *windDown) stopsIt(e effects.Effect) bool {
 }
 
 func (w *windDown) needsNothing(step, end ast.Node) index.Answer {
-	for e := range w.Effects(step) {
+	for e := range w.a.Effects(step) {
 		call, _ := e.Node.(*ast.CallExpr)
-		if !e.Kind.Has(effects.Unknown|effects.Commands|effects.Spawns) || w.isHarmless(e, w.ending, false) ||
-			call != nil && len(call.Args) == 0 && w.Callee(call) != nil && w.Called(call) == nil && library.IsStopMethod(w.Callee(call).Name()) {
+		if !e.Kind.Has(effects.Unknown|effects.Commands|effects.Spawns) || w.a.isHarmless(e, w.ending, false) ||
+			call != nil && len(call.Args) == 0 && w.a.Callee(call) != nil && w.a.Called(call) == nil && library.IsStopMethod(w.a.Callee(call).Name()) {
 			continue
 		}
-		return index.Undecided(e.Site(), "%s runs after %s, and may still need %s", w.Brief(e.Site()), w.Brief(end), w.what)
+		return index.Undecided(e.Site(), "%s runs after %s, and may still need %s", w.a.Brief(e.Site()), w.a.Brief(end), w.what)
 	}
 	return index.Proved()
 }

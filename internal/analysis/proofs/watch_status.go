@@ -13,7 +13,7 @@ import (
 
 // A statusFlow is where the Error event of a cancelled watch goes, and the *metav1.Status in it.
 type statusFlow struct {
-	*Analysis
+	a *Analysis
 
 	// carriers hold the event, its object or its type, at any depth. The value says that one is just that.
 	carriers map[ast.Expr]bool
@@ -24,7 +24,7 @@ type statusFlow struct {
 
 // survivesStatus answers whether all that gets a reader's events can take an Error event.
 func (a *Analysis) survivesStatus(w *Watch, read values.Use) index.Answer {
-	f := &statusFlow{Analysis: a, carriers: map[ast.Expr]bool{}, params: map[*types.Var]bool{}}
+	f := &statusFlow{a: a, carriers: map[ast.Expr]bool{}, params: map[*types.Var]bool{}}
 	f.enter(a.FuncOf(read.Node))
 	switch n := read.Node.(type) {
 	case *ast.RangeStmt:
@@ -58,7 +58,7 @@ func (f *statusFlow) query(called bool) values.Query {
 	return values.Query{
 		Everywhere: true,
 		Also: func(u values.Use) bool {
-			return u.Kind == values.Selected || u.Kind == values.Method && f.Selects(u.Value, "DeepCopyObject")
+			return u.Kind == values.Selected || u.Kind == values.Method && f.a.Selects(u.Value, "DeepCopyObject")
 		},
 		Through: func(u values.Use) bool {
 			if u.Steps == "" && !f.isEventPart(u.Value) {
@@ -67,7 +67,7 @@ func (f *statusFlow) query(called bool) values.Query {
 			f.carriers[u.Value] = f.carriers[u.Value] || u.Steps == ""
 			// What comes by a channel or a field is handled whatever the sender had tested.
 			if u.Frame == nil && !called && !u.Steps.Has(index.Inside) && !index.Contains(f.entered[0].Node, u.Value) {
-				f.enter(f.FuncOf(u.Value))
+				f.enter(f.a.FuncOf(u.Value))
 			}
 			return true
 		},
@@ -75,7 +75,7 @@ func (f *statusFlow) query(called bool) values.Query {
 }
 
 func (f *statusFlow) isEventPart(e ast.Expr) bool {
-	t := f.TypeOf(e)
+	t := f.a.TypeOf(e)
 	if tuple, several := t.(*types.Tuple); several {
 		t = tuple.At(0).Type()
 	}
@@ -90,7 +90,7 @@ func (f *statusFlow) intoFunctionValues(uses []values.Use) {
 		if u.Kind != values.Lent || u.Steps.Has(index.Inside) || !slices.Contains(call.Args, u.Value) {
 			continue
 		}
-		targets, _ := f.Targets(call)
+		targets, _ := f.a.Targets(call)
 		for _, fn := range targets {
 			f.intoParameter(fn, slices.Index(call.Args, u.Value), u.Steps)
 		}
@@ -100,8 +100,8 @@ func (f *statusFlow) intoFunctionValues(uses []values.Use) {
 // intoConditions follows the event into the functions that a library runs on each one.
 func (f *statusFlow) intoConditions(call *ast.CallExpr) {
 	for _, arg := range call.Args {
-		if _, callable := f.TypeOf(arg).Underlying().(*types.Signature); callable {
-			conditions, _ := f.FuncsOf(values.Value{Expr: arg})
+		if _, callable := f.a.TypeOf(arg).Underlying().(*types.Signature); callable {
+			conditions, _ := f.a.FuncsOf(values.Value{Expr: arg})
 			for _, fn := range conditions {
 				f.enter(fn)
 				f.intoParameter(fn, 0, "")
@@ -116,7 +116,7 @@ func (f *statusFlow) intoParameter(fn *index.Func, i int, steps index.Steps) {
 	}
 	q := f.query(true)
 	f.params[fn.Sig.Params().At(i)], q.Steps = true, steps
-	f.intoFunctionValues(f.UsesOfVar(fn.Sig.Params().At(i), q))
+	f.intoFunctionValues(f.a.UsesOfVar(fn.Sig.Params().At(i), q))
 }
 
 // check goes through what a function does with an Error event. handler says that it does nothing else.
@@ -124,44 +124,44 @@ func (f *statusFlow) check(fn *index.Func, handler bool) index.Answer {
 	const why = "cancelling a watch first sends an Error event that holds a *metav1.Status, "
 	answer := index.Proved()
 	s := control.Scenario{Decide: func(e ast.Expr, _ control.Scenario) index.Truth {
-		if f.fails(f.assertionBehind(e)) {
+		if f.fails(f.a.assertionBehind(e)) {
 			return index.No
 		}
-		return f.decideEvent(e, statusEvent)
+		return f.a.decideEvent(e, statusEvent)
 	}}
-	control.Simulate(f.Control, fn.Body, s, func(m control.Move, s control.Scenario) bool {
-		if f.contradicts(m, statusEvent) || !answer.Holds() {
+	control.Simulate(f.a.Control, fn.Body, s, func(m control.Move, s control.Scenario) bool {
+		if f.a.contradicts(m, statusEvent) || !answer.Holds() {
 			return false
 		}
 		if m.Node == nil {
 			return true
 		}
 		for e := range index.Own[ast.Expr](m.Node) {
-			if slices.ContainsFunc(f.Guards(e), func(guard control.Condition) bool { return m.Runs(guard.Expr) && f.Holds(guard, s) == index.No }) {
+			if slices.ContainsFunc(f.a.Guards(e), func(guard control.Condition) bool { return m.Runs(guard.Expr) && f.a.Holds(guard, s) == index.No }) {
 				continue
 			}
 			switch e := e.(type) {
 			case *ast.TypeAssertExpr:
-				if f.fails(e) && f.countOf(e) == 1 {
-					answer = index.Refuted(e, why+"on which %s would panic", f.Brief(e))
+				if f.fails(e) && f.a.countOf(e) == 1 {
+					answer = index.Refuted(e, why+"on which %s would panic", f.a.Brief(e))
 				}
 			case *ast.Ident:
-				if f.fails(f.assertionBehind(e)) && !index.IsBool(f.TypeOf(e)) && !f.takesNil(e) {
+				if f.fails(f.a.assertionBehind(e)) && !index.IsBool(f.a.TypeOf(e)) && !f.takesNil(e) {
 					answer = index.Refuted(e, why+"for which %s is nil, so its use would panic", e.Name)
 				}
 			case *ast.FuncLit:
 				if f.carries(e) {
-					f.enter(f.FuncAt(e))
+					f.enter(f.a.FuncAt(e))
 				}
 			case *ast.CallExpr:
 				switch {
-				case handler && f.Exits(e):
-					answer = index.Refuted(e, why+"on which %s may end the process", f.Brief(e))
+				case handler && f.a.Exits(e):
+					answer = index.Refuted(e, why+"on which %s may end the process", f.a.Brief(e))
 				case !f.carries(e):
-				case f.Called(e) == nil && f.countOf(e) == 2 && index.IsBlank(f.AssignedTo(e, 1)) && !index.IsBlank(f.AssignedTo(e, 0)):
-					answer = index.Refuted(e, why+"on which %s may fail, so that using its result would panic", f.CalleeText(e))
-				case !library.Logs(f.Index, e):
-					targets, _ := f.Targets(e)
+				case f.a.Called(e) == nil && f.a.countOf(e) == 2 && index.IsBlank(f.a.AssignedTo(e, 1)) && !index.IsBlank(f.a.AssignedTo(e, 0)):
+					answer = index.Refuted(e, why+"on which %s may fail, so that using its result would panic", f.a.CalleeText(e))
+				case !library.Logs(f.a.Index, e):
+					targets, _ := f.a.Targets(e)
 					for _, target := range targets {
 						f.enter(target)
 					}
@@ -175,14 +175,14 @@ func (f *statusFlow) check(fn *index.Func, handler bool) index.Answer {
 
 // fails reports whether an assertion is on the Status, and to another type. assertion may be nil.
 func (f *statusFlow) fails(assertion *ast.TypeAssertExpr) bool {
-	return assertion != nil && assertion.Type != nil && f.carriers[assertion.X] && !library.CanHoldStatus(f.TypeOf(assertion.Type))
+	return assertion != nil && assertion.Type != nil && f.carriers[assertion.X] && !library.CanHoldStatus(f.a.TypeOf(assertion.Type))
 }
 
 // takesNil reports whether a use of a variable only compares or logs it.
 func (f *statusFlow) takesNil(use *ast.Ident) bool {
-	_, compared := f.Parent(use).(*ast.BinaryExpr)
-	call, passed := f.Parent(use).(*ast.CallExpr)
-	return compared || passed && library.Logs(f.Index, call)
+	_, compared := f.a.Parent(use).(*ast.BinaryExpr)
+	call, passed := f.a.Parent(use).(*ast.CallExpr)
+	return compared || passed && library.Logs(f.a.Index, call)
 }
 
 // carries reports whether a call is given the event or a part of it, or a literal captures one.
@@ -192,7 +192,7 @@ func (f *statusFlow) carries(e ast.Expr) bool {
 		return carries
 	}
 	if call, ok := e.(*ast.CallExpr); ok {
-		return slices.ContainsFunc(call.Args, held) || held(f.Receiver(call))
+		return slices.ContainsFunc(call.Args, held) || held(f.a.Receiver(call))
 	}
 	return index.Some(index.All[ast.Expr](e), held)
 }

@@ -25,7 +25,7 @@ type term struct {
 
 // A climb goes from a call that runs an informer up to where the informer is made.
 type climb struct {
-	*Analysis
+	a *Analysis
 
 	informer informer
 	seen     map[term]bool
@@ -35,7 +35,7 @@ type climb struct {
 
 // runsOnce answers whether every use of an informer falls within the life of the one signal that it is run on.
 func (a *Analysis) runsOnce(run *ast.CallExpr, signal index.Path, informer informer) index.Answer {
-	c := &climb{Analysis: a, informer: informer, seen: map[term]bool{}, runs: map[index.Path]term{}}
+	c := &climb{a: a, informer: informer, seen: map[term]bool{}, runs: map[index.Path]term{}}
 	first := term{site: run, informer: values.Value{Expr: a.Receiver(run)}}
 	if signal.Root != nil {
 		first.signal = a.valueOfSignal(signal, run)
@@ -68,13 +68,13 @@ func (c *climb) sourceIn(fn *index.Func, v values.Value, parent func(*ast.CallEx
 		return s
 	}
 	isOuter := func(v values.Value) bool {
-		variable := c.VarOf(v.Expr)
+		variable := c.a.VarOf(v.Expr)
 		return v.Frame == nil && variable != nil && !variable.IsField() && (!index.DeclaredIn(variable, fn.Body) || !index.IsLocal(variable))
 	}
 	if !index.Contains(fn.Body, v.Expr) || isOuter(v) && len(c.assignedIn(fn, v)) == 0 {
 		return source{outer: v}
 	}
-	values.Trace(c.Values, v, struct{}{}, func(none struct{}, to values.Value, e values.Edge) (struct{}, bool) {
+	values.Trace(c.a.Values, v, struct{}{}, func(none struct{}, to values.Value, e values.Edge) (struct{}, bool) {
 		site := e.From.Frame.Site(e.At)
 		call, _ := e.From.Expr.(*ast.CallExpr)
 		switch {
@@ -99,21 +99,21 @@ func (c *climb) sourceIn(fn *index.Func, v values.Value, parent func(*ast.CallEx
 
 // assignedIn lists the statements of fn that set a variable from outside it.
 func (c *climb) assignedIn(fn *index.Func, v values.Value) []index.Assignment {
-	if v.Steps != "" || !c.Program.Owns(c.VarOf(v.Expr).Pos()) {
+	if v.Steps != "" || !c.a.Program.Owns(c.a.VarOf(v.Expr).Pos()) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(c.Assignments(c.VarOf(v.Expr))), func(each index.Assignment) bool { return c.FuncOf(each.Node) != fn })
+	return slices.DeleteFunc(slices.Clone(c.a.Assignments(c.a.VarOf(v.Expr))), func(each index.Assignment) bool { return c.a.FuncOf(each.Node) != fn })
 }
 
 func (c *climb) informerParent(call *ast.CallExpr) ast.Expr {
-	if c.Called(call) == nil && c.Receiver(call) != nil {
-		return c.Receiver(call)
+	if c.a.Called(call) == nil && c.a.Receiver(call) != nil {
+		return c.a.Receiver(call)
 	}
 	return nil
 }
 
 func (c *climb) signalParent(call *ast.CallExpr) ast.Expr {
-	if parents := c.signalsGivenTo(call); len(parents) > 0 && len(c.Results(call)) == 1 {
+	if parents := c.a.signalsGivenTo(call); len(parents) > 0 && len(c.a.Results(call)) == 1 {
 		return parents[0]
 	}
 	return nil
@@ -121,7 +121,7 @@ func (c *climb) signalParent(call *ast.CallExpr) ast.Expr {
 
 func (c *climb) up(t term) index.Answer {
 	const maxTerms = 200
-	fn := c.FuncOf(t.site)
+	fn := c.a.FuncOf(t.site)
 	if c.seen[t] || fn == nil {
 		return index.Proved()
 	}
@@ -138,7 +138,7 @@ func (c *climb) up(t term) index.Answer {
 			return answer
 		}
 	}
-	for loop := c.LoopOf(t.site); loop != nil; loop = c.LoopOf(loop) {
+	for loop := c.a.LoopOf(t.site); loop != nil; loop = c.a.LoopOf(loop) {
 		within := func(n ast.Node) bool { return index.Contains(loop, n) }
 		newSignal := t.birth != nil && (within(t.birth) || !index.Contains(fn.Node, t.birth))
 		if newSignal && !c.isNewInEachPass(t, informer, loop) {
@@ -147,7 +147,7 @@ func (c *climb) up(t term) index.Answer {
 	}
 	if informer.outer.Expr == nil {
 		for _, birth := range informer.births {
-			if answer := c.record(index.Path{Steps: index.Steps(c.Where(birth))}, t); !answer.Holds() {
+			if answer := c.record(index.Path{Steps: index.Steps(c.a.Where(birth))}, t); !answer.Holds() {
 				return answer
 			}
 		}
@@ -159,12 +159,12 @@ func (c *climb) up(t term) index.Answer {
 
 // madeJustBefore returns an assignment of a new informer to the very field that a term runs, or nil.
 func (c *climb) madeJustBefore(t term) ast.Node {
-	field := c.PathOf(t.informer.Expr).Extend(t.informer.Steps).Last()
-	if field == nil || !field.IsField() || !c.Program.Owns(field.Pos()) {
+	field := c.a.PathOf(t.informer.Expr).Extend(t.informer.Steps).Last()
+	if field == nil || !field.IsField() || !c.a.Program.Owns(field.Pos()) {
 		return nil
 	}
-	for _, each := range c.Assignments(field) {
-		if fn := c.FuncOf(each.Node); each.Value != nil && fn == c.FuncOf(t.site) && c.Dominates(each.Node, t.site) {
+	for _, each := range c.a.Assignments(field) {
+		if fn := c.a.FuncOf(each.Node); each.Value != nil && fn == c.a.FuncOf(t.site) && c.a.Dominates(each.Node, t.site) {
 			if c.sourceIn(fn, values.Value{Expr: each.Value, Result: each.Result}, c.informerParent).outer.Expr == nil {
 				return each.Node
 			}
@@ -175,7 +175,7 @@ func (c *climb) madeJustBefore(t term) ast.Node {
 
 // isNewInEachPass reports whether each pass of a loop runs another informer: it makes one, or goes through a list of them.
 func (c *climb) isNewInEachPass(t term, informer source, loop ast.Stmt) bool {
-	if each, ranges := loop.(*ast.RangeStmt); ranges && c.LocalOf(each.Value) != nil && c.PathOf(t.informer.Expr).Root == c.LocalOf(each.Value) {
+	if each, ranges := loop.(*ast.RangeStmt); ranges && c.a.LocalOf(each.Value) != nil && c.a.PathOf(t.informer.Expr).Root == c.a.LocalOf(each.Value) {
 		return true
 	}
 	return informer.outer.Expr == nil && !slices.ContainsFunc(informer.births, func(n ast.Node) bool { return !index.Contains(loop, n) })
@@ -193,9 +193,9 @@ func (c *climb) record(key index.Path, t term) index.Answer {
 		c.runs[key] = t
 		return index.Proved()
 	}
-	sameSignal := first.birth == t.birth && (t.birth == nil && c.SignalOf(first.signal.Expr) == c.SignalOf(t.signal.Expr) ||
-		t.birth != nil && c.FuncOf(t.birth) == c.FuncOf(t.site) && c.FuncOf(first.site) == c.FuncOf(t.site))
-	exclusive := c.FuncOf(first.site) == c.FuncOf(t.site) && first.site != t.site && !c.CanFollow(first.site, t.site) && !c.CanFollow(t.site, first.site)
+	sameSignal := first.birth == t.birth && (t.birth == nil && c.a.SignalOf(first.signal.Expr) == c.a.SignalOf(t.signal.Expr) ||
+		t.birth != nil && c.a.FuncOf(t.birth) == c.a.FuncOf(t.site) && c.a.FuncOf(first.site) == c.a.FuncOf(t.site))
+	exclusive := c.a.FuncOf(first.site) == c.a.FuncOf(t.site) && first.site != t.site && !c.a.CanFollow(first.site, t.site) && !c.a.CanFollow(t.site, first.site)
 	if sameSignal || exclusive || first.site == t.site && first.through == t.through {
 		return index.Proved()
 	}
@@ -203,14 +203,14 @@ func (c *climb) record(key index.Path, t term) index.Answer {
 }
 
 func (c *climb) intoCallers(fn *index.Func, t term) index.Answer {
-	invocations := c.InvocationsOf(fn)
+	invocations := c.a.InvocationsOf(fn)
 	if len(invocations.Calls)+len(invocations.Handovers) == 0 {
-		if fn.Decl == nil && c.FuncOf(fn.Node) != nil {
+		if fn.Decl == nil && c.a.FuncOf(fn.Node) != nil {
 			t.site = fn.Node
 			return c.up(t)
 		}
 		// Another module is taken to run it once.
-		return c.record(c.PathOf(t.informer.Expr).Extend(t.informer.Steps+index.Steps(c.Where(fn.Node))), t)
+		return c.record(c.a.PathOf(t.informer.Expr).Extend(t.informer.Steps+index.Steps(c.a.Where(fn.Node))), t)
 	}
 	for _, call := range invocations.Calls {
 		next := term{site: call, informer: c.passedFor(t.informer, fn, call), signal: c.passedFor(t.signal, fn, call), birth: t.birth, through: t.site}
@@ -224,15 +224,15 @@ func (c *climb) intoCallers(fn *index.Func, t term) index.Answer {
 	for _, handover := range invocations.Handovers {
 		call := handover.Node.(*ast.CallExpr)
 		next := term{site: call, informer: t.informer, signal: t.signal, birth: t.birth, through: t.site}
-		if v := c.VarOf(t.signal.Expr); v != nil && c.Owner(v) == fn {
+		if v := c.a.VarOf(t.signal.Expr); v != nil && c.a.Owner(v) == fn {
 			// The library supplies the signal: its own argument if it is a loop, and else one of its making.
-			if next.signal = (values.Value{}); library.CallsBack(c.Callee(call)) && len(c.signalsGivenTo(call)) > 0 {
-				next.signal.Expr = c.signalsGivenTo(call)[0]
+			if next.signal = (values.Value{}); library.CallsBack(c.a.Callee(call)) && len(c.a.signalsGivenTo(call)) > 0 {
+				next.signal.Expr = c.a.signalsGivenTo(call)[0]
 			} else {
 				next.birth = call
 			}
 		}
-		if t.birth != nil && !library.CallsOnce(c.Callee(call)) {
+		if t.birth != nil && !library.CallsOnce(c.a.Callee(call)) {
 			return c.runsAgain(call)
 		}
 		if answer := c.up(next); !answer.Holds() {
@@ -244,11 +244,11 @@ func (c *climb) intoCallers(fn *index.Func, t term) index.Answer {
 
 // signalsInScope lists the contexts that a call could be given if its callee gained a parameter, latest first.
 func (c *climb) signalsInScope(call *ast.CallExpr) (signals []values.Value) {
-	for fn := c.FuncOf(call); fn != nil; fn = c.FuncOf(fn.Node) {
+	for fn := c.a.FuncOf(call); fn != nil; fn = c.a.FuncOf(fn.Node) {
 		for _, id := range slices.Backward(slices.Collect(index.Own[*ast.Ident](fn.Node))) {
-			if v, declares := c.Info(id).Defs[id].(*types.Var); declares && index.IsContext(v.Type()) && v.Parent() != nil && v.Parent().Contains(call.Pos()) &&
-				(index.IsParameter(v) || c.Dominates(id, call)) {
-				signals = append(signals, c.valueOfSignal(index.Path{Root: v}, call))
+			if v, declares := c.a.Info(id).Defs[id].(*types.Var); declares && index.IsContext(v.Type()) && v.Parent() != nil && v.Parent().Contains(call.Pos()) &&
+				(index.IsParameter(v) || c.a.Dominates(id, call)) {
+				signals = append(signals, c.a.valueOfSignal(index.Path{Root: v}, call))
 			}
 		}
 	}
@@ -257,8 +257,8 @@ func (c *climb) signalsInScope(call *ast.CallExpr) (signals []values.Value) {
 
 // passedFor restates a value that starts at a parameter of fn in terms of a call. Any other stays as it is.
 func (c *climb) passedFor(v values.Value, fn *index.Func, call *ast.CallExpr) values.Value {
-	if param := c.VarOf(v.Expr); param != nil && index.IsParameter(param) && c.Owner(param) == fn {
-		if arg, embedded := c.Passed(call, fn, param); arg != nil {
+	if param := c.a.VarOf(v.Expr); param != nil && index.IsParameter(param) && c.a.Owner(param) == fn {
+		if arg, embedded := c.a.Passed(call, fn, param); arg != nil {
 			return values.Value{Expr: arg, Steps: embedded + v.Steps}
 		}
 	}
@@ -267,14 +267,14 @@ func (c *climb) passedFor(v values.Value, fn *index.Func, call *ast.CallExpr) va
 
 // hasNoOtherUser answers whether all that reads the informer's cache is the work of the function that makes its signal.
 func (c *climb) hasNoOtherUser(t term) index.Answer {
-	owner := c.FuncOf(t.birth)
-	if call, _ := t.birth.(*ast.CallExpr); c.CallTo(asExpr(t.birth), "context.WithCancel", "context.WithCancelCause", "make") == nil ||
-		owner.IsMain() && c.isOnlyDeferred(c.LocalOf(c.AssignedTo(call, 1))) {
+	owner := c.a.FuncOf(t.birth)
+	if call, _ := t.birth.(*ast.CallExpr); c.a.CallTo(asExpr(t.birth), "context.WithCancel", "context.WithCancelCause", "make") == nil ||
+		owner.IsMain() && c.a.isOnlyDeferred(c.a.LocalOf(c.a.AssignedTo(call, 1))) {
 		return index.Proved()
 	}
 	return index.Every(slices.Values(c.informer.reads), func(read values.Use) index.Answer {
-		if !c.runsUnder(read.Node, t.birth) {
-			return index.Refuted(read.Node, "the informer's cache has another user, which may outlast the context made at %s", c.Where(t.birth))
+		if !c.a.runsUnder(read.Node, t.birth) {
+			return index.Refuted(read.Node, "the informer's cache has another user, which may outlast the context made at %s", c.a.Where(t.birth))
 		}
 		return index.Proved()
 	})

@@ -49,7 +49,7 @@ func (a *Analysis) CanLeave(w WayOut) index.Answer {
 func (d *departure) inOwnNames(answer index.Answer) index.Answer {
 	name := ""
 	if d.like != nil {
-		name = d.Brief(d.like.Signal)
+		name = d.a.Brief(d.like.Signal)
 	} else if d.signal.path.Root != nil {
 		name = d.signal.path.String()
 	}
@@ -57,7 +57,7 @@ func (d *departure) inOwnNames(answer index.Answer) index.Answer {
 		return answer
 	}
 	done, err := name+".Done()", name+".Err()"
-	if last := d.signal.path.Last(); d.like != nil && !index.IsContext(d.TypeOf(d.like.Signal)) || last != nil && resources.IsFlagChannel(last.Type()) {
+	if last := d.signal.path.Last(); d.like != nil && !index.IsContext(d.a.TypeOf(d.like.Signal)) || last != nil && resources.IsFlagChannel(last.Type()) {
 		done, err = name, "an error on "+name
 	}
 	answer.Advice = strings.NewReplacer(
@@ -101,7 +101,7 @@ func (w WayOut) signal(a *Analysis) index.Path {
 
 // A departure is one WayOut under examination.
 type departure struct {
-	*Analysis
+	a *Analysis
 
 	at     ast.Node
 	like   *StopCheck
@@ -125,7 +125,7 @@ type departure struct {
 
 func (a *Analysis) departureAt(w WayOut) *departure {
 	d := &departure{
-		Analysis: a, at: w.At, like: w.Like, signal: stopSignal{Analysis: a, path: w.signal(a)}, fn: a.FuncOf(w.At),
+		a: a, at: w.At, like: w.Like, signal: stopSignal{a: a, path: w.signal(a)}, fn: a.FuncOf(w.At),
 		loop: a.RepeatingLoop(w.At), cycle: map[ast.Node]bool{}, carried: map[*types.Var]map[ast.Node]bool{},
 	}
 	d.earlier = d.nodesBefore(w.At, nil)
@@ -146,7 +146,7 @@ func (a *Analysis) departureAt(w WayOut) *departure {
 
 // nodesBefore lists the nodes from which control gets to n, without leaving a loop if one is given.
 func (d *departure) nodesBefore(n ast.Node, loop ast.Stmt) (nodes []ast.Node) {
-	control.WalkBack(d.Control, n, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
+	control.WalkBack(d.a.Control, n, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
 		if loop != nil && m.Outside(loop) {
 			return none, false
 		}
@@ -161,7 +161,7 @@ func (d *departure) nodesBefore(n ast.Node, loop ast.Stmt) (nodes []ast.Node) {
 // nodeOf returns the code that a move runs, or nil. Each pass of a range over a channel receives from it.
 func (d *departure) nodeOf(m control.Move) ast.Node {
 	if loop, ok := m.Enter.(*ast.RangeStmt); ok {
-		if _, receives := d.TypeOf(loop.X).Underlying().(*types.Chan); receives {
+		if _, receives := d.a.TypeOf(loop.X).Underlying().(*types.Chan); receives {
 			return loop.X
 		}
 	}
@@ -179,7 +179,7 @@ func (d *departure) siteName() string {
 	switch _, sends := stmt.(*ast.SendStmt); {
 	case sends:
 		return "send"
-	case call != nil && d.CalleeName(call) == "time.Sleep", d.CallTo(index.Received(stmt), "time.After") != nil:
+	case call != nil && d.a.CalleeName(call) == "time.Sleep", d.a.CallTo(index.Received(stmt), "time.After") != nil:
 		return "sleep"
 	}
 	return "new return"
@@ -191,7 +191,7 @@ func (d *departure) isSilent() bool { return d.like != nil || !d.fn.ReturnsError
 // canReport answers whether the function has a way to say that it gave up, or needs none.
 func (d *departure) canReport() index.Answer {
 	if d.fn.ReturnsError() {
-		_, known := d.FailureResults(d.at)
+		_, known := d.a.FailureResults(d.at)
 		return known
 	}
 	if d.fn.Sig.Results().Len() > 0 {
@@ -226,15 +226,15 @@ func (d *departure) hasNoEndOfItsOwn() index.Answer {
 			continue
 		}
 		if use := d.signal.observedIn(s.node); use != nil && !d.isBound() && !d.isInCheck(use) {
-			return index.Undecided(use, "the loop looks at %s in a way of its own", d.Brief(use)).
+			return index.Undecided(use, "the loop looks at %s in a way of its own", d.a.Brief(use)).
 				Advise("select on it here too, and do the same")
 		}
 		if call, ok := s.node.(*ast.CallExpr); ok && d.like == nil && d.fn.ReturnsError() && d.endsWellOn(call) {
-			return index.Undecided(call, "the loop looks at %s in a way of its own", d.Brief(call)).
+			return index.Undecided(call, "the loop looks at %s in a way of its own", d.a.Brief(call)).
 				Advise("select on it here too, and do the same")
 		}
 		if test, ok := s.node.(ast.Expr); ok && work != nil && d.pollsForEnd(test) {
-			return index.Refuted(test, "the loop has an end of its own, and %s may be needed until then", d.Brief(work)).
+			return index.Refuted(test, "the loop has an end of its own, and %s may be needed until then", d.a.Brief(work)).
 				Advise("select on whatever ends the loop")
 		}
 	}
@@ -243,14 +243,14 @@ func (d *departure) hasNoEndOfItsOwn() index.Answer {
 
 // endsWellOn matches "if stopped(ctx) { return nil }", where the return need not give an error.
 func (d *departure) endsWellOn(test *ast.CallExpr) bool {
-	branch, ok := d.Parent(test).(*ast.IfStmt)
-	return ok && d.endsInReturn(branch.Body.List) && d.signal.answerOf(test, 0) == index.Yes &&
-		d.Fails(branch.Body.List[len(branch.Body.List)-1].(*ast.ReturnStmt), d.signal.ended()) != index.Yes
+	branch, ok := d.a.Parent(test).(*ast.IfStmt)
+	return ok && d.a.endsInReturn(branch.Body.List) && d.signal.answerOf(test, 0) == index.Yes &&
+		d.a.Fails(branch.Body.List[len(branch.Body.List)-1].(*ast.ReturnStmt), d.signal.ended()) != index.Yes
 }
 
 // isInCheck reports whether n is part of a stop check, or of a select's case that is meant as one.
 func (d *departure) isInCheck(n ast.Node) bool {
-	if clause := index.Enclosing[*ast.CommClause](d.Index, n); clause != nil && d.failsToStop(clause) {
+	if clause := index.Enclosing[*ast.CommClause](d.a.Index, n); clause != nil && d.failsToStop(clause) {
 		return true
 	}
 	return d.like != nil && index.Contains(d.like.Node, n)
@@ -260,7 +260,7 @@ func (d *departure) isInCheck(n ast.Node) bool {
 func (d *departure) decidesExit(n ast.Node) bool {
 	return slices.ContainsFunc(d.exitTests(), func(test ast.Expr) bool {
 		return test == n || slices.ContainsFunc(index.AssignedBy(n), func(target ast.Expr) bool {
-			return d.LocalOf(target) != nil && d.Mentions(test, d.LocalOf(target))
+			return d.a.LocalOf(target) != nil && d.a.Mentions(test, d.a.LocalOf(target))
 		})
 	})
 }
@@ -274,6 +274,6 @@ func (d *departure) pollsForEnd(test ast.Expr) bool {
 		return d.isSilent()
 	}
 	return d.readsShared(test) || index.Some(index.Own[*ast.Ident](test), func(id *ast.Ident) bool {
-		return d.LocalOf(id) != nil && d.readsShared(d.Resolve(id))
+		return d.a.LocalOf(id) != nil && d.readsShared(d.a.Resolve(id))
 	})
 }

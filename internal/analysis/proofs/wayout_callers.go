@@ -47,7 +47,7 @@ func (u *unwinding) returnFrom(left *departure, reported bool) index.Answer {
 	case reported && (fn.IsMain() || library.IsHTTPHandler(fn.Sig)):
 		return index.Proved()
 	case fn != u.fn && u.isNamedAsCleanup(fn) && u.signal.path.Root != nil && !u.isBound():
-		return index.Refuted(fn.Decl.Name, "the loop is itself cleanup, as %s calls it", u.Describe(fn)).Advise(cleanupAdvice)
+		return index.Refuted(fn.Decl.Name, "the loop is itself cleanup, as %s calls it", u.a.Describe(fn)).Advise(cleanupAdvice)
 	}
 	if answer := left.defersNoUndoing(); fn.ReturnsError() && !u.wasCancelled && u.signal.path.Root != nil && !answer.Holds() {
 		return answer
@@ -57,8 +57,8 @@ func (u *unwinding) returnFrom(left *departure, reported bool) index.Answer {
 	calls, handovers, known := u.runnersOf(fn)
 	if !fn.ReturnsError() {
 		// An unseen caller cannot be counting on a return that never came.
-		unseenMatter := u.canFinish() && !reported && fn.Obj != nil && len(u.Callers(fn).Values) == 0
-		if len(calls)+len(handovers) == 0 && !(reported && u.couldFail) || unseenMatter && !u.NamedCallersKnown(fn).Holds() {
+		unseenMatter := u.canFinish() && !reported && fn.Obj != nil && len(u.a.Callers(fn).Values) == 0
+		if len(calls)+len(handovers) == 0 && !(reported && u.couldFail) || unseenMatter && !u.a.NamedCallersKnown(fn).Holds() {
 			return u.goesOn(fn, nil)
 		}
 	}
@@ -71,17 +71,17 @@ func (u *unwinding) returnFrom(left *departure, reported bool) index.Answer {
 
 // runnersOf is InvocationsOf, but takes the callers in other modules on trust.
 func (u *unwinding) runnersOf(fn *index.Func) (calls []*ast.CallExpr, handovers []values.Use, known index.Answer) {
-	found := u.InvocationsOf(fn)
+	found := u.a.InvocationsOf(fn)
 	if known = found.Seen; known.Holds() || !fn.ReturnsError() {
 		return found.Calls, found.Handovers, known
 	}
 	if known = index.Proved(); fn.Obj != nil {
-		known = u.ModuleUsesKnown(fn.Obj)
+		known = u.a.ModuleUsesKnown(fn.Obj)
 	}
-	for _, value := range u.Callers(fn).Values {
-		for _, use := range u.UsesOf(value, values.Query{Everywhere: true}) {
+	for _, value := range u.a.Callers(fn).Values {
+		for _, use := range u.a.UsesOf(value, values.Query{Everywhere: true}) {
 			if use.Kind == values.Opaque {
-				known = known.And(u.Unknown(use, u.Describe(fn)))
+				known = known.And(u.a.Unknown(use, u.a.Describe(fn)))
 			}
 		}
 	}
@@ -95,7 +95,7 @@ func (u *unwinding) goesOn(fn *index.Func, at ast.Node) index.Answer {
 	if at == nil {
 		at = fn.Type
 	}
-	return index.Refuted(at, "its caller %s has no error result, so returning early would look like success", u.Describe(fn)).
+	return index.Refuted(at, "its caller %s has no error result, so returning early would look like success", u.a.Describe(fn)).
 		Advise("give that one, and return the context's error")
 }
 
@@ -103,46 +103,46 @@ func (u *unwinding) goesOn(fn *index.Func, at ast.Node) index.Answer {
 func (u *unwinding) signalAt(call *ast.CallExpr, callee *index.Func, signal stopSignal) stopSignal {
 	root := signal.path.Root
 	for range 4 { // a context that is derived in the callee ends with its parent, at the latest
-		definition, _ := u.Definition(root)
+		definition, _ := u.a.Definition(root)
 		derivation, _ := definition.Value.(*ast.CallExpr)
-		if derivation == nil || len(derivation.Args) == 0 || !index.IsContext(u.TypeOf(derivation.Args[0])) || u.mayTimeOut(derivation) {
+		if derivation == nil || len(derivation.Args) == 0 || !index.IsContext(u.a.TypeOf(derivation.Args[0])) || u.mayTimeOut(derivation) {
 			break
 		}
-		signal.path = u.SignalOf(derivation.Args[0])
+		signal.path = u.a.SignalOf(derivation.Args[0])
 		root = signal.path.Root
 	}
-	if root == nil || !index.IsParameter(root) || u.Owner(root) != callee {
+	if root == nil || !index.IsParameter(root) || u.a.Owner(root) != callee {
 		return signal
 	}
-	arg, embedded := u.Passed(call, callee, root)
-	if slices.ContainsFunc(u.Assignments(root), func(each index.Assignment) bool { return u.mayTimeOut(each.Value) }) {
+	arg, embedded := u.a.Passed(call, callee, root)
+	if slices.ContainsFunc(u.a.Assignments(root), func(each index.Assignment) bool { return u.mayTimeOut(each.Value) }) {
 		arg = nil
 	}
 	if signal.path.Steps == "" {
-		signal.path = u.SignalOf(arg)
+		signal.path = u.a.SignalOf(arg)
 	} else {
-		signal.path = u.Unalias(u.PathOf(arg)).Extend(embedded + signal.path.Steps)
+		signal.path = u.a.Unalias(u.a.PathOf(arg)).Extend(embedded + signal.path.Steps)
 	}
 	return signal
 }
 
 // mayTimeOut reports whether e makes a context that can end while its parent goes on.
 func (u *unwinding) mayTimeOut(e ast.Expr) bool {
-	return u.CallTo(e, "context.WithTimeout", "context.WithDeadline", "context.WithTimeoutCause", "context.WithDeadlineCause") != nil
+	return u.a.CallTo(e, "context.WithTimeout", "context.WithDeadline", "context.WithTimeoutCause", "context.WithDeadlineCause") != nil
 }
 
 func (u *unwinding) returnTo(call *ast.CallExpr, callee *index.Func, signal stopSignal) index.Answer {
 	switch {
-	case u.FuncOf(call) == nil:
-		return index.Undecided(call, "%s runs while its package is initialised", u.Describe(callee))
-	case u.HowRun(call) == control.InGoroutine:
+	case u.a.FuncOf(call) == nil:
+		return index.Undecided(call, "%s runs while its package is initialised", u.a.Describe(callee))
+	case u.a.HowRun(call) == control.InGoroutine:
 		return u.endsUnnoticed(call)
-	case u.IsDeferred(call) && u.signal.path.Root == nil:
+	case u.a.IsDeferred(call) && u.signal.path.Root == nil:
 		return index.Refuted(call, "a deferred call leads to it, which has no caller to tell")
-	case u.IsDeferred(call):
+	case u.a.IsDeferred(call):
 		return index.Refuted(call, "the loop is itself cleanup, as a deferred call leads to it").Advise(cleanupAdvice)
 	}
-	caller := u.departureAt(WayOut{At: call, Signal: u.signalAt(call, callee, signal).path})
+	caller := u.a.departureAt(WayOut{At: call, Signal: u.signalAt(call, callee, signal).path})
 	if answer := u.followsNoMainWork(caller); !answer.Holds() {
 		return answer
 	}
@@ -154,7 +154,7 @@ func (u *unwinding) returnTo(call *ast.CallExpr, callee *index.Func, signal stop
 
 // hasNothingLeft answers whether the caller of a function with no error result only ends its goroutine afterwards.
 func (u *unwinding) hasNothingLeft(caller *departure, callee *index.Func) index.Answer {
-	if caller.fn.Sig.Results().Len() > 0 || u.Repeats(caller.at) {
+	if caller.fn.Sig.Results().Len() > 0 || u.a.Repeats(caller.at) {
 		return u.goesOn(callee, caller.at)
 	}
 	for _, s := range caller.steps() {
@@ -162,7 +162,7 @@ func (u *unwinding) hasNothingLeft(caller *departure, callee *index.Func) index.
 			return u.goesOn(callee, caller.at)
 		}
 	}
-	if caller.fn.Decl != nil && len(u.Callers(caller.fn).Calls)+len(u.Callers(caller.fn).Values) == 0 {
+	if caller.fn.Decl != nil && len(u.a.Callers(caller.fn).Calls)+len(u.a.Callers(caller.fn).Values) == 0 {
 		return u.goesOn(callee, caller.at)
 	}
 	return u.returnFrom(caller, false)
@@ -174,7 +174,7 @@ func (u *unwinding) endsUnnoticed(start *ast.CallExpr) index.Answer {
 		return answer
 	}
 	return index.Every(slices.Values(u.unwound), func(left *departure) index.Answer {
-		defers, _ := u.DefersAt(left.at)
+		defers, _ := u.a.DefersAt(left.at)
 		return index.Every(slices.Values(defers), func(stmt *ast.DeferStmt) index.Answer {
 			if left.isTidying(stmt) || u.couldFail && left.fn.ResultIndex(u.errorReadBy(stmt)) >= 0 {
 				return index.Proved()
@@ -187,7 +187,7 @@ func (u *unwinding) endsUnnoticed(start *ast.CallExpr) index.Answer {
 // errorReadBy returns an error variable that a deferred closure looks at, or nil.
 func (u *unwinding) errorReadBy(stmt *ast.DeferStmt) *types.Var {
 	for id := range index.All[*ast.Ident](stmt) {
-		if v := u.LocalOf(id); v != nil && index.IsError(v.Type()) && !index.DeclaredIn(v, stmt) {
+		if v := u.a.LocalOf(id); v != nil && index.IsError(v.Type()) && !index.DeclaredIn(v, stmt) {
 			return v
 		}
 	}
@@ -197,14 +197,14 @@ func (u *unwinding) errorReadBy(stmt *ast.DeferStmt) *types.Var {
 // returnToLibrary answers for a call, whose body is out of sight, that fn is given to.
 func (u *unwinding) returnToLibrary(use values.Use, fn *index.Func, signal stopSignal, reported bool) index.Answer {
 	call := use.Node.(*ast.CallExpr)
-	runner := u.Callee(call)
+	runner := u.a.Callee(call)
 	switch {
 	case fn.ReturnsError() && library.ReturnsCallbackError(runner):
-		return u.returnTo(call, fn, stopSignal{Analysis: u.Analysis, path: u.signalGiven(call, fn, signal)})
+		return u.returnTo(call, fn, stopSignal{a: u.a, path: u.signalGiven(call, fn, signal)})
 	case fn.ReturnsError() && library.Spawns(runner):
 		return u.groupStops(call, signal)
 	case fn.ReturnsError() && library.CallsBack(runner):
-		return index.Undecided(call, "%s would try again on the new error", u.CalleeText(call)).
+		return index.Undecided(call, "%s would try again on the new error", u.a.CalleeText(call)).
 			Advise("have it give up on cancellation first")
 	case fn.ReturnsError():
 		return index.Proved()
@@ -227,8 +227,8 @@ func (u *unwinding) returnToLibrary(use values.Use, fn *index.Func, signal stopS
 // signalGiven returns the signal that a call which runs fn is given, if that is the one that fn leaves on.
 func (u *unwinding) signalGiven(call *ast.CallExpr, fn *index.Func, signal stopSignal) index.Path {
 	for _, arg := range call.Args {
-		if signal.is(arg) || fn.ParamIndex(signal.path.Root) >= 0 && index.IsContext(u.TypeOf(arg)) {
-			return u.SignalOf(arg)
+		if signal.is(arg) || fn.ParamIndex(signal.path.Root) >= 0 && index.IsContext(u.a.TypeOf(arg)) {
+			return u.a.SignalOf(arg)
 		}
 	}
 	return index.Path{}
@@ -237,10 +237,10 @@ func (u *unwinding) signalGiven(call *ast.CallExpr, fn *index.Func, signal stopS
 // groupStops answers whether those who wait for a group stop on the error of one of its goroutines.
 func (u *unwinding) groupStops(spawn *ast.CallExpr, signal stopSignal) index.Answer {
 	answer := index.Undecided(spawn, "who waits for the error of this goroutine cannot be seen")
-	if group := u.ReceiverPath(spawn).Last(); group != nil {
-		for _, use := range u.Uses(group) {
-			if wait := u.MethodAt(u.Whole(use), "Wait"); wait != nil {
-				if answer = u.stopsOnError(u.departureAt(WayOut{At: wait, Signal: signal.path}), wait); !answer.Holds() {
+	if group := u.a.ReceiverPath(spawn).Last(); group != nil {
+		for _, use := range u.a.Uses(group) {
+			if wait := u.a.MethodAt(u.a.Whole(use), "Wait"); wait != nil {
+				if answer = u.stopsOnError(u.a.departureAt(WayOut{At: wait, Signal: signal.path}), wait); !answer.Holds() {
 					return answer
 				}
 			}
@@ -257,12 +257,12 @@ func (u *unwinding) stopsOnError(caller *departure, call *ast.CallExpr) index.An
 	if answer := u.dropsNoArgument(caller, call); !answer.Holds() {
 		return answer
 	}
-	for other := range index.Own[*ast.CallExpr](u.Visited(call)) {
+	for other := range index.Own[*ast.CallExpr](u.a.Visited(call)) {
 		if !index.Contains(other, call) && !index.Contains(call, other) && caller.acts(other) {
 			return u.goesOnTo(other)
 		}
 	}
-	switch parent := u.Parent(call).(type) {
+	switch parent := u.a.Parent(call).(type) {
 	case *ast.ReturnStmt:
 		if caller.fn.ReturnsError() && parent.Results[len(parent.Results)-1] == call {
 			return u.returnFrom(caller, false)
@@ -289,8 +289,8 @@ func (u *unwinding) stopsOnError(caller *departure, call *ast.CallExpr) index.An
 }
 
 func (u *unwinding) isDropped(call *ast.CallExpr) bool {
-	_, alone := u.Parent(call).(*ast.ExprStmt)
-	target := u.AssignedTo(call, len(u.Results(call))-1)
+	_, alone := u.a.Parent(call).(*ast.ExprStmt)
+	target := u.a.AssignedTo(call, len(u.a.Results(call))-1)
 	return alone || target != nil && index.IsBlank(target)
 }
 
@@ -301,10 +301,10 @@ func (u *unwinding) dropsNoArgument(caller *departure, call *ast.CallExpr) index
 	}
 	for e := range index.All[ast.Expr](call) {
 		inner, _ := e.(*ast.CallExpr)
-		v := u.LocalOf(e)
+		v := u.a.LocalOf(e)
 		if v != nil && !index.DeclaredIn(v, call) && caller.isTaken(v) ||
-			inner != nil && inner != call && u.FuncOf(inner) == caller.fn && isWork(u.TypeOf(inner)) && caller.takes(inner) {
-			return index.Refuted(call, "a caller has taken %s for this call, and leaving would drop it", u.Brief(e)).
+			inner != nil && inner != call && u.a.FuncOf(inner) == caller.fn && isWork(u.a.TypeOf(inner)) && caller.takes(inner) {
+			return index.Refuted(call, "a caller has taken %s for this call, and leaving would drop it", u.a.Brief(e)).
 				Advise("decide what becomes of it on cancellation")
 		}
 	}

@@ -165,10 +165,10 @@ func (a *Analysis) WorksBeforeCheck(at ast.Node, c *StopCheck) bool {
 // so what counts is the code between the way out and the check, and that the same things are pending at both.
 func (d *departure) canRepeatCheck() index.Answer {
 	c := d.like
-	if answer := d.signalLasts(c); !d.CanCopyBranch(c, d.at) && !answer.Holds() {
+	if answer := d.a.signalLasts(c); !d.a.CanCopyBranch(c, d.at) && !answer.Holds() {
 		return answer
 	}
-	if !d.CanCopyBranch(c, d.at) && d.CheckComesNext(c, d.at) {
+	if !d.a.CanCopyBranch(c, d.at) && d.a.CheckComesNext(c, d.at) {
 		return index.Proved() // waking early changes nothing else
 	}
 	questions := []func() index.Answer{d.branchIsDue, d.leavesNothingOpen, d.canGetToBranch, d.checkIsUnconditional}
@@ -208,20 +208,20 @@ func (a *Analysis) signalLasts(c *StopCheck) index.Answer {
 // canGetToBranch answers whether the check's branch can be copied, or else be reached with a continue.
 func (d *departure) canGetToBranch() index.Answer {
 	c := d.like
-	if !d.CanCopyBranch(c, d.at) {
-		if c.Loop == d.LoopOf(d.at) && (len(c.Branch) == 0 || c.Node == index.LoopBody(c.Loop).List[0]) {
+	if !d.a.CanCopyBranch(c, d.at) {
+		if c.Loop == d.a.LoopOf(d.at) && (len(c.Branch) == 0 || c.Node == index.LoopBody(c.Loop).List[0]) {
 			return index.Proved()
 		}
 		return index.Refuted(c.Node, "the loop leaves on cancellation in a way that a select here cannot repeat").
 			Advise("label the loop, and break out of it")
 	}
 	for _, s := range d.steps() {
-		if _, counts := s.node.(*ast.IncDecStmt); counts && d.Parent(s.node) == c.Loop || index.Contains(c.Node, s.node) {
+		if _, counts := s.node.(*ast.IncDecStmt); counts && d.a.Parent(s.node) == c.Loop || index.Contains(c.Node, s.node) {
 			continue
 		}
 		for _, target := range index.AssignedBy(s.node) {
-			v := d.PathOf(target).Root
-			if v != nil && v != c.Err && d.branchReads(target) && d.Reaches(s.node, c.isTest, d.isSite) {
+			v := d.a.PathOf(target).Root
+			if v != nil && v != c.Err && d.branchReads(target) && d.a.Reaches(s.node, c.isTest, d.isSite) {
 				return index.Refuted(c.Node, "the loop's own branch for cancellation uses %s, which the pass sets after the %s",
 					v.Name(), d.siteName()).
 					Advise("write a select that does without it")
@@ -233,9 +233,9 @@ func (d *departure) canGetToBranch() index.Answer {
 
 // branchReads reports whether the part of the check's branch that is copied reads a place.
 func (d *departure) branchReads(place ast.Expr) bool {
-	v := cmp.Or(d.VarOf(place), d.PathOf(place).Root)
+	v := cmp.Or(d.a.VarOf(place), d.a.PathOf(place).Root)
 	return slices.ContainsFunc(d.like.Branch, func(stmt ast.Stmt) bool {
-		return !d.IsSpent(stmt, d.like, d.at) && index.Some(index.Own[ast.Stmt](stmt), func(part ast.Stmt) bool { return d.reads(part, v) })
+		return !d.a.IsSpent(stmt, d.like, d.at) && index.Some(index.Own[ast.Stmt](stmt), func(part ast.Stmt) bool { return d.reads(part, v) })
 	})
 }
 
@@ -244,20 +244,20 @@ func (d *departure) reads(n ast.Node, v *types.Var) bool {
 	if stmt, ok := n.(*ast.ReturnStmt); ok && len(stmt.Results) == 0 {
 		return d.fn.ResultIndex(v) >= 0
 	}
-	return d.Mentions(n, v)
+	return d.a.Mentions(n, v)
 }
 
 // checkIsUnconditional answers whether the check is not put off until something else is so, such as a queue being empty.
 func (d *departure) checkIsUnconditional() index.Answer {
-	here := d.Guards(d.at)
-	for _, guard := range d.Guards(d.like.test) {
-		if x, _ := d.NilTest(guard); x != nil && index.IsError(d.TypeOf(x)) || slices.Contains(here, guard) {
+	here := d.a.Guards(d.at)
+	for _, guard := range d.a.Guards(d.like.test) {
+		if x, _ := d.a.NilTest(guard); x != nil && index.IsError(d.a.TypeOf(x)) || slices.Contains(here, guard) {
 			continue
 		}
-		if index.Contains(index.LoopBody(d.like.Loop), guard.Expr) && d.Reaches(d.at, d.isSite, func(m control.Move) bool {
+		if index.Contains(index.LoopBody(d.like.Loop), guard.Expr) && d.a.Reaches(d.at, d.isSite, func(m control.Move) bool {
 			return d.like.isTest(m) || m.Outside(d.like.Loop)
 		}) {
-			return index.Refuted(guard.Expr, "whether the loop heeds cancellation depends on %s", d.Brief(guard.Expr)).
+			return index.Refuted(guard.Expr, "whether the loop heeds cancellation depends on %s", d.a.Brief(guard.Expr)).
 				Advise("select on it here under the same condition")
 		}
 	}
@@ -266,26 +266,26 @@ func (d *departure) checkIsUnconditional() index.Answer {
 
 // branchIsDue answers whether what the check's branch releases is also held at the way out.
 func (d *departure) branchIsDue() index.Answer {
-	if !d.CanCopyBranch(d.like, d.at) {
+	if !d.a.CanCopyBranch(d.like, d.at) {
 		return index.Proved()
 	}
 	// These run after the check has let the loop go on, and before the way out.
 	var since []ast.Node
-	control.WalkBack(d.Control, d.at, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
+	control.WalkBack(d.a.Control, d.at, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
 		if m.Node != nil && !d.like.isTest(m) {
 			since = append(since, m.Node)
 		}
 		return none, !d.like.isTest(m) && !m.Outside(d.like.Loop) && !d.isSite(m)
 	})
 	for _, stmt := range d.like.Branch {
-		if d.IsSpent(stmt, d.like, d.at) || !d.acts(stmt) && len(d.lockEffects(stmt)) == 0 {
+		if d.a.IsSpent(stmt, d.like, d.at) || !d.acts(stmt) && len(d.lockEffects(stmt)) == 0 {
 			continue
 		}
 		repeats := func(n ast.Node) bool {
-			return index.Contains(d.like.Loop, n) && d.CanFollow(d.like.test, n) && d.releasesSame(stmt, n)
+			return index.Contains(d.like.Loop, n) && d.a.CanFollow(d.like.test, n) && d.releasesSame(stmt, n)
 		}
 		if slices.ContainsFunc(since, repeats) || slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return d.acquiresFor(s.node, stmt) }) {
-			return index.Refuted(stmt, "the loop's own branch for cancellation runs %s, which is not due here", d.Brief(stmt)).
+			return index.Refuted(stmt, "the loop's own branch for cancellation runs %s, which is not due here", d.a.Brief(stmt)).
 				Advise("write a select that does without it")
 		}
 	}
@@ -294,12 +294,12 @@ func (d *departure) branchIsDue() index.Answer {
 
 // releasesSame reports whether n does what stmt does, or unlocks, closes or signals the same thing.
 func (d *departure) releasesSame(stmt ast.Stmt, n ast.Node) bool {
-	if index.Some(index.Own[ast.Stmt](stmt), func(part ast.Stmt) bool { return d.Spelling(part) == d.Spelling(n) && d.acts(n) }) {
+	if index.Some(index.Own[ast.Stmt](stmt), func(part ast.Stmt) bool { return d.a.Spelling(part) == d.a.Spelling(n) && d.acts(n) }) {
 		return true
 	}
 	return slices.ContainsFunc(d.effectsOf(stmt), func(e effects.Effect) bool {
 		return e.Kind.Has(effects.Unlocks|effects.Closes|effects.Signals) && e.Subject != nil && d.netEffect(stmt, e) &&
-			d.Mentions(n, e.Path.Root) && slices.ContainsFunc(d.effectsOf(n), func(other effects.Effect) bool {
+			d.a.Mentions(n, e.Path.Root) && slices.ContainsFunc(d.effectsOf(n), func(other effects.Effect) bool {
 			return other.Kind == e.Kind && other.Subject == e.Subject && d.netEffect(n, other)
 		})
 	})
@@ -314,7 +314,7 @@ func (d *departure) netEffect(n ast.Node, e effects.Effect) bool {
 func (d *departure) acquiresFor(n ast.Node, stmt ast.Stmt) bool {
 	return slices.ContainsFunc(d.effectsOf(stmt), func(e effects.Effect) bool {
 		switch {
-		case e.Subject == nil || e.Path.Root == nil || !d.Mentions(n, e.Path.Root):
+		case e.Subject == nil || e.Path.Root == nil || !d.a.Mentions(n, e.Path.Root):
 			return false
 		case e.Kind == effects.Unlocks:
 			return d.netEffect(stmt, e) && d.lockEffects(n)[e.Subject] > 0 && d.lockState(e.Subject) <= 0

@@ -18,10 +18,10 @@ type errorPath struct {
 
 // failing returns the scenario in which a call has failed with the signal's error.
 func (u *unwinding) failing(caller *departure, call *ast.CallExpr) control.Scenario {
-	failing, ended := u.Failing(call), caller.signal.ended()
+	failing, ended := u.a.Failing(call), caller.signal.ended()
 	return control.Scenario{Known: failing.Known, Decide: func(e ast.Expr, s control.Scenario) index.Truth {
 		if err, isCancellation, matches := caller.signal.classification(e); err != nil && !isCancellation && u.signal.path.Root != nil {
-			if u.LocalOf(err) != nil && u.LocalOf(err) == u.ErrorOf(call) && u.IsSet(err, s) == index.Yes {
+			if u.a.LocalOf(err) != nil && u.a.LocalOf(err) == u.a.ErrorOf(call) && u.a.IsSet(err, s) == index.Yes {
 				return index.TruthOf(!matches)
 			}
 		}
@@ -37,12 +37,12 @@ func (u *unwinding) failing(caller *departure, call *ast.CallExpr) control.Scena
 func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path errorPath, answer index.Answer) {
 	answer = index.Proved()
 	scenario, ignores := u.failing(caller, call), index.Proved()
-	if outer, ok := u.Parent(call).(*ast.CallExpr); ok {
+	if outer, ok := u.a.Parent(call).(*ast.CallExpr); ok {
 		if answer := u.exitsInOrder(caller, call, outer); !answer.Holds() {
 			return path, answer
 		}
 	}
-	if stmt, ok := u.Visited(call).(*ast.ReturnStmt); ok {
+	if stmt, ok := u.a.Visited(call).(*ast.ReturnStmt); ok {
 		return errorPath{returns: true}, u.passesErrorOn(caller, stmt, scenario)
 	}
 	caller.signal.simulate(call, scenario, func(m control.Move, s control.Scenario) bool {
@@ -69,23 +69,23 @@ func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path err
 
 // handlesCancellation reports whether a move leads into the caller's own branch for cancellation.
 func (u *unwinding) handlesCancellation(caller *departure, m control.Move) bool {
-	if clause := caller.signal.caseIn(m.Select); clause != nil && u.LoopOf(clause) != nil {
-		return u.LeavesLoop(clause.Body, u.LoopOf(clause))
+	if clause := caller.signal.caseIn(m.Select); clause != nil && u.a.LoopOf(clause) != nil {
+		return u.a.LeavesLoop(clause.Body, u.a.LoopOf(clause))
 	}
 	if !m.Taken.Holds {
 		return false
 	}
-	branch, _ := u.Parent(m.Taken.Expr).(*ast.IfStmt)
-	if branch == nil || !u.Leaves(branch.Body.List) {
+	branch, _ := u.a.Parent(m.Taken.Expr).(*ast.IfStmt)
+	if branch == nil || !u.a.Leaves(branch.Body.List) {
 		return false
 	}
-	if loop := u.LoopOf(branch); loop != nil && !u.LeavesLoop(branch.Body.List, loop) {
+	if loop := u.a.LoopOf(branch); loop != nil && !u.a.LeavesLoop(branch.Body.List, loop) {
 		return false
 	}
 	return index.Some(index.Own[ast.Expr](m.Taken.Expr), func(e ast.Expr) bool {
 		err, isCancellation, matches := caller.signal.classification(e)
-		_, negated := u.Parent(e).(*ast.UnaryExpr)
-		return caller.signal.isErr(e) && err == nil && u.Holds(m.Taken, caller.signal.ended()) == index.Yes ||
+		_, negated := u.a.Parent(e).(*ast.UnaryExpr)
+		return caller.signal.isErr(e) && err == nil && u.a.Holds(m.Taken, caller.signal.ended()) == index.Yes ||
 			isCancellation && matches && !negated
 	})
 }
@@ -93,7 +93,7 @@ func (u *unwinding) handlesCancellation(caller *departure, m control.Move) bool 
 // passesErrorOn answers whether a return on the error's path does not report success.
 func (u *unwinding) passesErrorOn(caller *departure, stmt *ast.ReturnStmt, s control.Scenario) index.Answer {
 	switch {
-	case caller.fn.Sig.Results().Len() == 0, u.Fails(stmt, s) == index.Yes:
+	case caller.fn.Sig.Results().Len() == 0, u.a.Fails(stmt, s) == index.Yes:
 	case caller.fn.ReturnsError() && u.wrapsError(stmt, s):
 	case !u.canFinish() && u.couldFail:
 		// The call has never succeeded, so this is how the caller has always ended.
@@ -110,8 +110,8 @@ func (u *unwinding) wrapsError(stmt *ast.ReturnStmt, s control.Scenario) bool {
 		return false
 	}
 	wrapper, ok := stmt.Results[len(stmt.Results)-1].(*ast.CallExpr)
-	return ok && u.Called(wrapper) == nil && u.Fails(stmt, s) != index.No &&
-		slices.ContainsFunc(wrapper.Args, func(arg ast.Expr) bool { return index.IsError(u.TypeOf(arg)) && u.IsSet(arg, s) == index.Yes })
+	return ok && u.a.Called(wrapper) == nil && u.a.Fails(stmt, s) != index.No &&
+		slices.ContainsFunc(wrapper.Args, func(arg ast.Expr) bool { return index.IsError(u.a.TypeOf(arg)) && u.a.IsSet(arg, s) == index.Yes })
 }
 
 // fitsFailure answers whether it is right for a caller to run n when the call has failed because of cancellation.
@@ -119,17 +119,17 @@ func (u *unwinding) fitsFailure(caller *departure, call *ast.CallExpr, n ast.Nod
 	onSuccess := u.runsOnSuccess(call, n)
 	_, isTest := n.(ast.Expr)
 	switch kinds := caller.kindsOf(n); {
-	case kinds == 0 && (!onSuccess || !caller.fn.IsMain() || u.IsImplicit(n) || !u.canFinish() || isTest):
+	case kinds == 0 && (!onSuccess || !caller.fn.IsMain() || u.a.IsImplicit(n) || !u.canFinish() || isTest):
 	case kinds == 0:
 		return u.goesOnTo(n)
-	case u.wasCancelled && !onSuccess, caller.onlyCloses(n), !u.canFinish() && u.couldFail && !u.Repeats(n):
+	case u.wasCancelled && !onSuccess, caller.onlyCloses(n), !u.canFinish() && u.couldFail && !u.a.Repeats(n):
 	case !onSuccess && (kinds&^releasingEffects == 0 || caller.actsOnlyBy(n, library.AnswersRequest)):
 	case !onSuccess && kinds == effects.Sends && !u.canFinish():
 	case onSuccess && caller.fn.ReturnsError() && (kinds&^releasingEffects == 0 || kinds == effects.Writes || u.couldFail && u.isOptIn(call, n)):
 	case onSuccess:
 		return u.goesOnTo(n)
 	default:
-		return index.Undecided(n, "a caller would take %s, and run %s", u.mistake(), u.Brief(n)).
+		return index.Undecided(n, "a caller would take %s, and run %s", u.mistake(), u.a.Brief(n)).
 			Advise("have it tell the two apart first")
 	}
 	return index.Proved()
@@ -137,17 +137,17 @@ func (u *unwinding) fitsFailure(caller *departure, call *ast.CallExpr, n ast.Nod
 
 // exitsInOrder answers whether n, if it ends the process over the new error, cuts no orderly shutdown short.
 func (u *unwinding) exitsInOrder(caller *departure, call *ast.CallExpr, n ast.Node) index.Answer {
-	handsOn := index.Contains(n, call) || u.ErrorOf(call) != nil && u.Mentions(n, u.ErrorOf(call))
+	handsOn := index.Contains(n, call) || u.a.ErrorOf(call) != nil && u.a.Mentions(n, u.a.ErrorOf(call))
 	if u.wasCancelled || u.signal.path.Root == nil && !u.hung || !handsOn && u.runsOnSuccess(call, n) {
 		return index.Proved()
 	}
 	const advice = "have it tell cancellation from a failure first"
 	for _, e := range u.effectsOf(n) {
 		exit, _ := e.Node.(*ast.CallExpr)
-		if e.Kind != effects.Exits || exit == nil || e.Frame.Entered(u.Called(call)) || e.Frame.Depth() > 2 {
+		if e.Kind != effects.Exits || exit == nil || e.Frame.Entered(u.a.Called(call)) || e.Frame.Depth() > 2 {
 			continue
 		}
-		if name := u.ObjectOf(exit.Fun); name != nil && library.IsPanicName(name.Name()) {
+		if name := u.a.ObjectOf(exit.Fun); name != nil && library.IsPanicName(name.Name()) {
 			return index.Refuted(e.Site(), "a caller would panic on the new error").Advise(advice)
 		}
 		if skipped := u.cutShortBy(n, 0); skipped != "" {
@@ -160,23 +160,23 @@ func (u *unwinding) exitsInOrder(caller *departure, call *ast.CallExpr, n ast.No
 // cutShortBy says what an exit at n would keep from running, here or in a caller; or returns "".
 func (u *unwinding) cutShortBy(n ast.Node, depth int) string {
 	const maxDepth, others = 4, "the shutdown of the other goroutines"
-	at := u.departureAt(WayOut{At: n})
-	defers, _ := u.DefersAt(n)
+	at := u.a.departureAt(WayOut{At: n})
+	defers, _ := u.a.DefersAt(n)
 	for _, stmt := range defers {
-		cancels := library.IsCancelFunc(u.TypeOf(stmt.Call.Fun))
-		if at.acts(stmt) && !cancels && (!at.isTidying(stmt) || u.Called(stmt.Call) != nil && !u.recovers(stmt)) {
-			return "the deferred " + u.Brief(stmt.Call)
+		cancels := library.IsCancelFunc(u.a.TypeOf(stmt.Call.Fun))
+		if at.acts(stmt) && !cancels && (!at.isTidying(stmt) || u.a.Called(stmt.Call) != nil && !u.recovers(stmt)) {
+			return "the deferred " + u.a.Brief(stmt.Call)
 		}
 	}
 	if at.fn.IsMain() || depth == maxDepth {
 		return ""
 	}
-	runs := u.InvocationsOf(at.fn)
+	runs := u.a.InvocationsOf(at.fn)
 	for _, call := range runs.Calls {
-		if u.HowRun(call) == control.InGoroutine {
+		if u.a.HowRun(call) == control.InGoroutine {
 			return others
 		}
-		if u.FuncOf(call) == nil {
+		if u.a.FuncOf(call) == nil {
 			continue
 		}
 		if skipped := u.cutShortBy(call, depth+1); skipped != "" {
@@ -184,7 +184,7 @@ func (u *unwinding) cutShortBy(n ast.Node, depth int) string {
 		}
 	}
 	for _, handover := range runs.Handovers {
-		if call := handover.Node.(*ast.CallExpr); u.Spawns(call) {
+		if call := handover.Node.(*ast.CallExpr); u.a.Spawns(call) {
 			return others
 		}
 	}
@@ -199,18 +199,18 @@ func (u *unwinding) mistake() string {
 }
 
 func (u *unwinding) goesOnTo(n ast.Node) index.Answer {
-	return index.Refuted(n, "a caller goes on to %s in spite of the error", u.Brief(n)).Advise("have it stop on cancellation first")
+	return index.Refuted(n, "a caller goes on to %s in spite of the error", u.a.Brief(n)).Advise("have it stop on cancellation first")
 }
 
 func (u *unwinding) runsOnSuccess(call *ast.CallExpr, n ast.Node) (runs bool) {
-	succeeded := control.Scenario{Known: control.Known{}.With(u.ErrorOf(call), index.No)}
+	succeeded := control.Scenario{Known: control.Known{}.With(u.a.ErrorOf(call), index.No)}
 	succeeded.Decide = func(e ast.Expr, _ control.Scenario) index.Truth {
 		if e == call {
 			return index.No
 		}
 		return index.Unknown
 	}
-	control.Simulate(u.Control, call, succeeded, func(m control.Move, _ control.Scenario) bool {
+	control.Simulate(u.a.Control, call, succeeded, func(m control.Move, _ control.Scenario) bool {
 		runs = runs || m.Runs(n) || m.Enter != nil && u.nodeOf(m) == n
 		return !runs && !m.Runs(call)
 	})
@@ -219,9 +219,9 @@ func (u *unwinding) runsOnSuccess(call *ast.CallExpr, n ast.Node) (runs bool) {
 
 // isOptIn reports whether n runs only if another result of the call asks for it, as in "if modified { save() }".
 func (u *unwinding) isOptIn(call *ast.CallExpr, n ast.Node) bool {
-	return slices.ContainsFunc(u.Guards(n), func(c control.Condition) bool {
-		for i := range len(u.Results(call)) - 1 {
-			if v := u.LocalOf(u.AssignedTo(call, i)); v != nil && c.Holds && u.Mentions(c.Expr, v) {
+	return slices.ContainsFunc(u.a.Guards(n), func(c control.Condition) bool {
+		for i := range len(u.a.Results(call)) - 1 {
+			if v := u.a.LocalOf(u.a.AssignedTo(call, i)); v != nil && c.Holds && u.a.Mentions(c.Expr, v) {
 				return true
 			}
 		}
@@ -236,7 +236,7 @@ func (u *unwinding) skipsNothingOwed(caller *departure, path errorPath) index.An
 		return index.Proved()
 	}
 	for _, s := range caller.steps() {
-		if s.phase == laterPass || slices.ContainsFunc(path.nodes, func(n ast.Node) bool { return u.Spelling(n) == u.Spelling(s.node) }) {
+		if s.phase == laterPass || slices.ContainsFunc(path.nodes, func(n ast.Node) bool { return u.a.Spelling(n) == u.a.Spelling(s.node) }) {
 			continue
 		}
 		answer := index.InTurn(func() index.Answer {
@@ -248,7 +248,7 @@ func (u *unwinding) skipsNothingOwed(caller *departure, path errorPath) index.An
 			return caller.isNotOwed(s)
 		}, func() index.Answer { return caller.completesNothing(s) }, func() index.Answer { return caller.dropsNothing(s) })
 		if !answer.Holds() {
-			answer.Why = "in its caller " + u.Describe(caller.fn) + ", " + answer.Why
+			answer.Why = "in its caller " + u.a.Describe(caller.fn) + ", " + answer.Why
 			return answer
 		}
 	}

@@ -83,7 +83,7 @@ func (d *departure) holdsNothingForReceiver() index.Answer {
 	}
 	for _, n := range d.earlier {
 		if _, deferred := n.(*ast.DeferStmt); !deferred && d.kindsOf(n).Has(effects.Counts) {
-			return index.Refuted(n, "%s is left for the receiver to make good", d.Brief(n)).
+			return index.Refuted(n, "%s is left for the receiver to make good", d.a.Brief(n)).
 				Advise("select on the stop signal too, and undo that in its case")
 		}
 	}

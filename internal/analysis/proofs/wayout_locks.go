@@ -30,7 +30,7 @@ func (d *departure) lockEffects(n ast.Node) map[*types.Var]int {
 // lockState says whether the function has last locked (1) or unlocked (-1) a mutex by the way out.
 // It is -1 if any path has, and 0 if none touches it.
 func (d *departure) lockState(mutex *types.Var) (state int) {
-	control.WalkBack(d.Control, d.at, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
+	control.WalkBack(d.a.Control, d.at, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
 		if _, deferred := m.Node.(*ast.DeferStmt); m.Node == nil || deferred || d.lockEffects(m.Node)[mutex] == 0 {
 			return none, true
 		}
@@ -48,7 +48,7 @@ func (d *departure) holdsNoLock() index.Answer {
 	var mutexes []*types.Var
 	for _, s := range d.steps() {
 		for _, e := range d.effectsOf(s.node) {
-			own := e.Kind == effects.Unlocks && !e.Frame.Entered(d.Owner(e.Path.Root))
+			own := e.Kind == effects.Unlocks && !e.Frame.Entered(d.a.Owner(e.Path.Root))
 			if (own || d.lockEffects(s.node)[e.Subject] != 0) && !slices.Contains(mutexes, e.Subject) {
 				mutexes = append(mutexes, e.Subject)
 			}
@@ -64,12 +64,12 @@ func (d *departure) isInBalance(mutex *types.Var) index.Answer {
 	}
 	letGo := index.Refuted(nil, "%s is unlocked for the %s, and must be locked again before the function returns", name, d.siteName()).
 		Advise("select on the context, then lock it")
-	defers, _ := d.DefersAt(d.at)
+	defers, _ := d.a.DefersAt(d.at)
 	if slices.ContainsFunc(defers, func(stmt *ast.DeferStmt) bool { return d.lockEffects(stmt)[mutex] < 0 }) && d.lockState(mutex) < 0 {
 		return letGo
 	}
 	held := d.lockState(mutex) > 0
-	control.Walk(d.Control, d.at, false, func(locked bool, m control.Move) (bool, bool) {
+	control.Walk(d.a.Control, d.at, false, func(locked bool, m control.Move) (bool, bool) {
 		if !answer.Holds() || d.isSite(m) {
 			return locked, false
 		}
@@ -97,6 +97,6 @@ func (d *departure) unlocks(n ast.Node, mutex *types.Var) bool {
 }
 
 func (d *departure) branchUnlocks(mutex *types.Var) bool {
-	return d.like != nil && d.CanCopyBranch(d.like, d.at) && d.lockState(mutex) > 0 &&
+	return d.like != nil && d.a.CanCopyBranch(d.like, d.at) && d.lockState(mutex) > 0 &&
 		slices.ContainsFunc(d.like.Branch, func(stmt ast.Stmt) bool { return d.lockEffects(stmt)[mutex] < 0 })
 }

@@ -31,7 +31,7 @@ func (d *departure) completesNothing(s skippedStep) index.Answer {
 			return d.wouldSkip(s.node)
 		}
 		return index.Refuted(nil, "the %s separates two steps (%s and %s), and leaving would do only the first",
-			d.siteName(), d.Where(first), d.Where(s.node)).
+			d.siteName(), d.a.Where(first), d.a.Where(s.node)).
 			Advise("decide whether the second must still run")
 	}
 	return index.Proved()
@@ -39,7 +39,7 @@ func (d *departure) completesNothing(s skippedStep) index.Answer {
 
 // earlierInPass lists the nodes that the current pass may have run.
 func (d *departure) earlierInPass() (nodes []ast.Node) {
-	control.WalkBack(d.Control, d.at, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
+	control.WalkBack(d.a.Control, d.at, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
 		jump, _ := m.Node.(*ast.BranchStmt)
 		if m.Node != nil && !d.cycle[m.Node] || d.loop == nil && jump != nil && jump.Tok == token.GOTO {
 			return none, false
@@ -81,17 +81,17 @@ func (d *departure) isAskedAgain(n ast.Node) bool {
 	assign, ok := n.(*ast.AssignStmt)
 	return ok && !d.isForEffect(n) && slices.ContainsFunc(d.earlier, func(earlier ast.Node) bool {
 		first, ok := earlier.(*ast.AssignStmt)
-		return ok && !d.cycle[earlier] && d.Spelling(first.Rhs[0]) == d.Spelling(assign.Rhs[0])
+		return ok && !d.cycle[earlier] && d.a.Spelling(first.Rhs[0]) == d.a.Spelling(assign.Rhs[0])
 	})
 }
 
 // writeSame reports whether two steps write one field or variable.
 func (d *departure) writeSame(first, second ast.Node) bool {
 	return slices.ContainsFunc(d.effectsOf(second), func(e effects.Effect) bool {
-		if e.Kind != effects.Writes || e.Subject == nil || e.Frame.Entered(d.Owner(e.Path.Root)) {
+		if e.Kind != effects.Writes || e.Subject == nil || e.Frame.Entered(d.a.Owner(e.Path.Root)) {
 			return false
 		}
-		near := e.Path.Root != nil && d.Mentions(first, e.Path.Root) || d.areRelated(first, second)
+		near := e.Path.Root != nil && d.a.Mentions(first, e.Path.Root) || d.areRelated(first, second)
 		return near && slices.ContainsFunc(d.effectsOf(first), func(other effects.Effect) bool {
 			return other.Kind == effects.Writes && other.Subject == e.Subject
 		})
@@ -100,16 +100,16 @@ func (d *departure) writeSame(first, second ast.Node) bool {
 
 // areRelated reports whether first is made for its effect, on something that second acts on too.
 func (d *departure) areRelated(first, second ast.Node) bool {
-	if d.Spelling(first) == d.Spelling(second) && d.cycle[second] {
+	if d.a.Spelling(first) == d.a.Spelling(second) && d.cycle[second] {
 		return false
 	}
 	for a := range index.Own[*ast.CallExpr](first) {
 		for b := range index.Own[*ast.CallExpr](second) {
-			if library.Logs(d.Index, a) || library.Logs(d.Index, b) {
+			if library.Logs(d.a.Index, a) || library.Logs(d.a.Index, b) {
 				continue
 			}
 			// Steps such as "old := setLevel(debug)" and "setLevel(old)", or "pause()" and "resume(ctx)".
-			if d.ObjectOf(a.Fun) != nil && d.ObjectOf(a.Fun) == d.ObjectOf(b.Fun) && !d.cycle[second] && d.isForEffect(second) ||
+			if d.a.ObjectOf(a.Fun) != nil && d.a.ObjectOf(a.Fun) == d.a.ObjectOf(b.Fun) && !d.cycle[second] && d.isForEffect(second) ||
 				d.isForEffect(first) && d.isForEffect(second) && len(d.operandsOf(a))+len(d.operandsOf(b)) == 0 {
 				return true
 			}
@@ -134,15 +134,15 @@ func (d *departure) shareOperand(first, second ast.Node) bool {
 
 // operandsOf lists the receiver and arguments of a call, but for contexts, errors and the like.
 func (d *departure) operandsOf(call *ast.CallExpr) (operands []index.Path) {
-	if library.Logs(d.Index, call) {
+	if library.Logs(d.a.Index, call) {
 		return nil
 	}
-	holder := d.Receiver(call)
-	if selector, ok := call.Fun.(*ast.SelectorExpr); ok && d.Selection(selector) != nil {
+	holder := d.a.Receiver(call)
+	if selector, ok := call.Fun.(*ast.SelectorExpr); ok && d.a.Selection(selector) != nil {
 		holder = selector.X
 	}
 	for _, e := range append(slices.Clone(call.Args), holder) {
-		if p := d.Unalias(d.PathOf(e)); p.Root != nil && isWork(d.TypeOf(e)) {
+		if p := d.a.Unalias(d.a.PathOf(e)); p.Root != nil && isWork(d.a.TypeOf(e)) {
 			operands = append(operands, p)
 		}
 	}
@@ -167,16 +167,16 @@ func (d *departure) hasBegunNothing() index.Answer {
 			continue
 		}
 		succeeded := control.Scenario{Decide: func(e ast.Expr, _ control.Scenario) index.Truth {
-			if index.Contains(n, e) && index.IsError(d.TypeOf(e)) && d.LocalOf(e) == nil {
+			if index.Contains(n, e) && index.IsError(d.a.TypeOf(e)) && d.a.LocalOf(e) == nil {
 				return index.No
 			}
 			return index.Unknown
 		}}
 		for _, target := range index.AssignedBy(n) {
-			succeeded.Known = succeeded.Known.With(d.LocalOf(target), index.No)
+			succeeded.Known = succeeded.Known.With(d.a.LocalOf(target), index.No)
 		}
 		if !d.canFailFrom(n, succeeded, nil) {
-			return index.Undecided(n, "the function never fails once it has run %s, so its callers may not clean up after that", d.Brief(n)).
+			return index.Undecided(n, "the function never fails once it has run %s, so its callers may not clean up after that", d.a.Brief(n)).
 				Advise("undo it in a select's case for cancellation")
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // earlierAnywhere is earlier with, for a function literal, what the functions around it do before they make it.
 func (d *departure) earlierAnywhere() []ast.Node {
 	nodes := slices.Clone(d.earlier)
-	for fn := d.fn; fn.Decl == nil && d.FuncOf(fn.Node) != nil; fn = d.FuncOf(fn.Node) {
+	for fn := d.fn; fn.Decl == nil && d.a.FuncOf(fn.Node) != nil; fn = d.a.FuncOf(fn.Node) {
 		nodes = append(nodes, slices.DeleteFunc(d.nodesBefore(fn.Node, nil), func(n ast.Node) bool { return index.Contains(n, fn.Node) })...)
 	}
 	return nodes
@@ -22,17 +22,17 @@ func (d *departure) earlierAnywhere() []ast.Node {
 
 // isDeferredEarlier reports whether a defer statement that has surely run by the way out sees to v.
 func (d *departure) isDeferredEarlier(v *types.Var) bool {
-	defers, sure := d.DefersAt(d.at)
+	defers, sure := d.a.DefersAt(d.at)
 	return slices.ContainsFunc(defers, func(stmt *ast.DeferStmt) bool {
-		return sure[stmt] && d.Mentions(stmt, v) && !library.Logs(d.Index, stmt.Call)
+		return sure[stmt] && d.a.Mentions(stmt, v) && !library.Logs(d.a.Index, stmt.Call)
 	})
 }
 
 // dropsNothing answers whether a step neither deals with, nor hands on, a value that the function holds at the way out.
 func (d *departure) dropsNothing(s skippedStep) index.Answer {
 	for id := range index.All[*ast.Ident](s.node) {
-		v := d.LocalOf(id)
-		if v == nil || d.IsTarget(id) || index.DeclaredIn(v, s.node) || !isWork(v.Type()) || !d.carries(v, s.node) {
+		v := d.a.LocalOf(id)
+		if v == nil || d.a.IsTarget(id) || index.DeclaredIn(v, s.node) || !isWork(v.Type()) || !d.carries(v, s.node) {
 			continue
 		}
 		handedOn, worked := d.isHandedOn(id, s.node), d.isWorkedOn(id, s.node)
@@ -44,7 +44,7 @@ func (d *departure) dropsNothing(s skippedStep) index.Answer {
 		case source == nil && handedOn:
 			source = d.starterOf(v)
 		case source == nil:
-		case s.phase != restOfPass && d.cycle[source] && d.Dominates(source, d.at) && !d.accumulates(v):
+		case s.phase != restOfPass && d.cycle[source] && d.a.Dominates(source, d.at) && !d.accumulates(v):
 			continue // each pass replaces it, so the loop drops it too
 		}
 		switch {
@@ -76,31 +76,31 @@ func isWork(t types.Type) bool {
 
 func (d *departure) makerText(source ast.Node) string {
 	for call := range index.Own[*ast.CallExpr](source) {
-		return d.CalleeText(call)
+		return d.a.CalleeText(call)
 	}
-	return d.Brief(source)
+	return d.a.Brief(source)
 }
 
 func (d *departure) accumulates(v *types.Var) bool {
-	return slices.ContainsFunc(d.Assignments(v), func(each index.Assignment) bool { return d.buildsOn(each.Node, v) })
+	return slices.ContainsFunc(d.a.Assignments(v), func(each index.Assignment) bool { return d.buildsOn(each.Node, v) })
 }
 
 // isHandedOn reports whether a step returns or stores id, or makes from it a value that a later step may.
 func (d *departure) isHandedOn(id *ast.Ident, step ast.Node) bool {
 	switch step := step.(type) {
 	case *ast.ReturnStmt:
-		return slices.ContainsFunc(step.Results, func(e ast.Expr) bool { return index.Contains(e, id) && !index.IsError(d.TypeOf(e)) })
+		return slices.ContainsFunc(step.Results, func(e ast.Expr) bool { return index.Contains(e, id) && !index.IsError(d.a.TypeOf(e)) })
 	case *ast.AssignStmt:
 		return !d.cycle[step] && slices.ContainsFunc(step.Rhs, func(e ast.Expr) bool { return index.Contains(e, id) }) &&
 			(!d.acts(step) || d.kindsOf(step) == effects.Writes) &&
-			slices.ContainsFunc(step.Lhs, func(e ast.Expr) bool { return !index.IsBlank(e) && isWork(d.TypeOf(e)) })
+			slices.ContainsFunc(step.Lhs, func(e ast.Expr) bool { return !index.IsBlank(e) && isWork(d.a.TypeOf(e)) })
 	}
 	return false
 }
 
 // isWorkedOn reports whether a step sends id or passes it to a call, and would do so even after the signal has ended.
 func (d *departure) isWorkedOn(id *ast.Ident, step ast.Node) bool {
-	for parent, child := range d.Ancestors(id) {
+	for parent, child := range d.a.Ancestors(id) {
 		switch parent := parent.(type) {
 		case *ast.SendStmt:
 			return child == parent.Value
@@ -109,7 +109,7 @@ func (d *departure) isWorkedOn(id *ast.Ident, step ast.Node) bool {
 				return !d.signal.isHeededIn(step) && d.runsAfterStop(step)
 			}
 			// The methods of a client are how work gets done; those of what was received are the work.
-			if child == parent.Fun && d.acts(parent) && !d.signal.isHeededIn(step) && d.isReceived(d.LocalOf(id)) {
+			if child == parent.Fun && d.acts(parent) && !d.signal.isHeededIn(step) && d.isReceived(d.a.LocalOf(id)) {
 				return true
 			}
 		}
@@ -137,10 +137,10 @@ func (d *departure) takes(n ast.Node) bool {
 		return true
 	}
 	return index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
-		if name := d.ObjectOf(call.Fun); name != nil && library.IsTakeName(name.Name()) || library.TakesContents(d.Callee(call)) {
+		if name := d.a.ObjectOf(call.Fun); name != nil && library.IsTakeName(name.Name()) || library.TakesContents(d.a.Callee(call)) {
 			return true
 		}
-		callee := d.Called(call)
+		callee := d.a.Called(call)
 		return callee != nil && index.Some(index.Own[*ast.AssignStmt](callee.Body), func(assign *ast.AssignStmt) bool {
 			return d.isEmptiedAfter(assign)
 		})
@@ -153,22 +153,22 @@ func (d *departure) takes(n ast.Node) bool {
 //	s.pending = nil
 func (d *departure) isEmptiedAfter(n ast.Node) bool {
 	assign, ok := n.(*ast.AssignStmt)
-	if !ok || d.LocalOf(assign.Lhs[0]) == nil {
+	if !ok || d.a.LocalOf(assign.Lhs[0]) == nil {
 		return false
 	}
 	return slices.ContainsFunc(assign.Rhs, func(value ast.Expr) bool {
 		return index.Some(index.Own[ast.Expr](value), func(e ast.Expr) bool {
-			buffer := d.VarOf(e)
-			if buffer == nil || d.Owner(buffer) == d.FuncOf(n) || !isCollection(buffer.Type()) {
+			buffer := d.a.VarOf(e)
+			if buffer == nil || d.a.Owner(buffer) == d.a.FuncOf(n) || !isCollection(buffer.Type()) {
 				return false
 			}
-			return index.Some(index.Own[ast.Stmt](d.FuncOf(n).Body), func(stmt ast.Stmt) bool {
+			return index.Some(index.Own[ast.Stmt](d.a.FuncOf(n).Body), func(stmt ast.Stmt) bool {
 				removes := d.removesFrom(stmt, buffer) || index.CallStatement(stmt) != nil &&
 					slices.ContainsFunc(d.effectsOf(stmt), func(e effects.Effect) bool {
 						write, ok := e.Node.(ast.Stmt)
 						return ok && e.Subject == buffer && d.removesFrom(write, buffer)
 					})
-				return removes && (stmt == n || d.CanFollow(n, stmt))
+				return removes && (stmt == n || d.a.CanFollow(n, stmt))
 			})
 		})
 	})
@@ -176,11 +176,11 @@ func (d *departure) isEmptiedAfter(n ast.Node) bool {
 
 func (d *departure) removesFrom(stmt ast.Stmt, buffer *types.Var) bool {
 	if call := index.CallStatement(stmt); call != nil {
-		return d.CallTo(call, "delete", "clear") != nil && d.VarOf(call.Args[0]) == buffer
+		return d.a.CallTo(call, "delete", "clear") != nil && d.a.VarOf(call.Args[0]) == buffer
 	}
 	assign, ok := stmt.(*ast.AssignStmt)
-	return ok && d.CallTo(assign.Rhs[0], "append") == nil &&
-		slices.ContainsFunc(assign.Lhs, func(target ast.Expr) bool { return d.VarOf(target) == buffer })
+	return ok && d.a.CallTo(assign.Rhs[0], "append") == nil &&
+		slices.ContainsFunc(assign.Lhs, func(target ast.Expr) bool { return d.a.VarOf(target) == buffer })
 }
 
 func isCollection(t types.Type) bool {
@@ -197,7 +197,7 @@ func (d *departure) sourceOf(v *types.Var, at ast.Node, seen []*types.Var) ast.N
 	if slices.Contains(seen, v) || !isWork(v.Type()) {
 		return nil
 	}
-	reaching, _ := d.Reaching(v, at)
+	reaching, _ := d.a.Reaching(v, at)
 	for _, each := range reaching {
 		from, step := each.Value, each.Node
 		if loop, ranges := each.Node.(*ast.RangeStmt); ranges {
@@ -208,7 +208,7 @@ func (d *departure) sourceOf(v *types.Var, at ast.Node, seen []*types.Var) ast.N
 			continue
 		}
 		for id := range index.Own[*ast.Ident](from) {
-			if other := d.LocalOf(id); other != nil && (call == nil || d.CallTo(call, "append") != nil) {
+			if other := d.a.LocalOf(id); other != nil && (call == nil || d.a.CallTo(call, "append") != nil) {
 				if source := d.sourceOf(other, each.Node, append(seen, v)); source != nil {
 					return source
 				}
@@ -224,35 +224,35 @@ func (d *departure) sourceOf(v *types.Var, at ast.Node, seen []*types.Var) ast.N
 
 // hasFailedAt reports whether a call is known to have failed by the way out.
 func (d *departure) hasFailedAt(call *ast.CallExpr) bool {
-	err := d.ErrorOf(call)
-	if err == nil || d.FuncOf(call) != d.fn || d.ScenarioAt(d.at).Known.Of(err) != index.Yes && !d.isTestOf(err) {
+	err := d.a.ErrorOf(call)
+	if err == nil || d.a.FuncOf(call) != d.fn || d.a.ScenarioAt(d.at).Known.Of(err) != index.Yes && !d.isTestOf(err) {
 		return false
 	}
-	reaching, _ := d.Reaching(err, d.at)
+	reaching, _ := d.a.Reaching(err, d.at)
 	return slices.ContainsFunc(reaching, func(each index.Assignment) bool { return ast.Unparen(each.Value) == call }) &&
-		(len(reaching) == 1 || d.Dominates(call, d.at) && d.Unchanged(err, d.Visited(call), d.at))
+		(len(reaching) == 1 || d.a.Dominates(call, d.at) && d.a.Unchanged(err, d.a.Visited(call), d.at))
 }
 
 // isTestOf reports whether the way out is given by a test that leads to it when err is set.
 func (d *departure) isTestOf(err *types.Var) bool {
 	test, ok := d.at.(ast.Expr)
-	return ok && d.Implies(control.Condition{Expr: test, Holds: true}, err, false)
+	return ok && d.a.Implies(control.Condition{Expr: test, Holds: true}, err, false)
 }
 
 // isFailureTest reports whether the way out is given by a test of an error.
 func (d *departure) isFailureTest() bool {
 	test, ok := d.at.(*ast.BinaryExpr)
-	return ok && index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool { return index.IsError(d.TypeOf(e)) })
+	return ok && index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool { return index.IsError(d.a.TypeOf(e)) })
 }
 
 // isFromFailedCall reports whether v has only what a call gave beside the error that takes the way out.
 func (d *departure) isFromFailedCall(v *types.Var) bool {
-	reaching, _ := d.Reaching(v, d.at)
+	reaching, _ := d.a.Reaching(v, d.at)
 	if len(reaching) != 1 || index.IsError(v.Type()) {
 		return false
 	}
 	call, ok := ast.Unparen(reaching[0].Value).(*ast.CallExpr)
-	return ok && d.ErrorOf(call) != nil && d.isTestOf(d.ErrorOf(call)) && d.hasFailedAt(call)
+	return ok && d.a.ErrorOf(call) != nil && d.isTestOf(d.a.ErrorOf(call)) && d.hasFailedAt(call)
 }
 
 // starterOf returns an earlier step that sets the function's own value v going, as "cmd.Start()" does; or nil.
@@ -261,7 +261,7 @@ func (d *departure) starterOf(v *types.Var) ast.Node {
 		return nil
 	}
 	for _, n := range d.earlier {
-		if !d.cycle[n] && d.Mentions(n, v) && !d.IsAssigned(n, v) && d.isForEffect(n) &&
+		if !d.cycle[n] && d.a.Mentions(n, v) && !d.a.IsAssigned(n, v) && d.isForEffect(n) &&
 			d.kindsOf(n).Has(effects.Spawns|effects.Commands|effects.Unknown) {
 			return n
 		}
@@ -274,8 +274,8 @@ func (d *departure) isHandedBack(v *types.Var) bool {
 	if d.like != nil {
 		return slices.ContainsFunc(d.like.Branch, func(stmt ast.Stmt) bool { return d.reads(stmt, v) })
 	}
-	results, _ := d.FailureResults(d.at)
-	return slices.ContainsFunc(results, func(e ast.Expr) bool { return e != nil && d.Mentions(e, v) })
+	results, _ := d.a.FailureResults(d.at)
+	return slices.ContainsFunc(results, func(e ast.Expr) bool { return e != nil && d.a.Mentions(e, v) })
 }
 
 // isForEffect reports whether a step is there for what it does, and gives no value but an error.
@@ -284,7 +284,7 @@ func (d *departure) isForEffect(n ast.Node) bool {
 		return false
 	}
 	return !slices.ContainsFunc(index.AssignedBy(n), func(target ast.Expr) bool {
-		return d.LocalOf(target) != nil && !index.IsBlank(target) && !index.IsError(d.TypeOf(target))
+		return d.a.LocalOf(target) != nil && !index.IsBlank(target) && !index.IsError(d.a.TypeOf(target))
 	})
 }
 
@@ -296,10 +296,10 @@ func (d *departure) abandonsNoDelivery() index.Answer {
 		}
 		if d.isNamedAsSave(s.node) || slices.ContainsFunc(d.earlier, d.takesWork) || index.Some(index.Own[*ast.CallExpr](s.node), func(call *ast.CallExpr) bool {
 			return d.acts(call) && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
-				return d.LocalOf(index.Unaddress(arg)) != nil && isWork(d.TypeOf(arg))
+				return d.a.LocalOf(index.Unaddress(arg)) != nil && isWork(d.a.TypeOf(arg))
 			})
 		}) {
-			return index.Undecided(s.node, "%s works after cancellation too, and nobody would learn that it was given up", d.Brief(s.node)).
+			return index.Undecided(s.node, "%s works after cancellation too, and nobody would learn that it was given up", d.a.Brief(s.node)).
 				Advise("decide whether it may be dropped")
 		}
 	}
@@ -309,5 +309,5 @@ func (d *departure) abandonsNoDelivery() index.Answer {
 // takesWork reports whether n, outside the cycle, receives a value and keeps it.
 func (d *departure) takesWork(n ast.Node) bool {
 	_, assigns := n.(*ast.AssignStmt)
-	return !d.cycle[n] && (assigns || index.LoopBody(d.Parent(n)) != nil) && d.kindsOf(n).Has(effects.Receives|effects.Waits)
+	return !d.cycle[n] && (assigns || index.LoopBody(d.a.Parent(n)) != nil) && d.kindsOf(n).Has(effects.Receives|effects.Waits)
 }

@@ -33,22 +33,22 @@ func (d *departure) errorReturns() []*ast.ReturnStmt {
 	var kinds [4][]*ast.ReturnStmt
 	last := d.fn.Sig.Results().Len() - 1
 	for stmt := range index.Own[*ast.ReturnStmt](d.fn.Body) {
-		err := d.ReturnedAt(d.fn, stmt, last)
-		if len(stmt.Results) == 1 && last > 0 || err == nil || d.Fails(stmt, d.ScenarioAt(stmt)) == index.No {
+		err := d.a.ReturnedAt(d.fn, stmt, last)
+		if len(stmt.Results) == 1 && last > 0 || err == nil || d.a.Fails(stmt, d.a.ScenarioAt(stmt)) == index.No {
 			continue
 		}
-		if v := d.LocalOf(err); v != nil && len(d.Assignments(v)) == 0 && !index.IsParameter(v) {
+		if v := d.a.LocalOf(err); v != nil && len(d.a.Assignments(v)) == 0 && !index.IsParameter(v) {
 			continue
 		}
 		kind := 3
-		judged := d.LocalOf(err) != nil && slices.ContainsFunc(d.Guards(stmt), func(c control.Condition) bool {
+		judged := d.a.LocalOf(err) != nil && slices.ContainsFunc(d.a.Guards(stmt), func(c control.Condition) bool {
 			_, asks := c.Expr.(*ast.CallExpr)
-			return asks && c.Holds && d.Mentions(c.Expr, d.LocalOf(err))
+			return asks && c.Holds && d.a.Mentions(c.Expr, d.a.LocalOf(err))
 		})
-		switch sure := judged || d.IsFailure(stmt); {
+		switch sure := judged || d.a.IsFailure(stmt); {
 		case sure && d.loop != nil && index.Contains(d.loop, stmt):
 			kind = 0
-		case sure && d.CanFollow(d.at, stmt):
+		case sure && d.a.CanFollow(d.at, stmt):
 			kind = 1
 		case sure:
 			kind = 2
@@ -67,11 +67,11 @@ func (d *departure) errorReturns() []*ast.ReturnStmt {
 func (d *departure) failureResult(i int, neighbours []*ast.ReturnStmt) (ast.Expr, index.Answer) {
 	var given []ast.Expr
 	for _, stmt := range neighbours {
-		e := d.ReturnedAt(d.fn, stmt, i)
+		e := d.a.ReturnedAt(d.fn, stmt, i)
 		switch {
-		case d.isZero(e) && !d.CanFollow(d.at, stmt) && d.progressIn(i) != nil:
+		case d.isZero(e) && !d.a.CanFollow(d.at, stmt) && d.progressIn(i) != nil:
 			continue // there was no progress yet
-		case d.isZero(e), d.comesWithError(e, stmt), !d.IsFailure(stmt) && d.LocalOf(e) == nil && d.Constant(e) == nil:
+		case d.isZero(e), d.comesWithError(e, stmt), !d.a.IsFailure(stmt) && d.a.LocalOf(e) == nil && d.a.Constant(e) == nil:
 			e = nil
 		}
 		given = append(given, e)
@@ -81,7 +81,7 @@ func (d *departure) failureResult(i int, neighbours []*ast.ReturnStmt) (ast.Expr
 	}
 	e := given[0]
 	if slices.ContainsFunc(given, func(other ast.Expr) bool {
-		return (other == nil) != (e == nil) || e != nil && d.Spelling(other) != d.Spelling(e)
+		return (other == nil) != (e == nil) || e != nil && d.a.Spelling(other) != d.a.Spelling(e)
 	}) {
 		return nil, index.Undecided(neighbours[0], "the function's error returns differ in what else they give").
 			Advise("choose the results for cancellation")
@@ -89,16 +89,16 @@ func (d *departure) failureResult(i int, neighbours []*ast.ReturnStmt) (ast.Expr
 	if e == nil {
 		return nil, index.Proved()
 	}
-	if !d.Only(e, effects.Reads).Holds() || slices.ContainsFunc(d.steps(), func(s skippedStep) bool {
+	if !d.a.Only(e, effects.Reads).Holds() || slices.ContainsFunc(d.steps(), func(s skippedStep) bool {
 		targets := index.AssignedBy(s.node)
 		for address := range index.Own[*ast.UnaryExpr](s.node) {
 			targets = append(slices.Clip(targets), index.Unaddress(address))
 		}
 		return s.phase == restOfPass && slices.ContainsFunc(targets, func(target ast.Expr) bool {
-			return d.VarOf(target) != nil && d.Mentions(e, d.VarOf(target))
+			return d.a.VarOf(target) != nil && d.a.Mentions(e, d.a.VarOf(target))
 		})
 	}) {
-		return nil, index.Undecided(e, "the function's error returns also give %s, which is not settled here", d.Brief(e)).
+		return nil, index.Undecided(e, "the function's error returns also give %s, which is not settled here", d.a.Brief(e)).
 			Advise("choose the results for cancellation")
 	}
 	return e, index.Proved()
@@ -106,20 +106,20 @@ func (d *departure) failureResult(i int, neighbours []*ast.ReturnStmt) (ast.Expr
 
 // isZero reports whether e is plainly a zero value. e may be nil.
 func (d *departure) isZero(e ast.Expr) bool {
-	if e == nil || d.IsNil(e) || index.IsBlank(e) {
+	if e == nil || d.a.IsNil(e) || index.IsBlank(e) {
 		return true
 	}
 	if literal, ok := ast.Unparen(e).(*ast.CompositeLit); ok {
-		_, isStruct := d.TypeOf(e).Underlying().(*types.Struct)
+		_, isStruct := d.a.TypeOf(e).Underlying().(*types.Struct)
 		return isStruct && len(literal.Elts) == 0
 	}
-	if v := d.LocalOf(e); v != nil && !index.IsParameter(v) && len(d.Uses(v)) == len(d.returnsOf(v)) {
-		return !slices.ContainsFunc(d.Assignments(v), func(each index.Assignment) bool { return each.Value != nil })
+	if v := d.a.LocalOf(e); v != nil && !index.IsParameter(v) && len(d.a.Uses(v)) == len(d.returnsOf(v)) {
+		return !slices.ContainsFunc(d.a.Assignments(v), func(each index.Assignment) bool { return each.Value != nil })
 	}
-	if _, named := d.ObjectOf(e).(*types.Const); named && !index.IsBool(d.TypeOf(e)) {
+	if _, named := d.a.ObjectOf(e).(*types.Const); named && !index.IsBool(d.a.TypeOf(e)) {
 		return false
 	}
-	switch value := d.Constant(e); {
+	switch value := d.a.Constant(e); {
 	case value == nil:
 		return false
 	case value.Kind() == constant.Bool:
@@ -133,23 +133,23 @@ func (d *departure) isZero(e ast.Expr) bool {
 
 // returnsOf lists the uses of v that only return it.
 func (d *departure) returnsOf(v *types.Var) []*ast.Ident {
-	return slices.DeleteFunc(slices.Clone(d.Uses(v)), func(use *ast.Ident) bool {
-		_, returned := d.Parent(use).(*ast.ReturnStmt)
+	return slices.DeleteFunc(slices.Clone(d.a.Uses(v)), func(use *ast.Ident) bool {
+		_, returned := d.a.Parent(use).(*ast.ReturnStmt)
 		return !returned
 	})
 }
 
 // comesWithError reports whether a return only passes on what a call gave beside its error, as in "return conn, err".
 func (d *departure) comesWithError(e ast.Expr, stmt *ast.ReturnStmt) bool {
-	v := d.LocalOf(e)
+	v := d.a.LocalOf(e)
 	if v == nil || index.IsParameter(v) || index.IsBool(v.Type()) && d.fn.ResultIndex(v) >= 0 {
 		return false
 	}
-	reaching, _ := d.Reaching(v, stmt)
+	reaching, _ := d.a.Reaching(v, stmt)
 	return len(reaching) > 0 && !slices.ContainsFunc(reaching, func(each index.Assignment) bool {
 		call, _ := each.Value.(*ast.CallExpr)
 		_, declares := each.Node.(*ast.ValueSpec)
-		if call == nil || d.ErrorOf(call) == nil {
+		if call == nil || d.a.ErrorOf(call) == nil {
 			return !declares || each.Value != nil || len(reaching) == 1
 		}
 		// What an earlier call gave with no error is the function's to hand back.
@@ -161,13 +161,13 @@ func (d *departure) comesWithError(e ast.Expr, stmt *ast.ReturnStmt) bool {
 // built on it by the way out, or if deferred code reads it. Otherwise it returns nil.
 func (d *departure) progressIn(i int) ast.Expr {
 	for stmt := range index.Own[*ast.ReturnStmt](d.fn.Body) {
-		e := d.ReturnedAt(d.fn, stmt, i)
-		v := d.LocalOf(e)
-		if v == nil || !d.CanFollow(d.at, stmt) || index.IsParameter(v) {
+		e := d.a.ReturnedAt(d.fn, stmt, i)
+		v := d.a.LocalOf(e)
+		if v == nil || !d.a.CanFollow(d.at, stmt) || index.IsParameter(v) {
 			continue
 		}
 		if slices.ContainsFunc(d.earlier, func(n ast.Node) bool {
-			if !d.IsAssigned(n, v) || d.loop != nil && d.Parent(n) == d.loop {
+			if !d.a.IsAssigned(n, v) || d.loop != nil && d.a.Parent(n) == d.loop {
 				return false
 			}
 			return d.buildsOn(n, v) || d.raisesFlag(n) && d.fn.ResultIndex(v) >= 0 ||
@@ -181,9 +181,9 @@ func (d *departure) progressIn(i int) ast.Expr {
 
 // isFlagSetEarlier reports whether the boolean v may be true at the way out.
 func (d *departure) isFlagSetEarlier(v *types.Var) bool {
-	if !index.IsBool(v.Type()) || slices.ContainsFunc(d.Facts(d.at), func(c control.Condition) bool { return d.Says(c, v, false) }) {
+	if !index.IsBool(v.Type()) || slices.ContainsFunc(d.a.Facts(d.at), func(c control.Condition) bool { return d.a.Says(c, v, false) }) {
 		return false
 	}
-	reaching, _ := d.Reaching(v, d.at)
+	reaching, _ := d.a.Reaching(v, d.at)
 	return slices.ContainsFunc(reaching, func(each index.Assignment) bool { return d.raisesFlag(each.Node) })
 }

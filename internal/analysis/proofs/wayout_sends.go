@@ -240,16 +240,16 @@ func (a *Analysis) mayMeanComplete(signal ast.Expr) bool {
 // isStreamed reports whether n receives from a channel or a stream, whose rest is dropped anyway when the loop stops.
 func (d *departure) isStreamed(n ast.Node) bool {
 	return d.kindsOf(n).Has(effects.Receives) || index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
-		return d.ObjectOf(call.Fun) != nil && library.IsReceiveName(d.ObjectOf(call.Fun).Name())
+		return d.a.ObjectOf(call.Fun) != nil && library.IsReceiveName(d.a.ObjectOf(call.Fun).Name())
 	})
 }
 
 // leaksNoValue answers whether a send hands on nothing that the function has opened.
 func (d *departure) leaksNoValue(send *ast.SendStmt) index.Answer {
 	for e := range index.Own[ast.Expr](send.Value) {
-		_, opens := d.ValueAt(e).(*ast.CallExpr)
-		if _, isOperand := d.Parent(e).(*ast.SelectorExpr); opens && !isOperand && library.StopMethodOf(d.TypeOf(e)) != nil {
-			return index.Refuted(send, "the receiver is to close %s, which would stay open", d.Brief(e)).
+		_, opens := d.a.ValueAt(e).(*ast.CallExpr)
+		if _, isOperand := d.a.Parent(e).(*ast.SelectorExpr); opens && !isOperand && library.StopMethodOf(d.a.TypeOf(e)) != nil {
+			return index.Refuted(send, "the receiver is to close %s, which would stay open", d.a.Brief(e)).
 				Advise("write the select, and close it in the other case")
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // A stopSignal is a context or stop channel as one function sees it, and what that function does once it has ended.
 type stopSignal struct {
-	*Analysis
+	a *Analysis
 
 	path index.Path
 	// lenient takes every context and stop channel for the signal, and every call that is given one to heed it.
@@ -29,23 +29,23 @@ func (s stopSignal) derives(e ast.Expr, seen []*types.Var) bool {
 		return false
 	}
 	if s.lenient {
-		return s.IsStopSignal(e) || index.IsContext(s.TypeOf(e)) && !s.IsBackground(e)
+		return s.a.IsStopSignal(e) || index.IsContext(s.a.TypeOf(e)) && !s.a.IsBackground(e)
 	}
-	if p := s.SignalOf(e); p.Root != nil && (p == s.path || p.Steps != "" && p.Last() != nil && p.Last() == s.path.Last()) {
+	if p := s.a.SignalOf(e); p.Root != nil && (p == s.path || p.Steps != "" && p.Last() != nil && p.Last() == s.path.Last()) {
 		return true
 	}
-	if ctx := s.DoneOf(e); ctx != nil {
+	if ctx := s.a.DoneOf(e); ctx != nil {
 		return s.derives(ctx, seen)
 	}
 	if call, ok := e.(*ast.CallExpr); ok {
-		return s.CalleeName(call) != "context.WithoutCancel" && slices.ContainsFunc(s.Results(call), carriesSignal) &&
+		return s.a.CalleeName(call) != "context.WithoutCancel" && slices.ContainsFunc(s.a.Results(call), carriesSignal) &&
 			slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return s.derives(arg, seen) })
 	}
-	v := s.LocalOf(e)
+	v := s.a.LocalOf(e)
 	if v == nil || index.IsParameter(v) || !carriesSignal(v.Type()) || slices.Contains(seen, v) {
 		return false
 	}
-	assignments := s.Assignments(v)
+	assignments := s.a.Assignments(v)
 	return len(assignments) > 0 && !slices.ContainsFunc(assignments, func(each index.Assignment) bool {
 		return !s.derives(each.Value, append(seen, v))
 	})
@@ -57,27 +57,27 @@ func carriesSignal(t types.Type) bool {
 
 // isGiven reports whether e is the signal, or the request or stream whose context that is. e may be nil.
 func (s stopSignal) isGiven(e ast.Expr) bool {
-	return s.is(e) || e != nil && s.path.Last() == nil && s.Unalias(s.PathOf(e)).Covers(s.path)
+	return s.is(e) || e != nil && s.path.Last() == nil && s.a.Unalias(s.a.PathOf(e)).Covers(s.path)
 }
 
 // within returns the signal as a callee sees it, if it can.
 func (s stopSignal) within(call *ast.CallExpr, callee *index.Func) (stopSignal, bool) {
 	for v := range callee.Sig.Params().Variables() {
-		switch arg, _ := s.Passed(call, callee, v); {
+		switch arg, _ := s.a.Passed(call, callee, v); {
 		case s.is(arg):
-			return stopSignal{s.Analysis, index.Path{Root: v}, s.lenient}, true
+			return stopSignal{s.a, index.Path{Root: v}, s.lenient}, true
 		case s.isGiven(arg):
-			rest, _ := s.path.Steps.After(s.Unalias(s.PathOf(arg)).Steps)
-			return stopSignal{s.Analysis, index.Path{Root: v, Steps: rest}, s.lenient}, true
+			rest, _ := s.path.Steps.After(s.a.Unalias(s.a.PathOf(arg)).Steps)
+			return stopSignal{s.a, index.Path{Root: v, Steps: rest}, s.lenient}, true
 		}
 	}
-	holder := s.Unalias(s.ReceiverPath(call))
+	holder := s.a.Unalias(s.a.ReceiverPath(call))
 	return s, callee.Decl == nil || holder.Root != nil && (s.lenient || holder.Covers(s.path) || s.isHeldBy(callee))
 }
 
 // isHeldBy reports whether the signal is a field of fn's receiver.
 func (s stopSignal) isHeldBy(fn *index.Func) bool {
-	return s.path.Last() != nil && s.HeldField(fn, func(field *types.Var) bool { return field == s.path.Last() }) != nil
+	return s.path.Last() != nil && s.a.HeldField(fn, func(field *types.Var) bool { return field == s.path.Last() }) != nil
 }
 
 // isHeededIn reports whether n makes a call that is cut short by the signal's end.
@@ -88,24 +88,24 @@ func (s stopSignal) isHeededIn(n ast.Node) bool {
 // isHeededBy reports whether the signal's end cuts a call short. A callee that is out of sight
 // is taken to heed a signal that it is given. One that only logs with it does not.
 func (s stopSignal) isHeededBy(call *ast.CallExpr) bool {
-	if s.path.Root == nil && !s.lenient || library.Logs(s.Index, call) {
+	if s.path.Root == nil && !s.lenient || library.Logs(s.a.Index, call) {
 		return false
 	}
-	if behaviour := library.BehaviourOf(s.Callee(call)); behaviour == library.Computes || behaviour == library.Measures {
+	if behaviour := library.BehaviourOf(s.a.Callee(call)); behaviour == library.Computes || behaviour == library.Measures {
 		return false
 	}
-	given := slices.ContainsFunc(call.Args, s.isGiven) || s.isGiven(s.Receiver(call))
+	given := slices.ContainsFunc(call.Args, s.isGiven) || s.isGiven(s.a.Receiver(call))
 	// A request may be built up, as in client.Get(name).Context(ctx).Do().
-	if builder, ok := ast.Unparen(s.Receiver(call)).(*ast.CallExpr); ok && (s.lenient || s.Called(call) == nil) {
+	if builder, ok := ast.Unparen(s.a.Receiver(call)).(*ast.CallExpr); ok && (s.lenient || s.a.Called(call) == nil) {
 		given = given || s.isHeededBy(builder)
 	}
 	if s.lenient {
 		return given
 	}
-	if !given && s.path.Steps == "" && s.Callee(call) != nil {
+	if !given && s.path.Steps == "" && s.a.Callee(call) != nil {
 		return false
 	}
-	callee := s.Called(call)
+	callee := s.a.Called(call)
 	if callee == nil {
 		return given
 	}
@@ -114,7 +114,7 @@ func (s stopSignal) isHeededBy(call *ast.CallExpr) bool {
 		fn   *index.Func
 		path index.Path
 	}
-	return sees && index.Fixpoint(s.Index, "heeds", subject{callee, inner.path}, false, func() bool {
+	return sees && index.Fixpoint(s.a.Index, "heeds", subject{callee, inner.path}, false, func() bool {
 		return inner.observedIn(callee.Body) != nil || index.Some(index.All[*ast.CallExpr](callee.Body), inner.isHeededBy)
 	})
 }
@@ -131,11 +131,11 @@ func (s stopSignal) observedIn(n ast.Node) ast.Node {
 
 // isErr matches ctx.Err() and context.Cause(ctx).
 func (s stopSignal) isErr(e ast.Expr) bool {
-	if cause := s.CallTo(e, "context.Cause"); cause != nil {
+	if cause := s.a.CallTo(e, "context.Cause"); cause != nil {
 		return s.is(cause.Args[0])
 	}
-	call := s.CallTo(e, "context.Context.Err")
-	return call != nil && s.is(s.Receiver(call))
+	call := s.a.CallTo(e, "context.Context.Err")
+	return call != nil && s.is(s.a.Receiver(call))
 }
 
 // ended returns the scenario in which the signal has ended, and every call that heeds it fails.
@@ -143,15 +143,15 @@ func (s stopSignal) ended() control.Scenario { return s.endedAtDepth(0) }
 
 func (s stopSignal) endedAtDepth(depth int) control.Scenario {
 	return control.Scenario{Decide: func(e ast.Expr, now control.Scenario) index.Truth {
-		if err, isCancellation, matches := s.classification(e); err != nil && s.lenient && s.IsSet(err, now) == index.Yes {
+		if err, isCancellation, matches := s.classification(e); err != nil && s.lenient && s.a.IsSet(err, now) == index.Yes {
 			return index.TruthOf(isCancellation == matches)
 		}
 		call, ok := e.(*ast.CallExpr)
 		switch {
 		case !ok:
-		case s.isErr(call), slices.ContainsFunc(s.Results(call), index.IsError) && s.isHeededBy(call):
+		case s.isErr(call), slices.ContainsFunc(s.a.Results(call), index.IsError) && s.isHeededBy(call):
 			return index.Yes
-		case len(s.Results(call)) == 1 && index.IsBool(s.TypeOf(call)):
+		case len(s.a.Results(call)) == 1 && index.IsBool(s.a.TypeOf(call)):
 			return s.answerOf(call, depth)
 		}
 		return index.Unknown
@@ -164,44 +164,44 @@ func (s stopSignal) classification(e ast.Expr) (err ast.Expr, isCancellation, ma
 	var kind ast.Expr
 	switch e := ast.Unparen(e).(type) {
 	case *ast.CallExpr:
-		if len(e.Args) == 0 || !index.IsError(s.TypeOf(e.Args[0])) || len(s.Results(e)) != 1 || !index.IsBool(s.TypeOf(e)) {
+		if len(e.Args) == 0 || !index.IsError(s.a.TypeOf(e.Args[0])) || len(s.a.Results(e)) != 1 || !index.IsBool(s.a.TypeOf(e)) {
 			return nil, false, false
 		}
-		if !s.lenient && !library.ClassifiesError(s.Callee(e)) {
+		if !s.lenient && !library.ClassifiesError(s.a.Callee(e)) {
 			return nil, false, false
 		}
 		err, kind, matches = e.Args[0], e.Args[len(e.Args)-1], true
 	case *ast.BinaryExpr:
-		if e.Op != token.EQL && e.Op != token.NEQ || !index.IsError(s.TypeOf(e.X)) || s.IsNil(e.X) || s.IsNil(e.Y) {
+		if e.Op != token.EQL && e.Op != token.NEQ || !index.IsError(s.a.TypeOf(e.X)) || s.a.IsNil(e.X) || s.a.IsNil(e.Y) {
 			return nil, false, false
 		}
-		if err, kind, matches = e.X, e.Y, e.Op == token.EQL; s.LocalOf(err) == nil {
+		if err, kind, matches = e.X, e.Y, e.Op == token.EQL; s.a.LocalOf(err) == nil {
 			err, kind = kind, err
 		}
 	default:
 		return nil, false, false
 	}
-	if s.LocalOf(kind) != nil && kind != err {
+	if s.a.LocalOf(kind) != nil && kind != err {
 		return nil, false, false
 	}
-	return err, library.IsCancellationError(s.ObjectOf(kind)) || s.isErr(kind), matches
+	return err, library.IsCancellationError(s.a.ObjectOf(kind)) || s.isErr(kind), matches
 }
 
 // answerOf says what a helper such as stopped(ctx) returns once the signal has ended.
 func (s stopSignal) answerOf(call *ast.CallExpr, depth int) index.Truth {
 	const maxDepth = 4
-	if depth == maxDepth || s.Callee(call) != nil && s.Callee(call).Pkg() != s.FileOf(call).Pkg.Types || s.Called(call) == nil {
+	if depth == maxDepth || s.a.Callee(call) != nil && s.a.Callee(call).Pkg() != s.a.FileOf(call).Pkg.Types || s.a.Called(call) == nil {
 		return index.Unknown
 	}
-	callee := s.Called(call)
+	callee := s.a.Called(call)
 	inner, sees := s.within(call, callee)
 	if !sees || inner.observedIn(callee.Body) == nil && !inner.isHeededIn(callee.Body) {
 		return index.Unknown
 	}
 	answers := map[index.Truth]bool{}
 	inner.simulate(callee.Body, inner.endedAtDepth(depth+1), func(m control.Move, now control.Scenario) bool {
-		if stmt := m.Return(); stmt != nil && s.ReturnedAt(callee, stmt, 0) != nil {
-			answers[s.IsSet(s.ReturnedAt(callee, stmt, 0), now)] = true
+		if stmt := m.Return(); stmt != nil && s.a.ReturnedAt(callee, stmt, 0) != nil {
+			answers[s.a.IsSet(s.a.ReturnedAt(callee, stmt, 0), now)] = true
 		}
 		return true
 	})
@@ -220,7 +220,7 @@ func (s stopSignal) simulate(from ast.Node, scenario control.Scenario, visit fun
 	starts := []start{{from, scenario.Known}}
 	for i := 0; i < len(starts); i++ {
 		scenario.Known = starts[i].known
-		control.Simulate(s.Control, starts[i].from, scenario, func(m control.Move, now control.Scenario) bool {
+		control.Simulate(s.a.Control, starts[i].from, scenario, func(m control.Move, now control.Scenario) bool {
 			if !visit(m, now) {
 				return false
 			}
@@ -257,7 +257,7 @@ func (s stopSignal) comesBack(n ast.Node, loop ast.Stmt) (back bool) {
 // NoticesCancellation reports whether the loop that repeats n looks as if it ends before running n
 // again once its contexts have: it tests one, or leaves when a call that is given one fails.
 func (a *Analysis) NoticesCancellation(n ast.Node) bool {
-	return !stopSignal{Analysis: a, lenient: true}.comesBack(n, a.RepeatingLoop(n))
+	return !stopSignal{a: a, lenient: true}.comesBack(n, a.RepeatingLoop(n))
 }
 
 // runsAfterStop reports whether n can still run, from the way out on, once the signal has ended.
@@ -265,7 +265,7 @@ func (d *departure) runsAfterStop(n ast.Node) bool {
 	if d.afterStop == nil {
 		d.afterStop = map[ast.Node]bool{}
 		scenario := d.signal.ended()
-		scenario.Known = d.ScenarioAt(d.at).Known
+		scenario.Known = d.a.ScenarioAt(d.at).Known
 		d.signal.simulate(d.at, scenario, func(m control.Move, _ control.Scenario) bool {
 			d.afterStop[d.nodeOf(m)] = true
 			return true

@@ -41,7 +41,7 @@ func (d *departure) isNotOwed(s skippedStep) index.Answer {
 
 // isInnerWorking reports whether an effect is another package's own, on nothing that the function can name.
 func (d *departure) isInnerWorking(e effects.Effect) bool {
-	return d.FileOf(e.Node).Pkg != d.FileOf(d.at).Pkg && (e.Path.Root == nil || e.Frame.Entered(d.Owner(e.Path.Root)))
+	return d.a.FileOf(e.Node).Pkg != d.a.FileOf(d.at).Pkg && (e.Path.Root == nil || e.Frame.Entered(d.a.Owner(e.Path.Root)))
 }
 
 // unless returns n, or nil if the condition holds.
@@ -53,7 +53,7 @@ func (d *departure) unless(condition bool, n ast.Node) ast.Node {
 }
 
 func (d *departure) wouldSkip(n ast.Node) index.Answer {
-	return index.Refuted(n, "leaving here would skip %s", d.Brief(n)).Advise("defer that, or do it in a select's case for cancellation")
+	return index.Refuted(n, "leaving here would skip %s", d.a.Brief(n)).Advise("defer that, or do it in a select's case for cancellation")
 }
 
 func awaited(at ast.Node) index.Answer {
@@ -63,48 +63,48 @@ func awaited(at ast.Node) index.Answer {
 
 // branchDoes reports whether the branch that the way out repeats has a statement just like n.
 func (d *departure) branchDoes(n ast.Node) bool {
-	return d.like != nil && d.CanCopyBranch(d.like, d.at) &&
-		slices.ContainsFunc(d.like.Branch, func(stmt ast.Stmt) bool { return d.Spelling(stmt) == d.Spelling(n) })
+	return d.like != nil && d.a.CanCopyBranch(d.like, d.at) &&
+		slices.ContainsFunc(d.like.Branch, func(stmt ast.Stmt) bool { return d.a.Spelling(stmt) == d.a.Spelling(n) })
 }
 
 // isRelease reports whether a call gives back, by its name or its kind, something from before the way out.
 func (d *departure) isRelease(call *ast.CallExpr, s skippedStep) bool {
-	if results := d.Results(call); len(results) > 0 && index.IsBool(results[0]) && s.repeats() && d.decidesExit(s.node) {
+	if results := d.a.Results(call); len(results) > 0 && index.IsBool(results[0]) && s.repeats() && d.decidesExit(s.node) {
 		return false // it asks whether the work is over, as in "for !done()"
 	}
-	if v := d.LocalOf(call.Fun); v != nil {
-		definition, _ := d.Definition(v)
+	if v := d.a.LocalOf(call.Fun); v != nil {
+		definition, _ := d.a.Definition(v)
 		_, handedOut := definition.Value.(*ast.CallExpr)
-		undoes := handedOut && len(call.Args) == 0 && d.Info(call).Types[call].IsVoid() || library.IsUndoName(v.Name())
+		undoes := handedOut && len(call.Args) == 0 && d.a.Info(call).Types[call].IsVoid() || library.IsUndoName(v.Name())
 		return undoes && d.carries(v, s.node) && !d.isFromFailedCall(v) && !d.isDeferredEarlier(v)
 	}
 	if slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
-		v := d.LocalOf(arg)
-		sig, isFunc := d.TypeOf(arg).Underlying().(*types.Signature)
+		v := d.a.LocalOf(arg)
+		sig, isFunc := d.a.TypeOf(arg).Underlying().(*types.Signature)
 		return v != nil && isFunc && sig.Params().Len()+sig.Results().Len() == 0 && library.IsUndoName(v.Name()) &&
 			d.carries(v, s.node) && !d.isDeferredEarlier(v)
 	}) {
 		return true
 	}
-	field := d.VarOf(call.Fun)
-	named := library.Undoes(d.Callee(call)) || field != nil && library.IsUndoName(field.Name())
-	if !named || library.Logs(d.Index, call) || library.BehaviourOf(d.Callee(call)) == library.Unlocks {
+	field := d.a.VarOf(call.Fun)
+	named := library.Undoes(d.a.Callee(call)) || field != nil && library.IsUndoName(field.Name())
+	if !named || library.Logs(d.a.Index, call) || library.BehaviourOf(d.a.Callee(call)) == library.Unlocks {
 		return false
 	}
 	// Within a later pass, a release may answer what that pass has begun.
 	if s.phase == laterPass && (!s.first || !d.acts(s.node)) {
 		return false
 	}
-	return !slices.ContainsFunc(append(slices.Clone(call.Args), d.Receiver(call)), func(operand ast.Expr) bool {
-		return operand != nil && !index.IsError(d.TypeOf(operand)) && !index.IsContext(d.TypeOf(operand)) &&
-			d.isFresh(d.PathOf(operand).Root, s.node)
+	return !slices.ContainsFunc(append(slices.Clone(call.Args), d.a.Receiver(call)), func(operand ast.Expr) bool {
+		return operand != nil && !index.IsError(d.a.TypeOf(operand)) && !index.IsContext(d.a.TypeOf(operand)) &&
+			d.isFresh(d.a.PathOf(operand).Root, s.node)
 	})
 }
 
 // isUnshared reports whether an effect is on something that is made after the way out, by the step or before it.
 func (d *departure) isUnshared(e effects.Effect, s skippedStep) bool {
 	root := e.Path.Root
-	owner := d.Owner(root)
+	owner := d.a.Owner(root)
 	switch {
 	case root == nil:
 		return e.Frame != nil && e.Kind == effects.Receives
@@ -118,7 +118,7 @@ func (d *departure) isUnshared(e effects.Effect, s skippedStep) bool {
 
 // isMadeLocally reports whether every value of a callee's local is made in that callee.
 func (d *departure) isMadeLocally(v *types.Var) bool {
-	return !index.IsParameter(v) && !slices.ContainsFunc(d.Assignments(v), func(each index.Assignment) bool {
+	return !index.IsParameter(v) && !slices.ContainsFunc(d.a.Assignments(v), func(each index.Assignment) bool {
 		_, declares := each.Node.(*ast.ValueSpec)
 		_, addresses := each.Node.(*ast.UnaryExpr)
 		return !addresses && (!declares || each.Value != nil) && !d.makes(each)
@@ -129,7 +129,7 @@ func (d *departure) isMadeLocally(v *types.Var) bool {
 func (d *departure) isTakenEarlier(e effects.Effect) bool {
 	opposite := map[effects.Kind]effects.Kind{effects.Sends: effects.Receives, effects.Receives: effects.Sends}[e.Kind]
 	return e.Path.Root != nil && slices.ContainsFunc(d.earlierAnywhere(), func(n ast.Node) bool {
-		return !d.cycle[n] && d.Mentions(n, e.Path.Root) && slices.ContainsFunc(d.effectsOf(n), func(other effects.Effect) bool {
+		return !d.cycle[n] && d.a.Mentions(n, e.Path.Root) && slices.ContainsFunc(d.effectsOf(n), func(other effects.Effect) bool {
 			return other.Kind == opposite && other.Subject == e.Subject
 		})
 	})
@@ -154,14 +154,14 @@ func (d *departure) canSkip(s skippedStep) index.Answer {
 	case s.phase == laterPass:
 		return index.Proved()
 	case s.phase == givingUp, s.first && !d.canSucceedFrom(n) && !d.isFallibleStep(n), d.takesAttemptError(n):
-		return index.Refuted(n, "leaving here would skip %s, which the function does when it gives up", d.Brief(n)).
+		return index.Refuted(n, "leaving here would skip %s, which the function does when it gives up", d.a.Brief(n)).
 			Advise("do that in a select's case for cancellation too")
 	case !d.runsAfterStop(n), d.signal.isHeededIn(n), d.canFailWithout(n), d.isWhatWasAwaited(n):
 		return index.Proved()
 	case d.usesOutcome(n) && (!d.isSilent() || d.kindsOf(n) == effects.Writes), !d.isSilent() && d.raisesFlag(n):
 		return index.Proved()
 	}
-	return index.Undecided(n, "leaving here would skip %s, which other code may count on", d.Brief(n)).
+	return index.Undecided(n, "leaving here would skip %s, which other code may count on", d.a.Brief(n)).
 		Advise("decide whether it must still run on cancellation")
 }
 
@@ -177,17 +177,17 @@ func (d *departure) releasesFresh(n ast.Node) bool {
 			call, _ = stmt.Rhs[0].(*ast.CallExpr)
 		}
 	}
-	return call != nil && (d.isFresh(d.LocalOf(call.Fun), n) || library.Undoes(d.Callee(call)) && d.isFresh(d.ReceiverPath(call).Root, n))
+	return call != nil && (d.isFresh(d.a.LocalOf(call.Fun), n) || library.Undoes(d.a.Callee(call)) && d.isFresh(d.a.ReceiverPath(call).Root, n))
 }
 
 // takesAttemptError reports whether n hands on an error of the cycle that may be set, as to record the outcome.
 func (d *departure) takesAttemptError(n ast.Node) bool {
 	return index.Some(index.Own[*ast.Ident](n), func(id *ast.Ident) bool {
-		v := d.LocalOf(id)
-		if v == nil || !index.IsError(v.Type()) || d.IsTarget(id) || d.IsNilAt(id, n) == index.Yes {
+		v := d.a.LocalOf(id)
+		if v == nil || !index.IsError(v.Type()) || d.a.IsTarget(id) || d.a.IsNilAt(id, n) == index.Yes {
 			return false
 		}
-		reaching, _ := d.Reaching(v, n)
+		reaching, _ := d.a.Reaching(v, n)
 		return slices.ContainsFunc(reaching, func(each index.Assignment) bool { return d.cycle[each.Node] })
 	})
 }
@@ -195,10 +195,10 @@ func (d *departure) takesAttemptError(n ast.Node) bool {
 // isFallibleStep reports whether n makes a call whose failure the function at once returns.
 func (d *departure) isFallibleStep(n ast.Node) bool {
 	return d.fn.ReturnsError() && index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
-		if _, returned := d.Parent(call).(*ast.ReturnStmt); returned {
-			return slices.ContainsFunc(d.Results(call), index.IsError)
+		if _, returned := d.a.Parent(call).(*ast.ReturnStmt); returned {
+			return slices.ContainsFunc(d.a.Results(call), index.IsError)
 		}
-		branch := d.FailureBranch(call)
+		branch := d.a.FailureBranch(call)
 		return branch != nil && len(branch.List) > 0 && !d.canSucceedFrom(branch.List[0])
 	})
 }
@@ -214,12 +214,12 @@ func (d *departure) isWhatWasAwaited(n ast.Node) bool {
 
 func (d *departure) isNamedAsSave(n ast.Node) bool {
 	return index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
-		return d.ObjectOf(call.Fun) != nil && library.IsSaveName(d.ObjectOf(call.Fun).Name())
+		return d.a.ObjectOf(call.Fun) != nil && library.IsSaveName(d.a.ObjectOf(call.Fun).Name())
 	})
 }
 
 // raisesFlag matches "c.connected = true".
 func (d *departure) raisesFlag(n ast.Node) bool {
 	assign, ok := n.(*ast.AssignStmt)
-	return ok && len(assign.Rhs) == 1 && index.IsBool(d.TypeOf(assign.Rhs[0])) && d.IsSet(assign.Rhs[0], control.Scenario{}) == index.Yes
+	return ok && len(assign.Rhs) == 1 && index.IsBool(d.a.TypeOf(assign.Rhs[0])) && d.a.IsSet(assign.Rhs[0], control.Scenario{}) == index.Yes
 }

@@ -47,11 +47,11 @@ func (d *departure) steps() []skippedStep {
 		spent bool
 	}
 	start, seen := state{}, map[skippedStep]bool{}
-	if d.loop == nil && !d.Repeats(d.at) {
+	if d.loop == nil && !d.a.Repeats(d.at) {
 		start.phase = afterwards
 	}
 	d.skipped = []skippedStep{}
-	control.SimulateWith(d.Control, d.at, d.ScenarioAt(d.at), start, func(now state, m control.Move, s control.Scenario) (state, bool) {
+	control.SimulateWith(d.a.Control, d.at, d.a.ScenarioAt(d.at), start, func(now state, m control.Move, s control.Scenario) (state, bool) {
 		if m.Taken.Holds && m.Taken.Expr == d.at && d.isFailureTest() {
 			return now, false // the way out replaces that branch
 		}
@@ -124,15 +124,15 @@ func (d *departure) endsSkipping(m control.Move) bool {
 //		case <-ctx.Done():
 //			return
 func (d *departure) laterCheck() *ast.CommClause {
-	if d.like != nil || d.loop == nil || d.fn.Sig.Results().Len() > 0 || d.Statement(d.loop) != d.loop {
+	if d.like != nil || d.loop == nil || d.fn.Sig.Results().Len() > 0 || d.a.Statement(d.loop) != d.loop {
 		return nil
 	}
-	_, after := d.Siblings(d.loop)
-	if len(after) == 0 || !d.Unconditional(after[0]) || len(index.LoopBody(after[0]).List) == 0 {
+	_, after := d.a.Siblings(d.loop)
+	if len(after) == 0 || !d.a.Unconditional(after[0]) || len(index.LoopBody(after[0]).List) == 0 {
 		return nil
 	}
 	choice, _ := index.LoopBody(after[0]).List[0].(*ast.SelectStmt)
-	if clause := d.signal.caseIn(choice); clause != nil && d.endsInReturn(clause.Body) {
+	if clause := d.signal.caseIn(choice); clause != nil && d.a.endsInReturn(clause.Body) {
 		return clause
 	}
 	return nil
@@ -140,33 +140,33 @@ func (d *departure) laterCheck() *ast.CommClause {
 
 // losesToLaterCheck reports whether a move takes another case than the laterCheck, which it need not once the signal has ended.
 func (d *departure) losesToLaterCheck(m control.Move) bool {
-	return m.Node != nil && slices.ContainsFunc(d.Rivals(d.laterCheck()), func(rival *ast.CommClause) bool { return rival.Comm == m.Node })
+	return m.Node != nil && slices.ContainsFunc(d.a.Rivals(d.laterCheck()), func(rival *ast.CommClause) bool { return rival.Comm == m.Node })
 }
 
 // testsLimit reports whether a test looks at the clock, or at a number that the cycle counts.
 func (d *departure) testsLimit(test ast.Expr) bool {
-	if d.callsBelow(test, func(call *ast.CallExpr) bool {
-		_, measures := d.Visited(call).(*ast.ReturnStmt)
-		return d.CallTo(call, "time.Since", "time.Until", "time.Now") != nil && (measures || index.Contains(test, call))
+	if d.a.callsBelow(test, func(call *ast.CallExpr) bool {
+		_, measures := d.a.Visited(call).(*ast.ReturnStmt)
+		return d.a.CallTo(call, "time.Since", "time.Until", "time.Now") != nil && (measures || index.Contains(test, call))
 	}) {
 		return true
 	}
 	return index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool {
-		if d.VarOf(e) == nil {
+		if d.a.VarOf(e) == nil {
 			return false
 		}
 		return slices.ContainsFunc(d.earlier, func(n ast.Node) bool {
 			assign, _ := n.(*ast.AssignStmt)
 			_, steps := n.(*ast.IncDecStmt)
 			steps = steps || assign != nil && assign.Tok != token.ASSIGN && assign.Tok != token.DEFINE
-			return d.cycle[n] && steps && d.VarOf(index.AssignedBy(n)[0]) == d.VarOf(e)
-		}) || d.rangesOver(d.VarOf(e))
+			return d.cycle[n] && steps && d.a.VarOf(index.AssignedBy(n)[0]) == d.a.VarOf(e)
+		}) || d.rangesOver(d.a.VarOf(e))
 	})
 }
 
 func (d *departure) rangesOver(key *types.Var) bool {
 	loop, ok := d.loop.(*ast.RangeStmt)
-	return ok && d.VarOf(loop.Key) == key
+	return ok && d.a.VarOf(loop.Key) == key
 }
 
 func (d *departure) isTimeout(n ast.Node) bool {
@@ -177,12 +177,12 @@ func (d *departure) isTimeout(n ast.Node) bool {
 // turnsOnError reports whether a test looks at an error, or is made only because of one. With no test, it may.
 func (d *departure) turnsOnError(test ast.Expr) bool {
 	return test == nil || index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool {
-		return index.IsError(d.TypeOf(e)) || d.LocalOf(e) != nil && index.Some(index.Own[ast.Expr](d.Resolve(e)), func(part ast.Expr) bool {
-			return index.IsError(d.TypeOf(part))
+		return index.IsError(d.a.TypeOf(e)) || d.a.LocalOf(e) != nil && index.Some(index.Own[ast.Expr](d.a.Resolve(e)), func(part ast.Expr) bool {
+			return index.IsError(d.a.TypeOf(part))
 		})
-	}) || slices.ContainsFunc(d.Guards(test), func(c control.Condition) bool {
-		x, isNil := d.NilTest(c)
-		return x != nil && !isNil && index.IsError(d.TypeOf(x))
+	}) || slices.ContainsFunc(d.a.Guards(test), func(c control.Condition) bool {
+		x, isNil := d.a.NilTest(c)
+		return x != nil && !isNil && index.IsError(d.a.TypeOf(x))
 	})
 }
 
@@ -190,7 +190,7 @@ func (d *departure) turnsOnError(test ast.Expr) bool {
 func (d *departure) hasFailed(s control.Scenario) bool {
 	return slices.ContainsFunc(d.earlier, func(n ast.Node) bool {
 		return d.cycle[n] && slices.ContainsFunc(index.AssignedBy(n), func(target ast.Expr) bool {
-			return index.IsError(d.TypeOf(target)) && s.Known.Of(d.LocalOf(target)) == index.Yes
+			return index.IsError(d.a.TypeOf(target)) && s.Known.Of(d.a.LocalOf(target)) == index.Yes
 		})
 	})
 }
@@ -204,24 +204,24 @@ func (d *departure) canFinish() bool {
 // canSucceedFrom reports whether running n may lead to anything but a failure or an exit.
 func (d *departure) canSucceedFrom(n ast.Node) bool {
 	if stmt, ok := n.(*ast.ReturnStmt); ok {
-		return !d.IsFailure(stmt)
+		return !d.a.IsFailure(stmt)
 	}
-	return d.Reaches(n, func(m control.Move) bool { return m.Enter != nil || m.Return() != nil && !d.IsFailure(m.Return()) }, nil)
+	return d.a.Reaches(n, func(m control.Move) bool { return m.Enter != nil || m.Return() != nil && !d.a.IsFailure(m.Return()) }, nil)
 }
 
 // canFailWithout reports whether the function, as it is, can fail from the way out on without running n.
 // Its callers must then already cope with n not having run. n may be nil.
 func (d *departure) canFailWithout(n ast.Node) bool {
-	return d.like == nil && d.fn.ReturnsError() && d.canFailFrom(d.at, d.ScenarioAt(d.at), n)
+	return d.like == nil && d.fn.ReturnsError() && d.canFailFrom(d.at, d.a.ScenarioAt(d.at), n)
 }
 
 func (d *departure) canFailFrom(from ast.Node, s control.Scenario, without ast.Node) (fails bool) {
-	control.Simulate(d.Control, from, s, func(m control.Move, s control.Scenario) bool {
+	control.Simulate(d.a.Control, from, s, func(m control.Move, s control.Scenario) bool {
 		if without != nil && m.Node == without {
 			return false
 		}
 		if stmt := m.Return(); stmt != nil {
-			fails = fails || d.Fails(stmt, s) == index.Yes || d.Fails(stmt, s) != index.No && (d.IsFailure(stmt) || d.returnsAttemptError(stmt))
+			fails = fails || d.a.Fails(stmt, s) == index.Yes || d.a.Fails(stmt, s) != index.No && (d.a.IsFailure(stmt) || d.returnsAttemptError(stmt))
 		}
 		return !fails
 	})
@@ -230,11 +230,11 @@ func (d *departure) canFailFrom(from ast.Node, s control.Scenario, without ast.N
 
 // returnsAttemptError reports whether stmt returns an error that the cycle has assigned.
 func (d *departure) returnsAttemptError(stmt *ast.ReturnStmt) bool {
-	err := d.LocalOf(d.ReturnedAt(d.fn, stmt, d.fn.Sig.Results().Len()-1))
-	if err == nil || d.IsNilAt(d.ReturnedAt(d.fn, stmt, d.fn.Sig.Results().Len()-1), stmt) == index.Yes {
+	err := d.a.LocalOf(d.a.ReturnedAt(d.fn, stmt, d.fn.Sig.Results().Len()-1))
+	if err == nil || d.a.IsNilAt(d.a.ReturnedAt(d.fn, stmt, d.fn.Sig.Results().Len()-1), stmt) == index.Yes {
 		return false
 	}
-	reaching, _ := d.Reaching(err, stmt)
+	reaching, _ := d.a.Reaching(err, stmt)
 	return slices.ContainsFunc(reaching, func(each index.Assignment) bool { return d.cycle[each.Node] }) && d.loop != nil &&
 		index.Contains(d.loop, stmt)
 }
@@ -248,12 +248,12 @@ const releasingEffects = effects.Signals | effects.Closes | effects.Waits | effe
 // effectsOf lists the effects of a step, but for reading and logging. An assignment
 // that another function can see, as the step's function is a literal or has one, counts as a write.
 func (d *departure) effectsOf(n ast.Node) []effects.Effect {
-	return index.Memo(d.Index, "effects of a step", n, func() (found []effects.Effect) {
-		if d.IsImplicit(n) {
+	return index.Memo(d.a.Index, "effects of a step", n, func() (found []effects.Effect) {
+		if d.a.IsImplicit(n) {
 			return nil
 		}
-		for e := range d.Effects(n) {
-			if e.Kind == effects.Assigns && d.isSeenElsewhere(e.Path.Root, d.FuncOf(n)) {
+		for e := range d.a.Effects(n) {
+			if e.Kind == effects.Assigns && d.isSeenElsewhere(e.Path.Root, d.a.FuncOf(n)) {
 				e.Kind = effects.Writes
 			}
 			if !e.Kind.Has(effects.Quiet) && (e.Kind != effects.Unknown || !d.onlyWordsMessage(e.Site())) {
@@ -267,14 +267,14 @@ func (d *departure) effectsOf(n ast.Node) []effects.Effect {
 // onlyWordsMessage reports whether n is a getter, such as c.Name(), that is called only for the text of an error or a log line.
 func (d *departure) onlyWordsMessage(n ast.Node) bool {
 	getter, ok := n.(*ast.CallExpr)
-	if !ok || len(getter.Args) > 0 || len(d.Results(getter)) != 1 || !isPlain(d.TypeOf(getter)) || d.Callee(getter) == nil {
+	if !ok || len(getter.Args) > 0 || len(d.a.Results(getter)) != 1 || !isPlain(d.a.TypeOf(getter)) || d.a.Callee(getter) == nil {
 		return false
 	}
-	if name := d.Callee(getter).Name(); library.IsUndoName(name) || library.IsSaveName(name) || library.IsTakeName(name) {
+	if name := d.a.Callee(getter).Name(); library.IsUndoName(name) || library.IsSaveName(name) || library.IsTakeName(name) {
 		return false
 	}
-	for outer, ok := d.Parent(getter).(*ast.CallExpr); ok; outer, ok = d.Parent(outer).(*ast.CallExpr) {
-		if library.Logs(d.Index, outer) || library.ErrorMakerOf(d.Callee(outer)) != library.NoErrorMaker {
+	for outer, ok := d.a.Parent(getter).(*ast.CallExpr); ok; outer, ok = d.a.Parent(outer).(*ast.CallExpr) {
+		if library.Logs(d.a.Index, outer) || library.ErrorMakerOf(d.a.Callee(outer)) != library.NoErrorMaker {
 			return true
 		}
 	}
@@ -283,10 +283,10 @@ func (d *departure) onlyWordsMessage(n ast.Node) bool {
 
 // isSeenElsewhere reports whether a local that fn assigns is used by code around fn, or by a literal that runs later.
 func (d *departure) isSeenElsewhere(v *types.Var, fn *index.Func) bool {
-	return slices.ContainsFunc(d.Uses(v), func(use *ast.Ident) bool {
-		user := d.FuncOf(use)
-		return user != fn && (!index.Contains(fn.Node, use) || d.IsDeferred(use) || d.Detached(use, fn.Type))
-	}) || d.Owner(v) != fn && d.Owner(v).ResultIndex(v) >= 0
+	return slices.ContainsFunc(d.a.Uses(v), func(use *ast.Ident) bool {
+		user := d.a.FuncOf(use)
+		return user != fn && (!index.Contains(fn.Node, use) || d.a.IsDeferred(use) || d.a.Detached(use, fn.Type))
+	}) || d.a.Owner(v) != fn && d.a.Owner(v).ResultIndex(v) >= 0
 }
 
 // kindsOf returns the kinds of effect by which a step matters to others.
@@ -303,15 +303,15 @@ func (d *departure) acts(n ast.Node) bool { return d.kindsOf(n) != 0 }
 
 func (d *departure) awaitsStop(e effects.Effect) bool {
 	receive, ok := e.Node.(*ast.UnaryExpr)
-	return ok && (d.DoneOf(receive.X) != nil || d.signal.is(receive.X) || e.Optional && d.IsStopSignal(receive.X))
+	return ok && (d.a.DoneOf(receive.X) != nil || d.signal.is(receive.X) || e.Optional && d.a.IsStopSignal(receive.X))
 }
 
 // readsShared reports whether n reads memory that other goroutines can change.
 func (d *departure) readsShared(n ast.Node) bool {
-	return index.Some(d.Effects(n), func(e effects.Effect) bool { return e.Kind.Has(effects.Reads | effects.Receives) }) ||
+	return index.Some(d.a.Effects(n), func(e effects.Effect) bool { return e.Kind.Has(effects.Reads | effects.Receives) }) ||
 		index.Some(index.Own[*ast.Ident](n), func(id *ast.Ident) bool {
-			v := d.LocalOf(id)
-			return v != nil && (d.IsVolatile(v) || !index.DeclaredIn(v, d.fn.Body) && (!d.IsFixed(v) || !isPlain(v.Type())))
+			v := d.a.LocalOf(id)
+			return v != nil && (d.a.IsVolatile(v) || !index.DeclaredIn(v, d.fn.Body) && (!d.a.IsFixed(v) || !isPlain(v.Type())))
 		})
 }
 
@@ -319,8 +319,8 @@ func (d *departure) readsShared(n ast.Node) bool {
 func (d *departure) carries(v *types.Var, n ast.Node) bool {
 	if d.carried[v] == nil {
 		d.carried[v] = map[ast.Node]bool{}
-		control.Simulate(d.Control, d.at, d.ScenarioAt(d.at), func(m control.Move, _ control.Scenario) bool {
-			assigns := d.IsAssigned(m.Assigner(), v)
+		control.Simulate(d.a.Control, d.at, d.a.ScenarioAt(d.at), func(m control.Move, _ control.Scenario) bool {
+			assigns := d.a.IsAssigned(m.Assigner(), v)
 			builds := assigns && m.Node != nil && d.buildsOn(m.Node, v)
 			d.carried[v][d.nodeOf(m)] = d.carried[v][d.nodeOf(m)] || !assigns || builds
 			return !assigns || builds
@@ -336,20 +336,20 @@ func (d *departure) buildsOn(n ast.Node, v *types.Var) bool {
 		return true
 	case *ast.AssignStmt:
 		return n.Tok != token.ASSIGN && n.Tok != token.DEFINE ||
-			slices.ContainsFunc(n.Rhs, func(e ast.Expr) bool { return d.Mentions(e, v) })
+			slices.ContainsFunc(n.Rhs, func(e ast.Expr) bool { return d.a.Mentions(e, v) })
 	}
 	return false
 }
 
 // isFresh reports whether, at n, the local v holds a value that was made after the way out. v may be nil.
 func (d *departure) isFresh(v *types.Var, n ast.Node) bool {
-	if v == nil || d.Owner(v) != d.fn {
+	if v == nil || d.a.Owner(v) != d.fn {
 		return false
 	}
 	if d.carries(v, n) {
 		return d.isFromFailedCall(v)
 	}
-	reaching, _ := d.Reaching(v, n)
+	reaching, _ := d.a.Reaching(v, n)
 	return !slices.ContainsFunc(reaching, func(each index.Assignment) bool {
 		_, declares := each.Node.(*ast.ValueSpec)
 		return (!declares || each.Value != nil) && !d.makes(each)
@@ -363,17 +363,17 @@ func (d *departure) makes(each index.Assignment) bool {
 	case each.Value == nil:
 		return false
 	case !isCall:
-		return d.IsNew(each.Value)
+		return d.a.IsNew(each.Value)
 	}
-	return d.ErrorOf(call) != nil || d.IsNew(call) || d.Called(call) == nil && d.CallTo(call, "append") == nil
+	return d.a.ErrorOf(call) != nil || d.a.IsNew(call) || d.a.Called(call) == nil && d.a.CallTo(call, "append") == nil
 }
 
 // usesOutcome reports whether n uses what a later pass has got, other than its error or a flag.
 func (d *departure) usesOutcome(n ast.Node) bool {
 	return index.Some(index.All[*ast.Ident](n), func(id *ast.Ident) bool {
-		v := d.LocalOf(id)
-		return v != nil && !d.IsTarget(id) && !index.IsError(v.Type()) && !index.IsBool(v.Type()) && d.isFresh(v, n) &&
-			slices.ContainsFunc(d.Assignments(v), func(each index.Assignment) bool { return d.cycle[each.Node] })
+		v := d.a.LocalOf(id)
+		return v != nil && !d.a.IsTarget(id) && !index.IsError(v.Type()) && !index.IsBool(v.Type()) && d.isFresh(v, n) &&
+			slices.ContainsFunc(d.a.Assignments(v), func(each index.Assignment) bool { return d.cycle[each.Node] })
 	})
 }
 

@@ -20,7 +20,7 @@ func (d *departure) isNotWaitedOn() index.Answer {
 		return index.Proved()
 	}
 	for _, v := range d.products() {
-		for _, use := range d.Uses(v) {
+		for _, use := range d.a.Uses(v) {
 			if poll := d.latePoll(use, 0); poll != nil {
 				return index.Refuted(poll, "other code waits, after cancellation, for the loop to change %s", v.Name()).
 					Advise("stop the loop only when that wait is over")
@@ -39,7 +39,7 @@ func (d *departure) products() (products []*types.Var) {
 	for _, s := range d.steps() {
 		for _, e := range d.effectsOf(s.node) {
 			v := cmp.Or(e.Subject, e.Path.Last())
-			if !s.repeats() || !e.Kind.Has(changes) || v == nil || !d.Program.Owns(v.Pos()) || e.Frame.Entered(d.Owner(v)) {
+			if !s.repeats() || !e.Kind.Has(changes) || v == nil || !d.a.Program.Owns(v.Pos()) || e.Frame.Entered(d.a.Owner(v)) {
 				continue
 			}
 			if !slices.Contains(products, v) {
@@ -54,19 +54,19 @@ func (d *departure) products() (products []*types.Var) {
 // has ended, repeats n or a call to the function that n gives a result to; or nil.
 func (d *departure) latePoll(n ast.Node, depth int) ast.Node {
 	const maxDepth = 6
-	fn := d.FuncOf(n)
+	fn := d.a.FuncOf(n)
 	if fn == nil || fn == d.fn {
 		return nil
 	}
-	call, _ := d.Parent(fn.Node).(*ast.CallExpr)
-	_, ranges := d.LoopOf(n).(*ast.RangeStmt)
-	repeats := d.Repeats(n) && (!ranges || len(d.WaysOut(d.LoopOf(n), d.LoopOf(n))) > 0) ||
-		call != nil && library.CallsRepeatedly(d.Callee(call))
-	if repeats && (d.onlyStops(d.DeclOf(n), nil, 0) || !d.NotLate(n, Ending{Signal: d.signal.path}).Holds()) {
+	call, _ := d.a.Parent(fn.Node).(*ast.CallExpr)
+	_, ranges := d.a.LoopOf(n).(*ast.RangeStmt)
+	repeats := d.a.Repeats(n) && (!ranges || len(d.a.WaysOut(d.a.LoopOf(n), d.a.LoopOf(n))) > 0) ||
+		call != nil && library.CallsRepeatedly(d.a.Callee(call))
+	if repeats && (d.a.onlyStops(d.a.DeclOf(n), nil, 0) || !d.a.NotLate(n, Ending{Signal: d.signal.path}).Holds()) {
 		return n
 	}
 	if fn.Sig.Results().Len() > 0 && depth < maxDepth {
-		for _, caller := range d.Callers(fn).Calls {
+		for _, caller := range d.a.Callers(fn).Calls {
 			if poll := d.latePoll(caller, depth+1); poll != nil {
 				return poll
 			}
