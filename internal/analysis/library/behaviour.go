@@ -150,6 +150,8 @@ func BehaviourOf(fn *types.Func) Behaviour {
 			return Unlisted
 		}
 		return Computes
+	case isStringer(fn):
+		return Computes
 	case within(path, measuring...):
 		if strings.Contains(name, "egister") || name == "Publish" {
 			return Unlisted
@@ -192,4 +194,11 @@ func queueBehaviour(method string) Behaviour {
 // IsCancelFunc reports whether t is one of the context package's cancel functions.
 func IsCancelFunc(t types.Type) bool {
 	return hasPrefix(index.TypeName(t), "context.Cancel")
+}
+
+// isStringer reports whether fn is the String method of a value, which by convention only spells it.
+func isStringer(fn *types.Func) bool {
+	sig := fn.Signature()
+	return fn.Name() == "String" && sig.Recv() != nil && !index.IsPointer(sig.Recv().Type()) && !types.IsInterface(sig.Recv().Type()) &&
+		sig.Params().Len() == 0 && sig.Results().Len() == 1
 }

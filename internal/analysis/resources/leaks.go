@@ -69,20 +69,18 @@ func (a *Analysis) RunningAt(n ast.Node, done *types.Var) *ast.CallExpr {
 	return nil
 }
 
-// precedesFailure reports whether more than a call's own failure can make its function give up.
-func (a *Analysis) precedesFailure(call *ast.CallExpr) (found bool) {
-	fn := a.FuncOf(call)
-	if _, returned := a.Statement(call).(*ast.ReturnStmt); returned || !index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(stmt *ast.ReturnStmt) bool {
-		return !fn.ReturnsError() || len(stmt.Results) == 0 || !a.IsNil(stmt.Results[len(stmt.Results)-1])
-	}) {
+// precedesFailure reports whether more than a call's own failure may make its function give up.
+func (a *Analysis) precedesFailure(call *ast.CallExpr) bool {
+	if _, returned := a.Statement(call).(*ast.ReturnStmt); returned {
 		return false
 	}
-	success := control.Scenario{Known: control.Known{}.With(a.ErrorOf(call), index.No)}
-	control.Simulate(a.Control, call, success, func(m control.Move, _ control.Scenario) bool {
-		found = found || m.Return() != nil && a.IsFailure(m.Return())
-		return !found
+	fn, own := a.FuncOf(call), a.FailureBranch(call)
+	failures := index.Memo(a.Index, "failure returns", fn, func() []*ast.ReturnStmt {
+		return slices.DeleteFunc(slices.Collect(index.Own[*ast.ReturnStmt](fn.Body)), func(stmt *ast.ReturnStmt) bool { return !a.IsFailure(stmt) })
 	})
-	return found
+	return slices.ContainsFunc(failures, func(stmt *ast.ReturnStmt) bool {
+		return (own == nil || !index.Contains(own, stmt)) && a.CanFollow(call, stmt)
+	})
 }
 
 // reportsStart reports whether stmt gives up over an error that the started goroutine sent on a channel of this function.
