@@ -11,7 +11,7 @@ const (
 	// heapAllowance is how large the heap may grow whatever is in use.
 	heapAllowance = 585 << 20
 	// leastGrowthPercent is how far it may grow between collections once that is too little.
-	leastGrowthPercent = 25
+	leastGrowthPercent = 35
 	// mostGrowthPercent lets the smallest heap reach 480 MiB. The first collection
 	// starts late, as the runtime has no rate to go by, and would overshoot the allowance.
 	mostGrowthPercent = 12_000

@@ -104,7 +104,7 @@ package m
 
 func Imported() int { return one("param") }
 
-func tested() int { return one("param") }
+func Tested() int { return one("param") }
 
 func TestedElsewhere() int { return one("param") }
 
@@ -112,7 +112,7 @@ func unused() int { return one("param") }
 -- a_test.go --
 package m
 
-var _ = tested()
+var _ = Tested()
 -- user/user.go --
 package user
 
@@ -129,7 +129,7 @@ import "example.com/m"
 var _ = m.TestedElsewhere()
 `)
 	const broken = " manual param: the fix does not type-check: "
-	wantFindings(t, applyToys(t, request), "3"+broken+"user.go", "5"+broken+"a_test.go", "7"+broken+"other_test.go", "9 fixed")
+	wantFindings(t, applyToys(t, request), "3"+broken+"user/user.go", "5"+broken+"a_test.go", "7"+broken+"other/other_test.go", "9 fixed")
 }
 
 const shifting = `
