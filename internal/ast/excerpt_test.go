@@ -38,11 +38,12 @@ func TestExcerptsGiveWhatTheWholeFileDoes(t *testing.T) {
 }
 
 func TestExcerptsAreSmallAndKeepImportsThatOthersUse(t *testing.T) {
-	text := "package p\n\nimport (\n\t\"once\"\n\t\"twice\"\n)\n"
+	var functions strings.Builder
 	for i := range 100 {
 		body := map[int]string{50: "once.F(twice.F)", 90: "twice.F()"}[i]
-		text += fmt.Sprintf("\n// f%d is a function.\nfunc f%[1]d() {\n\t%s\n}\n", i, strings.TrimSpace(body+" // step"))
+		fmt.Fprintf(&functions, "\n// f%d is a function.\nfunc f%[1]d() {\n\t%s\n}\n", i, strings.TrimSpace(body+" // step"))
 	}
+	text := "package p\n\nimport (\n\t\"once\"\n\t\"twice\"\n)\n" + functions.String()
 	for _, text := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\t", "  ")} {
 		e, x := mustEditor(t, text), NewExcerpter()
 		call := e.call("once.F")

@@ -60,7 +60,9 @@ func TestFromAProfileToAPatch(t *testing.T) {
 	}
 	// The source has moved on since the binary was built.
 	source = source.with("work/work.go", "// Package work\n// has\n// gained\n// a comment.\n"+source["work/work.go"])
-	stamped := func(log string) string { return strings.ReplaceAll("\n"+log, "\n", "\r\n2026-01-02T03:04:05Z app[7]: ") }
+	stamped := func(log string) string {
+		return strings.ReplaceAll("\n"+log, "\n", "\r\n2026-01-02T03:04:05Z app[7]: ")
+	}
 	const all = "[{newStore 1200} {Probe.Await 40} {Fetch 20}] [{Feed 7}]"
 	// The runtime can prove only that a goroutine which is blocked has leaked, and not one that waits for a timer.
 	const blocked = "[{Fetch 20}] [{Feed 7}]"

@@ -28,16 +28,16 @@ var c = one("to 3")
 
 func TestManyFixesThatDoNotCompileAreNotTriedOneByOne(t *testing.T) {
 	t.Parallel()
-	archive := "-- a.go --\npackage m\n"
+	var functions strings.Builder
 	var want []string
 	for i := range 30 {
-		archive += fmt.Sprintf("func a%d() int { return one(\"to missing%[1]d\") }\n", i) +
-			fmt.Sprintf("func b%d() int { return one(\"to 1\") }\nfunc c%[1]d() int { return one(\"param\") }\nvar _ = c%[1]d()\n", i)
+		fmt.Fprintf(&functions, "func a%d() int { return one(\"to missing%[1]d\") }\n", i)
+		fmt.Fprintf(&functions, "func b%d() int { return one(\"to 1\") }\nfunc c%[1]d() int { return one(\"param\") }\nvar _ = c%[1]d()\n", i)
 		want = append(want, fmt.Sprintf("%d manual to missing%d: the fix does not type-check: a.go: undefined: missing%[2]d", 4*i+2, i),
 			fmt.Sprintf("%d fixed", 4*i+3),
 			fmt.Sprintf("%d manual param: the fix does not type-check: a.go: not enough arguments in call to c%d", 4*i+4, i))
 	}
-	request := toyRequest(t, archive)
+	request := toyRequest(t, "-- a.go --\npackage m\n"+functions.String())
 	var checks atomic.Int32
 	request.Progress = func(string) { checks.Add(1) }
 	wantFindings(t, applyToys(t, request), want...)

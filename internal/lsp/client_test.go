@@ -87,10 +87,11 @@ func (e *editor) open(name, text string) {
 	}))
 }
 
-func (e *editor) edit(name, text string) {
+// edit replaces the text of a.go.
+func (e *editor) edit(text string) {
 	e.version++
 	e.must(e.server.DidChange(e.t.Context(), &protocol.DidChangeTextDocumentParams{
-		TextDocument:   protocol.VersionedTextDocumentIdentifier{TextDocumentIdentifier: e.id(name), Version: e.version},
+		TextDocument:   protocol.VersionedTextDocumentIdentifier{TextDocumentIdentifier: e.id("a.go"), Version: e.version},
 		ContentChanges: []protocol.TextDocumentContentChangeEvent{&protocol.TextDocumentContentChangeWholeDocument{Text: text}},
 	}))
 }
@@ -105,10 +106,11 @@ func (e *editor) next(name string, count int) []protocol.Diagnostic {
 	return params.Diagnostics
 }
 
-func (e *editor) actions(name string, at protocol.Range, only ...protocol.CodeActionKind) (actions []*protocol.CodeAction) {
+// actions asks what can be done at a place in a.go.
+func (e *editor) actions(at protocol.Range, only ...protocol.CodeActionKind) (actions []*protocol.CodeAction) {
 	e.t.Helper()
 	answers, err := e.server.CodeAction(e.t.Context(), &protocol.CodeActionParams{
-		TextDocument: e.id(name), Range: at, Context: protocol.CodeActionContext{Only: only},
+		TextDocument: e.id("a.go"), Range: at, Context: protocol.CodeActionContext{Only: only},
 	})
 	e.must(err)
 	for _, answer := range answers {

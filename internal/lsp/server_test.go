@@ -46,21 +46,21 @@ func TestTyping(t *testing.T) {
 	e.next("a.go", 0)
 
 	// The buffer imports what no file on disk does.
-	e.edit("a.go", buggy)
+	e.edit(buggy)
 	found := e.next("a.go", 2)[0]
 	if want := (protocol.Position{Line: 12, Character: 9}); found.Range.Start != want || found.Code != protocol.String("sleep-context") {
 		t.Errorf("got %+v", found)
 	}
 
 	// Text that does not parse gets no news, and no actions.
-	e.edit("a.go", buggy+"func (")
-	if actions := e.actions("a.go", found.Range); len(actions) > 0 {
+	e.edit(buggy + "func (")
+	if actions := e.actions(found.Range); len(actions) > 0 {
 		t.Errorf("got %+v", actions)
 	}
 	e.open("b/b.go", buggy)
 	e.next("b/b.go", 2)
 
-	e.edit("a.go", strings.Replace(buggy, "time.Sleep(time.Hour)", "<-ctx.Done()", 1))
+	e.edit(strings.Replace(buggy, "time.Sleep(time.Hour)", "<-ctx.Done()", 1))
 	e.next("a.go", 1)
 	e.must(e.server.DidClose(t.Context(), &protocol.DidCloseTextDocumentParams{TextDocument: e.id("a.go")}))
 	e.next("a.go", 0)
@@ -74,7 +74,7 @@ func TestActions(t *testing.T) {
 	e := startEditor(t, everyRule, map[string]string{"go.mod": goMod, "a.go": clean})
 	e.open("a.go", text)
 	second := e.next("a.go", 2)[1].Range
-	actions := e.actions("a.go", second)
+	actions := e.actions(second)
 	if len(actions) != 3 {
 		t.Fatalf("got %+v", actions)
 	}
@@ -86,13 +86,13 @@ func TestActions(t *testing.T) {
 			t.Errorf("%s gives\n%q", actions[i].Title, got)
 		}
 	}
-	if away := e.actions("a.go", protocol.Range{}); len(away) > 0 {
+	if away := e.actions(protocol.Range{}); len(away) > 0 {
 		t.Errorf("away from a finding, got %+v", away)
 	}
-	if all := e.actions("a.go", protocol.Range{}, protocol.CodeActionKindSourceFixAll); len(all) != 1 || *all[0].Kind != fixAll {
+	if all := e.actions(protocol.Range{}, protocol.CodeActionKindSourceFixAll); len(all) != 1 || *all[0].Kind != fixAll {
 		t.Errorf("asking for a fix for all, got %+v", all)
 	}
-	e.edit("a.go", e.applied(actions[1], "a.go", text))
+	e.edit(e.applied(actions[1], "a.go", text))
 	e.next("a.go", 1)
 }
 
@@ -106,11 +106,11 @@ func TestChangesOnDisk(t *testing.T) {
 
 	// Nobody tells the server that the package no longer builds, so it must look before it offers a fix.
 	e.save("b.go", strings.Replace(resting, "rest()", "renamed()", 1))
-	if actions := e.actions("a.go", first); len(actions) != 1 || !strings.HasPrefix(actions[0].Title, "Ignore") {
+	if actions := e.actions(first); len(actions) != 1 || !strings.HasPrefix(actions[0].Title, "Ignore") {
 		t.Errorf("got %+v", actions)
 	}
 	e.save("c.go", "package app\n\nfunc rest() {}\n")
-	if actions := e.actions("a.go", first); len(actions) != 3 {
+	if actions := e.actions(first); len(actions) != 3 {
 		t.Errorf("got %+v", actions)
 	}
 }
@@ -121,7 +121,7 @@ func TestBadSettingsAreShownOnce(t *testing.T) {
 		map[string]string{"go.mod": goMod, "a.go": buggy})
 	e.open("a.go", buggy)
 	e.next("a.go", 0)
-	e.edit("a.go", buggy+"\n")
+	e.edit(buggy + "\n")
 	e.next("a.go", 0)
 	if len(e.shown) != 1 || <-e.shown != "fixlife: bad config" {
 		t.Error("the error was not shown exactly once")

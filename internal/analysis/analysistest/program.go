@@ -59,7 +59,7 @@ func (p program) Import(_ *source.Package, path string) *types.Package {
 }
 
 func (p program) Member(pkg *types.Package, name string) types.Object {
-	return pkg.Scope().Lookup(name)
+	return pkg.Scope().Lookup(name) //nolint:forbidigo // this is Program.Member
 }
 
 func (p program) Interfaces(from *source.Package, method string) (found []*types.TypeName) {

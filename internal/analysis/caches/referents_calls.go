@@ -98,11 +98,8 @@ func (w *refWalk) libraryMethod(r Referent, call *ast.CallExpr) bool {
 
 // isHandWritten reports whether a lister's method has bodies that say better what it returns than its shape does.
 func (a *Analysis) isHandWritten(call *ast.CallExpr) bool {
-	callee := a.Callee(call)
-	if !a.Program.Owns(callee.Pos()) || a.Program.FileAt(callee.Pos()).Generated {
-		return false
-	}
-	return len(a.Callees(call)) > 0
+	home := a.Program.FileAt(a.Callee(call).Pos())
+	return home != nil && !home.Generated && len(a.Callees(call)) > 0
 }
 
 // listerOf returns the field or variable at the start of c.pods.Pods(namespace), or nil.

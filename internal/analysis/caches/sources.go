@@ -18,9 +18,6 @@ func (a *Analysis) MayHoldShared(fn *index.Func) bool {
 func (a *Analysis) takesObject(signature *ast.FuncType) bool {
 	return slices.ContainsFunc(signature.Params.List, func(parameter *ast.Field) bool {
 		t := a.TypeOf(parameter.Type)
-		if t == nil {
-			return false
-		}
 		iface, isInterface := t.Underlying().(*types.Interface)
 		return isInterface && iface.NumMethods() == 0 || library.IsInformerEvent(t) ||
 			(isInterface || index.IsPointer(t)) && library.IsAPIObject(t)

@@ -2,6 +2,7 @@ package caches_test
 
 import (
 	"go/ast"
+	"strings"
 	"testing"
 
 	"github.com/fixlife/fixlife/internal/analysis/analysistest"
@@ -33,11 +34,11 @@ func next(o *Obj) *Obj { return o.Next }
 		"o = &Obj{}; o.N = 1":                               "",
 	} {
 		c := analysistest.Load(t, types+"func f(o *Obj) {"+code+"}")
-		got := ""
+		var places []string
 		for _, w := range c.WritesIn(c.Func("f"), func(r caches.Referent) bool { return r.Owner == caches.Caller }) {
-			got += w.Referent.Place().String()
+			places = append(places, w.Referent.Place().String())
 		}
-		if got != want {
+		if got := strings.Join(places, ""); got != want {
 			t.Errorf("%s: writes %q, want %q", code, got, want)
 		}
 	}

@@ -85,9 +85,10 @@ func (a *Analysis) IsSet(e ast.Expr, s Scenario) index.Truth {
 	}
 	switch e := e.(type) {
 	case *ast.UnaryExpr:
-		if e.Op == token.NOT {
+		switch e.Op {
+		case token.NOT:
 			return a.IsSet(e.X, s).Not()
-		} else if e.Op == token.AND {
+		case token.AND:
 			return index.Yes
 		}
 	case *ast.BinaryExpr:

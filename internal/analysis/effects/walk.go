@@ -57,7 +57,7 @@ func (w *walk) run() {
 	if !w.perform(own, &callee{}) {
 		return
 	}
-	for i := 0; i < len(w.queue); i++ {
+	for i := 0; i < len(w.queue); i++ { //nolint:intrange // the queue grows
 		if next := w.queue[i]; !w.perform(w.summaryOf(next.frame.Callee), &next) {
 			return
 		}

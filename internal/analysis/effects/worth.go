@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/types"
+	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
@@ -26,13 +27,8 @@ func (a *Analysis) isDead(n ast.Node) bool {
 		if !index.Contains(fn.Body, n) {
 			return false
 		}
-		if a.Visited(n) != nil && !a.CanRun(n) {
+		if a.Visited(n) != nil && !a.CanRun(n) || slices.ContainsFunc(a.Guards(n), a.neverHolds) {
 			return true
-		}
-		for _, guard := range a.Guards(n) {
-			if a.neverHolds(guard) {
-				return true
-			}
 		}
 		if _, literal := fn.Node.(*ast.FuncLit); !literal {
 			break

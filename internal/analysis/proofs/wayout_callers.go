@@ -58,7 +58,7 @@ func (u *unwinding) returnFrom(left *departure, reported bool) index.Answer {
 	if !fn.ReturnsError() {
 		// An unseen caller cannot be counting on a return that never came.
 		unseenMatter := u.canFinish() && !reported && fn.Obj != nil && len(u.a.Callers(fn).Values) == 0
-		if len(calls)+len(handovers) == 0 && !(reported && u.couldFail) || unseenMatter && !u.a.NamedCallersKnown(fn).Holds() {
+		if len(calls)+len(handovers) == 0 && (!reported || !u.couldFail) || unseenMatter && !u.a.NamedCallersKnown(fn).Holds() {
 			return u.goesOn(fn, nil)
 		}
 	}
@@ -136,7 +136,7 @@ func (u *unwinding) returnTo(call *ast.CallExpr, callee *index.Func, signal stop
 	case u.a.FuncOf(call) == nil:
 		return index.Undecided(call, "%s runs while its package is initialised", u.a.Describe(callee))
 	case u.a.HowRun(call) == control.InGoroutine:
-		return u.endsUnnoticed(call)
+		return u.endsUnnoticed()
 	case u.a.IsDeferred(call) && u.signal.path.Root == nil:
 		return index.Refuted(call, "a deferred call leads to it, which has no caller to tell")
 	case u.a.IsDeferred(call):
@@ -168,8 +168,8 @@ func (u *unwinding) hasNothingLeft(caller *departure, callee *index.Func) index.
 	return u.returnFrom(caller, false)
 }
 
-// endsUnnoticed answers whether the goroutine that a call starts may end with its work undone, and no error to say so.
-func (u *unwinding) endsUnnoticed(start *ast.CallExpr) index.Answer {
+// endsUnnoticed answers whether the goroutine may end with its work undone, and no error to say so.
+func (u *unwinding) endsUnnoticed() index.Answer {
 	if answer := u.abandonsNoDelivery(); !answer.Holds() || !u.canFinish() || u.laterCheck() != nil {
 		return answer
 	}
@@ -213,11 +213,11 @@ func (u *unwinding) returnToLibrary(use values.Use, fn *index.Func, signal stopS
 			return index.Refuted(call, "the wait loop does not end with %s, and would run this again without its pause", u.signal.path).
 				Advise("stop both on the same signal")
 		}
-		return u.endsUnnoticed(call)
+		return u.endsUnnoticed()
 	case library.Spawns(runner) && u.canFinish() && !reported:
 		return awaited(call)
 	case library.RetentionOf(runner) == library.RunsLater:
-		return u.endsUnnoticed(call)
+		return u.endsUnnoticed()
 	case reported && !library.CallsBack(runner):
 		return index.Proved()
 	}

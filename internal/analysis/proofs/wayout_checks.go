@@ -157,7 +157,8 @@ func (a *Analysis) IsSpent(stmt ast.Stmt, c *StopCheck, at ast.Node) bool {
 func (a *Analysis) WorksBeforeCheck(at ast.Node, c *StopCheck) bool {
 	d := a.departureAt(WayOut{At: at, Like: c})
 	return slices.ContainsFunc(d.steps(), func(s skippedStep) bool {
-		return s.phase != restOfPass && d.acts(s.node) && !index.Contains(c.Node, s.node) && !(d.isNotOwed(s).Holds() && d.canSkip(s).Holds())
+		return s.phase != restOfPass && d.acts(s.node) && !index.Contains(c.Node, s.node) &&
+			(!d.isNotOwed(s).Holds() || !d.canSkip(s).Holds())
 	})
 }
 

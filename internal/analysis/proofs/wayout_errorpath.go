@@ -38,7 +38,7 @@ func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path err
 	answer = index.Proved()
 	scenario, ignores := u.failing(caller, call), index.Proved()
 	if outer, ok := u.a.Parent(call).(*ast.CallExpr); ok {
-		if answer := u.exitsInOrder(caller, call, outer); !answer.Holds() {
+		if answer := u.exitsInOrder(call, outer); !answer.Holds() {
 			return path, answer
 		}
 	}
@@ -60,7 +60,7 @@ func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path err
 			fallthrough
 		case n != nil:
 			path.nodes = append(path.nodes, n)
-			ignores = ignores.And(u.fitsFailure(caller, call, n)).And(u.exitsInOrder(caller, call, n))
+			ignores = ignores.And(u.fitsFailure(caller, call, n)).And(u.exitsInOrder(call, n))
 		}
 		return answer.Holds()
 	})
@@ -136,7 +136,7 @@ func (u *unwinding) fitsFailure(caller *departure, call *ast.CallExpr, n ast.Nod
 }
 
 // exitsInOrder answers whether n, if it ends the process over the new error, cuts no orderly shutdown short.
-func (u *unwinding) exitsInOrder(caller *departure, call *ast.CallExpr, n ast.Node) index.Answer {
+func (u *unwinding) exitsInOrder(call *ast.CallExpr, n ast.Node) index.Answer {
 	handsOn := index.Contains(n, call) || u.a.ErrorOf(call) != nil && u.a.Mentions(n, u.a.ErrorOf(call))
 	if u.wasCancelled || u.signal.path.Root == nil && !u.hung || !handsOn && u.runsOnSuccess(call, n) {
 		return index.Proved()

@@ -271,11 +271,12 @@ func (w *backtracker) call(call *ast.CallExpr, v Value) {
 func (w *backtracker) builtin(call *ast.CallExpr, v Value) {
 	switch first, rest := v.Steps.Split(); w.CalleeName(call) {
 	case "new", "make":
-		if first == "" {
+		switch {
+		case first == "":
 			w.origin(Made, v, call)
-		} else if len(call.Args) > 0 && !w.Info(call).Types[call.Args[0]].IsType() {
+		case len(call.Args) > 0 && !w.Info(call).Types[call.Args[0]].IsType():
 			w.part(v.with(call.Args[0]), call)
-		} else if !isMap(w.TypeOf(call)) && !isChannel(w.TypeOf(call)) {
+		case !isMap(w.TypeOf(call)) && !isChannel(w.TypeOf(call)):
 			w.origin(Zero, v, call)
 		}
 	case "append":

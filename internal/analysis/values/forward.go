@@ -138,7 +138,7 @@ func (t *tracker) selected(selector *ast.SelectorExpr, f flow) {
 		return
 	}
 	fields, holder := t.FieldsOf(selector), selection.Recv()
-	ok := true
+	var ok bool
 	switch {
 	case t.refersToVariable(f):
 		for _, field := range fields {

@@ -76,7 +76,7 @@ func (a *Analysis) declarationsHolding(owner types.Type) (declarations []ast.Dec
 	} else if fields := owner.Underlying().(*types.Struct); fields.NumFields() > 0 {
 		add(fields.Field(0))
 	}
-	for i := 0; i < len(names); i++ {
+	for i := 0; i < len(names); i++ { //nolint:intrange // the list grows
 		if i == maxNames {
 			return declarations, index.Undecided(nil, "too much code can hold a %s", names[0].Name())
 		}

@@ -93,25 +93,21 @@ func Trace[S comparable](a *Analysis, from Value, start S, step func(state S, to
 	w := &backtracker{Analysis: a, frames: map[calls.Frame]*calls.Frame{}}
 	seen := map[visit]bool{{from, start}: true}
 	queue := []visit{{from, start}}
-	follow := func(at visit) func(Edge) {
-		return func(e Edge) {
-			state, more := step(at.state, at.value, e)
-			if next := (visit{e.From, state}); more && !e.IsOrigin() && !seen[next] {
-				seen[next], queue = true, append(queue, next)
-			}
+	w.emit = func(e Edge) {
+		state, more := step(queue[0].state, queue[0].value, e)
+		if next := (visit{e.From, state}); more && !e.IsOrigin() && !seen[next] {
+			seen[next], queue = true, append(queue, next)
 		}
 	}
-	w.emit = follow(queue[0])
 	w.storesAlong(from)
 	for ; len(queue) > 0; queue = queue[1:] {
 		switch at := queue[0]; {
 		case len(seen) > maxVisits:
-			follow(at)(Edge{Kind: Untraced, From: at.value, At: at.value.Expr, Why: "it comes from too many places"})
+			w.emit(Edge{Kind: Untraced, From: at.value, At: at.value.Expr, Why: "it comes from too many places"})
 			return
 		case at.value.Steps.Len() > maxSteps:
-			follow(at)(Edge{Kind: Untraced, From: at.value, At: at.value.Expr, Why: "it is nested too deeply in other values"})
+			w.emit(Edge{Kind: Untraced, From: at.value, At: at.value.Expr, Why: "it is nested too deeply in other values"})
 		default:
-			w.emit = follow(at)
 			w.sources(at.value)
 		}
 	}

@@ -128,7 +128,7 @@ func (t *tracker) start(steps index.Steps) flow { return flow{steps: steps, in: 
 
 // run does the work that was put off, nearest first, so that each use is found by a short trail.
 func (t *tracker) run() []Use {
-	for i := 0; i < len(t.pending); i++ {
+	for i := 0; i < len(t.pending); i++ { //nolint:intrange // the list grows
 		t.pending[i]()
 	}
 	return t.uses
