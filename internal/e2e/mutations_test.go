@@ -110,13 +110,21 @@ func rename(f *source.File, _ *rand.Rand) (string, string) {
 				edits = append(edits, replacing(id, id.Name+"Zf"))
 			}
 		default:
-			if obj != nil && isToldByName(f, obj) {
+			if obj != nil && (isToldByName(f, obj) || isNamedOnPurpose(f, obj)) {
 				continue
 			}
 			edits = append(edits, replacing(id, strings.Map(scramble, id.Name)+"Zq"))
 		}
 	}
 	return gofmt(applyEdits(f, edits)), ""
+}
+
+// isNamedOnPurpose reports whether obj is a local of a function whose comment says "The names matter".
+func isNamedOnPurpose(f *source.File, obj types.Object) bool {
+	return slices.ContainsFunc(f.Syntax.Decls, func(decl ast.Decl) bool {
+		fn, ok := decl.(*ast.FuncDecl)
+		return ok && fn.Pos() <= obj.Pos() && obj.Pos() < fn.End() && strings.Contains(fn.Doc.Text(), "The names matter")
+	})
 }
 
 // isToldByName reports whether only its name says what a variable is for: a

@@ -49,8 +49,12 @@ func (s *Snapshot) Search(query source.Search) source.Matches {
 	var matches source.Matches
 	var paths []string
 	for _, path := range s.filesWith(query.Name, s.scopeOf(query), query.Tests) {
-		if query.Keep != nil {
-			if syntax, _ := s.text(path).Parse(s.fset); syntax != nil && !query.Keep(syntax) {
+		keep := query.Keep
+		if s.owners[path] == nil && query.KeepOutside != nil {
+			keep = query.KeepOutside
+		}
+		if keep != nil {
+			if syntax, _ := s.text(path).Parse(s.fset); syntax != nil && !keep(syntax) {
 				continue
 			}
 		}

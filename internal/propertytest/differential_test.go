@@ -56,7 +56,8 @@ func checkShape(t *testing.T, r *rule.Rule, s shape) {
 	dir := ruletest.Unpack(t, cases)
 	var pairs []pair
 	fixedPlain := 0
-	for _, e := range plan(t, dir, cases, r).Edits {
+	planned := plan(t, dir, cases, r)
+	for _, e := range planned.Edits {
 		name, _ := locate(dir, e.Path)
 		pairs = append(pairs, pair{name, e.Before, e.After})
 		if slices.ContainsFunc(plain, func(c *ruletest.Case) bool { return c.Name == name }) {
@@ -65,7 +66,10 @@ func checkShape(t *testing.T, r *rule.Rule, s shape) {
 	}
 	t.Logf("rewritten: %d of %d programs, and %d of the %d with no twist", len(pairs), len(cases), fixedPlain, len(plain))
 	if fixedPlain*2 < len(plain) {
-		t.Error("the rule refuses most programs that have no twist")
+		t.Errorf("the rule refuses most programs that have no twist, such as\n%s", withoutPrelude(plain[0].Files[programFile]))
+		for _, f := range planned.Findings {
+			t.Logf("%s:%d: %s", f.Path, f.Line, f.Reason)
+		}
 	}
 	if testing.Short() {
 		return

@@ -199,3 +199,14 @@ func (a *Analysis) canRunLater(call *ast.CallExpr, value index.Path) bool {
 		return e != nil && a.Constant(e) == nil && !value.Covers(a.PathOf(e)) && (a.LocalOf(e) == nil || !a.IsFixed(a.LocalOf(e)))
 	})
 }
+
+// UseOwnChannel puts, in place of the signals that stmt and later code give to informers,
+// a channel that closes when the function returns. It returns the plan for the finding.
+func (a *Analysis) UseOwnChannel(fix *edit.Change, stmt ast.Stmt, signals ...ast.Expr) (plan string) {
+	name := fix.Fresh(a.FuncOf(stmt).Body, "stop", "stopInformers")
+	fix.InsertBefore(stmt, fmt.Sprintf("%s := make(chan struct{})\ndefer close(%[1]s)", name))
+	for _, signal := range signals {
+		fix.Replace(signal, name)
+	}
+	return "start it on a channel of its own, and defer the close of that"
+}

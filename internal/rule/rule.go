@@ -42,6 +42,20 @@ const (
 	Started
 )
 
+var callsRoot = regexp.MustCompile(`^\s*(/[/*]|\(\s*[/)])`)
+
+// MayCallRoot reports whether the text may have a call of context.Background or context.TODO, however that is spaced.
+func MayCallRoot(text []byte) bool {
+	for _, name := range []string{"Background", "TODO"} {
+		for _, after := range bytes.Split(text, []byte(name))[1:] {
+			if callsRoot.Match(after) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Mentions returns a Candidate that holds when the text matches every one of the regular expressions.
 func Mentions(patterns ...string) func([]byte, Options) bool {
 	compiled := make([]*regexp.Regexp, len(patterns))

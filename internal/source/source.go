@@ -83,6 +83,8 @@ type Search struct {
 	Tests bool
 	// Keep, if set, rules files out by their syntax, which spares checking them.
 	Keep func(*ast.File) bool
+	// KeepOutside, if set, does so for the files that are not in the build.
+	KeepOutside func(*ast.File) bool
 }
 
 // Matches answers a Search.

@@ -43,15 +43,15 @@ var Rule = &rule.Rule{
 	Name:      "blocked-send",
 	Summary:   "a goroutine waits for ever on a send that nobody will receive",
 	Doc:       doc,
-	Candidate: maySendOrMake,
+	Candidate: isCandidate,
 	Strands:   rule.Callers | rule.Started,
 	Run:       run,
 }
 
-// maySendOrMake looks for a send, and for a channel that is made. A range over a channel has no mark
-// of its own, so it is judged only in files that pass this test: checking every file would cost too much.
-func maySendOrMake(text []byte, _ rule.Options) bool {
-	return rule.Contains(text, "make(") && rule.Contains(text, "chan ", "Chan") ||
+// isCandidate looks for a send, a channel that is made, and a range that can be left early.
+func isCandidate(text []byte, _ rule.Options) bool {
+	return rule.Contains(text, "range") && rule.Contains(text, "return", "break", "goto") ||
+		rule.Contains(text, "make(") && rule.Contains(text, "chan ", "Chan") ||
 		rule.Contains(text, "<-") && index.Some(bytes.Lines(text), maySend)
 }
 
@@ -75,9 +75,6 @@ type checker struct{ *rule.Pass }
 
 func run(p *rule.Pass) {
 	c := checker{p}
-	if !maySendOrMake(p.File.Text, p.Options) {
-		return
-	}
 	for n := range index.Each[ast.Node](p.Index, p.File.Syntax) {
 		switch n := n.(type) {
 		case *ast.CallExpr:

@@ -216,6 +216,12 @@ func (c checker) keepsResult(store *caches.Access, l *caches.Lookup) bool {
 
 // keepsVerdict reports whether the stored value is "err == nil" or the like, and none of the lookup's results.
 func (c checker) keepsVerdict(r replay) bool {
+	if r.store.Inner != nil && slices.ContainsFunc(r.store.Innermost().Values, func(value ast.Expr) bool {
+		x, _ := c.NilTest(control.Condition{Expr: c.Resolve(value)})
+		return x != nil
+	}) {
+		return true
+	}
 	return !c.keepsResult(r.store, r.lookup) && slices.ContainsFunc(c.SourcesOf(r.store.Values...), func(source ast.Expr) bool {
 		return index.Some(index.All[*ast.BinaryExpr](source), func(test *ast.BinaryExpr) bool {
 			x, _ := c.NilTest(control.Condition{Expr: test})

@@ -137,6 +137,11 @@ func (c checker) isAnswer(r replay) bool {
 }
 
 func (c checker) putsBackStale(r replay) bool {
+	if slices.ContainsFunc(r.store.Values, func(value ast.Expr) bool {
+		return index.IsError(c.TypeOf(value)) && r.failure.IsSetAt(value, r.store.Node) == index.Yes
+	}) {
+		return false // whatever is beside it, the error is kept
+	}
 	// A variable that was read from the cache and then given the lookup's result is fresh.
 	values := slices.DeleteFunc(slices.Clone(r.store.Values), func(value ast.Expr) bool {
 		return slices.ContainsFunc(r.lookup.Results, func(result ast.Expr) bool { return c.Same(result, value) })

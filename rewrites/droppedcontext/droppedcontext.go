@@ -35,7 +35,7 @@ var Rule = &rule.Rule{
 	Summary: "a call that waits ignores the context at hand",
 	Doc:     doc,
 	Candidate: func(text []byte, _ rule.Options) bool {
-		return rule.Contains(text, `"context"`) && rule.Contains(text, "Background()", "TODO()", "WithCancel")
+		return rule.Contains(text, `"context"`) && (rule.MayCallRoot(text) || rule.Contains(text, "WithCancel"))
 	},
 	Strands: rule.Callers,
 	Run:     run,

@@ -51,6 +51,9 @@ var Rule = &rule.Rule{
 
 func run(p *rule.Pass) {
 	for n := range index.Each[ast.Node](p.Index, p.File.Syntax) {
+		if clause, ok := n.(*ast.CommClause); ok {
+			checkTimeout(p, clause)
+		}
 		fn := p.FuncAt(n)
 		if fn == nil {
 			continue

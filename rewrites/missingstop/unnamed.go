@@ -78,8 +78,5 @@ func giveStopChannel(p *rule.Pass, o *resources.Omission, fix *rule.Fix) (plan s
 	if root := p.SignalOf(signal).Root; root == nil || len(p.Uses(root)) < 2 {
 		return "", index.Undecided(nil, "nothing else in the call heeds %s", p.Brief(signal)).Advise(advice)
 	}
-	name := fix.Fresh(o.Func.Body, "stop", "stopInformers")
-	fix.InsertBefore(stmt, fmt.Sprintf("%s := make(chan struct{})\ndefer close(%[1]s)", name))
-	fix.Replace(signal, name)
-	return "start it on a channel of its own, and defer the close of that", index.Proved()
+	return p.UseOwnChannel(fix, stmt, signal), index.Proved()
 }

@@ -53,7 +53,9 @@ func (s *site) isOfOnePass(v *types.Var) bool {
 // mayLastLong reports whether the loop is endless, or is a retry that is not over in a moment.
 func (s *site) mayLastLong() bool {
 	if s.walksList() {
-		return false
+		// After cancellation every element that is left fails, and is slept for.
+		longest, known := s.longestSleep()
+		return (!known || longest >= prompt) && s.BacksOffFromCancellation(s.sleep)
 	}
 	if limit, known := s.timeLimit(); known {
 		return limit > brief

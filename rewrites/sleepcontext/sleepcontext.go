@@ -167,7 +167,7 @@ func (s *site) inspectLoop() {
 //		work(ctx)
 //	})
 func (s *site) inspectDelay() {
-	if s.Parent(s.stmt) != s.fn.Body || !s.isAwaited() {
+	if !s.isAwaited() {
 		return
 	}
 	s.loop, s.body = s.fn.Node, s.fn.Body

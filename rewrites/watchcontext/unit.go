@@ -127,3 +127,27 @@ func (c checker) selectOf(receive ast.Node) *ast.SelectStmt {
 	}
 	return nil
 }
+
+// args lists the contexts and stop channels that never end.
+func (u *unit) args() (args []ast.Expr) {
+	for _, s := range u.sites {
+		args = append(args, s.arg)
+	}
+	return args
+}
+
+// localStart returns the statement that starts the unit's informer, if that serves only this call of its function; or nil.
+func (c checker) localStart(u *unit) ast.Stmt {
+	informer := c.LocalInformer(u.sites[0].call)
+	if informer == nil || slices.ContainsFunc(u.sites, func(s *site) bool {
+		return !s.wantsChannel || c.LocalOf(s.arg) != nil || s != u.sites[0] &&
+			(s.kind != library.AwaitsSync || c.FuncOf(s.call) != informer.Func || c.HowRun(s.call) != control.AtOnce)
+	}) {
+		return nil
+	}
+	left, _ := c.Unstopped(informer)
+	if left == nil || len(left.Exits) < len(c.ReturnsAfter(informer)) || c.ReturnEndsProcess(informer.Func) {
+		return nil
+	}
+	return c.DeferPoint(informer)
+}

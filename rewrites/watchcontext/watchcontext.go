@@ -49,7 +49,7 @@ func candidate(text []byte, options rule.Options) bool {
 		rule.Contains(text, ".Run(", ".Start(", "CacheSync(", "ListAndWatch(") {
 		return true
 	}
-	return rule.Contains(text, "Background()", "TODO()", "NeverStop") &&
+	return (rule.MayCallRoot(text) || rule.Contains(text, "NeverStop")) &&
 		(len(options.WatchFunctions) > 0 || rule.Contains(text, "Watch", "watch", "ListFunc", "Run", "Start", "CacheSync"))
 }
 
@@ -100,6 +100,9 @@ func (c checker) rewrite(fix *rule.Fix, u *unit, choice contexts.Choice) (plan s
 	if c.canSwitchFields(u) && (choice.Verdict == contexts.NoContext || choice.Answer().Holds() && !c.canEnd(u, choice.Signal, checks).Holds()) {
 		c.switchFields(fix, u)
 		return "switches to the ListWatch's context-aware fields and uses the context that they are given"
+	}
+	if start := c.localStart(u); start != nil && (!choice.Answer().Holds() || !c.canEnd(u, choice.Signal, checks).Holds()) {
+		return c.UseOwnChannel(fix, start, u.args()...)
 	}
 	if choice.Verdict != contexts.NoContext && !fix.Require(choice.Answer(), "") || !fix.Require(c.canEnd(u, choice.Signal, checks), "") {
 		return ""

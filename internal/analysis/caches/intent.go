@@ -13,6 +13,10 @@ import (
 // GivesPartialResult reports whether l's function collects errors in a loop, and returns them with a result.
 func (a *Analysis) GivesPartialResult(l *Lookup) bool {
 	callee := a.Called(l.Call)
+	inner, _ := a.Unwrapped(l.Call)
+	if call, ok := inner.(*ast.CallExpr); ok {
+		callee = a.Called(call)
+	}
 	return callee != nil && index.Some(index.Own[*ast.ReturnStmt](callee.Body), func(ret *ast.ReturnStmt) bool {
 		if len(ret.Results) < 2 || a.IsConstantEntry(ret.Results[0]) && a.LocalOf(ret.Results[0]) == nil {
 			return false

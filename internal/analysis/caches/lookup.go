@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
 // A Lookup is a call that can fail, with the places that receive its outcome.
@@ -42,12 +43,20 @@ func (a *Analysis) LookupAt(call *ast.CallExpr) *Lookup {
 			l.Blank = target
 		case i == errIndex:
 			l.Err = target
-		case !index.IsBlank(target):
+		case !index.IsBlank(target) && !library.SaysShared(a.resultVar(call, i)):
 			l.Results = append(l.Results, target)
 		}
 	}
 	l.Results = append(l.Results, a.FilledBy(call)...)
 	return l
+}
+
+// resultVar returns the declaration of a call's result, or nil.
+func (a *Analysis) resultVar(call *ast.CallExpr, i int) *types.Var {
+	if callee := a.Callee(call); callee != nil && i < callee.Signature().Results().Len() {
+		return callee.Signature().Results().At(i)
+	}
+	return nil
 }
 
 func (a *Analysis) namedResult(fn *index.Func, i int) ast.Expr {

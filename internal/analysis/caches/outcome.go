@@ -159,7 +159,7 @@ func (o *Outcome) take(c control.Condition, now state, s control.Scenario) (stat
 
 // discriminates reports whether a test hangs on the kind of error, on the result, or on a flag that those have set.
 func (o *Outcome) discriminates(test ast.Expr, now state, s control.Scenario) bool {
-	if o.a.IsSet(test, s) != index.Unknown {
+	if o.a.IsSet(test, s) != index.Unknown || library.SaysShared(o.a.VarOf(test)) {
 		return false
 	}
 	switch e := ast.Unparen(test).(type) {
@@ -188,7 +188,7 @@ func (o *Outcome) isFlag(id *ast.Ident) bool {
 // TestsOf lists the guards of n that look at a lookup's error or results.
 func (a *Analysis) TestsOf(l *Lookup, n ast.Node) []control.Condition {
 	return slices.DeleteFunc(a.Guards(n), func(c control.Condition) bool {
-		return !a.DependsOn(c.Expr, l) && !a.DependsOn(c.Tag, l)
+		return !a.DependsOn(c.Expr, l) && !a.DependsOn(c.Tag, l) || library.SaysShared(a.VarOf(c.Expr))
 	})
 }
 

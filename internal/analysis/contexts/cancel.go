@@ -22,6 +22,14 @@ type cancellation struct {
 	elsewhere bool
 }
 
+// cannotFollow reports whether a cancel is on another path of its owner than a use, or the literal that holds the use.
+func (t *tracer) cannotFollow(owner *index.Func, use ast.Node, cancel *ast.CallExpr) bool {
+	if t.FuncOf(use) != owner && (t.FuncOf(cancel) != owner || t.Outermost(owner, use) == nil) {
+		return false
+	}
+	return !t.IsDeferred(cancel) && !t.CanFollow(t.Outermost(owner, use), cancel)
+}
+
 // derivation looks at a call that gives the traced context, which flows on to use.
 func (t *tracer) derivation(call *ast.CallExpr, use ast.Node, r route) route {
 	c := t.cancellationOf(call)
@@ -36,7 +44,7 @@ func (t *tracer) derivation(call *ast.CallExpr, use ast.Node, r route) route {
 	for _, cancel := range c.calls {
 		r.bounded = r.bounded || t.IsDeferred(cancel) && t.FuncOf(use) == t.FuncOf(call) && !t.Repeats(use) && !t.Reaches(use, t.mayWait, nil)
 		switch owner := t.FuncOf(call); {
-		case t.FuncOf(use) == owner && !t.IsDeferred(cancel) && !t.CanFollow(use, cancel) || !t.isOnSuccess(cancel):
+		case t.cannotFollow(owner, use, cancel) || !t.isOnSuccess(cancel):
 			early = true
 		case t.fromSignal(call):
 		case !t.Lasts(owner):

@@ -177,7 +177,7 @@ func (a *Analysis) whyTooShort(c candidate, site ast.Node, need Need) string {
 	switch {
 	case l.ended != nil:
 		return fmt.Sprintf("%s may already be cancelled, as it comes through cleanup at %s%s", c.Code, a.Where(l.ended), giveAnother)
-	case l.outlived != nil || need.Outlives && l.scoped != nil:
+	case (l.outlived != nil || need.Outlives && l.scoped != nil) && !a.alreadyEnds(c, site):
 		scope := cmp.Or(l.outlived, l.scoped)
 		return fmt.Sprintf("%s %s (%s), and this work outlives it%s", c.Code, scope.what, a.Where(cmp.Or(scope.node, site)), giveAnother)
 	case l.sharedOutlived != nil || need.Outlives && l.shared != nil:
@@ -201,6 +201,23 @@ func (a *Analysis) whyTooShort(c candidate, site ast.Node, need Need) string {
 		}
 	}
 	return ""
+}
+
+// alreadyEnds reports whether a context is what the author gave a goroutine to end with:
+// the loop at site passes it to a call, and the goroutine later returns on it.
+func (a *Analysis) alreadyEnds(c candidate, site ast.Node) bool {
+	fn := a.FuncOf(site)
+	if fn == nil || fn.Decl != nil || index.LoopBody(site) == nil {
+		return false
+	}
+	isCandidate := func(e ast.Expr) bool { return e != nil && a.SignalOf(e) == c.Signal }
+	return index.Some(index.Own[*ast.CallExpr](site), func(call *ast.CallExpr) bool {
+		return slices.ContainsFunc(a.Results(call), index.IsError) && slices.ContainsFunc(call.Args, isCandidate) &&
+			index.Some(index.Own[*ast.CommClause](fn.Body), func(clause *ast.CommClause) bool {
+				return isCandidate(index.Received(clause.Comm)) && a.LoopOf(clause) != nil && a.CanFollow(call, clause.Comm) &&
+					a.Leaves(clause.Body) && !a.Repeats(clause.Body[len(clause.Body)-1])
+			})
+	})
 }
 
 // rivalField returns a context that the receiver holds, when an exported method's own is wanted for work that outlives the method.

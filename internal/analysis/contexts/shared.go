@@ -39,20 +39,51 @@ func (a *Analysis) firstUse(site ast.Node, declaration *ast.Ident) ast.Node {
 
 func (a *Analysis) missedLookup(fn *index.Func, site ast.Node) ast.Node {
 	for _, c := range a.Guards(site) {
-		value, lookup := a.missed(c)
-		if a.startsLazily(fn, c) {
-			return c.Expr
-		}
-		if value == nil {
-			continue
-		}
-		// An exported method that goes on to use what it found does so on behalf of whoever calls it.
-		serves := fn.Obj != nil && fn.Obj.Exported() && a.isKeyed(lookup) && a.usesHit(value, lookup)
-		if serves || a.handsOut(fn, value, lookup) {
+		if a.saysFirstUse(fn, c, nil) {
 			return c.Expr
 		}
 	}
 	return nil
+}
+
+// saysFirstUse reports whether a test in fn finds missing what later callers would be given. A helper may be told so.
+func (a *Analysis) saysFirstUse(fn *index.Func, c control.Condition, seen []*index.Func) bool {
+	if fn == nil || slices.Contains(seen, fn) {
+		return false
+	}
+	if told := a.LocalOf(c.Expr); told != nil && fn.ParamIndex(told) >= 0 && fn.Obj != nil && !fn.Obj.Exported() {
+		return slices.ContainsFunc(a.Callers(fn).Calls, func(call *ast.CallExpr) bool {
+			passed, _ := a.Passed(call, fn, told)
+			return slices.ContainsFunc(control.Condition{Expr: passed, Holds: c.Holds}.Parts(), func(part control.Condition) bool {
+				return a.saysFirstUse(a.FuncOf(call), part, append(seen, fn))
+			})
+		})
+	}
+	value, lookup := a.missed(c)
+	if value == nil {
+		return a.startsLazily(fn, c)
+	}
+	// An exported method that goes on to use what it found does so on behalf of whoever calls it.
+	serves := fn.Obj != nil && fn.Obj.Exported() && a.isKeyed(lookup) && a.usesHit(value, lookup)
+	return serves || a.startsLazily(fn, c) || a.handsOut(fn, value, lookup) || a.callerHandsOut(fn, lookup, nil)
+}
+
+// callerHandsOut reports whether fn only fills in a field or an element of one, which a caller then returns.
+func (a *Analysis) callerHandsOut(fn *index.Func, lookup ast.Expr, seen []*index.Func) bool {
+	if element, ok := ast.Unparen(lookup).(*ast.IndexExpr); ok {
+		lookup = element.X
+	}
+	field := a.VarOf(lookup)
+	if field == nil || !field.IsField() || fn == nil || fn.Obj == nil || fn.Obj.Exported() || slices.Contains(seen, fn) {
+		return false
+	}
+	return slices.ContainsFunc(a.Callers(fn).Calls, func(call *ast.CallExpr) bool {
+		caller := a.FuncOf(call)
+		return caller != nil && (a.callerHandsOut(caller, lookup, append(seen, fn)) ||
+			index.Some(index.Own[*ast.ReturnStmt](caller.Body), func(stmt *ast.ReturnStmt) bool {
+				return len(stmt.Results) > 0 && !index.IsError(a.TypeOf(stmt.Results[0])) && a.Mentions(stmt.Results[0], field)
+			}))
+	})
 }
 
 // missed returns the lookup that a condition says found nothing, and where its value went.

@@ -87,8 +87,11 @@ func (a *Analysis) HasEndedAt(n ast.Node, test func(ast.Expr) bool) bool {
 			}
 		}
 		if slices.ContainsFunc(a.Guards(n), func(c Condition) bool {
-			x, isNil := a.NilTest(c)
-			return x != nil && !isNil && signals(a.MethodCall(a.ValueAt(x), "Err"))
+			inner, calls := a.Unwrapped(c.Expr)
+			return slices.ContainsFunc(Condition{Expr: inner, Holds: c.Holds, Tag: c.Tag}.Parts(), func(part Condition) bool {
+				x, isNil := a.NilTest(part)
+				return x != nil && !isNil && signals(a.PassedDown(calls, a.MethodCall(a.ValueAt(x), "Err")))
+			})
 		}) {
 			return true
 		}

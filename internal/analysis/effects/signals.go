@@ -26,7 +26,7 @@ func (a *Analysis) IsStopChannel(v *types.Var) bool {
 		case *ast.SendStmt:
 			return false
 		case *ast.CallExpr:
-			if a.CalleeName(parent) == "close" {
+			if a.closes(parent, use, nil) {
 				return false
 			}
 			if fn, i := a.Callee(parent), slices.Index(parent.Args, ast.Expr(use)); fn != nil && a.Source(fn) == nil && i >= 0 && i < fn.Signature().Params().Len() {
@@ -50,4 +50,19 @@ func (a *Analysis) IsStopSignal(channel ast.Expr) bool {
 	}
 	v := a.VarOf(channel)
 	return a.DoneOf(channel) != nil || v != nil && index.IsSignalChannel(v.Type()) && (index.IsLocal(v) && a.IsStopChannel(v) || !index.IsLocal(v) && library.IsStopName(v.Name()))
+}
+
+// closes reports whether a call closes its argument, itself or through its own package's functions.
+func (a *Analysis) closes(call *ast.CallExpr, arg ast.Expr, seen []*index.Func) bool {
+	if a.Callee(call) == nil || a.Callee(call).Pkg() != a.FileOf(call).Pkg.Types {
+		return a.CalleeName(call) == "close"
+	}
+	callee, i := a.Called(call), slices.Index(call.Args, arg)
+	if callee == nil || i < 0 || i >= callee.Sig.Params().Len() || slices.Contains(seen, callee) {
+		return false
+	}
+	return slices.ContainsFunc(a.Uses(callee.Sig.Params().At(i)), func(use *ast.Ident) bool {
+		inner, passed := a.Parent(use).(*ast.CallExpr)
+		return passed && a.closes(inner, use, append(seen, callee))
+	})
 }

@@ -213,3 +213,42 @@ func (x *Index) Owner(v *types.Var) *Func {
 	}
 	return nil
 }
+
+// Returned gives the expression that e stands for, if e calls a function of its own package which only returns that; or nil.
+func (x *Index) Returned(e ast.Expr) ast.Expr {
+	call, ok := ast.Unparen(e).(*ast.CallExpr)
+	if !ok || x.Callee(call) == nil || x.Callee(call).Pkg() != x.FileOf(call).Pkg.Types {
+		return nil
+	}
+	if fn := x.Source(x.Callee(call)); fn != nil && len(fn.Body.List) == 1 {
+		if stmt, ok := fn.Body.List[0].(*ast.ReturnStmt); ok && len(stmt.Results) == 1 {
+			return stmt.Results[0]
+		}
+	}
+	return nil
+}
+
+// maxWrappers ends the search through functions that only call each other.
+const maxWrappers = 16
+
+// Unwrapped follows Returned as far as it goes. The calls are those that it has gone into, outermost first.
+func (x *Index) Unwrapped(e ast.Expr) (inner ast.Expr, calls []*ast.CallExpr) {
+	for len(calls) < maxWrappers && x.Returned(e) != nil {
+		calls, e = append(calls, ast.Unparen(e).(*ast.CallExpr)), x.Returned(e)
+	}
+	return e, calls
+}
+
+// PassedDown returns what the outermost of a chain of calls passes for e, if that is a parameter of the innermost; or else e.
+func (x *Index) PassedDown(calls []*ast.CallExpr, e ast.Expr) ast.Expr {
+	for _, call := range slices.Backward(calls) {
+		v := x.LocalOf(e)
+		if v == nil || !IsParameter(v) {
+			break
+		}
+		if passed, embedded := x.Passed(call, x.Called(call), v); passed != nil && embedded == "" {
+			e = passed
+		}
+	}
+	return e
+}

@@ -33,7 +33,24 @@ func (x *Index) Search(obj types.Object, tests bool) source.Matches {
 	if obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() {
 		query.Keep = func(f *ast.File) bool { return mayName(f, obj) }
 	}
+	if v, ok := obj.(*types.Var); ok && v.IsField() && !v.Embedded() {
+		query.KeepOutside = func(f *ast.File) bool { return mayNameField(f, v.Name()) }
+	}
 	return x.Program.Search(query)
+}
+
+// mayNameField reports whether a file selects a name, or has it as a key.
+func mayNameField(f *ast.File, name string) bool {
+	return Some(All[ast.Expr](f), func(e ast.Expr) bool {
+		switch e := e.(type) {
+		case *ast.SelectorExpr:
+			return e.Sel.Name == name
+		case *ast.KeyValueExpr:
+			key, ok := e.Key.(*ast.Ident)
+			return ok && key.Name == name
+		}
+		return false
+	})
 }
 
 // mayName reports whether a file can refer to a package's member. Names such as New are

@@ -150,7 +150,7 @@ func BehaviourOf(fn *types.Func) Behaviour {
 			return Unlisted
 		}
 		return Computes
-	case isStringer(fn):
+	case isStringer(fn), isMapGetter(fn):
 		return Computes
 	case within(path, measuring...):
 		if strings.Contains(name, "egister") || name == "Publish" {
@@ -201,4 +201,13 @@ func isStringer(fn *types.Func) bool {
 	sig := fn.Signature()
 	return fn.Name() == "String" && sig.Recv() != nil && !index.IsPointer(sig.Recv().Type()) && !types.IsInterface(sig.Recv().Type()) &&
 		sig.Params().Len() == 0 && sig.Results().Len() == 1
+}
+
+// isMapGetter reports whether fn is the Get method of a map, as for headers or metadata.
+func isMapGetter(fn *types.Func) bool {
+	if fn.Name() != "Get" || fn.Signature().Recv() == nil {
+		return false
+	}
+	_, isMap := fn.Signature().Recv().Type().Underlying().(*types.Map)
+	return isMap
 }

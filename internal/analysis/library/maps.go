@@ -35,7 +35,7 @@ func IgnoresNilMap(x *index.Index, call *ast.CallExpr) bool {
 	fn := x.Callee(call)
 	switch path := PackageOf(fn); {
 	case Logs(x, call), MayExit(x, call) == index.Yes:
-		return true
+		return fn == nil || !mayPrintGoSyntax(x, call, fn)
 	case fn == nil:
 		return false
 	case path == "fmt" || isErrorPackage(path) && !strings.HasPrefix(path, "k8s.io/"):

@@ -190,6 +190,11 @@ func PassesOnFailure(fn *types.Func) bool {
 // SharesCall reports whether fn, as singleflight does, runs its argument once for several callers. fn may be nil.
 func SharesCall(fn *types.Func) bool { return strings.HasSuffix(PackageOf(fn), "singleflight") }
 
+// SaysShared reports whether v is singleflight's word that others got the same outcome, which says nothing about it.
+func SaysShared(v *types.Var) bool {
+	return v != nil && v.Pkg() != nil && strings.HasSuffix(v.Pkg().Path(), "singleflight") && index.IsBool(v.Type())
+}
+
 // MayRespond reports whether a call of a library sends an HTTP handler's answer, or a part of it.
 func MayRespond(x *index.Index, call *ast.CallExpr) bool {
 	isWriter := func(e ast.Expr) bool { return e != nil && index.TypeName(x.TypeOf(e)) == "net/http.ResponseWriter" }

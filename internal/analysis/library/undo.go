@@ -12,7 +12,7 @@ import (
 var (
 	undoName = regexp.MustCompile(`^(?i:r?unlock|release|close|stop|shutdown|cancel|abort|done|end|finish|finali[sz]e|` +
 		`roll_?back|revert|undo|commit|flush|drain|kill|terminate|clean_?up|clean|disconnect|unsubscribe|unregister|` +
-		`deregister|resign|unmount|uncordon|unpause|unfreeze|unquiesce|thaw|resume|restore|reenable|revoke|destroy|` +
+		`deregister|resign|unclaim|unmount|uncordon|unpause|unfreeze|unquiesce|thaw|resume|restore|reenable|revoke|destroy|` +
 		`refund|compensate|dispose|teardown|free|return|give_?back|put_?back|requeue|n?ack)($|[A-Z_])`)
 	saveName = regexp.MustCompile(`^(?i:save|persist|store|write|put|insert|append|publish|send|deliver|ship|upload|` +
 		`post|push|emit|submit|record|notify|checkpoint|mark|enable)($|[A-Z_])`)

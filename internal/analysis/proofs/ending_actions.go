@@ -361,6 +361,9 @@ func (a *Analysis) receivesOn(channel ast.Expr) (receives []ast.Node, complete b
 			uses = append(uses, a.UsesOf(origin.From.Expr, values.Query{Everywhere: true})...)
 		} else if origin.Kind != values.Zero {
 			complete = false
+			if given := a.LocalOf(origin.From.Expr); given != nil && given != a.LocalOf(channel) {
+				uses = append(uses, a.UsesOfVar(given, values.Query{Everywhere: true})...)
+			}
 		}
 	}
 	if v := a.PathOf(channel).Last(); !complete && v != nil {

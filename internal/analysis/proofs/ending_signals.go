@@ -77,7 +77,7 @@ func (a *Analysis) HasEnded(signal ast.Expr, e Ending) bool {
 		return false
 	}
 	if e.Signal.Root == nil {
-		return a.mayEndWith(signal, e) && (index.IsContext(a.TypeOf(signal)) || a.IsStopSignal(signal))
+		return a.mayEndWith(signal, e) && (index.IsContext(a.TypeOf(signal)) && !a.hasRivalParameter(signal) || a.IsStopSignal(signal))
 	}
 	if a.SignalOf(signal) == e.Signal {
 		return true
@@ -104,6 +104,16 @@ func (a *Analysis) endedArm(choice *ast.SelectStmt, e Ending) *ast.CommClause {
 		}
 	}
 	return nil
+}
+
+// hasRivalParameter reports whether the function around a context is given several, of which any may be passed on.
+func (a *Analysis) hasRivalParameter(ctx ast.Expr) bool {
+	fn := a.FuncOf(ctx)
+	return fn != nil && index.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool {
+		return index.IsContext(v.Type()) && index.Some(fn.Sig.Params().Variables(), func(other *types.Var) bool {
+			return other != v && index.IsContext(other.Type())
+		})
+	})
 }
 
 // tellsOfEnd says what an expression gives that asks whether a signal has ended:

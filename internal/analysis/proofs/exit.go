@@ -189,17 +189,23 @@ func (a *Analysis) pausesBeforeRetry(loop ast.Stmt, call *ast.CallExpr) index.An
 
 // errorPathIsWhole answers, where a call could not fail so far, whether the caller's branch for that, which has never run, leaves nothing open.
 func (a *Analysis) errorPathIsWhole(call *ast.CallExpr) index.Answer {
-	branch := a.FailureBranch(call)
-	if a.couldFail(call) || branch == nil || !a.Leaves(branch.List) {
+	if a.couldFail(call) {
 		return a.defersSuitNewFailure(call)
 	}
-	d := a.departureAt(WayOut{At: a.Parent(branch).(*ast.IfStmt).Cond})
-	inBranch := func(n ast.Node) bool {
-		return index.Some(index.Own[ast.Stmt](branch), func(stmt ast.Stmt) bool { return a.Spelling(stmt) == a.Spelling(n) })
+	d := a.departureAt(WayOut{At: call})
+	if branch := a.FailureBranch(call); branch != nil && a.Leaves(branch.List) {
+		d = a.departureAt(WayOut{At: a.Parent(branch).(*ast.IfStmt).Cond})
 	}
+	onFailure := map[string]bool{}
+	control.Simulate(a.Control, call, a.Failing(call), func(m control.Move, _ control.Scenario) bool {
+		if m.Node != nil {
+			onFailure[a.Spelling(m.Node)] = true
+		}
+		return !m.Runs(call)
+	})
 	return index.InTurn(func() index.Answer {
 		return index.Every(slices.Values(d.steps()), func(s skippedStep) index.Answer {
-			if s.phase == laterPass || index.Contains(branch, s.node) || inBranch(s.node) || a.onlyClosesResult(s.node, call) {
+			if s.phase == laterPass || onFailure[a.Spelling(s.node)] || a.onlyClosesResult(s.node, call) {
 				return index.Proved()
 			}
 			for mutex, change := range d.lockEffects(s.node) {

@@ -77,6 +77,9 @@ func (p *stopProof) servesOnlyItsUser() index.Answer {
 	if p.s == nil {
 		return index.Proved()
 	}
+	if len(p.s.Goroutines) == 0 {
+		return p.mayRunOn(p.r.Start) // they start further down than is followed
+	}
 	return index.Every(slices.Values(p.goroutines()), func(g *resources.Goroutine) index.Answer {
 		if g.Body == nil {
 			return p.mayRunOn(g.Node)
@@ -115,7 +118,8 @@ func (p *stopProof) closesInTime() index.Answer {
 		return index.Some(index.Own[*ast.CallExpr](p.a.Statement(u.At)), p.a.Spawns) ||
 			slices.ContainsFunc(tail.effects, func(e effects.Effect) bool { return e.Kind.Has(effects.Signals | effects.Closes) })
 	})
-	for wait := range p.a.EffectsWithin(p.r.Func.Body, func(*ast.CallExpr, *index.Func) bool { return false }) {
+	samePackage := func(call *ast.CallExpr, fn *index.Func) bool { return p.a.FileOf(fn.Node).Pkg == p.a.FileOf(call).Pkg }
+	for wait := range p.a.EffectsWithin(p.r.Func.Body, samePackage) {
 		if tellsOfEnd && wait.Kind.Has(effects.Waits|effects.Receives) && !wait.Optional {
 			return index.Refuted(wait.Node, "the function may wait for the goroutines, which wait for %s to close", p.valueName()).
 				Advise("close it before that wait, and before each earlier return")

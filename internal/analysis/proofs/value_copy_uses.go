@@ -171,7 +171,7 @@ func (a *Analysis) isNotForCache(w *caches.Write, v *types.Var, source caches.Re
 	fn := a.FuncOf(w.Site)
 	for call := range index.Own[*ast.CallExpr](fn.Body) {
 		if call != source.Read && call != w.Referent.Expr && call != w.Site && a.CanFollow(w.Site, call) &&
-			a.readsCache(call, source.Cache, 2) && a.mayReadBack(call, w) {
+			a.readsCache(call, source.Cache, map[*index.Func]bool{}) && a.mayReadBack(call, w) {
 			return index.Undecided(call, "%s reads the same cache afterwards, and may rely on the write", a.CalleeText(call))
 		}
 	}
@@ -182,16 +182,17 @@ func (a *Analysis) isNotForCache(w *caches.Write, v *types.Var, source caches.Re
 }
 
 // readsCache reports whether a call names the variable that holds a cache, or one of its callees does.
-func (a *Analysis) readsCache(call *ast.CallExpr, cache *types.Var, depth int) bool {
+func (a *Analysis) readsCache(call *ast.CallExpr, cache *types.Var, seen map[*index.Func]bool) bool {
 	if cache == nil || a.Mentions(call.Fun, cache) && a.FuncValue(call.Fun) == nil {
 		return cache != nil
 	}
 	callee := a.Called(call)
-	if callee == nil || depth == 0 || index.IsLocal(cache) {
+	if callee == nil || seen[callee] || index.IsLocal(cache) || !cache.Exported() && callee.Obj != nil && callee.Obj.Pkg() != cache.Pkg() {
 		return false
 	}
+	seen[callee] = true
 	return a.Mentions(callee.Body, cache) ||
-		index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool { return a.readsCache(inner, cache, depth-1) })
+		index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool { return a.readsCache(inner, cache, seen) })
 }
 
 // mayReadBack reports whether a call that reads the cache can get at the written field: it returns what it has read,
@@ -212,7 +213,7 @@ func (a *Analysis) mayReadBack(call *ast.CallExpr, w *caches.Write) bool {
 			return selector.Sel.Name == field || selector.Sel.Name == "Get"+field
 		})
 	}
-	return names(callee) || index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool { return names(a.Called(inner)) })
+	return a.callsBelow(call, func(inner *ast.CallExpr) bool { return names(a.Called(inner)) })
 }
 
 // isNoUpdate answers whether a write to an entry of a project's own cache is not how that entry is kept up to date.

@@ -184,7 +184,8 @@ func (a *Analysis) isNotStartedOnce(site ast.Node, what string) index.Answer {
 // flagSetBehind returns a field or a package's variable, but no map, that a test reads and its function writes.
 func (a *Analysis) flagSetBehind(test control.Condition, fn *index.Func) *types.Var {
 	var flags []*types.Var
-	for part := range index.Own[*ast.Ident](test.Expr) {
+	tested, _ := a.Unwrapped(test.Expr)
+	for part := range index.Own[*ast.Ident](tested) {
 		for id := range index.Own[*ast.Ident](a.ValueAt(a.Whole(part))) {
 			v := a.VarOf(id)
 			if v == nil || index.IsLocal(v) && a.Owner(v) == fn || index.IsParameter(v) || index.IsError(v.Type()) {
@@ -201,7 +202,7 @@ func (a *Analysis) flagSetBehind(test control.Condition, fn *index.Func) *types.
 	for e := range a.EffectsWithin(fn.Body, func(_ *ast.CallExpr, callee *index.Func) bool {
 		return a.FileOf(callee.Node).Pkg == a.FileOf(fn.Node).Pkg
 	}) {
-		if e.Kind.Has(effects.Writes|effects.Assigns) && slices.Contains(flags, e.Subject) && e.Frame.Depth() <= 1 && !a.clears(e.Node) {
+		if e.Kind.Has(effects.Writes|effects.Assigns) && slices.Contains(flags, e.Subject) && !a.clears(e.Node) {
 			return e.Subject
 		}
 	}

@@ -30,9 +30,9 @@ func (a *Analysis) WatchIsNotNeeded(w *Watch, signal index.Path) index.Answer {
 		func() index.Answer {
 			return index.Every(slices.Values(w.Reads), func(read values.Use) index.Answer {
 				if a.FuncOf(read.Site()) == a.FuncOf(w.Open) && !a.isBehindGo(read) && !a.runsAside(read.Site()) {
-					return index.Proved()
+					return a.isNotAwaited(read, e)
 				}
-				return a.feedsNothingLate(read, e).And(a.windsDownWithout(w.Open, w.Stops, e, "the watch"))
+				return a.isNotAwaited(read, e).And(a.feedsNothingLate(read, e)).And(a.windsDownWithout(w.Open, w.Stops, e, "the watch"))
 			})
 		},
 	).Advise(advice)
@@ -56,15 +56,42 @@ func (a *Analysis) runsAside(site ast.Node) bool {
 	return ok && a.HowRun(call) == control.InGoroutine
 }
 
+// isNotAwaited answers whether nothing is owed that only an event's handling gives: a signal to a waiter, or a release.
+func (a *Analysis) isNotAwaited(read values.Use, e Ending) index.Answer {
+	loop := a.ReadingLoop(read.Node)
+	if loop == nil {
+		return index.Proved()
+	}
+	fn := a.FuncOf(loop)
+	if waiter := a.waiterFor(loop, fn, e); waiter != nil {
+		return index.Refuted(waiter, "code waits for an event, and would wait for ever once the watch has ended").
+			Advise("select on the context there too, and run fixlife again")
+	}
+	for call := range index.Own[*ast.CallExpr](loop) {
+		if a.Repeats(call) || a.IsCleanup(call) || !a.callsBelow(call, a.releasesOutside) {
+			continue
+		}
+		if !index.Some(index.All[*ast.CallExpr](fn.Body), func(other *ast.CallExpr) bool {
+			return !index.Contains(loop, other) && a.Spelling(other) == a.Spelling(call)
+		}) {
+			return index.Refuted(call, "%s runs only on the event that the reader waits for, which would then never come", a.Brief(call)).
+				Advise("do that on cancellation too, and run fixlife again")
+		}
+	}
+	return index.Proved()
+}
+
+// releasesOutside reports whether a call is named as giving something back, to code that cannot be seen.
+func (a *Analysis) releasesOutside(call *ast.CallExpr) bool {
+	return library.Undoes(a.Callee(call)) && !library.IsStopMethod(a.Callee(call).Name()) && a.Called(call) == nil &&
+		index.Some(a.Effects(call), func(e effects.Effect) bool { return e.Kind.Has(effects.Unknown | effects.Commands) })
+}
+
 // feedsNothingLate answers whether no late code takes what a reader in another goroutine makes of its events.
 func (a *Analysis) feedsNothingLate(read values.Use, e Ending) index.Answer {
 	loop := a.ReadingLoop(read.Node)
 	if loop == nil {
 		return index.Proved()
-	}
-	if waiter := a.waiterFor(loop, a.FuncOf(loop), e); waiter != nil {
-		return index.Refuted(waiter, "code waits for an event, and would wait for ever once the watch has ended").
-			Advise("select on the context there too, and run fixlife again")
 	}
 	const outputs = effects.Writes | effects.Assigns | effects.Sends | effects.Closes | effects.Signals
 	samePackage := func(_ *ast.CallExpr, fn *index.Func) bool { return a.FileOf(fn.Node).Pkg == a.FileOf(loop).Pkg }
@@ -77,7 +104,7 @@ func (a *Analysis) feedsNothingLate(read values.Use, e Ending) index.Answer {
 		if send, ok := output.Node.(*ast.SendStmt); ok {
 			takers, _ = a.receivesOn(send.Chan)
 		} else {
-			for _, use := range a.Uses(output.Subject) {
+			for _, use := range a.usesWithCallers(output.Subject, nil) {
 				_, assigned := a.AssignmentAt(use)
 				if !assigned && !index.Contains(a.FuncOf(output.Node).Node, use) && !a.isShutdownOf(a.Whole(use)) {
 					takers = append(takers, use)
@@ -91,6 +118,22 @@ func (a *Analysis) feedsNothingLate(read values.Use, e Ending) index.Answer {
 		}
 	}
 	return index.Proved()
+}
+
+// usesWithCallers lists the uses of a variable and, for a parameter, those of the variables that are passed for it.
+func (a *Analysis) usesWithCallers(v *types.Var, seen []*types.Var) []*ast.Ident {
+	if v == nil || slices.Contains(seen, v) {
+		return nil
+	}
+	uses := slices.Clone(a.Uses(v))
+	if fn := a.Owner(v); index.IsParameter(v) && fn != nil {
+		for _, call := range a.Callers(fn).Calls {
+			if passed, _ := a.Passed(call, fn, v); passed != nil {
+				uses = append(uses, a.usesWithCallers(a.LocalOf(index.Unaddress(passed)), append(seen, v))...)
+			}
+		}
+	}
+	return uses
 }
 
 // isShutdownOf reports whether e is the receiver of a call that stops it, or a channel that is being closed.

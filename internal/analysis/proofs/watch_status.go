@@ -158,7 +158,7 @@ func (f *statusFlow) check(fn *index.Func, handler bool) index.Answer {
 				case handler && f.a.Exits(e):
 					answer = index.Refuted(e, why+"on which %s may end the process", f.a.Brief(e))
 				case !f.carries(e):
-				case f.a.Called(e) == nil && f.a.countOf(e) == 2 && index.IsBlank(f.a.AssignedTo(e, 1)) && !index.IsBlank(f.a.AssignedTo(e, 0)):
+				case f.a.countOf(e) == 2 && index.IsBlank(f.a.AssignedTo(e, 1)) && !index.IsBlank(f.a.AssignedTo(e, 0)):
 					answer = index.Refuted(e, why+"on which %s may fail, so that using its result would panic", f.a.CalleeText(e))
 				case !library.Logs(f.a.Index, e):
 					targets, _ := f.a.Targets(e)

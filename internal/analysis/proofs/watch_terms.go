@@ -268,7 +268,8 @@ func (c *climb) passedFor(v values.Value, fn *index.Func, call *ast.CallExpr) va
 // hasNoOtherUser answers whether all that reads the informer's cache is the work of the function that makes its signal.
 func (c *climb) hasNoOtherUser(t term) index.Answer {
 	owner := c.a.FuncOf(t.birth)
-	if call, _ := t.birth.(*ast.CallExpr); c.a.CallTo(asExpr(t.birth), "context.WithCancel", "context.WithCancelCause", "make") == nil ||
+	maker, _ := c.a.Unwrapped(asExpr(t.birth))
+	if call, _ := t.birth.(*ast.CallExpr); c.a.CallTo(maker, "context.WithCancel", "context.WithCancelCause", "make") == nil ||
 		owner.IsMain() && c.a.isOnlyDeferred(c.a.LocalOf(c.a.AssignedTo(call, 1))) {
 		return index.Proved()
 	}

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
+	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/analysis/resources"
 )
 
@@ -82,7 +84,7 @@ func (a *Analysis) CanWake(w WayOut) index.Answer {
 		}
 	}
 	for _, s := range d.steps() {
-		if d.acts(s.node) && (s.phase == restOfPass || !repeats && !d.signal.isHeededIn(s.node)) {
+		if d.acts(s.node) && (s.phase == restOfPass || !repeats && !d.signal.isHeededIn(s.node) && !d.attendsWork(s.node)) {
 			return index.Refuted(s.node, "%s would run before the wait is over", a.Brief(s.node))
 		}
 	}
@@ -90,6 +92,24 @@ func (a *Analysis) CanWake(w WayOut) index.Answer {
 		return a.signalLasts(w.Like)
 	}
 	return index.Proved()
+}
+
+// attendsWork reports whether a step only prepares the work that heeds the signal, or passes on how that went.
+func (d *departure) attendsWork(n ast.Node) bool {
+	kinds := d.kindsOf(n)
+	if _, deferred := n.(*ast.DeferStmt); deferred && kinds&^(effects.Writes|effects.Signals) == 0 {
+		return true
+	}
+	if index.Some(index.All[*ast.CallExpr](n), func(call *ast.CallExpr) bool { return library.Undoes(d.a.Callee(call)) }) {
+		return false
+	}
+	return slices.ContainsFunc(d.steps(), func(work skippedStep) bool {
+		fails := index.Some(index.Own[*ast.CallExpr](work.node), func(call *ast.CallExpr) bool {
+			return d.a.ErrorOf(call) != nil && d.signal.isHeededBy(call)
+		})
+		return fails && (kinds == effects.Writes && d.shareOperand(work.node, n) ||
+			!kinds.Has(effects.Commands|effects.Closes) && d.a.Dominates(work.node, n))
+	})
 }
 
 func (w WayOut) signal(a *Analysis) index.Path {
@@ -134,7 +154,7 @@ func (a *Analysis) departureAt(w WayOut) *departure {
 			d.cycle[n] = true
 		}
 		if loop, ok := d.loop.(*ast.ForStmt); ok {
-			delete(d.cycle, loop.Init)
+			d.cycle[loop.Init] = a.attemptsInHeader(loop)
 		}
 	} else if a.Repeats(w.At) {
 		for _, n := range d.earlier {
@@ -142,6 +162,13 @@ func (a *Analysis) departureAt(w WayOut) *departure {
 		}
 	}
 	return d
+}
+
+// attemptsInHeader matches "for err := try(); err != nil; err = try()", whose first attempt is like the others.
+func (a *Analysis) attemptsInHeader(loop *ast.ForStmt) bool {
+	first, _ := loop.Init.(*ast.AssignStmt)
+	next, _ := loop.Post.(*ast.AssignStmt)
+	return first != nil && next != nil && len(first.Rhs) == 1 && a.Spelling(first.Rhs[0]) == a.Spelling(next.Rhs[0])
 }
 
 // nodesBefore lists the nodes from which control gets to n, without leaving a loop if one is given.

@@ -16,10 +16,11 @@ import (
 type unwinding struct {
 	*departure
 
-	// couldFail says that the function could already give an error from the way out on, and wasCancelled
-	// that it already did so on cancellation. hasFailures says that it can give one at all.
-	couldFail, wasCancelled, hasFailures bool
-	seen                                 map[*index.Func]bool
+	// couldFail says that the function could already give an error from the way out on, failedAnyway that cancellation
+	// led to one in the end, and wasCancelled that it did so at once. hasFailures says that it can give one at all.
+	couldFail, failedAnyway, wasCancelled, hasFailures bool
+
+	seen map[*index.Func]bool
 	// unwound has the functions that have been left on the way to the one at hand.
 	unwound []*departure
 }
@@ -29,7 +30,8 @@ func (d *departure) callersCope() index.Answer {
 	u := &unwinding{departure: d, couldFail: d.canFailWithout(nil), seen: map[*index.Func]bool{}}
 	if d.fn.ReturnsError() {
 		u.hasFailures = len(d.errorReturns()) > 0
-		u.wasCancelled = u.couldFail && d.isBound() && !d.signal.comesBack(d.at, d.loop)
+		u.failedAnyway = u.couldFail && d.isBound()
+		u.wasCancelled = u.failedAnyway && !d.signal.comesBack(d.at, d.loop)
 	}
 	return u.returnFrom(d, false)
 }

@@ -3,6 +3,7 @@ package proofs
 import (
 	"go/ast"
 	"slices"
+	"time"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/effects"
@@ -51,7 +52,9 @@ func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path err
 			return false
 		case u.hung && m.Select != nil && caller.loop != nil && index.Contains(caller.loop, m.Select) && m.Select == index.LoopBody(caller.loop).List[0]:
 			return false // it waits for its next event
-		case m.Runs(call):
+		case u.triesAgain(m, call) && u.failedAnyway && u.pausesBeforeRetry(call):
+			return false // as it did before, once the attempts had run out
+		case u.triesAgain(m, call):
 			answer = index.Refuted(call, "a caller tries again, and would spin on the new error").
 				Advise("end that loop on cancellation first")
 		case m.Return() != nil:
@@ -65,6 +68,25 @@ func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path err
 		return answer.Holds()
 	})
 	return path, answer.And(ignores)
+}
+
+// triesAgain reports whether a move makes a call, or makes it anew in the header of the loop that it starts.
+func (u *unwinding) triesAgain(m control.Move, call *ast.CallExpr) bool {
+	loop, ok := u.a.Parent(u.a.Visited(call)).(*ast.ForStmt)
+	return m.Runs(call) || ok && m.Node == loop.Post && u.a.attemptsInHeader(loop)
+}
+
+// pausesBeforeRetry reports whether every way from a call to its next try waits for a second or more.
+func (u *unwinding) pausesBeforeRetry(call *ast.CallExpr) bool {
+	return !u.a.Reaches(call, func(m control.Move) bool { return u.triesAgain(m, call) }, func(m control.Move) bool {
+		stmt, _ := m.Node.(ast.Stmt)
+		sleep := index.CallStatement(stmt)
+		if sleep == nil || u.a.CalleeName(sleep) != "time.Sleep" {
+			return false
+		}
+		pause, known := u.a.Duration(sleep.Args[0])
+		return known && pause >= time.Second
+	})
 }
 
 // handlesCancellation reports whether a move leads into the caller's own branch for cancellation.
@@ -122,7 +144,7 @@ func (u *unwinding) fitsFailure(caller *departure, call *ast.CallExpr, n ast.Nod
 	case kinds == 0 && (!onSuccess || !caller.fn.IsMain() || u.a.IsImplicit(n) || !u.canFinish() || isTest):
 	case kinds == 0:
 		return u.goesOnTo(n)
-	case u.wasCancelled && !onSuccess, caller.onlyCloses(n), !u.canFinish() && u.couldFail && !u.a.Repeats(n):
+	case u.failedAnyway && !onSuccess, caller.onlyCloses(n), !u.canFinish() && u.couldFail && !u.a.Repeats(n):
 	case !onSuccess && (kinds&^releasingEffects == 0 || caller.actsOnlyBy(n, library.AnswersRequest)):
 	case !onSuccess && kinds == effects.Sends && !u.canFinish():
 	case onSuccess && caller.fn.ReturnsError() && (kinds&^releasingEffects == 0 || kinds == effects.Writes || u.couldFail && u.isOptIn(call, n)):

@@ -42,8 +42,11 @@ func (s stopSignal) derives(e ast.Expr, seen []*types.Var) bool {
 			slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return s.derives(arg, seen) })
 	}
 	v := s.a.LocalOf(e)
-	if v == nil || index.IsParameter(v) || !carriesSignal(v.Type()) || slices.Contains(seen, v) {
+	if v == nil || index.IsParameter(v) || !carriesSignal(v.Type()) {
 		return false
+	}
+	if slices.Contains(seen, v) {
+		return true // as in ctx = WithValue(ctx, …), which leaves it to the other assignments
 	}
 	assignments := s.a.Assignments(v)
 	return len(assignments) > 0 && !slices.ContainsFunc(assignments, func(each index.Assignment) bool {
@@ -116,6 +119,19 @@ func (s stopSignal) isHeededBy(call *ast.CallExpr) bool {
 	}
 	return sees && index.Fixpoint(s.a.Index, "heeds", subject{callee, inner.path}, false, func() bool {
 		return inner.observedIn(callee.Body) != nil || index.Some(index.All[*ast.CallExpr](callee.Body), inner.isHeededBy)
+	})
+}
+
+// BacksOffFromCancellation reports whether n runs because a call that is given a context has failed,
+// as each such call does once that context has ended.
+func (a *Analysis) BacksOffFromCancellation(n ast.Node) bool {
+	return slices.ContainsFunc(a.Guards(n), func(c control.Condition) bool {
+		err, isNil := a.NilTest(c)
+		if err == nil || isNil || !index.IsError(a.TypeOf(err)) || !index.Contains(a.Statement(c.Expr), n) {
+			return false
+		}
+		call, ok := a.ValueAt(err).(*ast.CallExpr)
+		return ok && stopSignal{a: a, lenient: true}.isHeededBy(call)
 	})
 }
 

@@ -27,6 +27,7 @@ func (d *departure) isNotOwed(s skippedStep) index.Answer {
 		}
 		switch {
 		case e.Kind == effects.Receives && d.awaitsStop(e), s.repeats() && d.isInnerWorking(e) && d.signal.isHeededIn(s.node):
+		case !s.repeats() && d.isOutOfReach(e) && d.isWhatWasAwaited(s.node):
 		case e.Kind.Has(effects.Signals|effects.Waits) || d.isTakenEarlier(e):
 			return d.wouldSkip(e.Site())
 		case e.Kind == effects.Closes && s.repeats(), !d.canFailWithout(d.unless(s.repeats(), s.node)):
@@ -41,7 +42,14 @@ func (d *departure) isNotOwed(s skippedStep) index.Answer {
 
 // isInnerWorking reports whether an effect is another package's own, on nothing that the function can name.
 func (d *departure) isInnerWorking(e effects.Effect) bool {
-	return d.a.FileOf(e.Node).Pkg != d.a.FileOf(d.at).Pkg && (e.Path.Root == nil || e.Frame.Entered(d.a.Owner(e.Path.Root)))
+	return d.a.FileOf(e.Node).Pkg != d.a.FileOf(d.at).Pkg && d.isOutOfReach(e)
+}
+
+// isOutOfReach reports whether an effect is a callee's, on nothing that the function can name.
+func (d *departure) isOutOfReach(e effects.Effect) bool {
+	root := e.Path.Root
+	return e.Frame != nil && (root == nil || e.Frame.Entered(d.a.Owner(root)) ||
+		!index.IsLocal(root) && !root.Exported() && root.Pkg() != d.a.FileOf(d.at).Pkg.Types && e.Kind.Has(effects.Sends|effects.Receives))
 }
 
 // unless returns n, or nil if the condition holds.

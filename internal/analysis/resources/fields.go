@@ -138,7 +138,7 @@ func (a *Analysis) startOfField(field *types.Var, each index.Assignment) *Resour
 
 // endsOtherwise reports whether what is put in a field has a second owner, or ends with a context that it was given.
 func (a *Analysis) endsOtherwise(r *Resource, field *types.Var) bool {
-	if r.Stop == nil || library.MakesIdleQueue(a.Callee(r.Start)) {
+	if r.Stop == nil || a.makesIdleQueue(r.Start) {
 		return true
 	}
 	if r.kind.Cancellable && slices.ContainsFunc(a.signalsOf(r.Start), a.Cancellable) {

@@ -2,10 +2,12 @@ package resources
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
+	"github.com/fixlife/fixlife/internal/analysis/effects"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/analysis/values"
@@ -24,7 +26,7 @@ func (a *Analysis) startsInformer(call *ast.CallExpr) bool {
 // The channel or the cancel function stands for it. One that nothing at all can end is left to watch-context.
 func (a *Analysis) informerAt(fn *index.Func, call *ast.CallExpr) *Resource {
 	signal, result := a.ownSignal(fn, call.Args[0])
-	if signal == nil {
+	if signal == nil || !a.Cancellable(call.Args[0]) {
 		return nil
 	}
 	r := a.newInformer(fn, call)
@@ -50,6 +52,14 @@ func (a *Analysis) informerAt(fn *index.Func, call *ast.CallExpr) *Resource {
 // BorrowingInformer describes an informer, or a factory, that a call starts on a signal which outlasts its
 // function, though that function made it. It has no Place. It is nil for any other call.
 func (a *Analysis) BorrowingInformer(call *ast.CallExpr) *Resource {
+	if !a.startsInformer(call) || !a.Cancellable(call.Args[0]) {
+		return nil
+	}
+	return a.LocalInformer(call)
+}
+
+// LocalInformer is BorrowingInformer, also for a signal that nothing can end.
+func (a *Analysis) LocalInformer(call *ast.CallExpr) *Resource {
 	fn := a.FuncOf(call)
 	if !a.startsInformer(call) {
 		return nil
@@ -66,7 +76,7 @@ func (a *Analysis) BorrowingInformer(call *ast.CallExpr) *Resource {
 
 func (a *Analysis) newInformer(fn *index.Func, call *ast.CallExpr) *Resource {
 	made := a.informerMaker(fn, a.Receiver(call))
-	if made == nil || !a.Cancellable(call.Args[0]) {
+	if made == nil {
 		return nil
 	}
 	r := &Resource{Start: call, Func: fn, What: library.Informer, Launched: true, Known: index.Proved()}
@@ -166,4 +176,49 @@ func (a *Analysis) methodOf(u Use) *types.Func {
 		return method
 	}
 	return nil
+}
+
+// onlyWakes reports whether a use adds event handlers that do nothing but send to fn, on channels that only fn reads.
+func (a *Analysis) onlyWakes(fn *index.Func, u Use) bool {
+	if method := a.methodOf(u); method == nil || !library.AddsHandler(method.Name()) {
+		return false
+	}
+	call := a.CallOf(u.Node.(ast.Expr))
+	if call == nil || len(call.Args) == 0 {
+		return false
+	}
+	handlers, ok := index.Unaddress(a.Resolve(call.Args[0])).(*ast.CompositeLit)
+	if !ok || len(handlers.Elts) == 0 || library.PackageOf(index.Method(a.TypeOf(handlers), "OnAdd")) != library.CachePackage {
+		return false
+	}
+	wakes := false
+	for _, element := range handlers.Elts {
+		field, keyed := element.(*ast.KeyValueExpr)
+		if !keyed || a.FuncValue(field.Value) == nil {
+			return false
+		}
+		for e := range a.Effects(a.FuncValue(field.Value).Body) {
+			if send, ok := e.Node.(*ast.SendStmt); ok && a.isReadOnlyBy(fn, send.Chan) {
+				wakes = true
+			} else if !e.Kind.Has(effects.Quiet) {
+				return false
+			}
+		}
+	}
+	return wakes
+}
+
+func (a *Analysis) isReadOnlyBy(fn *index.Func, e ast.Expr) bool {
+	channel := a.LocalOf(e)
+	if channel == nil || a.Owner(channel) != fn || a.MakesChannel(a.Resolve(e)) == nil {
+		return false
+	}
+	reads := func(use *ast.Ident) bool {
+		receive, ok := a.Parent(use).(*ast.UnaryExpr)
+		return ok && receive.Op == token.ARROW && a.FuncOf(use) == fn
+	}
+	return slices.ContainsFunc(a.Uses(channel), reads) && !slices.ContainsFunc(a.Uses(channel), func(use *ast.Ident) bool {
+		send, sends := a.Parent(use).(*ast.SendStmt)
+		return !reads(use) && (!sends || send.Chan != use)
+	})
 }

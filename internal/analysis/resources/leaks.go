@@ -79,7 +79,7 @@ func (a *Analysis) precedesFailure(call *ast.CallExpr) bool {
 		return slices.DeleteFunc(slices.Collect(index.Own[*ast.ReturnStmt](fn.Body)), func(stmt *ast.ReturnStmt) bool { return !a.IsFailure(stmt) })
 	})
 	return slices.ContainsFunc(failures, func(stmt *ast.ReturnStmt) bool {
-		return (own == nil || !index.Contains(own, stmt)) && a.CanFollow(call, stmt)
+		return (own == nil || !index.Contains(own, stmt) || a.Repeats(call)) && a.CanFollow(call, stmt)
 	})
 }
 

@@ -123,9 +123,14 @@ func (a *Analysis) staysIn(r *Resource, u Use, pass ast.Node) bool {
 // lendsPart reports whether a use takes from a service something that may need it to run, and lets that out of the function.
 func (a *Analysis) lendsPart(r *Resource, u Use) bool {
 	part, _ := u.Node.(ast.Expr)
-	if u.Kind == values.Method && a.CallOf(part) != nil {
+	switch {
+	case u.Kind != values.Method && u.Kind != values.Selected:
+		return false
+	case u.Frame != nil:
+		part = u.Site().(ast.Expr) // a helper may hand the part back
+	case u.Kind == values.Method && a.CallOf(part) != nil:
 		part = a.CallOf(part)
-	} else if u.Kind != values.Selected || u.Frame != nil {
+	case u.Kind == values.Method:
 		return false
 	}
 	t := a.TypeOf(part)
@@ -133,7 +138,7 @@ func (a *Analysis) lendsPart(r *Resource, u Use) bool {
 		t = results.At(0).Type()
 	}
 	_, isFunc := t.Underlying().(*types.Signature)
-	if u.Frame != nil || index.IsError(t) || !isFunc && !mayEnd(t) && !types.IsInterface(t) && !mayRun(t, 0) {
+	if index.IsError(t) || !isFunc && !mayEnd(t) && !types.IsInterface(t) && !mayRun(t, 0) {
 		return false
 	}
 	wraps := func(u values.Use) bool {

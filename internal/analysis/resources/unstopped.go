@@ -66,7 +66,7 @@ func (a *Analysis) hasNoMoreUse(r *Resource, exit Exit) bool {
 	inUse := slices.ContainsFunc(r.Uses, func(u Use) bool {
 		method := a.methodOf(u)
 		return a.CanFollow(u.At, exit.Node) && !r.IsLaunch(u.At) &&
-			(u.Mode == control.InGoroutine && !a.IsJoined(u.At) || method != nil && library.AddsHandler(method.Name()))
+			(u.Mode == control.InGoroutine && !a.IsJoined(u.At) || method != nil && library.AddsHandler(method.Name()) && !a.onlyWakes(r.Func, u))
 	})
 	switch {
 	case r.What == library.Channel:
@@ -75,10 +75,17 @@ func (a *Analysis) hasNoMoreUse(r *Resource, exit Exit) bool {
 		return !inUse
 	case a.StopsInTheEnd(r) || a.IsCleanup(exit.Node):
 		return true
-	case inUse || library.MakesIdleQueue(a.Callee(r.Start)):
+	case inUse || a.makesIdleQueue(r.Start):
 		return false
 	}
-	return r.Service == nil && r.What != library.Informer || a.Consumes(r)
+	return r.Service == nil && r.What != library.Informer || a.Consumes(r) ||
+		slices.ContainsFunc(r.Uses, func(u Use) bool { return a.onlyWakes(r.Func, u) })
+}
+
+func (a *Analysis) makesIdleQueue(start *ast.CallExpr) bool {
+	inner, _ := a.Unwrapped(start)
+	call, ok := inner.(*ast.CallExpr)
+	return ok && library.MakesIdleQueue(a.Callee(call))
 }
 
 // IsJoined reports whether n lies in the start of a goroutine that its function waits for.
