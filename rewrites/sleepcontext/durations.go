@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,6 +58,8 @@ type estimator struct {
 	passes float64
 	values map[*types.Var]float64
 	known  bool
+	// helpers are the functions that have been looked into, each of them once.
+	helpers []*index.Func
 }
 
 func (x *estimator) unknown() float64 {
@@ -71,6 +74,9 @@ func (x *estimator) of(e ast.Expr) float64 {
 	}
 	switch e := ast.Unparen(e).(type) {
 	case *ast.BinaryExpr:
+		if e.Op == token.SUB {
+			return x.of(e.X)
+		}
 		return x.combine(x.of(e.X), e.Op, x.of(e.Y))
 	case *ast.CallExpr:
 		return x.ofCall(e)
@@ -109,7 +115,19 @@ func (x *estimator) ofCall(call *ast.CallExpr) float64 {
 	case name == "min" && len(call.Args) == 2:
 		return min(x.of(call.Args[0]), x.of(call.Args[1]))
 	}
-	return x.unknown()
+	helper := x.Called(call)
+	if helper == nil || helper.Sig.Results().Len() != 1 || slices.Contains(x.helpers, helper) {
+		return x.unknown()
+	}
+	longest := 0.0
+	x.helpers = append(x.helpers, helper)
+	for stmt := range index.Own[*ast.ReturnStmt](helper.Body) {
+		if len(stmt.Results) == 0 {
+			return x.unknown()
+		}
+		longest = max(longest, x.of(stmt.Results[0]))
+	}
+	return longest
 }
 
 // ofVariable takes the largest value that v starts with, and applies the loop's changes to it once for each pass.
@@ -137,6 +155,8 @@ func (x *estimator) ofVariable(v *types.Var) float64 {
 			return x.unknown()
 		case a.Value != nil && !x.Mentions(a.Value, v):
 			x.values[v] = max(x.values[v], x.of(a.Value))
+		case x.Owner(v) != x.fn && (a.Value != nil || !declares):
+			return x.unknown() // how often a helper changes it is not counted
 		case a.Value != nil || !declares:
 			changes = append(changes, a)
 		}

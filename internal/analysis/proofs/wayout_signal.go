@@ -127,7 +127,7 @@ func (s stopSignal) isHeededBy(call *ast.CallExpr) bool {
 func (a *Analysis) BacksOffFromCancellation(n ast.Node) bool {
 	return slices.ContainsFunc(a.Guards(n), func(c control.Condition) bool {
 		err, isNil := a.NilTest(c)
-		if err == nil || isNil || !index.IsError(a.TypeOf(err)) || !index.Contains(a.Statement(c.Expr), n) {
+		if err == nil || isNil || !index.IsError(a.TypeOf(err)) {
 			return false
 		}
 		call, ok := a.ValueAt(err).(*ast.CallExpr)

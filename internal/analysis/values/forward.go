@@ -329,8 +329,13 @@ func (t *tracker) composed(literal *ast.CompositeLit, item ast.Expr, asKey bool,
 
 // resulted follows the i'th value of an expression that may have several.
 func (t *tracker) resulted(e ast.Expr, i int, f flow) {
-	if _, several := t.TypeOf(e).(*types.Tuple); !several {
+	results, several := t.TypeOf(e).(*types.Tuple)
+	if !several {
 		t.follow(e, f)
+		return
+	}
+	// Functions that return each other's results pass no variable on the way round.
+	if i >= results.Len() || !t.fresh(e, results.At(i), f) {
 		return
 	}
 	for paren, ok := t.Parent(e).(*ast.ParenExpr); ok; paren, ok = t.Parent(e).(*ast.ParenExpr) {
