@@ -38,7 +38,7 @@ func (a *Analysis) isOtherPackagesWork(call *ast.CallExpr) bool {
 
 // isMadeIn reports whether a cache is a map that a function makes for itself.
 func (a *Analysis) isMadeIn(cache index.Path, fn *index.Func) bool {
-	if cache.Root == nil || cache.Steps != "" || !index.IsLocal(cache.Root) || a.Owner(cache.Root) != fn {
+	if cache.Steps != "" || !index.IsLocal(cache.Root) || a.Owner(cache.Root) != fn {
 		return false
 	}
 	definition, _ := a.Definition(cache.Root)

@@ -78,7 +78,7 @@ func (x *Index) FuncName(n ast.Node) string {
 
 // Declaration returns the identifier that declares obj, or nil outside the main modules.
 func (x *Index) Declaration(obj types.Object) *ast.Ident {
-	if obj == nil || !obj.Pos().IsValid() {
+	if isNone(obj) || !obj.Pos().IsValid() {
 		return nil
 	}
 	return x.indexAt(obj.Pos()).declaration(obj.Pos())

@@ -113,5 +113,5 @@ func Contains(outer, inner ast.Node) bool {
 
 // DeclaredIn reports whether obj is declared within n.
 func DeclaredIn(obj types.Object, n ast.Node) bool {
-	return n.Pos() <= obj.Pos() && obj.Pos() < n.End()
+	return !isNone(obj) && n.Pos() <= obj.Pos() && obj.Pos() < n.End()
 }

@@ -12,6 +12,9 @@ import (
 // Uses lists the references to obj in the build's non-test files, in source order.
 // For a local, or anything declared in a test, it lists those in its own file.
 func (x *Index) Uses(obj types.Object) []*ast.Ident {
+	if isNone(obj) {
+		return nil
+	}
 	if home := x.indexAt(obj.Pos()); home.file != nil && (IsLocal(obj) || home.file.Test) {
 		return home.usesOf(obj)
 	}

@@ -227,7 +227,7 @@ func (p *storeProof) looksLikeMemo(call *ast.CallExpr) index.Answer {
 // docOf returns the comments on a cache's variable and on the type that holds it.
 func (p *storeProof) docOf(cache index.Path) (text string) {
 	id := p.a.Declaration(cache.Last())
-	if cache.Last() == nil || id == nil {
+	if id == nil {
 		return ""
 	}
 	for parent := range p.a.Ancestors(id) {

@@ -42,6 +42,9 @@ func (a *Analysis) Abandoned(maker *ast.CallExpr) *Abandonment {
 	if !known || a.FuncOf(maker) == nil {
 		return nil
 	}
+	if room > 0 && a.Repeats(maker) && a.LocalOf(a.AssignedTo(maker, 0)) == nil {
+		return nil // it is one of a list, and which sends it gets is not counted
+	}
 	channel := a.LocalChannel(maker)
 	if !channel.Seen.Holds() && len(channel.Sends) == 0 && room == 0 {
 		return a.abandonedReply(maker)
