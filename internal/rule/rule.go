@@ -47,7 +47,7 @@ var callsRoot = regexp.MustCompile(`^\s*(/[/*]|\(\s*[/)])`)
 // MayCallRoot reports whether the text may have a call of context.Background or context.TODO, however that is spaced.
 func MayCallRoot(text []byte) bool {
 	for _, name := range []string{"Background", "TODO"} {
-		for _, after := range bytes.Split(text, []byte(name))[1:] {
+		for _, after, found := bytes.Cut(text, []byte(name)); found; _, after, found = bytes.Cut(after, []byte(name)) {
 			if callsRoot.Match(after) {
 				return true
 			}

@@ -35,27 +35,15 @@ func (a *Analysis) implementations(iface types.Type, name string) implementation
 		if want == nil {
 			return implementations{partial: true}
 		}
-		declares := func(decl ast.Decl) bool {
-			method, ok := decl.(*ast.FuncDecl)
-			return ok && method.Recv != nil && method.Name.Name == name &&
-				method.Type.Params.NumFields() == want.Signature().Params().Len() &&
-				method.Type.Results.NumFields() == want.Signature().Results().Len()
-		}
-		keep := func(f *ast.File) bool { return slices.ContainsFunc(f.Decls, declares) }
-		matches := a.Program.Search(source.Search{Name: name, Keep: keep})
-		found.partial = len(matches.Outside) > 0
-		for _, f := range matches.Files {
-			for _, decl := range f.Syntax.Decls {
-				if !declares(decl) {
-					continue
-				}
-				switch fn := a.FuncAt(decl); {
-				case fn == nil || !a.implements(fn.Obj, named.Origin()):
-				case f.Generated:
-					found.partial = true
-				default:
-					found.methods = append(found.methods, fn)
-				}
+		candidates := a.methodsLike(methodShape{name, want.Signature().Params().Len(), want.Signature().Results().Len()})
+		found.partial = candidates.partial
+		for _, fn := range candidates.methods {
+			switch {
+			case !a.implements(fn.Obj, named.Origin()):
+			case a.FileOf(fn.Node).Generated:
+				found.partial = true
+			default:
+				found.methods = append(found.methods, fn)
 			}
 		}
 		return found
@@ -152,5 +140,33 @@ func (a *Analysis) borrows(iface types.Type, seal, method *types.Func) bool {
 		return slices.ContainsFunc(append(a.embedders(recv), recv), func(t types.Type) bool {
 			return hasMethodsOf(t, iface) && a.Source(methodOf(t, method)) == nil
 		})
+	})
+}
+
+// A methodShape is what the syntax alone says of a method's type.
+type methodShape struct {
+	name            string
+	params, results int
+}
+
+// methodsLike lists the main modules' methods of a shape.
+func (a *Analysis) methodsLike(shape methodShape) implementations {
+	declares := func(decl ast.Decl) bool {
+		method, ok := decl.(*ast.FuncDecl)
+		return ok && method.Recv != nil && method.Name.Name == shape.name &&
+			method.Type.Params.NumFields() == shape.params && method.Type.Results.NumFields() == shape.results
+	}
+	return index.Memo(a.Index, "methods like", shape, func() (found implementations) {
+		keep := func(f *ast.File) bool { return slices.ContainsFunc(f.Decls, declares) }
+		matches := a.Program.Search(source.Search{Name: shape.name, Keep: keep})
+		found.partial = len(matches.Outside) > 0
+		for _, f := range matches.Files {
+			for _, decl := range f.Syntax.Decls {
+				if declares(decl) && a.FuncAt(decl) != nil {
+					found.methods = append(found.methods, a.FuncAt(decl))
+				}
+			}
+		}
+		return found
 	})
 }

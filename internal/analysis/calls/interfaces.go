@@ -65,9 +65,9 @@ func (a *Analysis) moduleInterfaces(method string) []*ast.InterfaceType {
 		return slices.ContainsFunc(iface.Methods.List, func(m *ast.Field) bool { return len(m.Names) == 1 && m.Names[0].Name == method })
 	}
 	return index.Memo(a.Index, "interfaces", method, func() (found []*ast.InterfaceType) {
-		keep := func(f *ast.File) bool { return index.Some(index.All[*ast.InterfaceType](f), declares) }
+		keep := func(f *ast.File) bool { return slices.ContainsFunc(a.typesIn(f).interfaces, declares) }
 		for _, f := range a.Program.Search(source.Search{Name: method, Keep: keep}).Files {
-			for iface := range index.All[*ast.InterfaceType](f.Syntax) {
+			for _, iface := range a.typesIn(f.Syntax).interfaces {
 				if declares(iface) {
 					found = append(found, iface)
 				}
@@ -123,9 +123,9 @@ func (a *Analysis) directEmbedders(inner *types.TypeName) []types.Type {
 		})
 	}
 	return index.Memo(a.Index, "embedders", inner, func() (found []types.Type) {
-		keep := func(f *ast.File) bool { return index.Some(index.All[*ast.StructType](f), embeds) }
+		keep := func(f *ast.File) bool { return slices.ContainsFunc(a.typesIn(f).structs, embeds) }
 		for _, f := range a.Program.Search(source.Search{Name: inner.Name(), Home: inner.Pkg(), Keep: keep}).Files {
-			for outer := range index.All[*ast.StructType](f.Syntax) {
+			for _, outer := range a.typesIn(f.Syntax).structs {
 				names := func(id *ast.Ident) bool { return f.Pkg.Info.Uses[id] == inner }
 				if !embeds(outer) || !index.Some(index.All[*ast.Ident](outer), names) {
 					continue
@@ -181,4 +181,25 @@ func mentionsTypeParameter(t types.Type) bool {
 		return index.Some(t.Params().Variables(), generic) || index.Some(t.Results().Variables(), generic)
 	}
 	return false
+}
+
+// typeLiterals are the interface and struct types that a file writes out.
+type typeLiterals struct {
+	interfaces []*ast.InterfaceType
+	structs    []*ast.StructType
+}
+
+// typesIn spares each search for a name a walk through the files that have it.
+func (a *Analysis) typesIn(f *ast.File) typeLiterals {
+	return index.Memo(a.Index, "type literals", f, func() (found typeLiterals) {
+		for e := range index.All[ast.Expr](f) {
+			switch e := e.(type) {
+			case *ast.InterfaceType:
+				found.interfaces = append(found.interfaces, e)
+			case *ast.StructType:
+				found.structs = append(found.structs, e)
+			}
+		}
+		return found
+	})
 }

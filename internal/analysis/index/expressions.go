@@ -67,7 +67,13 @@ func (x *Index) Callee(call *ast.CallExpr) *types.Func {
 
 // CalleeName returns the Name of what call calls: a function, a builtin or a package's variable.
 func (x *Index) CalleeName(call *ast.CallExpr) string {
-	return Name(typeutil.Callee(x.Info(call), call))
+	callee := typeutil.Callee(x.Info(call), call)
+	name, known := x.names[callee]
+	if !known {
+		name = Name(callee)
+		x.names[callee] = name
+	}
+	return name
 }
 
 // CallTo returns e as a call if it calls one of the named functions, and otherwise nil. e may be nil.

@@ -13,7 +13,8 @@ import (
 // A fileIndex holds what is known of one file; its tables are built on first use.
 type fileIndex struct {
 	// file is nil outside the main modules.
-	file *source.File
+	file     *source.File
+	from, to token.Pos
 	// nodes is the file's syntax in preorder, without comments. A search by
 	// position finds a node in it for a fraction of the cost of filling a map.
 	nodes []indexedNode
@@ -29,11 +30,19 @@ type indexedNode struct {
 
 func (x *Index) indexAt(pos token.Pos) *fileIndex {
 	x.guardStack()
-	key := x.Program.FileSet().File(pos)
-	if x.files[key] == nil {
-		x.files[key] = &fileIndex{file: x.Program.FileAt(pos)}
+	if x.latest != nil && x.latest.from <= pos && pos <= x.latest.to {
+		return x.latest
 	}
-	return x.files[key]
+	key := x.Program.FileSet().File(pos)
+	f := x.files[key]
+	if f == nil {
+		f = &fileIndex{file: x.Program.FileAt(pos)}
+		x.files[key] = f
+	}
+	if key != nil {
+		f.from, f.to, x.latest = key.Pos(0), key.Pos(key.Size()), f
+	}
+	return f
 }
 
 func (f *fileIndex) preorder() []indexedNode {

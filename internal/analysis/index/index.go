@@ -8,6 +8,7 @@ package index
 import (
 	"go/ast"
 	"go/token"
+	"go/types"
 	"runtime"
 
 	"github.com/fixlife/fixlife/internal/source"
@@ -24,7 +25,12 @@ type Index struct {
 	questions int
 
 	files map[*token.File]*fileIndex
-	funcs map[ast.Node]*Func
+	// latest is the file of the last question, which the next one is mostly about too.
+	latest *fileIndex
+	// recent has the parents of some nodes that were asked about, by position.
+	recent [1 << 12]struct{ child, parent ast.Node }
+	names  map[types.Object]string
+	funcs  map[ast.Node]*Func
 	// implicitReturns maps the returns that ImplicitReturn made to their function's body.
 	implicitReturns map[*ast.ReturnStmt]*ast.BlockStmt
 	memos           memos
@@ -33,7 +39,7 @@ type Index struct {
 // New returns an empty index.
 func New(prog source.Program) *Index {
 	return &Index{
-		Program: prog, files: map[*token.File]*fileIndex{}, funcs: map[ast.Node]*Func{},
+		Program: prog, files: map[*token.File]*fileIndex{}, funcs: map[ast.Node]*Func{}, names: map[types.Object]string{},
 		implicitReturns: map[*ast.ReturnStmt]*ast.BlockStmt{}, memos: memos{entries: map[memoKey]*memo{}},
 	}
 }

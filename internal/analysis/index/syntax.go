@@ -40,7 +40,16 @@ func (x *Index) Parent(n ast.Node) ast.Node {
 	if x.IsImplicit(n) {
 		return x.implicitReturns[n.(*ast.ReturnStmt)]
 	}
-	return x.indexAt(n.Pos()).parent(n)
+	pos := n.Pos()
+	for i := range 3 { // several nodes start at one place, as x.f() does
+		if slot := &x.recent[(int(pos)*3+i)%len(x.recent)]; slot.child == n {
+			return slot.parent
+		}
+	}
+	parent := x.indexAt(pos).parent(n)
+	slot := &x.recent[(int(pos)*3+x.questions%3)%len(x.recent)]
+	slot.child, slot.parent = n, parent
+	return parent
 }
 
 // Ancestors yields each node above n, nearest first, with the child that leads down to n.

@@ -22,7 +22,8 @@ func PackagePath(pkg *types.Package) string {
 
 // Unversioned drops the major version from an import path.
 func Unversioned(path string) string {
-	if !strings.Contains(path, "/v") {
+	// Most paths, such as k8s.io/api/core/v1, are spared the regular expression.
+	if first := strings.Index(path, "/v"); first < 0 || !strings.ContainsAny(path[first:], "023456789") && !strings.Contains(path, "/v11") {
 		return path
 	}
 	return majorVersion.ReplaceAllString(path, "$1")

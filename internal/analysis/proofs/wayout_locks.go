@@ -12,19 +12,24 @@ import (
 
 // lockEffects says of each mutex whether running n leaves it locked (1) or unlocked (-1). What n defers counts too.
 func (d *departure) lockEffects(n ast.Node) map[*types.Var]int {
-	locks, unlocks, net := map[*types.Var]bool{}, map[*types.Var]bool{}, map[*types.Var]int{}
-	for _, e := range d.effectsOf(n) {
-		locks[e.Subject] = locks[e.Subject] || e.Kind == effects.Locks
-		unlocks[e.Subject] = unlocks[e.Subject] || e.Kind == effects.Unlocks
-	}
-	for mutex := range locks {
-		if locks[mutex] && !unlocks[mutex] {
-			net[mutex] = 1
-		} else if unlocks[mutex] && !locks[mutex] {
-			net[mutex] = -1
+	return index.Memo(d.a.Index, "lock effects", n, func() map[*types.Var]int {
+		done, net := map[*types.Var]effects.Kind{}, map[*types.Var]int{}
+		for _, e := range d.effectsOf(n) {
+			if e.Kind.Has(effects.Locks | effects.Unlocks) {
+				done[e.Subject] |= e.Kind
+			}
 		}
-	}
-	return net
+		for mutex, kinds := range done {
+			switch kinds {
+			case effects.Locks:
+				net[mutex] = 1
+			case effects.Unlocks:
+				net[mutex] = -1
+			default:
+			}
+		}
+		return net
+	})
 }
 
 // lockState says whether the function has last locked (1) or unlocked (-1) a mutex by the way out.

@@ -3,7 +3,6 @@ package resources
 import (
 	"go/ast"
 	"go/types"
-	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
@@ -72,11 +71,9 @@ func (a *Analysis) isChannelUse(u Use) bool {
 }
 
 // place says where and when each use happens in home. It adds the uses inside a method that is taken as a value.
-func (a *Analysis) place(home *index.Func, uses []values.Use) []Use {
-	return a.placeWithin(home, uses, map[*types.Var]bool{})
-}
-
-func (a *Analysis) placeWithin(home *index.Func, uses []values.Use, entered map[*types.Var]bool) (placed []Use) {
+func (a *Analysis) place(home *index.Func, uses []values.Use) (placed []Use) {
+	const maxBound = 32
+	var boundCount int
 	for _, u := range uses {
 		n, mode := u.Node, control.AtOnce
 		for frame := u.Frame; frame != nil; n, frame = frame.Call, frame.Outer {
@@ -86,31 +83,49 @@ func (a *Analysis) placeWithin(home *index.Func, uses []values.Use, entered map[
 				}
 			})
 		}
-		bound := a.boundUses(u, entered)
+		var bound []values.Use
+		if boundCount < maxBound {
+			entered := map[boundMethod]bool{}
+			bound = a.boundUses(u, entered)
+			boundCount += len(entered)
+		} else if u.Kind == values.Captured {
+			bound = []values.Use{{Kind: values.Opaque, Node: u.Node, Frame: u.Frame, Why: "too many of its methods are used as values"}}
+		}
 		a.triggers(n, mode, home, map[*index.Func]bool{}, func(at ast.Node, mode control.RunMode) {
 			placed = append(placed, Use{Use: u, At: at, Mode: mode})
 			for _, inside := range bound {
-				placed = append(placed, Use{Use: inside.Use, At: at, Mode: control.AsValue})
+				placed = append(placed, Use{Use: inside, At: at, Mode: control.AsValue})
 			}
 		})
 	}
 	return placed
 }
 
-// boundUses lists the uses inside a method, if u takes it as a value.
-func (a *Analysis) boundUses(u values.Use, entered map[*types.Var]bool) []Use {
+// A boundMethod is a method that is taken as a value, with where in its receiver the followed value is.
+type boundMethod struct {
+	receiver *types.Var
+	steps    index.Steps
+}
+
+// boundUses lists the uses inside a method, if u takes it as a value, and inside those that it takes in turn.
+func (a *Analysis) boundUses(u values.Use, entered map[boundMethod]bool) (uses []values.Use) {
 	selector, _ := u.Node.(*ast.SelectorExpr)
 	if u.Kind != values.Captured || selector == nil || a.FuncValue(selector) == nil {
 		return nil
 	}
-	method := a.FuncValue(selector)
-	if entered[method.Sig.Recv()] {
+	method := boundMethod{a.FuncValue(selector).Sig.Recv(), u.Steps}
+	if entered[method] {
 		return nil
 	}
-	entered[method.Sig.Recv()] = true
-	defer delete(entered, method.Sig.Recv())
-	uses := a.UsesOfVar(method.Sig.Recv(), values.Query{Steps: u.Steps, Also: a.GivesChannel})
-	return a.placeWithin(method, slices.DeleteFunc(uses, func(u values.Use) bool { return u.Kind == values.Held }), entered)
+	entered[method] = true
+	for _, inside := range index.Memo(a.Index, "uses in a bound method", method, func() []values.Use {
+		return a.UsesOfVar(method.receiver, values.Query{Steps: method.steps, Also: a.GivesChannel})
+	}) {
+		if inside.Kind != values.Held {
+			uses = append(append(uses, inside), a.boundUses(inside, entered)...)
+		}
+	}
+	return uses
 }
 
 // triggers yields the places in the own body of fn that make n run, which lies in fn or in a literal within it.
