@@ -84,12 +84,12 @@ func (c checker) check(store *caches.Access) {
 		return
 	}
 	switch shrinker := c.Shrinker(store, uses); {
+	case shrinker != nil:
+		c.Note(store.Node, "its size is limited at "+c.Where(shrinker))
 	case store.Node != c.firstOpenStore(uses):
 		if c.firstOpenStore(uses) == nil {
 			c.Note(store.Node, "its keys come from a fixed set")
 		}
-	case shrinker != nil:
-		c.Note(store.Node, "its size is limited at "+c.Where(shrinker))
 	case uses.Passed || len(uses.Others) > 0:
 		c.Note(store.Node, "code that cannot be seen may delete from it")
 	default:

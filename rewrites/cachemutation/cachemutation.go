@@ -63,7 +63,8 @@ func run(pass *rule.Pass) {
 	c := checker{pass}
 	for n := range index.Each[ast.Node](c.Index, c.File.Syntax) {
 		if fn := c.FuncAt(n); fn != nil && c.FuncOf(n) == nil && fn.Body != nil && c.MayHoldShared(fn) {
-			for _, m := range c.mutationsIn(fn) {
+			// A variable may come from the cache by several reads.
+			for _, m := range slices.CompactFunc(c.mutationsIn(fn), c.isSameWrite) {
 				c.report(m)
 			}
 		}
@@ -170,4 +171,9 @@ func (c checker) report(m *mutation) {
 	}
 	finding.Fix, finding.Plan = c.repair(m)
 	c.Report(finding)
+}
+
+func (c checker) isSameWrite(m, other *mutation) bool {
+	a, b := m.writes[0], other.writes[0]
+	return a.Site == b.Site && len(a.Referent.Via) > 0 && len(b.Referent.Via) > 0 && a.Referent.Via[0].Expr == b.Referent.Via[0].Expr
 }

@@ -88,6 +88,10 @@ func run(pass *rule.Pass) {
 			found = append(found, c.replaysOf(l)...)
 		}
 		for _, r := range found {
+			if r.failure.Partial || c.successOf(l).Partial {
+				c.Note(r.store.Node, "its function has too many cases to go through")
+				continue
+			}
 			if replays[r.store.Node] == nil {
 				stores = append(stores, r.store.Node)
 			}
@@ -102,6 +106,9 @@ func run(pass *rule.Pass) {
 // replaysOf lists the stores that keep a failure of l.
 func (c checker) replaysOf(l *caches.Lookup) (found []replay) {
 	failures := []*caches.Outcome{c.OutcomeOf(l, caches.Failed)}
+	if failures[0].Partial {
+		return nil
+	}
 	if failures[0].Discriminates() && !c.Options.KeepNotFound && c.NamesNotFound(l.Func.Body) {
 		failures = append(failures, c.OutcomeOf(l, caches.NotFound))
 	}

@@ -79,7 +79,7 @@ func (c checker) check(g *goroutine) {
 	}
 	how := c.StopGoroutine(finding.Fix, g.Goroutine, c.Options.AllowAPIChange)
 	err := finding.Fix.Err()
-	if (err != nil || how.Threads) && c.runsOnce(g) {
+	if (err != nil || how.Threads) && (c.runsOnce(g) || c.ServesProcess(g.Goroutine)) {
 		c.Note(g.Stmt, name+" runs once, so this goroutine lasts as long as the process and nothing piles up")
 		return
 	}

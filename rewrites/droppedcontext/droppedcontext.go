@@ -105,7 +105,21 @@ func (c checker) siteAt(root *ast.CallExpr) *site {
 			return silent(why)
 		}
 	}
+	if c.mustNotFail(s) {
+		return silent("the code could not tell cancellation from another outcome")
+	}
 	return s
+}
+
+// mustNotFail reports whether a plain Background keeps cancellation from code that would mistake it, and so may be meant.
+// A request's context ends so often that it is worth a word anyway.
+func (c checker) mustNotFail(s *site) bool {
+	if c.isTODO(s) || s.Timeout != nil || s.MayKeep || s.choice.Var != nil && index.TypeName(s.choice.Var.Type()) == "net/http.Request" {
+		return false
+	}
+	return slices.ContainsFunc(s.Requests, func(r contexts.Request) bool {
+		return !r.Writes && c.RequestCanFail(r.Node, s.choice.Signal).Truth == index.No
+	})
 }
 
 // isDefault matches "ctx = context.Background()", which stands in for a context that is missing or is to be dropped.

@@ -30,6 +30,8 @@ func (c checker) checkLoop(stmt ast.Stmt) (endless bool) {
 	}
 	started := c.GoroutinesOf(own.Body)
 	switch {
+	case c.ServesProcess(own):
+		c.Note(stmt, "the loop handles the process's signals, for as long as that runs")
 	case len(started) == 0:
 		c.checkOwnLoop(own)
 	case slices.ContainsFunc(started, func(g *proofs.Goroutine) bool { return c.ConstructorOf(g.Stmt) != nil }):

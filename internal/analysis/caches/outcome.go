@@ -31,6 +31,8 @@ type Outcome struct {
 	Reached []ast.Node
 	// Tainted lists the places that at some time hold something made of the lookup's results or its error.
 	Tainted []index.Path
+	// Partial says that the function has too many cases to go through, so that nothing can be concluded.
+	Partial bool
 
 	a      *Analysis
 	visits map[ast.Node]*visit
@@ -39,7 +41,11 @@ type Outcome struct {
 	// leadsTo has the discriminating tests that come next after each branch of one.
 	leadsTo map[branch][]ast.Expr
 	entered map[literalRun]bool
+	steps   int
 }
+
+// The limits of one simulation.
+const freeSteps, statesPerMove = 1000, 8
 
 // A visit is what holds before a move.
 type visit struct {
@@ -124,8 +130,10 @@ func (o *Outcome) simulate(from ast.Node, start state, known control.Known) {
 	control.SimulateWith(o.a.Control, from, o.scenario(known), start, func(now state, m control.Move, s control.Scenario) (state, bool) {
 		now.taint |= o.taints[m]
 		o.taints[m] = now.taint
+		o.steps++
+		o.Partial = o.Partial || o.steps > freeSteps+statesPerMove*len(o.taints)
 		switch {
-		case m.Node == o.Lookup.Stmt:
+		case m.Node == o.Lookup.Stmt, o.Partial:
 			return now, false
 		case m.Node != nil:
 			return o.run(m.Node, now, s.Known)

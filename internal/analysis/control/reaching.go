@@ -64,15 +64,26 @@ func (a *Analysis) assignmentsReaching(v *types.Var, at ast.Node) (reaching []in
 			return all, false
 		}
 	}
-	found := map[ast.Node]bool{}
-	fromEntry = a.searchBack(v, at, found)
-	for _, each := range all {
-		weak := a.defines(each) == nil || a.FuncOf(each.Node) != owner && !index.Contains(a.FuncOf(each.Node).Node, at)
-		if found[each.Node] || weak && a.mayPrecede(each.Node, at) {
-			reaching = append(reaching, each)
-		}
+	type question struct {
+		v  *types.Var
+		at ast.Node
 	}
-	return reaching, fromEntry
+	type answer struct {
+		reaching  []index.Assignment
+		fromEntry bool
+	}
+	got := index.Memo(a.Index, "reaching", question{v, at}, func() (got answer) {
+		found := map[ast.Node]bool{}
+		got.fromEntry = a.searchBack(v, at, found)
+		for _, each := range all {
+			weak := a.defines(each) == nil || a.FuncOf(each.Node) != owner && !index.Contains(a.FuncOf(each.Node).Node, at)
+			if found[each.Node] || weak && a.mayPrecede(each.Node, at) {
+				got.reaching = append(got.reaching, each)
+			}
+		}
+		return got
+	})
+	return slices.Clone(got.reaching), got.fromEntry
 }
 
 // defines returns the vertex in which an assignment surely replaces the value, or nil for an address.

@@ -11,7 +11,7 @@ import (
 var (
 	testPackageName = regexp.MustCompile(`^(test(s|ing|utils?|helpers?|lib|env|support|kit)?|e2e|fakes?|mocks?|` +
 		`\w+(testing|test|testutils?))$`)
-	endToEndFolder = regexp.MustCompile(`/e2e([-_]?tests?)?/`)
+	testFolder = regexp.MustCompile(`/.+/(tests?|e2e([-_]?tests?)?)/`)
 	// forTests matches NewForTest, NewTestServer and the methods of a testServer, but not TestConnection or RunLoadTest.
 	forTests = regexp.MustCompile(`ForTest(s|ing)?($|[^a-z])|^[nN]ewTest(ing)?[A-Z]|^[tT]est(ing)?[A-Z]\w*_`)
 	// endsInTest matches the words that only look like the name of a package such as httptest.
@@ -20,7 +20,7 @@ var (
 
 // IsTestSupportPackage reports whether a package, or a folder above it, is named as one that exists for tests.
 func IsTestSupportPackage(pkg *types.Package) bool {
-	return testPackageName.MatchString(pkg.Name()) && !endsInTest.MatchString(pkg.Name()) || endToEndFolder.MatchString(pkg.Path())
+	return testPackageName.MatchString(pkg.Name()) && !endsInTest.MatchString(pkg.Name()) || testFolder.MatchString(pkg.Path())
 }
 
 // IsTestSupport reports whether a function, or the type whose method it is, is named as one that exists for tests.

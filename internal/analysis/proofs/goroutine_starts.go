@@ -217,3 +217,11 @@ func (a *Analysis) howOftenMade(once ast.Expr) Frequency {
 	}
 	return often
 }
+
+// ServesProcess reports whether a loop is there for the signals of the operating system, and is not started again and again.
+func (a *Analysis) ServesProcess(g *Goroutine) bool {
+	return g.Loop != nil && index.Some(index.Own[ast.Expr](g.Loop), func(e ast.Expr) bool {
+		channel, ok := a.TypeOf(e).Underlying().(*types.Chan)
+		return ok && index.TypeName(channel.Elem()) == "os.Signal"
+	}) && a.HowOften(g.Loop) != Many
+}

@@ -77,8 +77,8 @@ func (p *stopProof) servesOnlyItsUser() index.Answer {
 	if p.s == nil {
 		return index.Proved()
 	}
-	if len(p.s.Goroutines) == 0 {
-		return p.mayRunOn(p.r.Start) // they start further down than is followed
+	if p.s.Partial || len(p.s.Goroutines) == 0 {
+		return p.mayRunOn(p.r.Start) // some start further down than is followed
 	}
 	return index.Every(slices.Values(p.goroutines()), func(g *resources.Goroutine) index.Answer {
 		if g.Body == nil {

@@ -24,11 +24,18 @@ type Service struct {
 	Goroutines []*Goroutine
 	// Launches are the calls, in the function that has the value, that give it a goroutine.
 	Launches []*ast.CallExpr
+	// Partial says that it may have more goroutines than were looked for.
+	Partial bool
 
 	a    *Analysis
 	home *index.Func
 	// instances give the value where it has its own type.
 	instances []values.Value
+	// latest is the value that isAbout last traced, as it is asked about each signal in turn.
+	latest struct {
+		value   values.Value
+		sources sources
+	}
 }
 
 // A Site is code with the calls that lead to it.
@@ -130,11 +137,14 @@ func (a *Analysis) concrete(v values.Value) (found []values.Value) {
 }
 
 // Reach visits the code under root, and that of the functions which it runs before it is done, to a small
-// depth. It stays within root's package, but for what makes or belongs to something that can be stopped.
-func (a *Analysis) Reach(root ast.Node, frame *calls.Frame, visit func(Site)) {
-	const maxDepth = 6
+// depth and number. It reports whether that number was enough. It stays within root's package, but for what makes or belongs to something that can be stopped.
+func (a *Analysis) Reach(root ast.Node, frame *calls.Frame, visit func(Site)) (complete bool) {
+	const maxDepth, maxFunctions = 6, 100
 	seen, depth := map[ast.Node]bool{}, frame.Depth()
-	for queue := []Site{{root, frame}}; len(queue) > 0; queue = queue[1:] {
+	for queue, count := []Site{{root, frame}}, 0; len(queue) > 0; queue, count = queue[1:], count+1 {
+		if count == maxFunctions {
+			return false
+		}
 		for n := range index.Own[ast.Node](queue[0].Node) {
 			frame := queue[0].Frame
 			visit(Site{n, frame})
@@ -150,6 +160,7 @@ func (a *Analysis) Reach(root ast.Node, frame *calls.Frame, visit func(Site)) {
 			}
 		}
 	}
+	return true
 }
 
 func (a *Analysis) runBy(call *ast.CallExpr, frame *calls.Frame) (callees []*index.Func) {
@@ -196,6 +207,7 @@ func (s *Service) findSignals() {
 	if s.Signals != nil {
 		return
 	}
+	s.Signals = []*Signal{}
 	if s.Stopper == nil {
 		for _, cancel := range s.instances {
 			s.Signals = append(s.Signals, &Signal{Site: Site{cancel.Expr, cancel.Frame}, Subject: cancel.Expr, sources: sources{{begin: cancel.Expr}}})
@@ -267,11 +279,16 @@ func (s *Service) isHeeded() bool { return slices.ContainsFunc(s.Signals, s.heed
 
 // addGoroutines adds those that running root starts, and those that they start in turn.
 func (s *Service) addGoroutines(root ast.Node) {
+	const maxGoroutines = 16
 	seen := map[ast.Node]bool{}
 	var add func(Site)
 	add = func(site Site) {
 		call, ok := site.Node.(*ast.CallExpr)
 		if !ok || !s.a.startsGoroutine(call) || seen[call] {
+			return
+		}
+		if len(seen) == maxGoroutines {
+			s.Partial = true
 			return
 		}
 		seen[call] = true
@@ -297,7 +314,9 @@ func (s *Service) addGoroutines(root ast.Node) {
 			}
 		})
 	}
-	s.a.Reach(root, nil, add)
+	if !s.a.Reach(root, nil, add) {
+		s.Partial = true
+	}
 }
 
 func (s *Service) noteWake(g *Goroutine, site Site) {
@@ -326,8 +345,13 @@ func (s *Service) isAbout(signal *Signal, v values.Value) bool {
 	}
 	call, _ := signal.Node.(*ast.CallExpr)
 	stopsPart := call != nil && s.a.Receiver(call) != nil
-	t := s.a.TypeOf(v.Expr)
-	return (stopsPart || isChannel(t) || index.IsContext(t)) && signal.sources.overlaps(s.sourcesOf(v, true))
+	if t := s.a.TypeOf(v.Expr); !stopsPart && !isChannel(t) && !index.IsContext(t) {
+		return false
+	}
+	if s.latest.value != v {
+		s.latest.value, s.latest.sources = v, s.sourcesOf(v, true)
+	}
+	return signal.sources.overlaps(s.latest.sources)
 }
 
 func (a *Analysis) isFlagRead(e ast.Expr) bool { return index.IsBool(a.TypeOf(e)) }

@@ -178,13 +178,14 @@ func (a *Analysis) ownGoroutine(fn *index.Func, i int) *kind {
 // launchedBy says what a call starts that the Stop of the new value x ends, or returns nil.
 func (a *Analysis) launchedBy(call *ast.CallExpr, x ast.Expr) *kind {
 	definition, _ := a.Definition(a.PathOf(x).Root)
+	// A constructor that starts something is the start.
+	if made, ok := ast.Unparen(definition.Value).(*ast.CallExpr); !a.IsNew(definition.Value) || ok && a.startedBy(made) != nil {
+		return nil
+	}
 	for _, stopper := range a.stoppersOf(x) {
 		s := a.newService(stopper, values.Value{Expr: x}, a.FuncOf(call))
-		if s.addGoroutines(call); s.isHeeded() && a.IsNew(definition.Value) && s.Owns(values.Value{Expr: x}).Holds() {
-			// A constructor that starts something is the start.
-			if made, ok := ast.Unparen(definition.Value).(*ast.CallExpr); !ok || a.startedBy(made) == nil {
-				return a.serviceKind(stopper)
-			}
+		if s.addGoroutines(call); s.isHeeded() && s.Owns(values.Value{Expr: x}).Holds() {
+			return a.serviceKind(stopper)
 		}
 	}
 	return nil

@@ -147,7 +147,11 @@ func (w *backtracker) elementStores(container *types.Var, v Value) {
 	if first != index.Element && first != index.Key {
 		return
 	}
-	uses := index.Memo(w.Index, "uses of a container", container, func() []Use { return w.UsesOfVar(container, Query{Everywhere: true}) })
+	uses := index.Memo(w.Index, "uses of a container", container, func() []Use {
+		return slices.DeleteFunc(w.UsesOfVar(container, Query{Everywhere: true}), func(u Use) bool {
+			return u.Kind != SentOn && u.Kind != Indexed && u.Kind != Builtin && !u.Escapes()
+		})
+	})
 	for _, u := range uses {
 		access, _ := u.Node.(*ast.IndexExpr)
 		switch {

@@ -16,7 +16,7 @@ type Analysis struct{ *calls.Analysis }
 
 // The limits of one walk. Past any of them a value is Opaque.
 const (
-	maxVisits = 20_000
+	maxVisits = 4_000
 	// maxSteps ends the growth of an access path in recursive data.
 	maxSteps = 6
 	// maxDepth bounds the calls that a walk back goes into.
