@@ -130,6 +130,8 @@ func (s *site) ignoredStop() (ignored stop, why string) {
 		return stop{}, "no context or stop channel is in scope"
 	case choice.Verdict == contexts.Unfit && choice.Signal.Steps.Len() > 1 && choice.Signal.Last() != nil && !s.Mentions(s.fn.Body, choice.Signal.Last()):
 		return stop{}, choice.Code + " is a part of other settings, which this function does not use"
+	case s.lastsAsProcess(choice):
+		return stop{}, "the goroutine is started once, has no use for " + choice.Code + ", and lasts as long as the process"
 	case s.isDetached(choice):
 		return stop{}, "the loop is meant to outlast " + choice.Code
 	case s.outlastsCall(choice.Var, s.sleep, 0):
@@ -245,6 +247,14 @@ func (s *site) contextSite() ast.Node {
 		return s.sleep
 	}
 	return s.loop
+}
+
+// lastsAsProcess reports whether the loop is all of a goroutine that start-up leaves running, beside a context made for other work.
+func (s *site) lastsAsProcess(choice contexts.Choice) bool {
+	loop, ok := s.loop.(ast.Stmt)
+	return ok && s.fn.Decl == nil && choice.Var != nil && !index.IsParameter(choice.Var) && !s.Mentions(s.fn.Body, choice.Var) &&
+		s.HowRun(s.fn.Node.(*ast.FuncLit)) == control.InGoroutine && !s.isAwaited() &&
+		len(s.WaysOut(loop, loop)) == 0 && s.HowOften(s.fn.Node) == proofs.Once
 }
 
 // isDetached reports whether the loop is meant to go on after the chosen context has ended.

@@ -223,5 +223,5 @@ func (a *Analysis) ServesProcess(g *Goroutine) bool {
 	return g.Loop != nil && index.Some(index.Own[ast.Expr](g.Loop), func(e ast.Expr) bool {
 		channel, ok := a.TypeOf(e).Underlying().(*types.Chan)
 		return ok && index.TypeName(channel.Elem()) == "os.Signal"
-	}) && a.HowOften(g.Loop) != Many
+	}) && a.HowOften(g.Body.Body) != Many
 }

@@ -63,7 +63,7 @@ func (a *Analysis) BlockedInLoop(send *ast.SendStmt) (found *LoopSend, why strin
 		return index.Some(a.Effects(stmt), func(e effects.Effect) bool {
 			return !e.Optional && slices.ContainsFunc(channel.Sends, func(other resources.End) bool { return other.Node == e.Node })
 		})
-	}):
+	}), a.lendsAfterStop(checks[0], send):
 		return nil, "the loop also sends after cancellation, so its reader is meant to stay"
 	case a.hasRoomForEveryPass(send, channel):
 		return nil, "the buffer holds every send"
@@ -254,4 +254,16 @@ func (d *departure) leaksNoValue(send *ast.SendStmt) index.Answer {
 		}
 	}
 	return index.Proved()
+}
+
+// lendsAfterStop reports whether a check's branch leads on to a call that is given the channel of a send, as a last flush is.
+func (a *Analysis) lendsAfterStop(check *StopCheck, send *ast.SendStmt) bool {
+	lends := func(m control.Move) bool {
+		return m.Node != nil && index.Some(index.Own[*ast.CallExpr](m.Node), func(call *ast.CallExpr) bool {
+			return a.Callee(call) != nil && !library.Logs(a.Index, call) &&
+				slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return a.Same(arg, send.Chan) })
+		})
+	}
+	clause, ok := check.Node.(*ast.CommClause)
+	return ok && a.Reaches(clause.Comm, lends, func(m control.Move) bool { return m.Select != nil })
 }
