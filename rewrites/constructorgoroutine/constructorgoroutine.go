@@ -79,8 +79,8 @@ func (c checker) check(g *goroutine) {
 	}
 	how := c.StopGoroutine(finding.Fix, g.Goroutine, c.Options.AllowAPIChange)
 	err := finding.Fix.Err()
-	if (err != nil || how.Threads) && (c.runsOnce(g) || c.ServesProcess(g.Goroutine)) {
-		c.Note(g.Stmt, name+" runs once, so this goroutine lasts as long as the process and nothing piles up")
+	if (err != nil || how.Threads) && (c.runsAtStartUp(g) || c.ServesProcess(g.Goroutine)) {
+		c.Note(g.Stmt, name+" runs only at start-up, so this goroutine lasts as long as the process and nothing piles up")
 		return
 	}
 	if finding.Plan = how.Plan; err != nil && cannotMove != nil {
@@ -89,8 +89,8 @@ func (c checker) check(g *goroutine) {
 	c.Report(finding)
 }
 
-// runsOnce reports whether start-up makes just one such object. Several ways to get to the one call are mostly alternatives.
-func (c checker) runsOnce(g *goroutine) bool {
+// runsAtStartUp reports whether only start-up makes such objects, in one place. Several ways to get there are mostly alternatives.
+func (c checker) runsAtStartUp(g *goroutine) bool {
 	often, calls := c.HowOften(g.Stmt), c.Callers(g.constructor).Calls
 	return often == proofs.Once || often == proofs.Few && len(calls) == 1 && !c.Repeats(calls[0])
 }
