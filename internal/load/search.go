@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"cmp"
 	"go/token"
 	"go/types"
@@ -49,6 +50,9 @@ func (s *Snapshot) Search(query source.Search) source.Matches {
 	var matches source.Matches
 	var paths []string
 	for _, path := range s.filesWith(query.Name, s.scopeOf(query), query.Tests) {
+		if query.Keyword != "" && !bytes.Contains(s.text(path).Bytes, []byte(query.Keyword)) {
+			continue
+		}
 		keep := query.Keep
 		if s.owners[path] == nil && query.KeepOutside != nil {
 			keep = query.KeepOutside

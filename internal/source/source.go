@@ -77,6 +77,8 @@ type Error struct {
 // A Search asks for the files that may refer to a name.
 type Search struct {
 	Name string
+	// Keyword, if set, is also in the text of every file that Keep wants, which spares parsing the others.
+	Keyword string
 	// Home, if set, declares the name: only it and its importers are searched.
 	Home *types.Package
 	// Tests includes _test.go files.

@@ -66,7 +66,7 @@ func (a *Analysis) moduleInterfaces(method string) []*ast.InterfaceType {
 	}
 	return index.Memo(a.Index, "interfaces", method, func() (found []*ast.InterfaceType) {
 		keep := func(f *ast.File) bool { return slices.ContainsFunc(a.typesIn(f).interfaces, declares) }
-		for _, f := range a.Program.Search(source.Search{Name: method, Keep: keep}).Files {
+		for _, f := range a.Program.Search(source.Search{Name: method, Keyword: "interface", Keep: keep}).Files {
 			for _, iface := range a.typesIn(f.Syntax).interfaces {
 				if declares(iface) {
 					found = append(found, iface)

@@ -4,17 +4,22 @@ import (
 	"go/types"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
 var (
-	stopName = regexp.MustCompile(`(?i)stop|quit|done|clos(e|ing)|shutdown|cancel|exit|term`)
-	runName  = regexp.MustCompile(`(?i)^(run|serve|start|listen|wait|loop|work|process)`)
+	// Not a regexp, which is slow for a test that most calls get.
+	stopParts = []string{"stop", "quit", "done", "close", "closing", "shutdown", "cancel", "exit", "term"}
+	runName   = regexp.MustCompile(`(?i)^(run|serve|start|listen|wait|loop|work|process)`)
 )
 
 // IsStopName reports whether a channel of this name, or a method, is by convention one that ends work.
-func IsStopName(name string) bool { return stopName.MatchString(name) }
+func IsStopName(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(stopParts, func(part string) bool { return strings.Contains(name, part) })
+}
 
 // IsRunName reports whether a function of this name is by convention one that may run for long.
 func IsRunName(name string) bool { return runName.MatchString(name) }
