@@ -200,8 +200,7 @@ func crowdedFunction(size int) map[string]string { return oneFunction(repeated(b
 
 func oneFunction(body string) map[string]string {
 	return map[string]string{
-		"main.go": mainFile("", "\t_ = long(ctx)\n"),
-		"long.go": `package main
+		"long.go": `package a
 
 import (
 	"context"
@@ -212,7 +211,7 @@ import (
 
 var files sync.Map
 
-func long(ctx context.Context) error {
+func Long(ctx context.Context) error {
 ` + body + "\treturn ctx.Err()\n}\n",
 	}
 }

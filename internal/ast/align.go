@@ -1,11 +1,14 @@
 package ast
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/sergi/go-diff/diffmatchpatch"
+
+	"github.com/fixlife/fixlife/internal/linediff"
 )
 
 // A printing is formatted text and its lexemes.
@@ -52,44 +55,77 @@ const (
 // keySeparator joins the keys of a line's lexemes.
 const keySeparator = "\x00"
 
-// units divides the lexemes that are still open into units, and returns the key, first lexeme and size of each.
-func (p printing) units(g grain, open func(int) bool) (unitKeys []string, starts []int, sizes []int) {
+// A unit is a run of lexemes that one pass matches as a whole.
+type unit struct {
+	key         string
+	start, size int
+	// after is the unedited printing's index of the last lexeme before it that has been matched, or -1.
+	after int
+}
+
+// units divides the lexemes that are not matched yet into units. origin gives a lexeme's index in the unedited printing, or -1.
+func (p printing) units(g grain, origin func(int) int) (units []unit) {
+	after := -1
 	for end := 0; end < len(p.lexemes); {
 		start := end
 		end++
 		for g != lexemes && end < len(p.lexemes) && !strings.Contains(p.gap(end), "\n") {
 			end++
 		}
-		if !open(start) {
+		if origin(start) >= 0 {
+			after = origin(end - 1)
 			continue
 		}
 		key := strings.Join(keys(p.lexemes[start:end]), keySeparator)
 		if g == indentedLines {
 			key = splitGap(p.gap(start))[2] + key
 		}
-		unitKeys, starts, sizes = append(unitKeys, key), append(starts, start), append(sizes, end-start)
+		units = append(units, unit{key, start, end - start, after})
 	}
-	return unitKeys, starts, sizes
+	return units
+}
+
+// batches pairs the units that are to be compared. Where there are too many to look for moves, those are the ones in the same place.
+func batches(from, to []unit) map[int][2][]unit {
+	const maxUnits = 4000
+	if len(from)+len(to) <= maxUnits {
+		return map[int][2][]unit{0: {from, to}}
+	}
+	byPlace := map[int][2][]unit{}
+	for side, units := range [2][]unit{from, to} {
+		for _, u := range units {
+			batch := byPlace[u.after]
+			batch[side] = append(batch[side], u)
+			byPlace[u.after] = batch
+		}
+	}
+	return byPlace
+}
+
+func keysOf(units []unit) []string {
+	all := make([]string, len(units))
+	for i, u := range units {
+		all[i] = u.key
+	}
+	return all
 }
 
 // alignEdited returns, for each lexeme of to, the index of the same lexeme in
 // from, or -1. Whole lines go first, so that new code cannot claim part of a
 // line that stayed; each later pass sees only what is left, and so finds moves.
 func alignEdited(from, to printing) []int {
-	origins, kept := make([]int, len(to.lexemes)), make([]bool, len(from.lexemes))
-	for i := range origins {
-		origins[i] = -1
-	}
+	origins, kept := slices.Repeat([]int{-1}, len(to.lexemes)), slices.Repeat([]int{-1}, len(from.lexemes))
 	for _, g := range []grain{indentedLines, lines, lexemes} {
-		fromKeys, fromStarts, fromSizes := from.units(g, func(i int) bool { return !kept[i] })
-		toKeys, toStarts, toSizes := to.units(g, func(i int) bool { return origins[i] < 0 })
-		matches := align(fromKeys, toKeys)
-		if g == indentedLines {
-			deleteWholeBlocks(matches, fromKeys)
-		}
-		for unit, origin := range matches {
-			for i := 0; origin >= 0 && i < min(toSizes[unit], fromSizes[origin]); i++ {
-				origins[toStarts[unit]+i], kept[fromStarts[origin]+i] = fromStarts[origin]+i, true
+		for _, batch := range batches(from.units(g, func(i int) int { return kept[i] }), to.units(g, func(i int) int { return origins[i] })) {
+			old, next := batch[0], batch[1]
+			matches := align(keysOf(old), keysOf(next))
+			if g == indentedLines {
+				deleteWholeBlocks(matches, keysOf(old))
+			}
+			for n, o := range matches {
+				for i := 0; o >= 0 && i < min(next[n].size, old[o].size); i++ {
+					origins[next[n].start+i], kept[old[o].start+i] = old[o].start+i, old[o].start+i
+				}
 			}
 		}
 	}
@@ -152,11 +188,9 @@ func align(from, to []string) []int {
 		}
 		return runes
 	}
-	differ := diffmatchpatch.New()
-	differ.DiffTimeout = 0 // a timeout would make the result vary between runs
 	origins := make([]int, 0, len(to))
 	origin := 0
-	for _, run := range differ.DiffMainRunes(encode(from), encode(to), false) {
+	for _, run := range linediff.Runes(encode(from), encode(to)) {
 		for range run.Text {
 			switch {
 			case run.Type == diffmatchpatch.DiffDelete:

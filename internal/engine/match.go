@@ -37,6 +37,7 @@ func (r *run) match(paths []string) []*site {
 
 func (r *run) matchOnce(paths []string) []*site {
 	analysis := r.Options.Analyse(r.snapshot)
+	analysis.Interrupted = r.ctx.Done()
 	var sites []*site
 	for _, file := range r.snapshot.Files(paths) {
 		if !file.Generated && (r.Tests || !holdsSpecs(file)) && r.ctx.Err() == nil {
@@ -67,6 +68,9 @@ func (r *run) matchFile(analysis *refactor.Analysis, file *source.File) []*site 
 			continue
 		}
 		findings, notes, err := each.Check(analysis, file, r.Options)
+		if r.ctx.Err() != nil {
+			return nil
+		}
 		if err != nil {
 			at := r.snapshot.FileSet().PositionFor(analysis.Visiting, false)
 			r.problem(Problem{Package: r.snapshot.PackageOf(file.Path), Path: at.Filename, Line: at.Line, Column: at.Column, Message: err.Error()})

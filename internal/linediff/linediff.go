@@ -22,9 +22,8 @@ func Lines(before, after []byte) []Line {
 	runs := []diffmatchpatch.Diff{{Type: diffmatchpatch.DiffDelete, Text: old}, {Type: diffmatchpatch.DiffInsert, Text: next}}
 	if strings.Count(old, "\n")+strings.Count(next, "\n") < maxDistinctLines {
 		differ := diffmatchpatch.New()
-		differ.DiffTimeout = 0 // a timeout would make the output vary between runs
 		from, to, table := differ.DiffLinesToRunes(old, next)
-		runs = differ.DiffCharsToLines(differ.DiffMainRunes(from, to, false), table)
+		runs = differ.DiffCharsToLines(Runes(from, to), table)
 	}
 	marks := map[diffmatchpatch.Operation]byte{
 		diffmatchpatch.DiffEqual: ' ', diffmatchpatch.DiffDelete: '-', diffmatchpatch.DiffInsert: '+',

@@ -60,7 +60,7 @@ func (c checker) retryDo(fix *rule.Fix, call, failing *ast.CallExpr, body *index
 func (c checker) isOnlyUse(once ast.Expr) index.Answer {
 	v := c.VarOf(once)
 	if v == nil || c.Declaration(v) == nil || v.Embedded() || index.IsLocal(v) || index.IsPointer(v.Type()) ||
-		index.TypeName(v.Type()) != "sync.Once" || v.Pkg() != c.File.Pkg.Types {
+		!index.IsNamed(v.Type(), "sync.Once") || v.Pkg() != c.File.Pkg.Types {
 		return index.Undecided(nil, "the Once is not a plain field or variable of this package")
 	}
 	if len(c.Uses(v)) != 1 || len(c.TestUses(v)) > 0 || len(namesBeside(c.Parent(c.Declaration(v)))) != 1 {

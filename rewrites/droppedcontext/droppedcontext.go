@@ -114,7 +114,7 @@ func (c checker) siteAt(root *ast.CallExpr) *site {
 // mustNotFail reports whether a plain Background keeps cancellation from code that would mistake it, and so may be meant.
 // A request's context ends so often that it is worth a word anyway.
 func (c checker) mustNotFail(s *site) bool {
-	if c.isTODO(s) || s.Timeout != nil || s.MayKeep || s.choice.Var != nil && index.TypeName(s.choice.Var.Type()) == "net/http.Request" {
+	if c.isTODO(s) || s.Timeout != nil || s.MayKeep || s.choice.Var != nil && index.IsNamed(s.choice.Var.Type(), "net/http.Request") {
 		return false
 	}
 	return slices.ContainsFunc(s.Requests, func(r contexts.Request) bool {

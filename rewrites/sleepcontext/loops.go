@@ -114,7 +114,7 @@ func (s *site) measuresList(comparison *ast.BinaryExpr) bool {
 
 func ticks(t types.Type) bool {
 	channel, ok := t.Underlying().(*types.Chan)
-	return ok && index.TypeName(channel.Elem()) == "time.Time"
+	return ok && index.IsNamed(channel.Elem(), "time.Time")
 }
 
 func isDurations(t types.Type) bool {

@@ -32,7 +32,7 @@ func (s *site) endsOnStopFlag() bool {
 
 // isStopFlag reports whether v is a boolean that is set by a Stop method, beside a cancel, or as its starter returns.
 func (s *site) isStopFlag(v *types.Var) bool {
-	if v == nil || !index.IsBool(v.Type()) && index.TypeName(v.Type()) != "sync/atomic.Bool" {
+	if v == nil || !index.IsBool(v.Type()) && !index.IsNamed(v.Type(), "sync/atomic.Bool") {
 		return false
 	}
 	return slices.ContainsFunc(s.Uses(v), func(use *ast.Ident) bool {

@@ -132,7 +132,7 @@ func (a *Analysis) methodAccess(call *ast.CallExpr) *Access {
 		return nil
 	}
 	certain := library.IsCacheLibrary(method.Pkg())
-	if !certain && index.TypeName(method.Signature().Recv().Type()) != "sync.Map" && !hasGetAndSet(a.TypeOf(receiver)) {
+	if !certain && !index.IsNamed(method.Signature().Recv().Type(), "sync.Map") && !hasGetAndSet(a.TypeOf(receiver)) {
 		return nil
 	}
 	access := &Access{

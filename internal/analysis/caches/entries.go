@@ -174,7 +174,7 @@ func (a *Analysis) isDuration(e ast.Expr) bool {
 	case *ast.AssignStmt:
 		receiver = a.VarOf(a.AssignedTo(e, 0))
 	}
-	return index.TypeName(a.TypeOf(e)) == "time.Duration" ||
+	return index.IsNamed(a.TypeOf(e), "time.Duration") ||
 		receiver != nil && library.IsLifetime(receiver) && !library.IsTime(receiver.Type())
 }
 

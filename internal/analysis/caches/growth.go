@@ -17,8 +17,8 @@ func (a *Analysis) CarriesTime(store *Access) bool {
 	return slices.ContainsFunc(store.Values, func(value ast.Expr) bool {
 		t := index.Deref(a.TypeOf(value))
 		fields, ok := t.Underlying().(*types.Struct)
-		return index.TypeName(t) == "time.Time" || ok && index.Some(fields.Fields(), func(v *types.Var) bool {
-			return index.TypeName(v.Type()) == "time.Time" || library.IsLifetime(v)
+		return index.IsNamed(t, "time.Time") || ok && index.Some(fields.Fields(), func(v *types.Var) bool {
+			return index.IsNamed(v.Type(), "time.Time") || library.IsLifetime(v)
 		}) || !ok && a.readsClock(value)
 	})
 }
@@ -75,7 +75,7 @@ func (a *Analysis) expiryTestOf(read *Access) ast.Expr {
 
 func (a *Analysis) isTimeParameter(e ast.Expr) bool {
 	v := a.LocalOf(e)
-	return v != nil && index.IsParameter(v) && index.TypeName(v.Type()) == "time.Time" && library.IsClockName(v.Name())
+	return v != nil && index.IsParameter(v) && index.IsNamed(v.Type(), "time.Time") && library.IsClockName(v.Name())
 }
 
 // Shrinker returns code that can take entries out of a store's cache, or that limits their number, or nil.

@@ -45,7 +45,7 @@ type Outcome struct {
 }
 
 // The limits of one simulation.
-const freeSteps, statesPerMove = 1000, 8
+const freeSteps, statesPerMove, nearbyMoves = 1000, 8, 200
 
 // A visit is what holds before a move.
 type visit struct {
@@ -72,7 +72,8 @@ type literalRun struct {
 	known   control.Known
 }
 
-// OutcomeOf simulates a lookup's function from that lookup.
+// OutcomeOf simulates a lookup's function from that lookup. In one that IsTooLong it stays near the lookup,
+// which is enough for a finding but for no proof.
 func (a *Analysis) OutcomeOf(l *Lookup, ending Ending) *Outcome {
 	o := &Outcome{
 		Lookup: l, Ending: ending, a: a, visits: map[ast.Node]*visit{}, taints: map[control.Move]taint{},
@@ -134,6 +135,8 @@ func (o *Outcome) simulate(from ast.Node, start state, known control.Known) {
 		o.Partial = o.Partial || o.steps > freeSteps+statesPerMove*len(o.taints)
 		switch {
 		case m.Node == o.Lookup.Stmt, o.Partial:
+			return now, false
+		case len(o.Reached) > nearbyMoves && o.a.IsTooLong(o.Lookup.Func):
 			return now, false
 		case m.Node != nil:
 			return o.run(m.Node, now, s.Known)

@@ -24,7 +24,7 @@ func (a *Analysis) Consults(read *Access, target ast.Node) *HitTest {
 	if from == nil || index.Contains(target, from) {
 		return nil
 	}
-	if slices.ContainsFunc(a.Guards(target), func(c control.Condition) bool { return a.meansHit(read, c) }) {
+	if slices.ContainsFunc(a.GuardsSince(from, target), func(c control.Condition) bool { return a.meansHit(read, c) }) {
 		return nil
 	}
 	hits := slices.DeleteFunc(a.Bypasses(from, target), func(conditions []control.Condition) bool {
@@ -219,7 +219,7 @@ func (a *Analysis) inspects(read, store *Access, test ast.Expr) bool {
 // choosesAge reports whether the age limit in a test depends on what the entry holds.
 func (a *Analysis) choosesAge(read, store *Access, test ast.Expr) bool {
 	return index.Some(index.All[ast.Expr](test), func(limit ast.Expr) bool {
-		if index.TypeName(a.TypeOf(limit)) != "time.Duration" {
+		if !index.IsNamed(a.TypeOf(limit), "time.Duration") {
 			return false
 		}
 		if call, ok := limit.(*ast.CallExpr); ok {

@@ -255,7 +255,7 @@ func (r Ref) Place() (steps index.Steps) {
 func CanRefer(t types.Type) bool {
 	switch inner := t.Underlying().(type) {
 	case *types.Struct:
-		return index.TypeName(t) != "time.Time" && index.Some(inner.Fields(), func(v *types.Var) bool { return CanRefer(v.Type()) })
+		return !index.IsNamed(t, "time.Time") && index.Some(inner.Fields(), func(v *types.Var) bool { return CanRefer(v.Type()) })
 	case *types.Array:
 		return CanRefer(inner.Elem())
 	case *types.Interface:

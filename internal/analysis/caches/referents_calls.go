@@ -268,7 +268,7 @@ func (a *Analysis) memoAt(e ast.Expr) *types.Var {
 func (a *Analysis) memoised(cache *types.Var) []types.Type {
 	return index.Memo(a.Index, "memoised types", cache, func() (found []types.Type) {
 		if table, ok := cache.Type().Underlying().(*types.Map); ok && library.IsLiveObject(table.Elem()) || !a.Program.Owns(cache.Pos()) ||
-			index.TypeName(cache.Type()) != "sync.Map" && a.isEncoded(cache) {
+			!index.IsNamed(cache.Type(), "sync.Map") && a.isEncoded(cache) {
 			return nil
 		}
 		for _, use := range a.Uses(cache) {

@@ -162,8 +162,11 @@ func (a *Analysis) methodsLike(shape methodShape) implementations {
 		found.partial = len(matches.Outside) > 0
 		for _, f := range matches.Files {
 			for _, decl := range f.Syntax.Decls {
-				if declares(decl) && a.FuncAt(decl) != nil {
-					found.methods = append(found.methods, a.FuncAt(decl))
+				if !declares(decl) {
+					continue
+				}
+				if method := a.FuncAt(decl); method != nil {
+					found.methods = append(found.methods, method)
 				}
 			}
 		}

@@ -11,24 +11,29 @@ import (
 // Each is given by the simple conditions that lead to it and that the target is not under. A clause of a type
 // switch is given by the switch's assertion. Both nodes lie in one function, and a loop's next pass does not count.
 func (a *Analysis) Bypasses(from, target ast.Node) (bypasses [][]Condition) {
-	leads, connected := map[Move]bool{}, false
-	WalkBack(a, target, struct{}{}, func(none struct{}, m Move) (struct{}, bool) {
-		leads[m], connected = true, connected || m.Runs(from)
-		return none, !m.Runs(from) && (m.Enter == nil || !index.Contains(m.Enter, from) || !index.Contains(m.Enter, target))
+	start, goal := a.vertexOf(from), a.vertexOf(target)
+	if !start.isLive() || !goal.isLive() {
+		return nil
+	}
+	leads, connected := map[*vertex]bool{}, false
+	traverse(goal.preds, struct{}{}, predecessors, func(none struct{}, v *vertex) (struct{}, bool) {
+		leads[v], connected = true, connected || v.Runs(from)
+		nextPass := v.Enter != nil && index.Contains(v.Enter, from) && index.Contains(v.Enter, target)
+		return none, !v.Runs(from) && !nextPass && v.component >= start.component
 	})
 	if !connected {
 		return nil
 	}
-	shared := a.Guards(target)
-	Walk(a, from, struct{}{}, func(none struct{}, m Move) (struct{}, bool) {
-		if m.Runs(target) || m.Runs(from) {
+	isShared := func(c Condition) bool { return slices.Contains(a.operandGuards(target), c) }
+	traverse(a.after(from), struct{}{}, successors, func(none struct{}, v *vertex) (struct{}, bool) {
+		if v.Runs(target) || v.Runs(from) {
 			return none, false
 		}
-		if !leads[m] {
-			conditions := slices.Concat(m.Taken.Parts(), a.Guards(m.Place()), a.assertionsAround(m.Place()))
-			bypasses = append(bypasses, slices.DeleteFunc(conditions, func(c Condition) bool { return slices.Contains(shared, c) }))
+		if !leads[v] {
+			conditions := slices.Concat(v.Taken.Parts(), a.GuardsSince(target, v.Place()), a.assertionsAround(v.Place()))
+			bypasses = append(bypasses, slices.DeleteFunc(conditions, isShared))
 		}
-		return none, leads[m]
+		return none, leads[v]
 	})
 	return bypasses
 }

@@ -77,10 +77,20 @@ func (a *Analysis) Says(c Condition, v *types.Var, value bool) bool {
 
 // Guards lists, nearest first, the simple conditions that were tested on every way to n inside its function.
 // They say why n runs. They need not hold any more, as a variable may have been assigned since: see Facts.
-func (a *Analysis) Guards(n ast.Node) []Condition {
+func (a *Analysis) Guards(n ast.Node) []Condition { return a.guardsBelow(n, nil) }
+
+// GuardsSince is Guards without those that have been tested on every way to an earlier node of the function too.
+func (a *Analysis) GuardsSince(earlier, n ast.Node) []Condition {
+	return a.guardsBelow(n, a.vertexOf(earlier))
+}
+
+// guardsBelow goes up the dominator tree until it comes to a dominator of other, which may be nil.
+func (a *Analysis) guardsBelow(n ast.Node, other *vertex) []Condition {
 	guards := a.operandGuards(n)
-	for v := a.vertexOf(n); v != nil; v = v.idom {
-		guards = append(guards, v.Taken.Parts()...)
+	for v := a.vertexOf(n); v != nil && !v.dominates(other); v = v.idom {
+		if v.Taken.Expr != nil {
+			guards = append(guards, v.Taken.Parts()...)
+		}
 	}
 	return guards
 }

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"iter"
 	"math/big"
 	"slices"
 
@@ -15,25 +16,29 @@ import (
 // n's function, and nothing that it reads has been assigned since. A call may assign a local whose
 // address is taken or that a closure assigns, but is not taken to change a field or a package's variable.
 // A flag such as "failed := err != nil" also stands for its definition.
-func (a *Analysis) Facts(n ast.Node) []Condition {
-	facts, fn := a.operandGuards(n), a.FuncOf(n)
-	if fn == nil {
-		return facts
-	}
-	table := index.Memo(a.Index, "facts", fn, func() *factTable { return a.solveFacts(fn) })
-	if held, runs := table.solution.Before(n); runs {
-		for i := held.BitLen() - 1; i >= 0; i-- {
-			if held.Bit(i) == 1 {
-				facts = append(facts, table.facts[i])
+func (a *Analysis) Facts(n ast.Node) []Condition { return slices.Collect(a.factsAt(n)) }
+
+// factsAt yields the Facts, nearest first.
+func (a *Analysis) factsAt(n ast.Node) iter.Seq[Condition] {
+	return func(yield func(Condition) bool) {
+		fn := a.FuncOf(n)
+		if slices.ContainsFunc(a.operandGuards(n), func(c Condition) bool { return !yield(c) }) || fn == nil {
+			return
+		}
+		table := index.Memo(a.Index, "facts", fn, func() *factTable { return a.solveFacts(fn) })
+		if held, runs := table.solution.Before(n); runs {
+			for i := held.BitLen() - 1; i >= 0; i-- {
+				if held.Bit(i) == 1 && !yield(table.facts[i]) {
+					return
+				}
 			}
 		}
 	}
-	return facts
 }
 
 // IsNilAt says whether the facts at a node show the variable or field e to be nil.
 func (a *Analysis) IsNilAt(e ast.Expr, at ast.Node) index.Truth {
-	for _, fact := range a.Facts(at) {
+	for fact := range a.factsAt(at) {
 		if x, isNil := a.NilTest(fact); x != nil && a.Same(x, e) {
 			return index.TruthOf(isNil)
 		}
@@ -167,7 +172,8 @@ func (a *Analysis) Unchanged(v *types.Var, from, to ast.Node) bool {
 			return nil
 		}
 		return v.preds
-	}, func(none struct{}, m Move) (struct{}, bool) {
+	}, func(none struct{}, w *vertex) (struct{}, bool) {
+		m := w.Move
 		assigns := slices.ContainsFunc(index.AssignedBy(m.Assigner()), func(e ast.Expr) bool { return a.containerOf(e) == v })
 		// An assignment that from is a part of has not happened yet when from is evaluated.
 		if m != start.Move || from != start.Node {

@@ -12,7 +12,10 @@ import (
 // ScenarioAt returns what the facts at n say about its errors, and about contexts that have ended.
 func (a *Analysis) ScenarioAt(n ast.Node) Scenario {
 	var known Known
-	for _, fact := range a.Facts(n) {
+	for fact := range a.factsAt(n) {
+		if known.isFull() {
+			break
+		}
 		if x, isNil := a.NilTest(fact); x != nil && index.IsError(a.TypeOf(x)) {
 			known = known.With(a.LocalOf(x), index.TruthOf(!isNil))
 		} else if call, ok := fact.Expr.(*ast.CallExpr); ok && fact.Holds && fact.Tag == nil && library.ClassifiesError(a.Callee(call)) {
@@ -26,6 +29,9 @@ func (a *Analysis) ScenarioAt(n ast.Node) Scenario {
 		}
 		v := a.LocalOf(e)
 		if v == nil || !index.IsError(v.Type()) || slices.Contains(asking, e) {
+			return index.Unknown
+		}
+		if !slices.ContainsFunc(a.Assignments(v), func(each index.Assignment) bool { return a.Dominates(each.Node, n) }) {
 			return index.Unknown
 		}
 		asking = append(asking, e)

@@ -54,8 +54,11 @@ type vertex struct {
 
 	graph        *graph
 	succs, preds []*vertex
-	// order is the index in graph.live, or -1 for code that cannot run.
-	order int
+	// id numbers all vertices. order is the index in graph.live, or -1 for code that cannot run.
+	id, order int
+	// component numbers the strongly connected components in topological order.
+	component int
+	inCycle   bool
 	// idom is the immediate dominator; enter and leave number the dominator tree in preorder.
 	idom         *vertex
 	enter, leave int
@@ -70,6 +73,10 @@ type graph struct {
 	// at finds the vertex of a move's Node or Select, and passes that of its Enter.
 	at     map[ast.Node]*vertex
 	passes map[ast.Node]*vertex
+	// size counts the vertices.
+	size int
+	// spare holds tables of that size, all zero, so that a short search of a long function costs little.
+	spare [][]int32
 }
 
 func (a *Analysis) graphOf(fn *index.Func) *graph {
@@ -107,12 +114,21 @@ func (a *Analysis) graphOf(fn *index.Func) *graph {
 		g.entry = g.add(nil, Move{})
 		link(g.entry, heads[0])
 		g.number()
+		g.findComponents()
 		return g
 	})
 }
 
+// MaxStatements is the length, in simple statements and tests, past which a function is not read whole for each of its
+// findings. docs/guarantees.md states it.
+const MaxStatements = 1000
+
+// IsTooLong reports whether a function, without its literals, is past MaxStatements.
+func (a *Analysis) IsTooLong(fn *index.Func) bool { return len(a.graphOf(fn).at) > MaxStatements }
+
 func (g *graph) add(after *vertex, m Move) *vertex {
-	v := &vertex{Move: m, graph: g, order: -1}
+	v := &vertex{Move: m, graph: g, id: g.size, order: -1}
+	g.size++
 	switch {
 	case m.Node != nil:
 		g.at[m.Node] = v

@@ -40,10 +40,26 @@ func (k Known) With(v *types.Var, set index.Truth) Known {
 	return k
 }
 
+func (k Known) isFull() bool { return !slices.Contains(k.vars[:], nil) }
+
 // common returns what both know.
 func (k Known) common(other Known) Known {
 	for i, v := range k.vars {
-		if other.Of(v) != k.set[i] {
+		if v != nil && other.Of(v) != k.set[i] {
+			k = k.With(v, index.Unknown)
+		}
+	}
+	return k
+}
+
+// inScopeAt forgets the locals whose scope a path has left for good, which would only multiply the states.
+// Within a cycle they still say how the pass went.
+func (k Known) inScopeAt(at *vertex) Known {
+	if at.Node == nil || at.inCycle {
+		return k
+	}
+	for _, v := range k.vars {
+		if v != nil && v.Parent() != nil && index.DeclaredIn(v, at.graph.fn.Body) && v.Parent().End() < at.Node.Pos() {
 			k = k.With(v, index.Unknown)
 		}
 	}
@@ -238,29 +254,29 @@ func SimulateWith[S comparable](a *Analysis, from ast.Node, s Scenario, start S,
 		known Known
 	}
 	type meeting struct {
-		move Move
-		own  S
+		vertex int
+		own    S
 	}
 	type met struct {
 		count  int
 		common Known
 	}
-	meetings := map[meeting]met{}
-	Walk(a, from, state{start, s.Known}, func(now state, m Move) (state, bool) {
-		earlier := meetings[meeting{m, now.own}]
-		if earlier.count == 0 {
-			earlier.common = now.known
+	meetings := map[meeting]*met{}
+	traverse(a.after(from), state{start, s.Known}, successors, func(now state, v *vertex) (state, bool) {
+		earlier := meetings[meeting{v.id, now.own}]
+		if earlier == nil {
+			earlier = &met{common: now.known}
+			meetings[meeting{v.id, now.own}] = earlier
 		}
-		earlier = met{earlier.count + 1, earlier.common.common(now.known)}
-		if meetings[meeting{m, now.own}] = earlier; earlier.count > maxStates {
+		if earlier.count, earlier.common = earlier.count+1, earlier.common.common(now.known); earlier.count > maxStates {
 			now.known = earlier.common
 		}
-		before := Scenario{now.known, s.Decide}
+		m, before := v.Move, Scenario{now.known, s.Decide}
 		if m.Taken.Expr != nil && a.Holds(m.Taken, before) == index.No {
 			return now, false
 		}
 		own, more := step(now.own, m, before)
-		return state{own, a.knownAfter(m, before)}, more && !a.exitsIn(m, before)
+		return state{own, a.knownAfter(m, before).inScopeAt(v)}, more && !a.exitsIn(m, before)
 	})
 }
 
@@ -281,7 +297,7 @@ func (a *Analysis) knownAfter(m Move, s Scenario) Known {
 		}
 	}
 	for _, v := range known.vars {
-		if v != nil && a.IsVolatile(v) && a.mayAssignVolatile(m) {
+		if v != nil && (m.Node != nil || m.Select != nil) && a.IsVolatile(v) && a.mayAssignVolatile(m) {
 			known = known.With(v, index.Unknown)
 		}
 	}

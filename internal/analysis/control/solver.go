@@ -35,7 +35,7 @@ func Solve[S any](a *Analysis, fn *index.Func, p Problem[S]) Solution[S] {
 			}
 			dirty[i] = false
 			after := before[i]
-			if v.Move != (Move{}) {
+			if !v.isEmpty() {
 				after = p.Transfer(after, v.Move)
 			}
 			for _, succ := range v.succs {

@@ -11,7 +11,7 @@ import (
 // function's declaration or body, for its entry, or a compound statement, which is then walked whole.
 // step gives the state after a move, and whether to go on. No move is made twice in the same state.
 func Walk[S comparable](a *Analysis, from ast.Node, start S, step func(S, Move) (S, bool)) {
-	traverse(a.after(from), start, func(v *vertex) []*vertex { return v.succs }, step)
+	traverse(a.after(from), start, successors, byMove(step))
 }
 
 // WalkBack is Walk against the flow, from just before a node. It reports whether a path got to the function's entry.
@@ -23,7 +23,7 @@ func WalkBack[S comparable](a *Analysis, from ast.Node, start S, step func(S, Mo
 	traverse(origin.preds, start, func(v *vertex) []*vertex {
 		entered = entered || v == v.graph.entry
 		return v.preds
-	}, step)
+	}, byMove(step))
 	return entered || origin == origin.graph.entry
 }
 
@@ -42,31 +42,6 @@ func (a *Analysis) after(from ast.Node) []*vertex {
 func isCompound(n ast.Node) bool {
 	_, isStatement := n.(ast.Stmt)
 	return isStatement
-}
-
-func traverse[S comparable](first []*vertex, start S, next func(*vertex) []*vertex, step func(S, Move) (S, bool)) {
-	type visit struct {
-		vertex *vertex
-		state  S
-	}
-	var queue []visit
-	seen := map[visit]bool{}
-	push := func(vertices []*vertex, state S) {
-		for _, v := range vertices {
-			if each := (visit{v, state}); !seen[each] {
-				seen[each], queue = true, append(queue, each)
-			}
-		}
-	}
-	for push(first, start); len(queue) > 0; queue = queue[1:] {
-		state, more := queue[0].state, true
-		if m := queue[0].vertex.Move; m != (Move{}) {
-			state, more = step(state, m)
-		}
-		if more {
-			push(next(queue[0].vertex), state)
-		}
-	}
 }
 
 // Reaches reports whether a path from a node comes to a goal before any move that blocks it. blocks may be nil.
@@ -103,28 +78,10 @@ func (a *Analysis) CanFollow(first, then ast.Node) bool {
 	return outerThen != then && a.HowRun(outerThen.(*ast.FuncLit)) != AtOnce && (from == to || to.reaches(from))
 }
 
-// reaches reports whether a path of at least one step leads from v to goal.
-func (v *vertex) reaches(goal *vertex) bool {
-	seen := make([]bool, len(v.graph.live))
-	for stack := []*vertex{v}; len(stack) > 0 && v.isLive(); {
-		last := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		for _, succ := range last.succs {
-			if succ == goal {
-				return true
-			}
-			if !seen[succ.order] {
-				seen[succ.order], stack = true, append(stack, succ)
-			}
-		}
-	}
-	return false
-}
-
 // Repeats reports whether n can run again in one call of its function, in a loop or through a goto.
 func (a *Analysis) Repeats(n ast.Node) bool {
 	v := a.evaluatedIn(a.vertexOf(n), n)
-	return v != nil && v.reaches(v)
+	return v != nil && v.inCycle
 }
 
 // evaluatedIn returns v, the vertex of n, unless n is in a channel or a sent value that a select names.

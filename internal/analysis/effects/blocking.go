@@ -164,7 +164,7 @@ func (a *Analysis) loopsUntilEnd(loop ast.Stmt) bool {
 	switch loop := loop.(type) {
 	case *ast.RangeStmt:
 		carried := a.carriedBy(loop.X)
-		if carried == nil || index.TypeName(carried) != "time.Time" && index.TypeName(carried) != library.WatchPackage+".Event" {
+		if carried == nil || !index.IsNamed(carried, "time.Time") && index.TypeName(carried) != library.WatchPackage+".Event" {
 			return false
 		}
 	case *ast.ForStmt:

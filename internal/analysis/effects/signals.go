@@ -45,7 +45,7 @@ func (a *Analysis) IsStopSignal(channel ast.Expr) bool {
 	if channel == nil {
 		return false
 	}
-	if carrier, ok := a.TypeOf(channel).Underlying().(*types.Chan); ok && index.TypeName(carrier.Elem()) == "os.Signal" {
+	if carrier, ok := a.TypeOf(channel).Underlying().(*types.Chan); ok && index.IsNamed(carrier.Elem(), "os.Signal") {
 		return true
 	}
 	v := a.VarOf(channel)

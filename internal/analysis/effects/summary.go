@@ -123,7 +123,7 @@ func (s *summariser) read(id *ast.Ident) {
 }
 
 func (s *summariser) receive(n ast.Node, channel ast.Expr) *action {
-	if carrier, ok := s.TypeOf(channel).Underlying().(*types.Chan); ok && index.TypeName(carrier.Elem()) == "time.Time" {
+	if carrier, ok := s.TypeOf(channel).Underlying().(*types.Chan); ok && index.IsNamed(carrier.Elem(), "time.Time") {
 		return s.add(Sleeps, n, channel)
 	}
 	if ctx := s.DoneOf(channel); ctx != nil {

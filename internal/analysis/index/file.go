@@ -29,7 +29,7 @@ type indexedNode struct {
 }
 
 func (x *Index) indexAt(pos token.Pos) *fileIndex {
-	x.guardStack()
+	x.checkpoint()
 	if x.latest != nil && x.latest.from <= pos && pos <= x.latest.to {
 		return x.latest
 	}

@@ -233,8 +233,8 @@ const maxWrappers = 16
 
 // Unwrapped follows Returned as far as it goes. The calls are those that it has gone into, outermost first.
 func (x *Index) Unwrapped(e ast.Expr) (inner ast.Expr, calls []*ast.CallExpr) {
-	for len(calls) < maxWrappers && x.Returned(e) != nil {
-		calls, e = append(calls, ast.Unparen(e).(*ast.CallExpr)), x.Returned(e)
+	for next := x.Returned(e); next != nil && len(calls) < maxWrappers; next = x.Returned(e) {
+		calls, e = append(calls, ast.Unparen(e).(*ast.CallExpr)), next
 	}
 	return e, calls
 }

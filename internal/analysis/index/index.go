@@ -20,8 +20,10 @@ type Index struct {
 	Program source.Program
 	// Visiting is the node that Each last handed out, for the report of a crash.
 	Visiting token.Pos
+	// Interrupted, if not nil, is closed once nobody wants the answers. The question under way then ends in a panic.
+	Interrupted <-chan struct{}
 
-	// questions counts calls of guardStack.
+	// questions counts calls of checkpoint.
 	questions int
 
 	files map[*token.File]*fileIndex
@@ -44,11 +46,19 @@ func New(prog source.Program) *Index {
 	}
 }
 
-// guardStack turns runaway recursion into a panic, which spares the other rules.
-// A stack overflow would end the process.
-func (x *Index) guardStack() {
+// checkpoint panics now and then if the run is Interrupted. It also turns runaway recursion
+// into a panic, which spares the other rules: a stack overflow would end the process.
+func (x *Index) checkpoint() {
 	const interval, maxFrames = 1 << 16, 1 << 19
-	if x.questions++; x.questions%interval == 0 && runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
+	if x.questions++; x.questions%interval != 0 {
+		return
+	}
+	select {
+	case <-x.Interrupted:
+		panic("the run was interrupted")
+	default:
+	}
+	if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
 		panic("its analysis does not end")
 	}
 }

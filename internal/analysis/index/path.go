@@ -30,7 +30,7 @@ func FieldStep(name string) Step { return Step("." + name) }
 func (s Step) Field(t types.Type) *types.Var {
 	if fields, ok := Deref(t).Underlying().(*types.Struct); ok {
 		for field := range fields.Fields() {
-			if FieldStep(field.Name()) == s {
+			if s.IsField() && field.Name() == string(s[1:]) {
 				return field.Origin()
 			}
 		}

@@ -11,7 +11,7 @@ func TestRunawayRecursionPanicsBeforeTheStackOverflows(t *testing.T) {
 	var x Index
 	var descend func(depth int) int
 	descend = func(depth int) int {
-		if x.guardStack(); depth == 1<<20 {
+		if x.checkpoint(); depth == 1<<20 {
 			return 0
 		}
 		return descend(depth+1) + 1

@@ -120,6 +120,11 @@ func Contains(outer, inner ast.Node) bool {
 	return outer.Pos() <= inner.Pos() && inner.End() <= outer.End()
 }
 
+// InScope reports whether code at n could name the local v, if nothing hid it.
+func InScope(v *types.Var, n ast.Node) bool {
+	return v.Parent() != nil && v.Parent().Contains(n.Pos()) && v.Pos() < n.Pos()
+}
+
 // DeclaredIn reports whether obj is declared within n.
 func DeclaredIn(obj types.Object, n ast.Node) bool {
 	return !isNone(obj) && n.Pos() <= obj.Pos() && obj.Pos() < n.End()

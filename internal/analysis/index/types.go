@@ -2,11 +2,9 @@ package index
 
 import (
 	"go/types"
-	"regexp"
+	"slices"
 	"strings"
 )
-
-var majorVersion = regexp.MustCompile(`/v(?:[2-9]|[1-9][0-9]+)(/|$)`)
 
 // PackagePath returns pkg's import path without a major version, so that one table entry serves all.
 func PackagePath(pkg *types.Package) string {
@@ -22,11 +20,19 @@ func PackagePath(pkg *types.Package) string {
 
 // Unversioned drops the major version from an import path.
 func Unversioned(path string) string {
-	// Most paths, such as k8s.io/api/core/v1, are spared the regular expression.
-	if first := strings.Index(path, "/v"); first < 0 || !strings.ContainsAny(path[first:], "023456789") && !strings.Contains(path, "/v11") {
+	if !Some(strings.SplitSeq(path, "/"), isMajorVersion) {
 		return path
 	}
-	return majorVersion.ReplaceAllString(path, "$1")
+	elements := strings.Split(path, "/")
+	return strings.Join(append(elements[:1], slices.DeleteFunc(elements[1:], isMajorVersion)...), "/")
+}
+
+// isMajorVersion matches v2 and later.
+func isMajorVersion(element string) bool {
+	if len(element) < 2 || element[0] != 'v' || element[1] < '1' || element[1] > '9' {
+		return false
+	}
+	return element != "v1" && strings.Trim(element[1:], "0123456789") == ""
 }
 
 // Name returns "time.Sleep" for a package's member, "sync.Once.Do" for a method
@@ -65,6 +71,19 @@ func TypeName(t types.Type) string {
 	return ""
 }
 
+// IsNamed is TypeName(t) == name, and mostly spares building that string.
+func IsNamed(t types.Type, name string) bool {
+	named := Named(t)
+	return named != nil && Is(named.Obj(), name)
+}
+
+// Is reports whether obj has one of the given Names, and mostly spares building its own. obj may be nil.
+func Is(obj types.Object, names ...string) bool {
+	return !isNone(obj) && slices.ContainsFunc(names, func(name string) bool {
+		return strings.HasSuffix(name, obj.Name()) && Name(obj) == name
+	})
+}
+
 // Method returns the method of t or *t with the given name, or nil.
 func Method(t types.Type, name string) *types.Func {
 	var pkg *types.Package
@@ -80,7 +99,7 @@ func Method(t types.Type, name string) *types.Func {
 
 // IsContext reports whether t is context.Context.
 func IsContext(t types.Type) bool {
-	return TypeName(t) == "context.Context" && types.IsInterface(t)
+	return IsNamed(t, "context.Context") && types.IsInterface(t)
 }
 
 // IsError reports whether t is error.

@@ -138,5 +138,5 @@ func PanicsIfRepeated(fn *types.Func) bool {
 	case path == "net/http":
 		return fn.Name() == "Handle" || fn.Name() == "HandleFunc"
 	}
-	return fn != nil && index.Name(fn) == "database/sql.Register"
+	return index.Is(fn, "database/sql.Register")
 }

@@ -92,7 +92,7 @@ func IsLifetime(v *types.Var) bool {
 
 // IsTime reports whether t is a time or a duration.
 func IsTime(t types.Type) bool {
-	return index.TypeName(t) == "time.Time" || index.TypeName(t) == "time.Duration"
+	return index.IsNamed(t, "time.Time") || index.IsNamed(t, "time.Duration")
 }
 
 // ChoosesLifetime reports whether fn, which may be nil, sets a cache up to work out a lifetime from each entry.

@@ -74,7 +74,7 @@ func ScopeOfHandler(fn *index.Func) Scope {
 		}
 	}
 	if results.Len() == 1 && params.Len() == 2 {
-		if list, ok := results.At(0).Type().Underlying().(*types.Slice); ok && index.TypeName(list.Elem()) == controllerRuntime+"reconcile.Request" {
+		if list, ok := results.At(0).Type().Underlying().(*types.Slice); ok && index.IsNamed(list.Elem(), controllerRuntime+"reconcile.Request") {
 			return eventScope
 		}
 	}
@@ -114,7 +114,7 @@ func IsRequestContext(t types.Type) bool {
 
 // CarriesRequest reports whether t's Context method gives the context of one request or stream.
 func CarriesRequest(t types.Type) bool {
-	return index.Named(t) != nil && (index.TypeName(t) == "net/http.Request" ||
+	return index.Named(t) != nil && (index.IsNamed(t, "net/http.Request") ||
 		types.IsInterface(t) && index.Method(t, "SetTrailer") != nil && index.Method(t, "Context") != nil)
 }
 
@@ -168,7 +168,7 @@ func EndsOnSignal(name string) bool {
 func IsCanceller(t types.Type) bool {
 	sig, isFunc := t.Underlying().(*types.Signature)
 	return isFunc && sig.Results().Len() == 0 && (sig.Params().Len() == 0 || IsCancelFunc(t)) ||
-		index.TypeName(t) == "golang.org/x/sync/errgroup.Group"
+		index.IsNamed(t, "golang.org/x/sync/errgroup.Group")
 }
 
 // RunsOnce reports whether the function of this name runs its argument for the first caller only.
@@ -192,7 +192,7 @@ func IsTestHandle(t types.Type) bool {
 
 // ReadsContextValue reports whether fn is named as one that only takes a value out of a context. fn may be nil.
 func ReadsContextValue(fn *types.Func) bool {
-	return fn != nil && (strings.Contains(fn.Name(), "FromContext") || fn.Name() == "Ctx" || index.Name(fn) == "context.Cause")
+	return fn != nil && (strings.Contains(fn.Name(), "FromContext") || fn.Name() == "Ctx" || index.Is(fn, "context.Cause"))
 }
 
 var (

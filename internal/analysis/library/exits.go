@@ -62,7 +62,7 @@ var remote = []string{
 // MayFailInPassing reports whether a library's function does I/O, and so can fail now and succeed later. fn may be nil.
 func MayFailInPassing(fn *types.Func) bool {
 	if fn == nil || hasPrefix(fn.Name(), "New", "Parse", "Load", "Marshal", "Unmarshal", "Getwd", "Hostname", "Executable", "User", "Setenv") ||
-		index.Name(fn) == "database/sql.Open" || !index.Some(fn.Signature().Results().Variables(), func(v *types.Var) bool { return index.IsError(v.Type()) }) {
+		index.Is(fn, "database/sql.Open") || !index.Some(fn.Signature().Results().Variables(), func(v *types.Var) bool { return index.IsError(v.Type()) }) {
 		return false
 	}
 	behaviour, params := BehaviourOf(fn), fn.Signature().Params()

@@ -35,7 +35,7 @@ func ErrorCollector(fn *types.Func) string {
 	switch {
 	case Spawns(fn):
 		return "Wait"
-	case fn != nil && index.Name(fn) == "github.com/oklog/run.Group.Add":
+	case index.Is(fn, "github.com/oklog/run.Group.Add"):
 		return "Run"
 	}
 	return ""

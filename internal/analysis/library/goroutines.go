@@ -24,14 +24,14 @@ var (
 
 // Spawns reports whether fn, such as errgroup's Go, runs its argument in a goroutine that its receiver can wait for.
 // Here and below, fn may be nil.
-func Spawns(fn *types.Func) bool { return fn != nil && slices.Contains(spawners, index.Name(fn)) }
+func Spawns(fn *types.Func) bool { return index.Is(fn, spawners...) }
 
 // Joins reports whether fn waits for the goroutines of its receiver.
-func Joins(fn *types.Func) bool { return fn != nil && slices.Contains(joins, index.Name(fn)) }
+func Joins(fn *types.Func) bool { return index.Is(fn, joins...) }
 
 // CallsBack reports whether fn is done with the functions that it is given when it returns.
 func CallsBack(fn *types.Func) bool {
-	if fn == nil || Spawns(fn) || index.Name(fn) == "slices.Insert" || index.Name(fn) == "slices.Replace" {
+	if fn == nil || Spawns(fn) || index.Is(fn, "slices.Insert") || index.Is(fn, "slices.Replace") {
 		return false
 	}
 	// An iterator or an option that is made of a function runs it later.
@@ -40,7 +40,7 @@ func CallsBack(fn *types.Func) bool {
 		return isFunc
 	})
 	return !wraps && (slices.Contains(synchronous, PackageOf(fn)) ||
-		index.Name(fn) == "sync.Once.Do" || strings.HasSuffix(index.Name(fn), "Map.Range"))
+		index.Is(fn, "sync.Once.Do") || strings.HasSuffix(index.Name(fn), "Map.Range"))
 }
 
 var (

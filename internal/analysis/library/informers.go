@@ -28,7 +28,7 @@ func ReadsInformerCache(fn *types.Func, t types.Type) bool {
 	}
 	list := index.Method(t, "List")
 	return list != nil && list.Signature().Params().Len() == 1 &&
-		index.TypeName(list.Signature().Params().At(0).Type()) == "k8s.io/apimachinery/pkg/labels.Selector"
+		index.IsNamed(list.Signature().Params().At(0).Type(), "k8s.io/apimachinery/pkg/labels.Selector")
 }
 
 // IsStoreMethod reports whether fn is a method of client-go's Store or Indexer, which can hold values of any kind.
@@ -77,7 +77,7 @@ func IsAPIObject(t types.Type) bool {
 }
 
 // IsUnstructured reports whether t is Kubernetes' object without a schema, whose getters copy.
-func IsUnstructured(t types.Type) bool { return index.TypeName(t) == unstructured+".Unstructured" }
+func IsUnstructured(t types.Type) bool { return index.IsNamed(t, unstructured+".Unstructured") }
 
 // IsCopyName reports whether a method of this name by convention gives a value that shares nothing with its receiver.
 func IsCopyName(name string) bool { return hasPrefix(name, "DeepCopy") }
@@ -94,7 +94,7 @@ func MetaField(fn *types.Func, t types.Type) (index.Steps, bool) {
 		return index.Steps("").Append(index.FieldStep("Object")), true
 	case fn.Name() == "GetObjectMeta", fn.Name() == "GetObjectKind":
 		return "", true
-	case index.TypeName(t) == metaPackage+"/v1.ObjectMeta":
+	case index.IsNamed(t, metaPackage+"/v1.ObjectMeta"):
 		return field, true
 	}
 	return field.Prepend(index.FieldStep("ObjectMeta")), true

@@ -13,7 +13,7 @@ func IsWatcher(t types.Type) bool {
 		return false
 	}
 	events, ok := results.Signature().Results().At(0).Type().Underlying().(*types.Chan)
-	return ok && index.TypeName(events.Elem()) == WatchPackage+".Event"
+	return ok && index.IsNamed(events.Elem(), WatchPackage+".Event")
 }
 
 // IsWorkQueue reports whether t has the methods of client-go's work queue.

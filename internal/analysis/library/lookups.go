@@ -41,7 +41,7 @@ var (
 
 // IsDeterministic reports whether a function whose body is not read would fail again in the same way. fn may be nil.
 func IsDeterministic(fn *types.Func) bool {
-	return fn != nil && (IsCacheLibrary(fn.Pkg()) || slices.Contains(settings, index.Name(fn)) ||
+	return fn != nil && (IsCacheLibrary(fn.Pkg()) || index.Is(fn, settings...) ||
 		(within(PackageOf(fn), deterministic...) || deterministicName.MatchString(fn.Name())) &&
 			!reachesOut.MatchString(fn.Name()))
 }

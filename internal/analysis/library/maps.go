@@ -43,7 +43,7 @@ func IgnoresNilMap(x *index.Index, call *ast.CallExpr) bool {
 	case fn.Signature().Recv() != nil && slices.Contains(mapTypes, index.TypeName(fn.Signature().Recv().Type())):
 		return true
 	default:
-		return within(path, mapPackages...) || path == "slices" || slices.Contains(mapFunctions, index.Name(fn))
+		return within(path, mapPackages...) || path == "slices" || index.Is(fn, mapFunctions...)
 	}
 }
 

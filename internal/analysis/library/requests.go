@@ -131,7 +131,7 @@ func IsCleanupName(name string) bool { return IsUndoName(name) || hasWord(name, 
 
 // IsUnsentRequest reports whether t is an HTTP request or a command, which is bound to its context until it has run.
 func IsUnsentRequest(t types.Type) bool {
-	return index.TypeName(t) == "net/http.Request" || index.TypeName(t) == "os/exec.Cmd"
+	return index.IsNamed(t, "net/http.Request") || index.IsNamed(t, "os/exec.Cmd")
 }
 
 // BindsRead reports whether a call makes an HTTP request whose method changes nothing.
@@ -139,7 +139,7 @@ func BindsRead(x *index.Index, call *ast.CallExpr) bool {
 	if index.TypeName(x.TypeOf(call)) == restResult {
 		return index.Some(index.Own[ast.Expr](call.Fun), func(e ast.Expr) bool { return x.MethodCall(e, "Get") != nil })
 	}
-	return len(x.Results(call)) > 0 && index.TypeName(x.Results(call)[0]) == "net/http.Request" &&
+	return len(x.Results(call)) > 0 && index.IsNamed(x.Results(call)[0], "net/http.Request") &&
 		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return textOf(x, arg) == "GET" || textOf(x, arg) == "HEAD" })
 }
 
@@ -197,7 +197,7 @@ func SaysShared(v *types.Var) bool {
 
 // MayRespond reports whether a call of a library sends an HTTP handler's answer, or a part of it.
 func MayRespond(x *index.Index, call *ast.CallExpr) bool {
-	isWriter := func(e ast.Expr) bool { return e != nil && index.TypeName(x.TypeOf(e)) == "net/http.ResponseWriter" }
+	isWriter := func(e ast.Expr) bool { return e != nil && index.IsNamed(x.TypeOf(e), "net/http.ResponseWriter") }
 	return x.Called(call) == nil && !slices.Contains([]string{"Header", "MaxBytesReader", "SetCookie"}, NameOfCall(x, call)) &&
 		(isWriter(x.Receiver(call)) || slices.ContainsFunc(call.Args, isWriter))
 }

@@ -49,16 +49,16 @@ func ReturnsCallbackError(fn *types.Func) bool {
 
 // IsCancellationError reports whether obj is one of the errors of a context that has ended. obj may be nil.
 func IsCancellationError(obj types.Object) bool {
-	return index.Name(obj) == "context.Canceled" || index.Name(obj) == "context.DeadlineExceeded"
+	return index.Is(obj, "context.Canceled") || index.Is(obj, "context.DeadlineExceeded")
 }
 
 // AnswersRequest reports whether fn only tells an HTTP client that its request has failed.
 func AnswersRequest(fn *types.Func) bool {
-	return fn != nil && (index.Name(fn) == "net/http.Error" || index.Name(fn) == "net/http.ResponseWriter.WriteHeader")
+	return fn != nil && (index.Is(fn, "net/http.Error") || index.Is(fn, "net/http.ResponseWriter.WriteHeader"))
 }
 
 // IsHTTPHandler reports whether a function has the signature of an http.HandlerFunc.
 func IsHTTPHandler(sig *types.Signature) bool {
-	return sig.Params().Len() == 2 && index.TypeName(sig.Params().At(0).Type()) == "net/http.ResponseWriter" &&
-		index.TypeName(sig.Params().At(1).Type()) == "net/http.Request"
+	return sig.Params().Len() == 2 && index.IsNamed(sig.Params().At(0).Type(), "net/http.ResponseWriter") &&
+		index.IsNamed(sig.Params().At(1).Type(), "net/http.Request")
 }

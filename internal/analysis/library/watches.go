@@ -138,7 +138,7 @@ func sourceParameter(fn *types.Func) int {
 }
 
 // IsListWatch reports whether t is cache.ListWatch, or points to one.
-func IsListWatch(t types.Type) bool { return index.TypeName(t) == CachePackage+".ListWatch" }
+func IsListWatch(t types.Type) bool { return index.IsNamed(t, CachePackage+".ListWatch") }
 
 // AdaptsListWatch reports whether fn, as cache.ToWatcherWithContext does, only gives its argument another type.
 // Here and below, fn may be nil.
@@ -158,7 +158,7 @@ func ContextAwareField(plain string) string {
 }
 
 // IsNeverStop reports whether obj is wait.NeverStop. obj may be nil.
-func IsNeverStop(obj types.Object) bool { return index.Name(obj) == WaitPackage+".NeverStop" }
+func IsNeverStop(obj types.Object) bool { return index.Is(obj, WaitPackage+".NeverStop") }
 
 // statusMethods are those of *metav1.Status that interfaces ask for.
 var statusMethods = []string{
@@ -175,7 +175,7 @@ func CanHoldStatus(t types.Type) bool {
 	if iface, ok := t.Underlying().(*types.Interface); ok {
 		return !index.Some(iface.Methods(), func(m *types.Func) bool { return !slices.Contains(statusMethods, m.Name()) })
 	}
-	return index.IsPointer(t) && index.TypeName(t) == "k8s.io/apimachinery/pkg/apis/meta/v1.Status"
+	return index.IsPointer(t) && index.IsNamed(t, "k8s.io/apimachinery/pkg/apis/meta/v1.Status")
 }
 
 // CallsRepeatedly reports whether fn runs the function that it is given again and again, and not just a few times.
@@ -188,7 +188,7 @@ func CallsRepeatedly(fn *types.Func) bool {
 func CallsOnce(fn *types.Func) bool {
 	path := PackageOf(fn)
 	return RetentionOf(fn) == RunsLater || path == "k8s.io/client-go/tools/leaderelection" || path == "github.com/oklog/run" ||
-		path == "github.com/spf13/cobra" || within(path, "github.com/urfave/cli") || fn != nil && index.Name(fn) == "sync.Once.Do" ||
+		path == "github.com/spf13/cobra" || within(path, "github.com/urfave/cli") || index.Is(fn, "sync.Once.Do") ||
 		path == "sigs.k8s.io/controller-runtime/pkg/manager" && fn.Name() == "Add"
 }
 

@@ -84,8 +84,17 @@ func (a *Analysis) endOfCall(call *ast.CallExpr, e Ending) (end, bool) {
 	case how == returnsError:
 		found.scenario = a.failingAfter(call, e.Signal)
 		return found, true
-	case a.CalleesKnown(call).Holds(), a.onlySpawn(a.Callees(call)):
-		return found, false
+	}
+	// The callees are asked for last, as that loads their packages.
+	found, may := a.endOfUnseen(found, told, e)
+	return found, may && !a.CalleesKnown(call).Holds() && !a.onlySpawn(a.Callees(call))
+}
+
+// endOfUnseen judges a call by its name and type. told says that it is given the signal.
+func (a *Analysis) endOfUnseen(found end, told bool, e Ending) (end, bool) {
+	call := found.node.(*ast.CallExpr)
+	fn := a.Callee(call)
+	switch {
 	case library.RunsUntilStopped(fn, told) != index.No:
 		found.incidental = false
 		return found, true

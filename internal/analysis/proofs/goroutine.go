@@ -207,7 +207,7 @@ func (a *Analysis) waitsOnClockOrChannel(n ast.Node) bool {
 // IsTimer reports whether e is the channel of a timer or ticker.
 func (a *Analysis) IsTimer(e ast.Expr) bool {
 	channel, ok := a.TypeOf(e).Underlying().(*types.Chan)
-	return ok && channel.Dir() == types.RecvOnly && index.TypeName(channel.Elem()) == "time.Time"
+	return ok && channel.Dir() == types.RecvOnly && index.IsNamed(channel.Elem(), "time.Time")
 }
 
 func isChannel(t types.Type) bool {

@@ -222,6 +222,6 @@ func (a *Analysis) howOftenMade(once ast.Expr) Frequency {
 func (a *Analysis) ServesProcess(g *Goroutine) bool {
 	return g.Loop != nil && index.Some(index.Own[ast.Expr](g.Loop), func(e ast.Expr) bool {
 		channel, ok := a.TypeOf(e).Underlying().(*types.Chan)
-		return ok && index.TypeName(channel.Elem()) == "os.Signal"
+		return ok && index.IsNamed(channel.Elem(), "os.Signal")
 	}) && a.HowOften(g.Body.Body) != Many
 }

@@ -25,6 +25,7 @@ func (p *stopProof) serviceStops() index.Answer {
 		func() index.Answer { return index.Every(p.stopEffects(), p.stopMayDo) },
 		func() index.Answer { return index.Every(slices.Values(p.goroutines()), p.goroutineEnds) },
 		p.signalsSurely,
+		p.knowsAllGoroutines,
 	)
 }
 

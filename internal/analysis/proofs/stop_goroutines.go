@@ -21,6 +21,27 @@ func (p *stopProof) goroutines() []*resources.Goroutine {
 	})
 }
 
+// knowsAllGoroutines answers whether the code past the limits of the search starts no goroutine, and wakes none on a signal.
+func (p *stopProof) knowsAllGoroutines() index.Answer {
+	starts := func(e effects.Effect) bool { return e.Kind == effects.Spawns }
+	wakes := func(e effects.Effect) bool {
+		return starts(e) || e.Kind == effects.Receives || e.Subject != nil && slices.ContainsFunc(p.s.Signals, func(s *resources.Signal) bool {
+			return p.a.VarOf(s.Subject) == e.Subject
+		})
+	}
+	lacks := func(unread []resources.Site, matters func(effects.Effect) bool) index.Answer {
+		return index.Every(slices.Values(unread), func(site resources.Site) index.Answer {
+			if index.Some(p.a.Effects(site.Node), matters) {
+				return index.Undecided(site.Node, "its goroutines reach too far to tell what %s would make them do", p.stopName())
+			}
+			return index.Proved()
+		})
+	}
+	return lacks(p.s.Unread, starts).And(index.Every(slices.Values(p.goroutines()), func(g *resources.Goroutine) index.Answer {
+		return lacks(g.Unread, wakes)
+	}))
+}
+
 // goroutineEnds answers whether Stop ends a goroutine that would otherwise stay, and does no more than that.
 func (p *stopProof) goroutineEnds(g *resources.Goroutine) index.Answer {
 	if len(g.Wakes) == 0 {
@@ -71,11 +92,11 @@ func (p *stopProof) tailMayDo(e effects.Effect) index.Answer {
 
 // mayLast reports whether a goroutine has an endless loop, or a wait for some signal.
 func (p *stopProof) mayLast(g *resources.Goroutine) (lasts bool) {
-	p.a.Reach(g.Body.Body, g.BodyFrame, func(site resources.Site) {
+	unread := p.a.Reach(g.Body.Body, g.BodyFrame, func(site resources.Site) {
 		loop, _ := site.Node.(*ast.RangeStmt)
 		lasts = lasts || p.a.Unconditional(site.Node) || loop != nil && isChannelType(p.a.TypeOf(loop.X))
 	})
-	return lasts || p.a.Blocks(g.Body)
+	return lasts || len(unread) > 0 || p.a.Blocks(g.Body)
 }
 
 // finishes reports whether fn, a function of a goroutine, can return with no signal

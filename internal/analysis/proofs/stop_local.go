@@ -77,7 +77,7 @@ func (p *stopProof) servesOnlyItsUser() index.Answer {
 	if p.s == nil {
 		return index.Proved()
 	}
-	if p.s.Partial || len(p.s.Goroutines) == 0 {
+	if len(p.s.Goroutines) == 0 {
 		return p.mayRunOn(p.r.Start) // some start further down than is followed
 	}
 	return index.Every(slices.Values(p.goroutines()), func(g *resources.Goroutine) index.Answer {

@@ -52,7 +52,7 @@ func (p *stopProof) cannotWait(n ast.Node, timerCounts bool) bool {
 			return comm == nil
 		}
 		channel, ok := p.a.TypeOf(index.Received(comm)).Underlying().(*types.Chan)
-		return timerCounts && ok && index.TypeName(channel.Elem()) == "time.Time"
+		return timerCounts && ok && index.IsNamed(channel.Elem(), "time.Time")
 	})
 }
 

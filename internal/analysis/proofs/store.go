@@ -23,6 +23,9 @@ import (
 //   - it replaces no older success that would still be served;
 //   - the lookup, and whatever else a hit would have skipped, may be repeated.
 func (a *Analysis) CanSkipStore(store *caches.Access, failure *caches.Outcome) index.Answer {
+	if short := a.isShortEnough(store.Node).And(a.isShortEnough(failure.Lookup.Stmt)); !short.Holds() {
+		return short
+	}
 	p := &storeProof{a: a, store: store, failure: failure, lookup: failure.Lookup}
 	if store.Slot != nil {
 		return p.canSkipSlot()
@@ -106,11 +109,14 @@ func (p *storeProof) movesAround(way missWay) (before, after []ast.Node) {
 	control.WalkBack(p.a.Control, way.target, struct{}{}, collect(&before))
 	failure := p.failure
 	if call, ok := way.target.(*ast.CallExpr); !ok || call != p.lookup.Call {
-		if !ok || p.a.LookupAt(call) == nil || !p.passesFailureOn(call) {
-			control.Walk(p.a.Control, way.target, struct{}{}, collect(&after))
-			return before, after
+		failure = nil
+		if ok && p.a.LookupAt(call) != nil && p.passesFailureOn(call) && p.a.isShortEnough(call).Holds() {
+			failure = p.a.OutcomeOf(p.a.LookupAt(call), caches.Failed)
 		}
-		failure = p.a.OutcomeOf(p.a.LookupAt(call), caches.Failed)
+	}
+	if failure == nil || failure.Partial {
+		control.Walk(p.a.Control, way.target, struct{}{}, collect(&after))
+		return before, after
 	}
 	return before, slices.DeleteFunc(slices.Clone(failure.Reached[1:]), p.a.IsImplicit)
 }
@@ -183,7 +189,7 @@ func (p *storeProof) takesAgeFromCaller(read *caches.Access, test ast.Expr) bool
 		return (source == read.Node || !p.a.IsLookup(source)) && index.Some(index.All[ast.Expr](source), func(e ast.Expr) bool {
 			root := p.a.PathOf(e).Root
 			return root != nil && root.Kind() == types.ParamVar && root != read.Cache.Root && p.a.Owner(root) == p.a.FuncOf(e) &&
-				(index.TypeName(p.a.TypeOf(e)) == "time.Duration" || index.IsBool(p.a.TypeOf(e)) && e != read.Node)
+				(index.IsNamed(p.a.TypeOf(e), "time.Duration") || index.IsBool(p.a.TypeOf(e)) && e != read.Node)
 		})
 	})
 }

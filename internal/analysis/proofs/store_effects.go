@@ -345,5 +345,5 @@ func (p *storeProof) isUndone(mark *caches.Access) bool {
 func isScalar(t types.Type) bool {
 	basic, ok := t.Underlying().(*types.Basic)
 	return ok && basic.Info()&types.IsNumeric == 0 || index.IsError(t) || library.IsTime(t) ||
-		index.TypeName(t) == "sync/atomic.Bool"
+		index.IsNamed(t, "sync/atomic.Bool")
 }

@@ -169,7 +169,7 @@ func (p *storeProof) writesToMemory(call *ast.CallExpr) bool {
 
 // isGetRequest reports whether a call sends an HTTP request that can only be a GET or a HEAD.
 func (p *storeProof) isGetRequest(call *ast.CallExpr) bool {
-	if len(call.Args) != 1 || index.TypeName(p.a.TypeOf(call.Args[0])) != "net/http.Request" {
+	if len(call.Args) != 1 || !index.IsNamed(p.a.TypeOf(call.Args[0]), "net/http.Request") {
 		return false
 	}
 	return p.isGet(call.Args[0], maxGetters)

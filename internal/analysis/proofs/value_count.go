@@ -179,7 +179,7 @@ func (r *Reading) compare(test *ast.BinaryExpr, operand ast.Expr, n count) {
 		limit, above = test.X, test.Op == token.LSS || test.Op == token.LEQ
 	}
 	number, ok := r.a.TypeOf(operand).Underlying().(*types.Basic)
-	if !ok || number.Info()&types.IsNumeric == 0 || index.TypeName(r.a.TypeOf(operand)) == "time.Duration" {
+	if !ok || number.Info()&types.IsNumeric == 0 || index.IsNamed(r.a.TypeOf(operand), "time.Duration") {
 		return
 	}
 	headroom, bound := library.IsHeadroomName(n.method), r.a.Constant(limit)

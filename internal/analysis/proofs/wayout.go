@@ -32,10 +32,10 @@ type WayOut struct {
 //   - all that it skips is harmless, and nothing is held or half done;
 //   - nobody takes it for success: every caller stops on the error, or nothing goes on after the function.
 func (a *Analysis) CanLeave(w WayOut) index.Answer {
-	d := a.departureAt(w)
-	if d.fn == nil {
-		return index.Undecided(w.At, "the code is in no function")
+	if short := a.isShortEnough(w.At); !short.Holds() {
+		return short
 	}
+	d := a.departureAt(w)
 	if w.Like != nil {
 		return d.inOwnNames(d.canRepeatCheck())
 	}
@@ -73,6 +73,9 @@ func (d *departure) inOwnNames(answer index.Answer) index.Answer {
 // so if the loop then leaves without waiting again, and nothing in the pass depends on the time that has gone by.
 // Elsewhere the wait must only delay work that heeds the signal.
 func (a *Analysis) CanWake(w WayOut) index.Answer {
+	if short := a.isShortEnough(w.At); !short.Holds() {
+		return short
+	}
 	d := a.departureAt(WayOut{At: w.At, Signal: w.signal(a)})
 	repeats := a.Repeats(w.At)
 	if repeats && d.signal.comesBack(w.At, d.loop) {

@@ -14,10 +14,10 @@ import (
 // FailureResults returns what a new error return at a node is to give for the function's other results: what
 // the neighbouring error returns give. A nil expression is the zero value. The answer says whether they agree.
 func (a *Analysis) FailureResults(at ast.Node) ([]ast.Expr, index.Answer) {
-	d := a.departureAt(WayOut{At: at})
-	if !d.fn.ReturnsError() {
+	if fn := a.FuncOf(at); !fn.ReturnsError() || fn.Sig.Results().Len() == 1 {
 		return nil, index.Proved()
 	}
+	d := a.departureAt(WayOut{At: at})
 	results, neighbours := make([]ast.Expr, d.fn.Sig.Results().Len()-1), d.errorReturns()
 	for i := range results {
 		var answer index.Answer

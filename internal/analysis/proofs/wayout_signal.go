@@ -55,7 +55,7 @@ func (s stopSignal) derives(e ast.Expr, seen []*types.Var) bool {
 }
 
 func carriesSignal(t types.Type) bool {
-	return index.IsContext(t) || index.TypeName(t) == "net/http.Request"
+	return index.IsContext(t) || index.IsNamed(t, "net/http.Request")
 }
 
 // isGiven reports whether e is the signal, or the request or stream whose context that is. e may be nil.

@@ -317,6 +317,16 @@ func (d *departure) readsShared(n ast.Node) bool {
 
 // carries reports whether the local v may still have, at n, the value that it has at the way out.
 func (d *departure) carries(v *types.Var, n ast.Node) bool {
+	if index.InScope(v, n) && !index.InScope(v, d.at) && !index.DeclaredIn(v, d.at) {
+		return false // every path passes its declaration
+	}
+	// One simulation serves all the variables that nothing assigns from here on.
+	if !slices.ContainsFunc(d.a.Assignments(v), func(each index.Assignment) bool {
+		_, ranges := each.Node.(*ast.RangeStmt)
+		return ranges || d.a.CanFollow(d.at, each.Node) || index.Contains(d.at, each.Node)
+	}) && d.a.Declaration(v) != nil {
+		v = nil
+	}
 	if d.carried[v] == nil {
 		d.carried[v] = map[ast.Node]bool{}
 		control.Simulate(d.a.Control, d.at, d.a.ScenarioAt(d.at), func(m control.Move, _ control.Scenario) bool {

@@ -76,7 +76,9 @@ func (a *Analysis) precedesFailure(call *ast.CallExpr) bool {
 	}
 	fn, own := a.FuncOf(call), a.FailureBranch(call)
 	failures := index.Memo(a.Index, "failure returns", fn, func() []*ast.ReturnStmt {
-		return slices.DeleteFunc(slices.Collect(index.Own[*ast.ReturnStmt](fn.Body)), func(stmt *ast.ReturnStmt) bool { return !a.IsFailure(stmt) })
+		returns := slices.Collect(index.Own[*ast.ReturnStmt](fn.Body))
+		slices.Reverse(returns) // the last one is the likeliest to follow
+		return slices.DeleteFunc(returns, func(stmt *ast.ReturnStmt) bool { return !a.IsFailure(stmt) })
 	})
 	return slices.ContainsFunc(failures, func(stmt *ast.ReturnStmt) bool {
 		return (own == nil || !index.Contains(own, stmt) || a.Repeats(call)) && a.CanFollow(call, stmt)

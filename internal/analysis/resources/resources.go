@@ -228,8 +228,8 @@ func (a *Analysis) findLaunch(r *Resource) bool {
 	} else if a.startsGoroutine(r.Start) {
 		// The goroutine need not name the value: it may have the context that the value's Stop cancels.
 		candidates = slices.AppendSeq(candidates, index.All[ast.Expr](r.Start))
-		for id := range index.Own[*ast.Ident](r.Func.Body) {
-			if a.Info(id).Defs[id] != nil && a.LocalOf(id) != nil && a.hasOwnStop(a.TypeOf(id)) && a.Dominates(id, r.Start) {
+		for _, id := range a.stoppableLocals(r.Func) {
+			if a.Dominates(id, r.Start) {
 				candidates = append(candidates, a.mentionOf(a.LocalOf(id)))
 			}
 		}
@@ -247,6 +247,18 @@ func (a *Analysis) findLaunch(r *Resource) bool {
 		}
 	}
 	return false
+}
+
+// stoppableLocals lists the declarations of fn's locals that have a Stop of the main modules.
+func (a *Analysis) stoppableLocals(fn *index.Func) []*ast.Ident {
+	return index.Memo(a.Index, "stoppable locals", fn, func() (found []*ast.Ident) {
+		for id := range index.Own[*ast.Ident](fn.Body) {
+			if a.Info(id).Defs[id] != nil && a.LocalOf(id) != nil && a.hasOwnStop(a.TypeOf(id)) {
+				found = append(found, id)
+			}
+		}
+		return found
+	})
 }
 
 // mentionOf returns an expression that reads the local v, or nil.

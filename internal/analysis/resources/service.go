@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"sync"
 
 	"github.com/fixlife/fixlife/internal/analysis/calls"
 	"github.com/fixlife/fixlife/internal/analysis/control"
@@ -24,18 +25,13 @@ type Service struct {
 	Goroutines []*Goroutine
 	// Launches are the calls, in the function that has the value, that give it a goroutine.
 	Launches []*ast.CallExpr
-	// Partial says that it may have more goroutines than were looked for.
-	Partial bool
+	// Unread is the code, past the limits of the search, that may start more goroutines.
+	Unread []Site
 
 	a    *Analysis
 	home *index.Func
 	// instances give the value where it has its own type.
 	instances []values.Value
-	// latest is the value that isAbout last traced, as it is asked about each signal in turn.
-	latest struct {
-		value   values.Value
-		sources sources
-	}
 }
 
 // A Site is code with the calls that lead to it.
@@ -63,6 +59,8 @@ type Goroutine struct {
 	Body      *index.Func
 	BodyFrame *calls.Frame
 	Wakes     []Wake
+	// Unread is its code past the limits of the search, which may have more wakes.
+	Unread []Site
 }
 
 // A Wake is a place at which a goroutine learns of a Signal: a receive, the channel of a range, a call or a flag.
@@ -137,19 +135,20 @@ func (a *Analysis) concrete(v values.Value) (found []values.Value) {
 }
 
 // Reach visits the code under root, and that of the functions which it runs before it is done, to a small
-// depth and number. It reports whether that number was enough. It stays within root's package, but for what makes or belongs to something that can be stopped.
-func (a *Analysis) Reach(root ast.Node, frame *calls.Frame, visit func(Site)) (complete bool) {
+// depth and number. It returns the bodies that lie past those limits. It stays within root's package,
+// but for what makes or belongs to something that can be stopped.
+func (a *Analysis) Reach(root ast.Node, frame *calls.Frame, visit func(Site)) (unread []Site) {
 	const maxDepth, maxFunctions = 6, 100
 	seen, depth := map[ast.Node]bool{}, frame.Depth()
 	for queue, count := []Site{{root, frame}}, 0; len(queue) > 0; queue, count = queue[1:], count+1 {
-		if count == maxFunctions {
-			return false
+		if count == maxFunctions || queue[0].Frame.Depth() > depth+maxDepth {
+			return queue
 		}
 		for n := range index.Own[ast.Node](queue[0].Node) {
 			frame := queue[0].Frame
 			visit(Site{n, frame})
 			call, ok := n.(*ast.CallExpr)
-			if !ok || seen[call] || a.startsGoroutine(call) || frame.Depth() >= depth+maxDepth {
+			if !ok || seen[call] || a.startsGoroutine(call) {
 				continue
 			}
 			seen[call] = true
@@ -160,7 +159,7 @@ func (a *Analysis) Reach(root ast.Node, frame *calls.Frame, visit func(Site)) (c
 			}
 		}
 	}
-	return true
+	return nil
 }
 
 func (a *Analysis) runBy(call *ast.CallExpr, frame *calls.Frame) (callees []*index.Func) {
@@ -288,7 +287,7 @@ func (s *Service) addGoroutines(root ast.Node) {
 			return
 		}
 		if len(seen) == maxGoroutines {
-			s.Partial = true
+			s.Unread = append(s.Unread, Site{s.a.Visited(call), site.Frame})
 			return
 		}
 		seen[call] = true
@@ -306,7 +305,7 @@ func (s *Service) addGoroutines(root ast.Node) {
 		}
 		g.Body = s.a.funcsOf(work, site.Frame)[0]
 		g.BodyFrame = &calls.Frame{Call: call, Callee: g.Body, Outer: site.Frame}
-		s.a.Reach(g.Body.Body, g.BodyFrame, func(inside Site) {
+		g.Unread = s.a.Reach(g.Body.Body, g.BodyFrame, func(inside Site) {
 			if inner, ok := inside.Node.(*ast.CallExpr); ok && s.a.startsGoroutine(inner) {
 				add(inside)
 			} else {
@@ -314,17 +313,17 @@ func (s *Service) addGoroutines(root ast.Node) {
 			}
 		})
 	}
-	if !s.a.Reach(root, nil, add) {
-		s.Partial = true
-	}
+	unread := s.a.Reach(root, nil, add)
+	s.Unread = append(s.Unread, unread...)
 }
 
 func (s *Service) noteWake(g *Goroutine, site Site) {
 	e, gives, subjects := s.a.waitAt(site.Node)
 	for _, subject := range subjects {
+		from := sync.OnceValue(func() sources { return s.sourcesOf(values.Value{Expr: subject, Frame: site.Frame}, true) })
 		for _, signal := range s.Signals {
 			isFlag := signal.Flag != index.Unknown
-			if isFlag != (gives == index.Unknown && s.a.isFlagRead(e)) || !s.isAbout(signal, values.Value{Expr: subject, Frame: site.Frame}) {
+			if isFlag != (gives == index.Unknown && s.a.isFlagRead(e)) || !s.isAbout(signal, subject, from) {
 				continue
 			}
 			if _, sends := signal.Node.(*ast.SendStmt); isFlag {
@@ -339,19 +338,17 @@ func (s *Service) noteWake(g *Goroutine, site Site) {
 	}
 }
 
-func (s *Service) isAbout(signal *Signal, v values.Value) bool {
+// isAbout reports whether a signal can reach code that waits on subject. Its sources are traced only if need be.
+func (s *Service) isAbout(signal *Signal, subject ast.Expr, from func() sources) bool {
 	if signal.Flag != index.Unknown {
-		return s.a.VarOf(v.Expr) == s.a.VarOf(signal.Subject)
+		return s.a.VarOf(subject) == s.a.VarOf(signal.Subject)
 	}
 	call, _ := signal.Node.(*ast.CallExpr)
 	stopsPart := call != nil && s.a.Receiver(call) != nil
-	if t := s.a.TypeOf(v.Expr); !stopsPart && !isChannel(t) && !index.IsContext(t) {
+	if t := s.a.TypeOf(subject); !stopsPart && !isChannel(t) && !index.IsContext(t) {
 		return false
 	}
-	if s.latest.value != v {
-		s.latest.value, s.latest.sources = v, s.sourcesOf(v, true)
-	}
-	return signal.sources.overlaps(s.latest.sources)
+	return signal.sources.overlaps(from())
 }
 
 func (a *Analysis) isFlagRead(e ast.Expr) bool { return index.IsBool(a.TypeOf(e)) }
