@@ -102,6 +102,8 @@ func (s *Snapshot) checkWaiting(u *unit) {
 	if !shortcut.Trim.On() {
 		return
 	}
+	// The checker keeps its finished work list, with all that it refers to, until it is given more files.
+	_ = u.checker.Files(nil)
 	for file := range u.types.Scope().Children() {
 		emptyScope(file)
 	}

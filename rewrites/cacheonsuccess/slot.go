@@ -14,9 +14,15 @@ import (
 // slotStoresIn lists the places where fn may fill a cache of a single value.
 func (c checker) slotStoresIn(fn *index.Func) []*caches.Access {
 	return index.Memo(c.Index, "slot stores", fn, func() (found []*caches.Access) {
-		for e := range index.Own[ast.Expr](fn.Body) {
-			if store := c.SlotStoreAt(e); store != nil {
-				found = append(found, store)
+		for n := range index.Own[ast.Node](fn.Body) {
+			places := index.AssignedBy(n)
+			if call, ok := n.(*ast.CallExpr); ok && c.MethodCall(call, "Store") != nil {
+				places = []ast.Expr{call}
+			}
+			for _, e := range places {
+				if store := c.SlotStoreAt(e); store != nil {
+					found = append(found, store)
+				}
 			}
 		}
 		return found
@@ -25,11 +31,10 @@ func (c checker) slotStoresIn(fn *index.Func) []*caches.Access {
 
 // slotReplaysOf lists the stores that mark a single value as known though its lookup has failed.
 func (c checker) slotReplaysOf(l *caches.Lookup) (found []replay) {
-	stores := c.slotStoresIn(l.Func)
-	if len(stores) == 0 || l.Err == nil || len(l.Results) == 0 || l.Func.Sig.Results().Len() == 0 {
+	if l.Err == nil || len(l.Results) == 0 || l.Func.Sig.Results().Len() == 0 {
 		return nil
 	}
-	for _, store := range stores {
+	for _, store := range c.slotStoresIn(l.Func) {
 		reads := c.SlotHitTests(store, l)
 		if len(reads) == 0 {
 			continue

@@ -41,7 +41,9 @@ type Outcome struct {
 	// leadsTo has the discriminating tests that come next after each branch of one.
 	leadsTo map[branch][]ast.Expr
 	entered map[literalRun]bool
-	steps   int
+	// flags memoises isFlag.
+	flags map[*types.Var]bool
+	steps int
 }
 
 // The limits of one simulation.
@@ -77,7 +79,7 @@ type literalRun struct {
 func (a *Analysis) OutcomeOf(l *Lookup, ending Ending) *Outcome {
 	o := &Outcome{
 		Lookup: l, Ending: ending, a: a, visits: map[ast.Node]*visit{}, taints: map[control.Move]taint{},
-		leadsTo: map[branch][]ast.Expr{}, entered: map[literalRun]bool{},
+		leadsTo: map[branch][]ast.Expr{}, entered: map[literalRun]bool{}, flags: map[*types.Var]bool{},
 	}
 	var start state
 	for _, place := range append([]ast.Expr{l.Err}, l.Results...) {
@@ -190,10 +192,13 @@ func (o *Outcome) isFlag(id *ast.Ident) bool {
 	if v == nil || index.IsError(v.Type()) || o.a.IsFixed(v) && len(o.a.Assignments(v)) < 2 {
 		return false
 	}
-	return slices.ContainsFunc(o.a.Assignments(v), func(each index.Assignment) bool {
-		_, counts := o.a.Parent(each.Node).(*ast.ForStmt)
-		return !counts && !index.DeclaredIn(v, each.Node) && len(o.a.TestsOf(o.Lookup, each.Node)) > 0
-	})
+	if _, known := o.flags[v]; !known {
+		o.flags[v] = slices.ContainsFunc(o.a.Assignments(v), func(each index.Assignment) bool {
+			_, counts := o.a.Parent(each.Node).(*ast.ForStmt)
+			return !counts && !index.DeclaredIn(v, each.Node) && len(o.a.TestsOf(o.Lookup, each.Node)) > 0
+		})
+	}
+	return o.flags[v]
 }
 
 // TestsOf lists the guards of n that look at a lookup's error or results.

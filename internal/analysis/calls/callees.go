@@ -39,7 +39,7 @@ func (a *Analysis) implementations(iface types.Type, name string) implementation
 		found.partial = candidates.partial
 		for _, fn := range candidates.methods {
 			switch {
-			case !a.implements(fn.Obj, named.Origin()):
+			case !sameSignature(fn.Obj, want.Origin()), !a.implements(fn.Obj, named.Origin()):
 			case a.FileOf(fn.Node).Generated:
 				found.partial = true
 			default:

@@ -163,7 +163,7 @@ func hasMethodsOf(t, iface types.Type) bool {
 func sameSignature(f, g *types.Func) bool {
 	a, b := f.Signature(), g.Signature()
 	sameShape := a.Params().Len() == b.Params().Len() && a.Results().Len() == b.Results().Len()
-	return types.Identical(a, b) || sameShape && (mentionsTypeParameter(a) || mentionsTypeParameter(b))
+	return sameShape && (types.Identical(a, b) || mentionsTypeParameter(a) || mentionsTypeParameter(b))
 }
 
 func mentionsTypeParameter(t types.Type) bool {

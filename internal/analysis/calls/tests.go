@@ -36,7 +36,7 @@ func (a *Analysis) isTestSupport(fn *index.Func) bool {
 		if fn.Sig.Recv() != nil && a.Satisfies(fn.Obj) != "" {
 			return named && a.isTestType(fn)
 		}
-		return named || len(uses) > 0 || len(a.TestUses(fn.Obj)) > 0
+		return named || len(uses) > 0 || a.IsNamedInTests(fn.Obj)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"sync"
 
 	"github.com/fixlife/fixlife/internal/source"
 )
@@ -49,8 +50,8 @@ func (f *fileIndex) preorder() []indexedNode {
 	if f.nodes != nil || f.file == nil {
 		return f.nodes
 	}
-	const bytesPerNode = 8
-	f.nodes = make([]indexedNode, 0, len(f.file.Text)/bytesPerNode)
+	scratch := nodeBuffers.Get().(*[]indexedNode)
+	f.nodes = (*scratch)[:0]
 	var offset, parent int32
 	ast.Inspect(f.file.Syntax, func(n ast.Node) bool {
 		switch n.(type) {
@@ -64,8 +65,13 @@ func (f *fileIndex) preorder() []indexedNode {
 		}
 		return true
 	})
+	*scratch, f.nodes = f.nodes, slices.Clone(f.nodes)
+	nodeBuffers.Put(scratch)
 	return f.nodes
 }
+
+// nodeBuffers let each file's list be allocated once, at its size.
+var nodeBuffers = sync.Pool{New: func() any { return new([]indexedNode) }}
 
 // startingAt returns the nodes that start at pos, outermost first.
 func (f *fileIndex) startingAt(pos token.Pos) []indexedNode {

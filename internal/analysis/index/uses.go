@@ -27,8 +27,25 @@ func (x *Index) TestUses(obj types.Object) []*ast.Ident {
 	return x.UsesIn(tests, obj)
 }
 
+// IsNamedInTests reports whether a test file that can see obj has an identifier of its name. Unlike TestUses, it checks no types.
+func (x *Index) IsNamedInTests(obj types.Object) (named bool) {
+	query := x.queryFor(obj, true)
+	mayRefer := query.Keep
+	query.KeepOutside, query.Keep = nil, func(f *ast.File) bool {
+		isTest := strings.HasSuffix(x.Program.FileSet().File(f.Package).Name(), "_test.go")
+		named = named || isTest && (mayRefer == nil || mayRefer(f)) && Some(All[*ast.Ident](f), func(id *ast.Ident) bool { return id.Name == obj.Name() })
+		return false
+	}
+	x.Program.Search(query)
+	return named
+}
+
 // Search finds the files that may refer to obj.
 func (x *Index) Search(obj types.Object, tests bool) source.Matches {
+	return x.Program.Search(x.queryFor(obj, tests))
+}
+
+func (x *Index) queryFor(obj types.Object, tests bool) source.Search {
 	query := source.Search{Name: obj.Name(), Tests: tests}
 	if home := x.indexAt(obj.Pos()).file; home != nil {
 		query.Home = obj.Pkg()
@@ -39,7 +56,7 @@ func (x *Index) Search(obj types.Object, tests bool) source.Matches {
 	if v, ok := obj.(*types.Var); ok && v.IsField() && !v.Embedded() {
 		query.KeepOutside = func(f *ast.File) bool { return mayNameField(f, v.Name()) }
 	}
-	return x.Program.Search(query)
+	return query
 }
 
 // mayNameField reports whether a file selects a name, or has it as a key.

@@ -56,10 +56,10 @@ func (d *departure) arePaired(first ast.Node, s skippedStep) bool {
 	_, deferred := first.(*ast.DeferStmt)
 	_, counts := s.node.(*ast.IncDecStmt)
 	switch {
-	case deferred, first == s.node, !d.acts(first), d.isAskedAgain(s.node):
+	case deferred, first == s.node, d.isAskedAgain(s.node):
 		return false
 	case s.phase == restOfPass && slices.Contains(d.earlierInPass(), first):
-		return !counts || d.writeSame(first, s.node)
+		return d.acts(first) && (!counts || d.writeSame(first, s.node))
 	case d.like != nil && !index.Contains(d.like.Loop, first):
 		return false // the loop's own check leaves with that begun too
 	case s.repeats():
@@ -72,8 +72,8 @@ func (d *departure) arePaired(first ast.Node, s skippedStep) bool {
 		d.canFailWithout(s.node):
 		return d.writeSame(first, s.node) // giving up skips it too, and after cancellation it gets nothing done
 	}
-	return d.writeSame(first, s.node) || d.kindsOf(first).Has(effects.Unknown|effects.Commands) &&
-		d.kindsOf(s.node).Has(effects.Unknown|effects.Commands) && d.areRelated(first, s.node)
+	return d.writeSame(first, s.node) || d.kindsOf(s.node).Has(effects.Unknown|effects.Commands) &&
+		d.areRelated(first, s.node) && d.kindsOf(first).Has(effects.Unknown|effects.Commands)
 }
 
 // isAskedAgain reports whether n repeats, for its results, a call that was made before the loop.
