@@ -10,9 +10,9 @@ import (
 
 const (
 	// focusShare is the part of the main modules' files, as one in so many, from which on a focus costs more than it saves.
-	focusShare = 5
+	focusShare = 2
 	// maxWidenings bounds how often a question is asked again.
-	maxWidenings = 6
+	maxWidenings = 10
 )
 
 // focus says which packages of the main modules are checked in full.

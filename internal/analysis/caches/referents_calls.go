@@ -117,6 +117,9 @@ func (w *refWalk) results(r Referent, call *ast.CallExpr, fn *index.Func) {
 		return
 	}
 	for _, inner := range w.returned(fn, r.Result, r.Steps, reach{w.depth - 1, w.rough}) {
+		if w.rough && inner.Owner == Handler && w.Owner(w.LocalOf(inner.Expr)) == fn {
+			continue // this call gives it its object, and no informer
+		}
 		next := r
 		next.types, next.Resliced = slices.Concat(r.types, inner.types), r.Resliced || inner.Resliced
 		if inner.Owner != Caller {
@@ -201,11 +204,17 @@ func (w *refWalk) parameter(r Referent, v *types.Var) {
 		w.emit(Handler, r)
 	case types.IsInterface(v.Type()) && (library.IsAPIObject(v.Type()) || v.Type().Underlying().(*types.Interface).NumMethods() == 0) &&
 		(fn.Sig.Results().Len() == 0 || slices.ContainsFunc(r.types, library.IsAPIObject)):
-		owner := w.lenderOf(fn)
-		if owner != Caller {
-			r.Read = r.Expr
+		// Telling them apart means finding the function's users, which a rough walk is spared.
+		owners := []Owner{Caller, Handler}
+		if !w.rough {
+			owners = []Owner{w.lenderOf(fn)}
 		}
-		w.emit(owner, r)
+		for _, owner := range owners {
+			if owner != Caller {
+				r.Read = r.Expr
+			}
+			w.emit(owner, r)
+		}
 	default:
 		w.emit(Caller, r)
 	}

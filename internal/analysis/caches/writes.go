@@ -115,7 +115,7 @@ func (a *Analysis) operandRef(arg ast.Expr, embedded index.Steps, t types.Type, 
 // mayLeadToWanted spares the callees that are given nothing of interest from being loaded.
 func (f *writeFinder) mayLeadToWanted(arg ast.Expr) bool {
 	return slices.ContainsFunc(f.roughReferentsOf(Ref{Expr: arg, Steps: anyPart}), func(r Referent) bool {
-		return r.Owner > Caller || r.Owner == Caller && f.wanted(r)
+		return r.Owner > Caller && f.depth == maxCallDepth || r.Owner == Caller && f.wanted(r)
 	})
 }
 
