@@ -136,7 +136,7 @@ func (w *refWalk) visit(r Referent) {
 		w.emit(Unknown, r)
 		return
 	}
-	r.types = append(slices.Clip(r.types), typesAlong(t, r.Steps)...)
+	r.types = union(r.types, typesAlong(t, r.Steps))
 	switch e := r.Expr.(type) {
 	case *ast.Ident:
 		w.variable(r, e)
@@ -269,6 +269,17 @@ func CanRefer(t types.Type) bool {
 func isStruct(t types.Type) bool {
 	_, ok := t.Underlying().(*types.Struct)
 	return ok
+}
+
+// union leaves both lists as they are, as the branches of a walk share them.
+func union(list, more []types.Type) []types.Type {
+	list = slices.Clip(list)
+	for _, t := range more {
+		if !slices.Contains(list, t) {
+			list = append(list, t)
+		}
+	}
+	return list
 }
 
 // typesAlong lists t and the types that steps lead through, as far as they can be told.

@@ -121,7 +121,7 @@ func (w *refWalk) results(r Referent, call *ast.CallExpr, fn *index.Func) {
 			continue // this call gives it its object, and no informer
 		}
 		next := r
-		next.types, next.Resliced = slices.Concat(r.types, inner.types), r.Resliced || inner.Resliced
+		next.types, next.Resliced = union(r.types, inner.types), r.Resliced || inner.Resliced
 		if inner.Owner != Caller {
 			next.Read, next.Cache = inner.Read, inner.Cache
 			w.emit(inner.Owner, next)

@@ -119,9 +119,10 @@ func (a *Analysis) partStoresOf(v *types.Var) []partStore {
 // parts goes on to what has been stored in the part of v that is meant, and reports whether v's own value no longer counts.
 func (w *refWalk) parts(r Referent, v *types.Var, use *ast.Ident) (replaced bool) {
 	var replacing []partStore
+	before, meansAny := cutAnyPart(r.Steps)
 	for _, store := range w.partStoresOf(v) {
 		rest, covers := r.Steps.After(store.steps)
-		if before, ok := cutAnyPart(r.Steps); ok && !covers {
+		if meansAny && !covers {
 			if _, within := store.steps.After(before); within && w.CanFollow(store.at, use) {
 				w.stored(r, store, anyPart)
 			}

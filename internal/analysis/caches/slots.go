@@ -52,7 +52,7 @@ func (a *Analysis) SetsSlot(use ast.Expr) bool {
 // SlotHitTests lists the reads of a store's slot that skip a lookup while the slot is full.
 func (a *Analysis) SlotHitTests(store *Access, l *Lookup) (found []*HitTest) {
 	for e := range index.Own[ast.Expr](l.Func.Body) {
-		if !a.Same(e, store.Slot) || a.SetsSlot(e) || a.VarOf(e) == nil {
+		if a.VarOf(e) == nil || !a.Same(e, store.Slot) || a.SetsSlot(e) {
 			continue
 		}
 		read := &Access{Op: library.CacheRead, Node: e, Cache: store.Cache, Slot: e}

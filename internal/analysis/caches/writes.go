@@ -62,7 +62,7 @@ func (a *Analysis) writesIn(fn *index.Func, depth int, wanted func(Referent) boo
 func (f *writeFinder) add(w Write, ref Ref, needsReslice bool) {
 	complete := func(r Referent) Referent {
 		if w.Inner != nil {
-			r.types = slices.Concat(r.types, w.Inner.Referent.types)
+			r.types = union(r.types, w.Inner.Referent.types)
 		}
 		return r
 	}
@@ -207,7 +207,7 @@ func (a *Analysis) sharedSource(r Referent, depth int, seen map[Ref]bool) (Refer
 			continue
 		}
 		for _, outer := range a.ReferentsOf(ref).All {
-			outer.types = slices.Concat(outer.types, r.types)
+			outer.types = union(outer.types, r.types)
 			if source, shared := a.sharedSource(outer, depth-1, seen); shared {
 				return source, true
 			}

@@ -26,7 +26,12 @@ func (x *Index) TypeOf(e ast.Expr) types.Type {
 func (x *Index) ObjectOf(e ast.Expr) types.Object {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.Ident:
-		return Origin(x.Info(e).ObjectOf(e))
+		// Most are uses, which Info.ObjectOf tries last. Only a type's name can also declare, as an embedded field does.
+		info := x.Info(e)
+		if used, isVariable := info.Uses[e].(*types.Var); isVariable {
+			return used.Origin()
+		}
+		return Origin(info.ObjectOf(e))
 	case *ast.SelectorExpr:
 		return x.ObjectOf(e.Sel)
 	}

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"iter"
 	"slices"
 	"sync"
 
@@ -72,6 +73,16 @@ func (f *fileIndex) preorder() []indexedNode {
 
 // nodeBuffers let each file's list be allocated once, at its size.
 var nodeBuffers = sync.Pool{New: func() any { return new([]indexedNode) }}
+
+func ofType[T ast.Node](nodes []indexedNode) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for _, each := range nodes {
+			if n, ok := each.node.(T); ok && !yield(n) {
+				return
+			}
+		}
+	}
+}
 
 // startingAt returns the nodes that start at pos, outermost first.
 func (f *fileIndex) startingAt(pos token.Pos) []indexedNode {

@@ -75,7 +75,11 @@ func Enclosing[T ast.Node](x *Index, n ast.Node) T {
 // Each is All for a rule's own walk over its file: it keeps Index.Visiting up to date.
 func Each[T ast.Node](x *Index, root ast.Node) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for n := range All[T](root) {
+		nodes := All[T](root)
+		if file, ok := root.(*ast.File); ok {
+			nodes = ofType[T](x.indexAt(file.Package).preorder())
+		}
+		for n := range nodes {
 			if x.Visiting = n.Pos(); !yield(n) {
 				return
 			}

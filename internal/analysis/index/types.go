@@ -20,19 +20,22 @@ func PackagePath(pkg *types.Package) string {
 
 // Unversioned drops the major version from an import path.
 func Unversioned(path string) string {
-	if !Some(strings.SplitSeq(path, "/"), isMajorVersion) {
-		return path
+	for rest := path; ; {
+		_, after, found := strings.Cut(rest, "/v")
+		if !found {
+			return path
+		}
+		if number, _, _ := strings.Cut(after, "/"); isMajorVersion(number) {
+			return path[:len(path)-len(after)-len("/v")] + Unversioned(after[len(number):])
+		}
+		rest = after
 	}
-	elements := strings.Split(path, "/")
-	return strings.Join(append(elements[:1], slices.DeleteFunc(elements[1:], isMajorVersion)...), "/")
 }
 
-// isMajorVersion matches v2 and later.
-func isMajorVersion(element string) bool {
-	if len(element) < 2 || element[0] != 'v' || element[1] < '1' || element[1] > '9' {
-		return false
-	}
-	return element != "v1" && strings.Trim(element[1:], "0123456789") == ""
+// isMajorVersion matches the numbers from 2, as v0 and v1 are not spelt in a module's path.
+func isMajorVersion(number string) bool {
+	return number != "" && number != "1" && number[0] != '0' &&
+		!strings.ContainsFunc(number, func(r rune) bool { return r < '0' || r > '9' })
 }
 
 // Name returns "time.Sleep" for a package's member, "sync.Once.Do" for a method

@@ -138,7 +138,7 @@ func (a *Analysis) lendsPart(r *Resource, u Use) bool {
 		t = results.At(0).Type()
 	}
 	_, isFunc := t.Underlying().(*types.Signature)
-	if index.IsError(t) || !isFunc && !mayEnd(t) && !types.IsInterface(t) && !mayRun(t, 0) {
+	if index.IsError(t) || !isFunc && !mayEnd(t) && !types.IsInterface(t) && !a.mayRun(t, 0) {
 		return false
 	}
 	wraps := func(u values.Use) bool {

@@ -99,7 +99,7 @@ func (a *Analysis) Resources(fn *index.Func, matters func(*ast.CallExpr) bool) (
 
 // mayStart is a test on types alone.
 func (a *Analysis) mayStart(call *ast.CallExpr) bool {
-	return a.resultThatMayRun(call) >= 0 || a.startsGoroutine(call) || a.launchedPlace(call).Root != nil || a.startsInformer(call)
+	return a.mayGiveRunner(call) || a.startsGoroutine(call) || a.launchedPlace(call).Root != nil || a.startsInformer(call)
 }
 
 func (a *Analysis) resourceAt(fn *index.Func, call *ast.CallExpr) *Resource {

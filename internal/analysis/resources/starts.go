@@ -72,6 +72,20 @@ func (a *Analysis) startedBy(call *ast.CallExpr) *kind {
 	return &several
 }
 
+// mayGiveRunner reports false where startedBy is sure to return nil, and loads nothing.
+func (a *Analysis) mayGiveRunner(call *ast.CallExpr) bool {
+	result, callee := a.resultThatMayRun(call), a.Callee(call)
+	if result < 0 {
+		return false
+	}
+	_, listed := library.RunnerOf(a.Index, call)
+	return listed || callee == nil || a.Program.Owns(callee.Pos()) && !a.IsDynamic(call) || a.hasStop(a.Results(call)[result])
+}
+
+func (a *Analysis) hasStop(t types.Type) bool {
+	return index.Memo(a.Index, "has stop", t, func() bool { return library.StopMethodOf(t) != nil })
+}
+
 // resultThatMayRun returns the index of the result whose type allows that it runs, or -1. This spares loading most callees.
 func (a *Analysis) resultThatMayRun(call *ast.CallExpr) int {
 	results := a.Results(call)
@@ -81,7 +95,7 @@ func (a *Analysis) resultThatMayRun(call *ast.CallExpr) int {
 	case slices.ContainsFunc(results, isStopFunc) && a.Callee(call) != nil && a.Program.Owns(a.Callee(call).Pos()) &&
 		library.StopMethodOf(results[0]) == nil:
 		return slices.IndexFunc(results, isStopFunc)
-	case index.Memo(a.Index, "may run", results[0], func() bool { return mayRun(results[0], 0) }):
+	case index.Memo(a.Index, "may run", results[0], func() bool { return a.mayRun(results[0], 0) }):
 		return 0
 	}
 	return -1
@@ -92,13 +106,13 @@ func isStopFunc(t types.Type) bool {
 	return ok && sig.Params().Len() == 0 && sig.Results().Len() == 0
 }
 
-func mayRun(t types.Type, depth int) bool {
+func (a *Analysis) mayRun(t types.Type, depth int) bool {
 	const maxDepth = 2
 	named := index.Named(t)
 	switch {
 	case named == nil || named.Obj().Pkg() == nil:
 		return false
-	case library.StopMethodOf(t) != nil:
+	case a.hasStop(t):
 		return true
 	case types.IsInterface(named):
 		return depth == 0
@@ -106,9 +120,9 @@ func mayRun(t types.Type, depth int) bool {
 	fields, ok := named.Underlying().(*types.Struct)
 	return ok && depth < maxDepth && index.Some(fields.Fields(), func(field *types.Var) bool {
 		if list, ok := field.Type().Underlying().(*types.Slice); ok {
-			return mayRun(list.Elem(), depth+1)
+			return a.mayRun(list.Elem(), depth+1)
 		}
-		return mayRun(field.Type(), depth+1)
+		return a.mayRun(field.Type(), depth+1)
 	})
 }
 
