@@ -71,3 +71,58 @@ func TestWithinTheLimits(t *testing.T) {
 	fixlife(t, dir, "apply").limited(caps).want(t, 0)
 	wantTree(t, dir, before.with("p/a.go", mended+deep))
 }
+
+func TestAFunctionTooLongForAProofKeepsItsFindings(t *testing.T) {
+	t.Parallel()
+	long := `package p
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+)
+
+var files sync.Map
+
+func Long(ctx context.Context, dial func(context.Context) error) error {
+	if _, ok := files.Load("a"); !ok {
+		text, err := os.ReadFile("a")
+		files.Store("a", text)
+		if err != nil {
+			return err
+		}
+	}
+	for dial(ctx) != nil {
+		time.Sleep(time.Minute)
+	}
+STEPS	return nil
+}
+`
+	withSteps := func(n int) string {
+		return strings.Replace(long, "STEPS", strings.Repeat("\tif err := dial(ctx); err != nil {\n\t\treturn err\n\t}\n", n), 1)
+	}
+	fixlife(t, tree{"go.mod": goMod, "long.go": withSteps(320)}.unpack(t), "check").limited(caps).want(t, 1, "2 findings (2 fixable)")
+
+	before := tree{"go.mod": goMod, "long.go": withSteps(340), "a.go": buggy}
+	dir := before.unpack(t)
+	fixlife(t, dir, "apply").limited(caps).want(t, 0, "long.go:15:3: cache-on-success", "long.go:21:3: sleep-context", "past the limit of 1000 statements")
+	wantTree(t, dir, before.with("a.go", mended))
+}
+
+func TestManyFixesInAnAwkwardFile(t *testing.T) {
+	t.Parallel()
+	awkward := replacer("\n", "\r\n", "if dial", "if  dial")
+	many := func(file string) string {
+		header, function, _ := strings.Cut(file, "// Connect")
+		var text strings.Builder
+		for i := range 400 {
+			text.WriteString(strings.ReplaceAll("// Connect"+function+"\n", "Connect", fmt.Sprint("Connect", i)))
+		}
+		return awkward(header + text.String())
+	}
+	before := tree{"go.mod": goMod, "a.go": many(buggy)}
+	dir := before.unpack(t)
+	fixlife(t, dir, "apply").limited(caps).want(t, 0)
+	wantTree(t, dir, before.with("a.go", many(mended)))
+}

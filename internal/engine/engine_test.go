@@ -1,6 +1,8 @@
 package engine_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -329,4 +331,22 @@ var _ = one("manual")
 	wantFindings(t, applyToys(t, request),
 		"14 manual manual", "16 manual manual", "16 manual the directive gives no reason",
 		`17 manual the directive names the unknown rule "three"`, "19 manual the directive is stale", "22 manual manual")
+}
+
+func TestAnInterruptEndsTheRuleUnderWay(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	request := toyRequest(t, "-- a.go --\npackage m\n\nvar _ = one(\"manual\")\n")
+	finished := false
+	request.Rules[0].Run = func(pass *rule.Pass) {
+		cancel()
+		for range 1 << 20 {
+			pass.FileOf(pass.File.Syntax)
+		}
+		finished = true
+	}
+	result, err := engine.Plan(ctx, request)
+	if finished || !errors.Is(err, context.Canceled) || len(result.Problems) > 0 {
+		t.Errorf("the rule finished: %v; the error is %v, and the problems are %v", finished, err, result.Problems)
+	}
 }

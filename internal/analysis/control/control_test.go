@@ -122,6 +122,7 @@ func TestSimulateFollowsAFailure(t *testing.T) {
 		"err := /*1*/ try(); e := fmt.Errorf(\"%w\", err); err = nil; if e == nil { /*2*/ a() }":                                    false,
 		"err := /*1*/ try(); err = errors.Unwrap(err); if err == nil { /*2*/ a() }":                                                 true,
 		"must := func(e error) { if e != nil { panic(e) } }; err := /*1*/ try(); must(err); /*2*/ a()":                              false,
+		"/*1*/ try();" + strings.Repeat("if e := try(); e != nil { return };", 9) + "err := io.EOF; if err == nil { /*2*/ a() }":    false,
 		"err := /*1*/ try();" + strings.Repeat("{ x := true; if a() { x = false }; use(x) };", 100) + "if err == nil { /*2*/ a() }": false,
 	} {
 		c := load(t, body)
@@ -167,5 +168,16 @@ func f() { /*yes1*/ die(); /*yes2*/ either(true); /*no1*/ maybe(true); /*no2*/ r
 		if got := c.Exits(index.CallStatement(analysistest.Marked[ast.Stmt](c, mark))); got != strings.HasPrefix(mark, "yes") {
 			t.Errorf("%s: got %v", c.Text(c.At(mark)), got)
 		}
+	}
+}
+
+func TestGuardsSince(t *testing.T) {
+	c := load(t, "if !ok { return }; /*1*/ use(); if a() { return }; if b() { /*2*/ use() }")
+	var guards []string
+	for _, guard := range c.GuardsSince(c.At("1"), c.At("2")) {
+		guards = append(guards, c.Text(guard.Expr))
+	}
+	if !slices.Equal(guards, []string{"b()", "a()"}) {
+		t.Errorf("got %q", guards)
 	}
 }
