@@ -201,11 +201,7 @@ func (p *stopProof) isFree(lock effects.Effect) index.Answer {
 // lockedBefore returns code that may have taken a lock which is still held at n. entered
 // says that a path from the function's entry gets to n and neither takes nor releases it.
 func (p *stopProof) lockedBefore(n ast.Node, mutex *types.Var) (held ast.Node, entered bool) {
-	// Only a short function of the lock's own package is a helper that takes or releases it.
-	const maxHelper = 6
-	helps := func(_ *ast.CallExpr, fn *index.Func) bool {
-		return p.a.FileOf(fn.Node).Pkg.Types == mutex.Pkg() && len(fn.Body.List) <= maxHelper
-	}
+	helps := func(_ *ast.CallExpr, fn *index.Func) bool { return p.a.FileOf(fn.Node).Pkg.Types == mutex.Pkg() }
 	entered = control.WalkBack(p.a.Control, n, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
 		if m.Node == nil {
 			return none, true

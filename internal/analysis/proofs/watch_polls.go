@@ -15,7 +15,7 @@ import (
 func (a *Analysis) PollsOf(run *ast.CallExpr, signal index.Path) (polls []ast.Node) {
 	informer, e := a.informerOf(run), Ending{Signal: signal}
 	for _, u := range slices.Concat(informer.reads, informer.syncs) {
-		if poll := a.pollAround(u.Node, e, 0); poll != nil && !slices.Contains(polls, poll) {
+		if poll := a.pollAround(u.Node, e, map[*index.Func]bool{}); poll != nil && !slices.Contains(polls, poll) {
 			polls = append(polls, poll)
 		}
 	}
@@ -69,8 +69,7 @@ func (a *Analysis) hasOtherWayOn(receive ast.Expr, e Ending) bool {
 	})
 }
 
-func (a *Analysis) pollAround(n ast.Node, e Ending, depth int) ast.Node {
-	const maxDepth = 3
+func (a *Analysis) pollAround(n ast.Node, e Ending, seen map[*index.Func]bool) ast.Node {
 	if wait, ok := a.Parent(n).(*ast.CallExpr); ok && a.waitsForEver(wait) {
 		return wait
 	}
@@ -88,16 +87,20 @@ func (a *Analysis) pollAround(n ast.Node, e Ending, depth int) ast.Node {
 		return nil
 	}
 	fn := a.FuncOf(n)
-	if fn == nil || depth == maxDepth {
+	if fn == nil || seen[fn] {
 		return nil
 	}
+	seen[fn] = true
 	for _, value := range a.Callers(fn).Values {
 		if call, ok := a.Parent(value).(*ast.CallExpr); ok && library.PollsWithoutLimit(a.Callee(call)) && !a.isTold(call, e) {
 			return call
 		}
 	}
 	for _, call := range a.Callers(fn).Calls {
-		if poll := a.pollAround(call, e, depth+1); poll != nil && a.HowRun(call) == control.AtOnce {
+		if a.HowRun(call) != control.AtOnce {
+			continue
+		}
+		if poll := a.pollAround(call, e, seen); poll != nil {
 			return poll
 		}
 	}

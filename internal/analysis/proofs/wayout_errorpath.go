@@ -172,7 +172,7 @@ func (u *unwinding) exitsInOrder(call *ast.CallExpr, n ast.Node) index.Answer {
 		if name := u.a.ObjectOf(exit.Fun); name != nil && library.IsPanicName(name.Name()) {
 			return index.Refuted(e.Site(), "a caller would panic on the new error").Advise(advice)
 		}
-		if skipped := u.cutShortBy(n, 0); skipped != "" {
+		if skipped := u.cutShortBy(n, map[*index.Func]bool{}); skipped != "" {
 			return index.Refuted(e.Site(), "a caller would exit on the new error, and skip %s", skipped).Advise(advice)
 		}
 	}
@@ -180,8 +180,8 @@ func (u *unwinding) exitsInOrder(call *ast.CallExpr, n ast.Node) index.Answer {
 }
 
 // cutShortBy says what an exit at n would keep from running, here or in a caller; or returns "".
-func (u *unwinding) cutShortBy(n ast.Node, depth int) string {
-	const maxDepth, others = 4, "the shutdown of the other goroutines"
+func (u *unwinding) cutShortBy(n ast.Node, seen map[*index.Func]bool) string {
+	const others = "the shutdown of the other goroutines"
 	at := u.a.departureAt(WayOut{At: n})
 	defers, _ := u.a.DefersAt(n)
 	for _, stmt := range defers {
@@ -190,9 +190,10 @@ func (u *unwinding) cutShortBy(n ast.Node, depth int) string {
 			return "the deferred " + u.a.Brief(stmt.Call)
 		}
 	}
-	if at.fn.IsMain() || depth == maxDepth {
+	if at.fn.IsMain() || seen[at.fn] {
 		return ""
 	}
+	seen[at.fn] = true
 	runs := u.a.InvocationsOf(at.fn)
 	for _, call := range runs.Calls {
 		if u.a.HowRun(call) == control.InGoroutine {
@@ -201,7 +202,7 @@ func (u *unwinding) cutShortBy(n ast.Node, depth int) string {
 		if u.a.FuncOf(call) == nil {
 			continue
 		}
-		if skipped := u.cutShortBy(call, depth+1); skipped != "" {
+		if skipped := u.cutShortBy(call, seen); skipped != "" {
 			return skipped
 		}
 	}

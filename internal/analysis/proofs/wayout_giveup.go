@@ -38,7 +38,7 @@ func (a *Analysis) CanGiveUp(s *OwnerSend) index.Answer {
 		if d.fn.ReturnsError() {
 			return d.callersCope()
 		}
-		return a.goesUnmissed(d.fn, s.awaited != nil, 0)
+		return a.goesUnmissed(d.fn, s.awaited != nil, map[*index.Func]bool{})
 	})
 }
 
@@ -112,8 +112,9 @@ func (a *Analysis) canLeaveReply(s *OwnerSend) index.Answer {
 }
 
 // goesUnmissed answers whether the callers of a function with no results do not go on as if its send had been made.
-func (a *Analysis) goesUnmissed(fn *index.Func, awaited bool, depth int) index.Answer {
-	const maxDepth, advice = 5, "return an error when the object is stopped"
+func (a *Analysis) goesUnmissed(fn *index.Func, awaited bool, seen map[*index.Func]bool) index.Answer {
+	const advice = "return an error when the object is stopped"
+	seen[fn] = true
 	return index.Every(slices.Values(a.InvocationsOf(fn).Calls), func(call *ast.CallExpr) index.Answer {
 		if a.HowRun(call) != control.AtOnce || a.FuncOf(call) == nil {
 			return index.Proved()
@@ -146,10 +147,10 @@ func (a *Analysis) goesUnmissed(fn *index.Func, awaited bool, depth int) index.A
 				}
 			}
 		}
-		if caller.fn.Sig.Results().Len() > 0 || depth == maxDepth {
+		if caller.fn.Sig.Results().Len() > 0 || seen[caller.fn] {
 			return index.Proved()
 		}
-		return a.goesUnmissed(caller.fn, awaited, depth+1)
+		return a.goesUnmissed(caller.fn, awaited, seen)
 	})
 }
 

@@ -395,7 +395,8 @@ func (a *Analysis) callsBelow(n ast.Node, test func(*ast.CallExpr) bool) bool {
 			if test(call) {
 				return true
 			}
-			if fn := a.Callee(call); fn != nil && fn.Pkg() == a.FileOf(call).Pkg.Types && a.Source(fn) != nil {
+			if fn := a.Callee(call); fn != nil && fn.Pkg() == a.FileOf(call).Pkg.Types && a.Source(fn) != nil &&
+				!slices.Contains(queue, ast.Node(a.Source(fn).Body)) {
 				queue = append(queue, a.Source(fn).Body)
 			}
 		}

@@ -21,7 +21,7 @@ func (d *departure) isNotWaitedOn() index.Answer {
 	}
 	for _, v := range d.products() {
 		for _, use := range d.a.Uses(v) {
-			if poll := d.latePoll(use, 0); poll != nil {
+			if poll := d.latePoll(use, map[*index.Func]bool{}); poll != nil {
 				return index.Refuted(poll, "other code waits, after cancellation, for the loop to change %s", v.Name()).
 					Advise("stop the loop only when that wait is over")
 			}
@@ -52,8 +52,7 @@ func (d *departure) products() (products []*types.Var) {
 
 // latePoll returns the place at which another loop, that runs because the signal
 // has ended, repeats n or a call to the function that n gives a result to; or nil.
-func (d *departure) latePoll(n ast.Node, depth int) ast.Node {
-	const maxDepth = 6
+func (d *departure) latePoll(n ast.Node, seen map[*index.Func]bool) ast.Node {
 	fn := d.a.FuncOf(n)
 	if fn == nil || fn == d.fn {
 		return nil
@@ -65,9 +64,10 @@ func (d *departure) latePoll(n ast.Node, depth int) ast.Node {
 	if repeats && (d.a.onlyStops(d.a.DeclOf(n), nil, 0) || !d.a.NotLate(n, Ending{Signal: d.signal.path}).Holds()) {
 		return n
 	}
-	if fn.Sig.Results().Len() > 0 && depth < maxDepth {
+	if fn.Sig.Results().Len() > 0 && !seen[fn] {
+		seen[fn] = true
 		for _, caller := range d.a.Callers(fn).Calls {
-			if poll := d.latePoll(caller, depth+1); poll != nil {
+			if poll := d.latePoll(caller, seen); poll != nil {
 				return poll
 			}
 		}
