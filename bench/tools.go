@@ -46,6 +46,8 @@ func allTools(fixlife, self string) []tool {
 		taking("fixlife-no-trim", "outlines,tables,noindex"),
 		taking("fixlife-no-tables", "outlines,trim,noindex"),
 		taking("fixlife-with-index", "outlines,trim,tables"),
+		// The floor under the rules: all is loaded and checked for one that has nothing to look at from Go 1.22.
+		{name: "fixlife-load", command: []string{fixlife, "apply", "--dry-run", "--only", "loopvar-escape", "./..."}},
 		{name: "loadall", command: []string{self, loadAllArgument}},
 		{name: "golangci", command: golangci("contextcheck,noctx,fatcontext,containedctx,govet,staticcheck")},
 		{name: "contextcheck", command: golangci("contextcheck")},

@@ -108,12 +108,16 @@ func (a *Analysis) endedArm(choice *ast.SelectStmt, e Ending) *ast.CommClause {
 
 // hasRivalParameter reports whether the function around a context is given several, of which any may be passed on.
 func (a *Analysis) hasRivalParameter(ctx ast.Expr) bool {
-	fn := a.FuncOf(ctx)
-	return fn != nil && index.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool {
-		return index.IsContext(v.Type()) && index.Some(fn.Sig.Params().Variables(), func(other *types.Var) bool {
-			return other != v && index.IsContext(other.Type())
-		})
-	})
+	fn, count := a.FuncOf(ctx), 0
+	if fn == nil {
+		return false
+	}
+	for v := range fn.Sig.Params().Variables() {
+		if index.IsContext(v.Type()) {
+			count++
+		}
+	}
+	return count > 1
 }
 
 // tellsOfEnd says what an expression gives that asks whether a signal has ended:

@@ -25,9 +25,8 @@ func (p *stopProof) goroutines() []*resources.Goroutine {
 func (p *stopProof) knowsAllGoroutines() index.Answer {
 	starts := func(e effects.Effect) bool { return e.Kind == effects.Spawns }
 	wakes := func(e effects.Effect) bool {
-		return starts(e) || e.Kind == effects.Receives || e.Subject != nil && slices.ContainsFunc(p.s.Signals, func(s *resources.Signal) bool {
-			return p.a.VarOf(s.Subject) == e.Subject
-		})
+		touches := func(s *resources.Signal) bool { return e.Subject != nil && p.a.VarOf(s.Subject) == e.Subject }
+		return starts(e) || e.Kind == effects.Receives || slices.ContainsFunc(p.s.Signals, touches)
 	}
 	lacks := func(unread []resources.Site, matters func(effects.Effect) bool) index.Answer {
 		return index.Every(slices.Values(unread), func(site resources.Site) index.Answer {
@@ -37,9 +36,11 @@ func (p *stopProof) knowsAllGoroutines() index.Answer {
 			return index.Proved()
 		})
 	}
-	return lacks(p.s.Unread, starts).And(index.Every(slices.Values(p.goroutines()), func(g *resources.Goroutine) index.Answer {
-		return lacks(g.Unread, wakes)
-	}))
+	answer := lacks(p.s.Unread, starts)
+	for _, g := range p.goroutines() {
+		answer = answer.And(lacks(g.Unread, wakes))
+	}
+	return answer
 }
 
 // goroutineEnds answers whether Stop ends a goroutine that would otherwise stay, and does no more than that.
