@@ -88,7 +88,8 @@ func diagnoseFile(prog *program, file *source.File, settings *config.Config, fou
 	// golangci-lint obeys //nolint itself, and calls one unused if it gets no finding to drop.
 	directives := slices.DeleteFunc(directive.In(file), func(d *directive.Directive) bool { return d.Nolint })
 	for _, r := range settings.Rules(rewrites.All(), nil, nil) {
-		if settings.ExcludesRule(r.Name, file.Path) || r.BelowGo != "" && file.GoAtLeast(r.BelowGo) || !r.Candidate(file.Text, settings.Options) {
+		if settings.ExcludesRule(r.Name, file.Path) || r.BelowGo != "" && file.GoAtLeast(r.BelowGo) ||
+			!r.Candidate(file.Text, settings.Options) {
 			continue
 		}
 		// A graph remembers its answers, which would hide from prog what this rule asks.

@@ -36,12 +36,16 @@ func (o *offers) add(file *source.File, fix *rule.Fix) []analysis.TextEdit {
 	spans := linediff.Replacements(file.Text, texts[file.Path])
 	for _, s := range spans {
 		// Each fix was planned without the others, so no two may share a declaration.
-		if slices.ContainsFunc(o.spans[file], func(other span) bool { return declarationAt(file, other) == declarationAt(file, s) }) {
+		if slices.ContainsFunc(o.spans[file], func(other span) bool {
+			return declarationAt(file, other) == declarationAt(file, s)
+		}) {
 			return nil
 		}
 	}
 	together := maps.Clone(o.spans)
-	together[file] = slices.SortedFunc(slices.Values(slices.Concat(o.spans[file], spans)), func(a, b span) int { return a.Offset - b.Offset })
+	together[file] = slices.SortedFunc(slices.Values(slices.Concat(o.spans[file], spans)), func(a, b span) int {
+		return a.Offset - b.Offset
+	})
 	if !o.compiles(map[*source.File][]span{file: spans}) || len(o.spans) > 0 && !o.compiles(together) {
 		return nil
 	}
@@ -50,7 +54,9 @@ func (o *offers) add(file *source.File, fix *rule.Fix) []analysis.TextEdit {
 	edits := make([]analysis.TextEdit, len(spans))
 	for i, s := range spans {
 		start := file.Syntax.FileStart
-		edits[i] = analysis.TextEdit{Pos: start + token.Pos(s.Offset), End: start + token.Pos(s.EndOffset), NewText: []byte(s.Text)}
+		edits[i] = analysis.TextEdit{
+			Pos: start + token.Pos(s.Offset), End: start + token.Pos(s.EndOffset), NewText: []byte(s.Text),
+		}
 	}
 	return edits
 }

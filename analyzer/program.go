@@ -32,7 +32,9 @@ type program struct {
 }
 
 func newProgram(pass *analysis.Pass) (*program, error) {
-	p := &program{pass: pass, pkg: &source.Package{Types: pass.Pkg, Info: pass.TypesInfo}, files: map[*token.File]*source.File{}}
+	p := &program{
+		pass: pass, pkg: &source.Package{Types: pass.Pkg, Info: pass.TypesInfo}, files: map[*token.File]*source.File{},
+	}
 	p.offers = &offers{program: p, spans: map[*source.File][]span{}}
 	read := pass.ReadFile
 	if read == nil {
@@ -106,7 +108,8 @@ func (p *program) Search(query source.Search) source.Matches {
 	}
 	var matches source.Matches
 	for _, file := range p.pkg.Files {
-		if (query.Tests || !file.Test) && bytes.Contains(file.Text, []byte(query.Name)) && (query.Keep == nil || query.Keep(file.Syntax)) {
+		if (query.Tests || !file.Test) && bytes.Contains(file.Text, []byte(query.Name)) &&
+			(query.Keep == nil || query.Keep(file.Syntax)) {
 			matches.Files = append(matches.Files, file)
 		}
 	}
@@ -118,7 +121,8 @@ func (p *program) Search(query source.Search) source.Matches {
 	return matches
 }
 
-// unseenFiles lists the Go files of the folder that the pass lacks: those of other builds, and tests that the driver left out.
+// unseenFiles lists the Go files of the folder that the pass lacks: those of other builds, and
+// tests that the driver left out.
 func (p *program) unseenFiles(tests bool) []string {
 	// A folder that cannot be listed would not have made it into a pass.
 	entries, _ := os.ReadDir(p.dir)

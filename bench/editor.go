@@ -84,7 +84,8 @@ func (s session) typeInEditor(name string) (r result, err error) {
 	var memory []string
 	for i := 1; i <= keystrokes && err == nil; i++ {
 		start, edited := time.Now(), fmt.Sprintf("%s\nconst _ = %d\n", text, i)
-		err = await(conn.Notify(ctx, "textDocument/didChange", changeParams{documentItem{uri, 1 + i, ""}, []documentItem{{Text: edited}}}))
+		err = await(conn.Notify(ctx, "textDocument/didChange",
+			changeParams{documentItem{uri, 1 + i, ""}, []documentItem{{Text: edited}}}))
 		if waits = append(waits, time.Since(start)); i%(keystrokes/4) == 0 {
 			memory = append(memory, peakSoFar(server.Process.Pid))
 		}

@@ -126,7 +126,8 @@ func main() {
 // manyPackages uses the same names in every package, which is the worst case for a search by name.
 func manyPackages(size int) map[string]string {
 	files := map[string]string{
-		"main.go": mainFile(repeated("\t\"example.com/generated/internal/uNUM\"\n", size), repeated("\tgo uNUM.Start(ctx)\n", size)+"\t<-ctx.Done()\n"),
+		"main.go": mainFile(repeated("\t\"example.com/generated/internal/uNUM\"\n", size),
+			repeated("\tgo uNUM.Start(ctx)\n", size)+"\t<-ctx.Done()\n"),
 	}
 	for i := range size {
 		files[numbered("internal/cNUM/controller.go", i)] = numbered("package cNUM\n"+controller, i)
@@ -219,7 +220,8 @@ func Long(ctx context.Context) error {
 // deepChain has a context to follow up, a context to thread down, and a pointer and a map to follow down.
 func deepChain(size int) map[string]string {
 	return map[string]string{
-		"main.go": mainFile("", "\tfor _, name := range os.Args {\n\t\tkeep0(&name)\n\t}\n\tbuild0(nil).counts[\"runs\"]++\n\t_ = await0(ctx)\n"),
+		"main.go": mainFile("",
+			"\tfor _, name := range os.Args {\n\t\tkeep0(&name)\n\t}\n\tbuild0(nil).counts[\"runs\"]++\n\t_ = await0(ctx)\n"),
 		"chain.go": `package main
 
 import (

@@ -44,9 +44,11 @@ func ServeNUM(ctx context.Context) { newPollerNUM(time.Minute).Run(ctx) }
 
 // manyMaps has a nil map for each field of one struct literal.
 func manyMaps(size int) map[string]string {
-	return map[string]string{"a.go": "package a\n\ntype Config struct {\n" + repeated("\tSeenNUM map[string]bool\n", size) +
+	return map[string]string{"a.go": "package a\n\ntype Config struct {\n" +
+		repeated("\tSeenNUM map[string]bool\n", size) +
 		"}\n\ntype Worker struct {\n" + repeated("\tseenNUM map[string]bool\n", size) +
-		"}\n\nfunc New(c Config) *Worker {\n\treturn &Worker{\n" + repeated("\t\tseenNUM: c.SeenNUM,\n", size) + "\t}\n}\n" +
+		"}\n\nfunc New(c Config) *Worker {\n\treturn &Worker{\n" + repeated("\t\tseenNUM: c.SeenNUM,\n",
+		size) + "\t}\n}\n" +
 		repeated("\nfunc (w *Worker) SeeNUM(id string) { w.seenNUM[id] = true }\n", size)}
 }
 

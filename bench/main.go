@@ -28,11 +28,14 @@ func run() error {
 	binary := flag.String("fixlife", "fixlife", "the fixlife `binary` to measure")
 	selected := flag.String("tools", "fixlife,loadall", "comma-separated `names`: "+strings.Join(toolNames(), ", "))
 	cases := flag.String("cases", "cold,warm", "comma-separated `cases`: cold, warm, hook, editor")
-	edit := flag.String("edit", "", "the `file`, relative to the module, that the hook and editor cases edit; it is restored")
-	caches := flag.String("caches", "", "keep each tool's caches in this `folder`, so that a later run can skip the cold case")
+	edit := flag.String("edit", "",
+		"the `file`, relative to the module, that the hook and editor cases edit; it is restored")
+	caches := flag.String("caches", "",
+		"keep each tool's caches in this `folder`, so that a later run can skip the cold case")
 	runs := flag.Int("runs", 3, "report the median of this `number` of runs; a cold run of over two minutes is made once")
 	scaling := flag.Bool("scaling", false, "measure fixlife alone on generated modules of two sizes, and take no folder")
-	only := flag.String("shapes", "", "with -scaling, only these comma-separated `names`: "+strings.Join(shapeNames(), ", "))
+	only := flag.String("shapes", "",
+		"with -scaling, only these comma-separated `names`: "+strings.Join(shapeNames(), ", "))
 	flag.Parse()
 	if *scaling != (flag.NArg() == 0) || flag.NArg() > 1 {
 		return errors.New("name one module folder, or ask for generated ones: bench [flags] FOLDER, or bench -scaling")

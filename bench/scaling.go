@@ -22,7 +22,8 @@ func measureScaling(out io.Writer, fixlife, dir string, names []string) error {
 			return fmt.Errorf("unknown shape %q; choose from %s", name, strings.Join(shapeNames(), ", "))
 		}
 	}
-	fmt.Fprintln(out, "| shape | format | sizes | CPU s | peak MiB | times the CPU / memory |\n| --- | --- | --- | --- | --- | --- |")
+	fmt.Fprintln(out,
+		"| shape | format | sizes | CPU s | peak MiB | times the CPU / memory |\n| --- | --- | --- | --- | --- | --- |")
 	var costly []string
 	for _, shape := range shapes {
 		if len(names) > 0 && !slices.Contains(names, shape.name) {
@@ -39,14 +40,16 @@ func measureScaling(out io.Writer, fixlife, dir string, names []string) error {
 			}
 			fmt.Fprintf(out, "| %s | %s | %d and %d %s | %.2f and %.2f | %d and %d | %s / %s |\n",
 				shape.name, format, shape.size, growth*shape.size, shape.unit, small.cpu.Seconds(), large.cpu.Seconds(),
-				small.peakBytes>>20, large.peakBytes>>20, ratio(large.cpu, small.cpu), ratio(large.peakBytes, small.peakBytes))
+				small.peakBytes>>20, large.peakBytes>>20, ratio(large.cpu, small.cpu),
+				ratio(large.peakBytes, small.peakBytes))
 			if large.cpu > maxCost*small.cpu || large.peakBytes > maxCost*small.peakBytes {
 				costly = append(costly, shape.name+" as "+format)
 			}
 		}
 	}
 	if len(costly) > 0 {
-		return fmt.Errorf("%d times the input costs over %d times as much for: %s", growth, maxCost, strings.Join(costly, ", "))
+		return fmt.Errorf("%d times the input costs over %d times as much for: %s", growth,
+			maxCost, strings.Join(costly, ", "))
 	}
 	return nil
 }

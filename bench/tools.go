@@ -27,7 +27,10 @@ type tool struct {
 
 func allTools(fixlife, self string) []tool {
 	golangci := func(linters string) []string {
-		return []string{"golangci-lint", "run", "--no-config", "--allow-parallel-runners", "--default=none", "--enable=" + linters, "./..."}
+		return []string{
+			"golangci-lint", "run", "--no-config", "--allow-parallel-runners",
+			"--default=none", "--enable=" + linters, "./...",
+		}
 	}
 	// The loader's shortcuts must each earn their place, so fixlife is also measured without each.
 	taking := func(name, shortcuts string) tool {

@@ -26,7 +26,9 @@ func arrange(commands []*cli.Command, args []string) ([]string, error) {
 	if len(words) == 0 && len(flags) == 1 && flagName(flags[0]) == "version" {
 		return []string{"version"}, nil
 	}
-	wantsHelp := slices.ContainsFunc(flags, func(flag string) bool { return flagName(flag) == "help" || flagName(flag) == "h" })
+	wantsHelp := slices.ContainsFunc(flags, func(flag string) bool {
+		return flagName(flag) == "help" || flagName(flag) == "h"
+	})
 	if len(words) == 0 {
 		switch {
 		case wantsHelp:
@@ -85,7 +87,8 @@ func split(commands []*cli.Command, args []string) (flags, words []string, err e
 func unknownFlagError(commands []*cli.Command, command *cli.Command, name string) error {
 	for _, other := range commands {
 		if findFlag(other, name) != nil {
-			return fmt.Errorf("%s is a flag of \"fixlife %s\", not of \"fixlife %s\"", spell(name), other.Name, command.Name)
+			return fmt.Errorf("%s is a flag of \"fixlife %s\", not of \"fixlife %s\"",
+				spell(name), other.Name, command.Name)
 		}
 	}
 	return fmt.Errorf("unknown flag %s; %s", spell(name), suggest.Hint(name, flagSpellings(command)))

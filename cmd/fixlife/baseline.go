@@ -42,10 +42,13 @@ func (b *baselineFile) account(r *report.Report, targets []*layout.Target, prune
 	for _, f := range r.Findings {
 		unmatched.Take(siteOf(f))
 	}
-	maps.DeleteFunc(unmatched, func(site config.Site, count int) bool { return count == 0 || !wasSought(site, r, targets) })
+	maps.DeleteFunc(unmatched, func(site config.Site, count int) bool {
+		return count == 0 || !wasSought(site, r, targets)
+	})
 	if prune && len(unmatched) > 0 {
 		if r.Failed() {
-			return fmt.Errorf("%s was not pruned, as the run is incomplete; mend the errors, or add --allow-errors", b.path)
+			return fmt.Errorf("%s was not pruned, as the run is incomplete; mend the errors, or add --allow-errors",
+				b.path)
 		}
 		for site, count := range unmatched {
 			if b.entries[site] -= count; b.entries[site] == 0 {
@@ -83,7 +86,9 @@ func wasSought(site config.Site, r *report.Report, targets []*layout.Target) boo
 	}
 	// An entry may be for another platform's file.
 	function := []byte(site.Function[strings.LastIndex(site.Function, ".")+1:])
-	return !slices.ContainsFunc(r.Problems, func(p engine.Problem) bool { return p.Package == "" || p.Package == site.Package }) &&
+	return !slices.ContainsFunc(r.Problems, func(p engine.Problem) bool {
+		return p.Package == "" || p.Package == site.Package
+	}) &&
 		!slices.ContainsFunc(r.LeftOut, func(path string) bool {
 			if filepath.Dir(path) != dir {
 				return false
@@ -129,7 +134,9 @@ func writeBaseline(name string, r *report.Report) error {
 }
 
 func siteOf(f engine.Finding) config.Site {
-	return config.Site{Package: importPath(filepath.Dir(f.Path)), Function: f.Function, Rule: f.Rule, Code: report.Code(f)}
+	return config.Site{
+		Package: importPath(filepath.Dir(f.Path)), Function: f.Function, Rule: f.Rule, Code: report.Code(f),
+	}
 }
 
 // importPath names a folder in a way that depends on neither the working directory nor the place of the clone.

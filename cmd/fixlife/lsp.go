@@ -24,7 +24,8 @@ func (p process) lspCommand() *cli.Command {
 			if c.NArg() > 0 {
 				return fmt.Errorf("lsp takes no arguments, but got %q", c.Args().First())
 			}
-			err := lsp.Serve(c.Context, p.stdin, p.stdout, lsp.Options{Version: currentVersion(), Settings: p.editorRequest})
+			err := lsp.Serve(c.Context, p.stdin, p.stdout,
+				lsp.Options{Version: currentVersion(), Settings: p.editorRequest})
 			if errors.Is(err, lsp.ErrNoShutdown) {
 				p.warn(err.Error())
 				return exitError(1) // as the protocol asks

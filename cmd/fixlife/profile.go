@@ -15,7 +15,8 @@ import (
 	"github.com/fixlife/fixlife/internal/report"
 )
 
-// narrowToProfile keeps a request to the findings that have goroutines behind them, which takes a run of its own to learn.
+// narrowToProfile keeps a request to the findings that have goroutines behind them, which
+// takes a run of its own to learn.
 func (p process) narrowToProfile(ctx context.Context, o *options, request *engine.Request, r *report.Report) error {
 	if o.profile == "-" && o.interactive {
 		return errors.New("--interactive reads its answers from stdin, so save the profile to a file first")

@@ -42,10 +42,12 @@ func (p process) rebuiltFor(ctx context.Context, dir string, args []string) (str
 		return binary, nil
 	}
 	p.warn("this code needs " + toolchain + ", so fixlife is being built again with that")
-	build := exec.CommandContext(ctx, "go", "build", "-C", source, "-buildvcs=false", "-trimpath", "-o", binary, "./cmd/fixlife")
+	build := exec.CommandContext(ctx, "go", "build", "-C", source, "-buildvcs=false",
+		"-trimpath", "-o", binary, "./cmd/fixlife")
 	build.Env = append(os.Environ(), "GOTOOLCHAIN="+toolchain, "GOWORK=off", "GOFLAGS=-mod=readonly", "GOOS=", "GOARCH=")
 	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("cannot build fixlife in %s with %s (%w); install one that was built with it:\n%s", source, toolchain, err, out)
+		return "", fmt.Errorf("cannot build fixlife in %s with %s (%w); install one that was built with it:\n%s",
+			source, toolchain, err, out)
 	}
 	return binary, nil
 }

@@ -63,7 +63,8 @@ func loadConfig(dir, name string) (*config.Config, error) {
 	return config.Load(resolve(dir, name), rule.Names(rewrites.All()))
 }
 
-// configWarnings tells of the exclude patterns that match nothing. root is the top of the repository, or else the working directory.
+// configWarnings tells of the exclude patterns that match nothing. root is the top of the repository, or
+// else the working directory.
 func configWarnings(settings *config.Config, root string) (warnings []engine.Warning) {
 	// A config may also lie outside the repository, and so govern no folder of its own.
 	home := filepath.Dir(settings.Path)

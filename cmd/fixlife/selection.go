@@ -27,7 +27,9 @@ type selection struct {
 }
 
 // newSelection reads what the flags name, and narrows the request by it.
-func newSelection(ctx context.Context, o *options, settings *config.Config, named arguments, request *engine.Request) (*selection, error) {
+func newSelection(
+	ctx context.Context, o *options, settings *config.Config, named arguments, request *engine.Request,
+) (*selection, error) {
 	baseline := settings.Baseline
 	switch {
 	case o.baseline != "":
@@ -62,7 +64,8 @@ func newSelection(ctx context.Context, o *options, settings *config.Config, name
 		}
 	}
 	// fmt prints maps in the order of their keys.
-	request.FilterKey += fmt.Sprintf("keep %x\n", sha256.Sum256(fmt.Appendf(nil, "%#v %#v %#v", unused, s.changed, named)))
+	request.FilterKey += fmt.Sprintf("keep %x\n",
+		sha256.Sum256(fmt.Appendf(nil, "%#v %#v %#v", unused, s.changed, named)))
 	request.Keep = func(f engine.Finding) bool {
 		accepted := unused != nil && unused.Take(siteOf(f))
 		return slices.ContainsFunc(named.places, func(p place) bool { return p.holds(f) }) ||

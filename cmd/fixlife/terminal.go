@@ -13,7 +13,8 @@ import (
 // stream says what w can show.
 func (p process) stream(w io.Writer) report.Stream {
 	terminal := isTerminal(w)
-	return report.Stream{Writer: w, Terminal: terminal, Colour: terminal && p.understandsEscapes() && p.getenv("NO_COLOR") == ""}
+	return report.Stream{Writer: w, Terminal: terminal, Colour: terminal &&
+		p.understandsEscapes() && p.getenv("NO_COLOR") == ""}
 }
 
 func (p process) understandsEscapes() bool {

@@ -63,7 +63,8 @@ type unit struct {
 	after int
 }
 
-// units divides the lexemes that are not matched yet into units. origin gives a lexeme's index in the unedited printing, or -1.
+// units divides the lexemes that are not matched yet into units. origin gives a lexeme's index in
+// the unedited printing, or -1.
 func (p printing) units(g grain, origin func(int) int) (units []unit) {
 	after := -1
 	for end := 0; end < len(p.lexemes); {
@@ -85,7 +86,8 @@ func (p printing) units(g grain, origin func(int) int) (units []unit) {
 	return units
 }
 
-// batches pairs the units that are to be compared. Where there are too many to look for moves, those are the ones in the same place.
+// batches pairs the units that are to be compared. Where there are too many to look for moves, those are
+// the ones in the same place.
 func batches(from, to []unit) map[int][2][]unit {
 	const maxUnits = 4000
 	if len(from)+len(to) <= maxUnits {
@@ -116,7 +118,9 @@ func keysOf(units []unit) []string {
 func alignEdited(from, to printing) []int {
 	origins, kept := slices.Repeat([]int{-1}, len(to.lexemes)), slices.Repeat([]int{-1}, len(from.lexemes))
 	for _, g := range []grain{indentedLines, lines, lexemes} {
-		for _, batch := range batches(from.units(g, func(i int) int { return kept[i] }), to.units(g, func(i int) int { return origins[i] })) {
+		for _, batch := range batches(from.units(g, func(i int) int {
+			return kept[i]
+		}), to.units(g, func(i int) int { return origins[i] })) {
 			old, next := batch[0], batch[1]
 			matches := align(keysOf(old), keysOf(next))
 			if g == indentedLines {
@@ -141,7 +145,8 @@ func deleteWholeBlocks(origins []int, lines []string) {
 		if start == 0 || end <= start || isBalanced(lines[start:end]) {
 			continue
 		}
-		for up := 1; up <= after && origins[after-up] == start-up && start-up >= 0 && lines[start-up] == lines[end-up]; up++ {
+		for up := 1; up <= after && origins[after-up] == start-up && start-up >= 0 &&
+			lines[start-up] == lines[end-up]; up++ {
 			if isBalanced(lines[start-up : end-up]) {
 				for i := 1; i <= up; i++ {
 					origins[after-i] = end - i

@@ -18,7 +18,9 @@ import (
 
 // isGlobal reports whether some file of f's package declares name at the top level.
 func (c *Change) isGlobal(f *source.File, name string) bool {
-	return slices.ContainsFunc(c.prog.InAnyBuild(f.Pkg, name), func(other *ast.File) bool { return declares(other, name) })
+	return slices.ContainsFunc(c.prog.InAnyBuild(f.Pkg, name), func(other *ast.File) bool {
+		return declares(other, name)
+	})
 }
 
 // isImported reports whether some file of f's package may import a package under name.
@@ -84,10 +86,11 @@ func (c *Change) FreshMember(owner *types.Named, names ...string) string {
 	}
 	return c.Reserve(func(name string) bool {
 		member, indexes, _ := types.LookupFieldOrMethod(owner, true, obj.Pkg(), name)
-		return member == nil && indexes == nil && !slices.ContainsFunc(c.prog.InAnyBuild(pkg, name), func(f *ast.File) bool {
-			// In a type that embeds the owner, the new member could hide another or make it ambiguous.
-			return hasMethod(f, obj.Name(), name) || embedded && selects(f, name)
-		})
+		return member == nil && indexes == nil &&
+			!slices.ContainsFunc(c.prog.InAnyBuild(pkg, name), func(f *ast.File) bool {
+				// In a type that embeds the owner, the new member could hide another or make it ambiguous.
+				return hasMethod(f, obj.Name(), name) || embedded && selects(f, name)
+			})
 	}, names...)
 }
 
@@ -98,7 +101,9 @@ func hasMethod(f *ast.File, typeName, method string) bool {
 		case *ast.FuncDecl:
 			return n.Name.Name == method && n.Recv.NumFields() > 0 && baseName(n.Recv.List[0].Type) == typeName
 		case *ast.InterfaceType:
-			return slices.ContainsFunc(n.Methods.List, func(m *ast.Field) bool { return m.Names != nil && m.Names[0].Name == method })
+			return slices.ContainsFunc(n.Methods.List, func(m *ast.Field) bool {
+				return m.Names != nil && m.Names[0].Name == method
+			})
 		}
 		return false
 	})
@@ -106,7 +111,9 @@ func hasMethod(f *ast.File, typeName, method string) bool {
 
 func embeds(f *ast.File, typeName string) bool {
 	return index.Some(index.All[*ast.StructType](f), func(s *ast.StructType) bool {
-		return slices.ContainsFunc(s.Fields.List, func(m *ast.Field) bool { return m.Names == nil && baseName(m.Type) == typeName })
+		return slices.ContainsFunc(s.Fields.List, func(m *ast.Field) bool {
+			return m.Names == nil && baseName(m.Type) == typeName
+		})
 	})
 }
 

@@ -120,7 +120,8 @@ func newLayout(f *source.File) *layout {
 		last := &l.sections[len(l.sections)-1]
 		if start, ok := firstLine(f, decl); ok {
 			last.end = start
-			l.sections = append(l.sections, section{start: start, line: last.line + bytes.Count(f.Text[last.start:start], []byte("\n"))})
+			l.sections = append(l.sections,
+				section{start: start, line: last.line + bytes.Count(f.Text[last.start:start], []byte("\n"))})
 			last = &l.sections[len(l.sections)-1]
 		}
 		last.decls = append(last.decls, decl)
@@ -186,7 +187,9 @@ type part struct {
 func (l *layout) excerpt(nodes []ast.Node) *excerpt {
 	edited := map[int]bool{}
 	for _, n := range nodes {
-		i, _ := slices.BinarySearchFunc(l.sections, l.file.Offset(n.Pos()), func(s section, offset int) int { return s.end - 1 - offset })
+		i, _ := slices.BinarySearchFunc(l.sections, l.file.Offset(n.Pos()), func(s section, offset int) int {
+			return s.end - 1 - offset
+		})
 		for ; i < len(l.sections) && l.sections[i].start < l.file.Offset(n.End()); i++ {
 			edited[i] = true
 		}

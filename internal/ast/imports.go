@@ -48,7 +48,9 @@ func (r *renderer) fixImports(t *tree) {
 		key := [2]string{name.Imported().Path(), name.Name()}
 		present[key] = true
 		isNeeded := qualifiers[name.Name()] ||
-			name.Name() == "." && slices.ContainsFunc(name.Imported().Scope().Names(), func(member string) bool { return names[member] })
+			name.Name() == "." && slices.ContainsFunc(name.Imported().Scope().Names(), func(member string) bool {
+				return names[member]
+			})
 		if before[key] && !after[key] && !isNeeded {
 			orphaned = append(orphaned, t.decorated[spec])
 		}
@@ -156,7 +158,8 @@ func addImport(file *dst.File, use importUse) {
 		}
 		for i, s := range gen.Specs {
 			score := kinship(importPath(s), use.path)
-			if score > best || score == best && gen == home && isStandard(use.path) && isStandard(importPath(s)) && importPath(s) < use.path {
+			if score > best || score == best && gen == home && isStandard(use.path) &&
+				isStandard(importPath(s)) && importPath(s) < use.path {
 				home, closest, best = gen, i, score
 			}
 		}
@@ -196,7 +199,8 @@ func insertAsGroup(decl *dst.GenDecl, spec *dst.ImportSpec) {
 func insertInGroup(decl *dst.GenDecl, member int, spec *dst.ImportSpec) {
 	specs := decl.Specs
 	startsGroup := func(i int) bool {
-		return i == 0 || i == len(specs) || specs[i].Decorations().Before == dst.EmptyLine || specs[i-1].Decorations().After == dst.EmptyLine
+		return i == 0 || i == len(specs) || specs[i].Decorations().Before == dst.EmptyLine ||
+			specs[i-1].Decorations().After == dst.EmptyLine
 	}
 	at := member
 	for !startsGroup(at) {

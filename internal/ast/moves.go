@@ -46,7 +46,8 @@ func (c *Change) requalify(moved ast.Node, to token.Pos) {
 			id = selector.Sel
 		}
 		obj := from.Pkg.Info.Uses[id]
-		if _, isImport := obj.(*types.PkgName); obj == nil || isImport || obj.Pkg() == nil || obj.Pkg() == from.Pkg.Types || obj.Parent() != obj.Pkg().Scope() {
+		if _, isImport := obj.(*types.PkgName); obj == nil || isImport || obj.Pkg() == nil ||
+			obj.Pkg() == from.Pkg.Types || obj.Parent() != obj.Pkg().Scope() {
 			return true
 		}
 		code := c.qualify(to, obj.Pkg().Path(), obj.Pkg().Name(), id.Name)
@@ -172,7 +173,8 @@ func (r *renderer) fillStatements(list []dst.Stmt, opening *dst.Decorations) []d
 		if f.body {
 			block := f.node.(*dst.BlockStmt)
 			content = block.List
-			leading = slices.Concat(leading, ownLines(commentsIn(slices.Concat(block.Decs.Start, block.Decs.Lbrace, block.Decs.End))))
+			leading = slices.Concat(leading,
+				ownLines(commentsIn(slices.Concat(block.Decs.Start, block.Decs.Lbrace, block.Decs.End))))
 		}
 		if content = r.fillStatements(content, opening); len(content) == 0 {
 			home := opening

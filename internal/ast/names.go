@@ -94,7 +94,9 @@ func (c *Change) importName(f *source.File, pos token.Pos, pkgPath, pkgName stri
 		prefix = "std"
 	}
 	return firstFree([]string{pkgName, prefix + pkgName}, func(name string) bool {
-		taken := slices.ContainsFunc(c.imports, func(use importUse) bool { return use.file == f && use.name == name && use.path != pkgPath })
+		taken := slices.ContainsFunc(c.imports, func(use importUse) bool {
+			return use.file == f && use.name == name && use.path != pkgPath
+		})
 		return !taken && Lookup(f, pos, name) == nil && !slices.Contains(c.names, name) && !c.isGlobal(f, name)
 	})
 }
@@ -116,7 +118,8 @@ func (c *Change) TypeName(pos token.Pos, t types.Type) string {
 			_, visible = Lookup(c.prog.FileAt(pos), pos, name).(*types.TypeName)
 		}
 		if !visible {
-			c.Refuse(fmt.Sprintf("the fix would have to name the type %s.%s, which is not visible there", pkg.Name(), name))
+			c.Refuse(fmt.Sprintf("the fix would have to name the type %s.%s, which is not visible there",
+				pkg.Name(), name))
 		}
 		parts[i+1] = c.qualify(pos, pkg.Path(), pkg.Name(), name) + part[end:]
 	}

@@ -76,7 +76,8 @@ func (s *splicer) write(text string) {
 
 func (s *splicer) writeLexeme(i int) {
 	text, origin := s.next.lexemes[i].text, s.origins[i]
-	if origin >= 0 && text == s.base.lexemes[origin].text && (s.pieces[origin].start < s.pieces[origin].end || s.follows(i)) {
+	if origin >= 0 && text == s.base.lexemes[origin].text &&
+		(s.pieces[origin].start < s.pieces[origin].end || s.follows(i)) {
 		s.copy(s.pieces[origin].start, s.pieces[origin].end)
 	} else {
 		s.write(text)

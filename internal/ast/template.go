@@ -76,7 +76,8 @@ func (r *renderer) parse(target dst.Node, e pendingEdit, form listForm) []dst.No
 	if form.spacing == dst.None && strings.HasPrefix(code, "//") {
 		code = "\n" + code // or the comment would belong to the bracket
 	}
-	if form.open == statements.open && !slices.ContainsFunc(tokenize([]byte(code)), func(l lexeme) bool { return !l.comment }) {
+	if form.open == statements.open &&
+		!slices.ContainsFunc(tokenize([]byte(code)), func(l lexeme) bool { return !l.comment }) {
 		return e.commentsAlone()
 	}
 	file, err := decorator.Parse("package p\n\n" + form.open + code + form.close)

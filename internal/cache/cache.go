@@ -99,7 +99,8 @@ func (c *Cache) write(key Key, writeBody func(io.Writer) error) {
 		return
 	}
 	out, checksum := bufio.NewWriter(staged), crc32.NewIEEE()
-	err = errors.Join(writeBody(io.MultiWriter(out, checksum)), binary.Write(out, binary.BigEndian, checksum.Sum32()), out.Flush(), staged.Close())
+	err = errors.Join(writeBody(io.MultiWriter(out, checksum)),
+		binary.Write(out, binary.BigEndian, checksum.Sum32()), out.Flush(), staged.Close())
 	if err != nil || os.Rename(staged.Name(), c.path(key)) != nil {
 		_ = os.Remove(staged.Name()) // or else trim does, in time
 		return

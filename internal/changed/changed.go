@@ -29,14 +29,16 @@ func Since(ctx context.Context, dir, revision string) (Lines, error) {
 	}
 	commit, err := repo.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 	if err != nil {
-		return nil, fmt.Errorf("git knows no commit %q; name one revision, and in a shallow clone fetch it first", revision)
+		return nil, fmt.Errorf("git knows no commit %q; name one revision, and in a shallow clone fetch it first",
+			revision)
 	}
 	tracked, err := repo.git(ctx, "ls-files", "-z", "--", "*.go")
 	if err != nil {
 		return nil, err
 	}
 	// Each flag overrides a setting in the user's git config that would change the output.
-	diff, err := repo.git(ctx, "diff", "--unified=0", "--find-renames", "--text", "--no-color", "--no-ext-diff", "--no-textconv",
+	diff, err := repo.git(ctx, "diff", "--unified=0", "--find-renames", "--text",
+		"--no-color", "--no-ext-diff", "--no-textconv",
 		"--src-prefix=a/", "--dst-prefix=b/", strings.TrimSpace(commit), "--", "*.go")
 	if err != nil {
 		return nil, err

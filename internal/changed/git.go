@@ -23,7 +23,9 @@ type repository struct {
 func findRepository(ctx context.Context, dir string) (repository, error) {
 	repo := repository{dir, slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"}, name)
+		return slices.Contains([]string{
+			"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX",
+		}, name)
 	})}
 	top, err := repo.git(ctx, "rev-parse", "--show-toplevel")
 	if err != nil && os.Getenv("GIT_DIR") != "" {

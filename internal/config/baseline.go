@@ -55,16 +55,20 @@ func ReadBaseline(path string) (Baseline, error) {
 	case bytes.IndexByte(text, 0) >= 0:
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8, or write the baseline again", path)
 	case file.Version > baselineVersion:
-		return nil, fmt.Errorf("%s is a baseline of version %d, and this fixlife reads version %d; upgrade fixlife", path, file.Version, baselineVersion)
+		return nil, fmt.Errorf("%s is a baseline of version %d, and this fixlife reads version %d; upgrade fixlife",
+			path, file.Version, baselineVersion)
 	case err != nil:
-		return nil, fmt.Errorf(`%s is not a fixlife baseline (%w); write it again with "fixlife check --write-baseline"`, path, err)
+		return nil, fmt.Errorf(`%s is not a fixlife baseline (%w); write it again with "fixlife check --write-baseline"`,
+			path, err)
 	case file.Version < 1:
 		return nil, fmt.Errorf(`%s is not a fixlife baseline; make one with "fixlife check --write-baseline"`, path)
 	}
 	baseline := Baseline{}
 	for i, entry := range file.Findings {
 		if entry.Rule == "" || entry.Package == "" || entry.Count < 1 {
-			return nil, fmt.Errorf("%s: finding %d lacks its rule, package or count; mend it, or write the baseline again", path, i+1)
+			return nil,
+				fmt.Errorf("%s: finding %d lacks its rule, package or count; mend it, or write the baseline again",
+					path, i+1)
 		}
 		baseline[entry.Site] += entry.Count
 	}
@@ -98,7 +102,8 @@ func (b Baseline) Encode() ([]byte, error) {
 }
 
 func compareSites(a, b Site) int {
-	return cmp.Or(cmp.Compare(a.Package, b.Package), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Code, b.Code))
+	return cmp.Or(cmp.Compare(a.Package, b.Package), cmp.Compare(a.Function, b.Function),
+		cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Code, b.Code))
 }
 
 // Write replaces the file at path in one step. It never overwrites a file that is not a baseline.

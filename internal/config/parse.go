@@ -56,7 +56,8 @@ func (p *parser) parse(text []byte) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("%s is not valid YAML: %s%s", p.Path, strings.TrimPrefix(err.Error(), "yaml: "), syntaxHint(text))
+			return fmt.Errorf("%s is not valid YAML: %s%s", p.Path,
+				strings.TrimPrefix(err.Error(), "yaml: "), syntaxHint(text))
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 			continue
 		case found:
@@ -96,7 +97,8 @@ func (p *parser) parseMapping(mapping *yaml.Node) error {
 		case set == nil && slices.Contains(p.knownRules, key.Value):
 			return p.errorAt(key, "%s is a rule, not a key; to turn it off, write \"skip: [%[1]s]\"", key.Value)
 		case set == nil:
-			return p.errorAt(key, "unknown key %q; %s", key.Value, suggest.Hint(key.Value, slices.Sorted(maps.Keys(settings))))
+			return p.errorAt(key, "unknown key %q; %s", key.Value,
+				suggest.Hint(key.Value, slices.Sorted(maps.Keys(settings))))
 		case lines[key.Value] != 0:
 			return p.errorAt(key, "%s is already set on line %d; keep one of them", key.Value, lines[key.Value])
 		}

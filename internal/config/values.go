@@ -49,7 +49,8 @@ func commaSeparated(text string) []string {
 
 func checkVersion(text string) error {
 	if text != configVersion {
-		return fmt.Errorf("version %q is unknown: this fixlife reads version %s; correct it, or upgrade fixlife", text, configVersion)
+		return fmt.Errorf("version %q is unknown: this fixlife reads version %s; correct it, or upgrade fixlife",
+			text, configVersion)
 	}
 	return nil
 }
@@ -109,7 +110,8 @@ func excludePattern(text string) (string, error) {
 	case text == "":
 		return "", errors.New("an empty pattern; remove it")
 	case strings.Contains(text, `\`):
-		return "", fmt.Errorf("%s has a backslash; patterns are globs with forward slashes, such as pkg/**/mock_*.go", text)
+		return "",
+			fmt.Errorf("%s has a backslash; patterns are globs with forward slashes, such as pkg/**/mock_*.go", text)
 	case strings.HasPrefix(text, "!"):
 		return "", fmt.Errorf("%s is negated, which exclude does not support; list what to leave out instead", text)
 	case strings.HasPrefix(text, "^"), strings.HasSuffix(text, "$"):
@@ -134,7 +136,9 @@ func functionName(text string) (string, error) {
 	slash := strings.LastIndex(name, "/") + 1
 	element, member, _ := strings.Cut(name[slash:], ".")
 	if element == "" || !token.IsIdentifier(member[strings.LastIndex(member, ".")+1:]) {
-		return "", fmt.Errorf("%q is not a function's full name, such as example.com/app/log.Die or example.com/app/store.Client.Watch", text)
+		return "",
+			fmt.Errorf("%q is not a function's full name, such as example.com/app/log.Die or example.com/app/store.Client.Watch",
+				text)
 	}
 	return index.Unversioned(name[:slash]+element) + "." + member, nil
 }

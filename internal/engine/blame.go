@@ -35,7 +35,8 @@ func (r *run) blame(list []*proposal, failure error) map[*proposal]error {
 	blamed, excerpter := map[*proposal]error{}, edit.NewExcerpter()
 	for _, p := range list {
 		// Where many share a long declaration, halving the batch is cheaper.
-		if path := p.sites[0].Path; r.ctx.Err() == nil && excerpter.Rendered[path] <= suggestionRenders*len(r.snapshot.Text(path)) {
+		if path := p.sites[0].Path; r.ctx.Err() == nil &&
+			excerpter.Rendered[path] <= suggestionRenders*len(r.snapshot.Text(path)) {
 			if _, err := renderAlone(excerpter, p); err != nil {
 				blamed[p] = err
 			}
@@ -81,7 +82,8 @@ func (r *run) blameTypeErrors(list []*proposal, broken *brokenStepError) map[*pr
 			}
 		}
 		// Where several edit the line, the error may come of their meeting.
-		if suspects = slices.Compact(suspects); len(suspects) == 1 && len(editors[clues[0]]) < 2 && blamed[suspects[0]] == nil {
+		if suspects = slices.Compact(suspects); len(suspects) == 1 &&
+			len(editors[clues[0]]) < 2 && blamed[suspects[0]] == nil {
 			blamed[suspects[0]] = broken.describeBreak(added)
 		}
 	}

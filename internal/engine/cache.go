@@ -33,7 +33,8 @@ func (r *run) planOrRecall(store *cache.Cache) *outcome {
 
 // repeatable reports whether key stands for the answers of the request's functions too.
 func (r *Request) repeatable() bool {
-	return r.Review == nil && r.Goroutines == nil && (r.FilterKey != "" || r.Exclude == nil && r.ExcludeRule == nil && r.Keep == nil)
+	return r.Review == nil && r.Goroutines == nil &&
+		(r.FilterKey != "" || r.Exclude == nil && r.ExcludeRule == nil && r.Keep == nil)
 }
 
 // key covers every field that is not known to leave a workspace's outcome alone, so a new field cannot be forgotten.

@@ -60,14 +60,16 @@ func (c *candidates) needsTypes(path string) bool {
 }
 
 func (c *candidates) some(path string, text []byte) bool {
-	return directive.MayHold(text) || slices.ContainsFunc(c.request.Rules, func(r *rule.Rule) bool { return c.holds(r, path, text) })
+	return directive.MayHold(text) ||
+		slices.ContainsFunc(c.request.Rules, func(r *rule.Rule) bool { return c.holds(r, path, text) })
 }
 
 func (c *candidates) holds(r *rule.Rule, path string, text []byte) bool {
 	if c.request.excludesRule(r.Name, path) {
 		return false
 	}
-	if len(text) == 0 || r.BelowGo != "" && version.Compare(c.moduleVersion(filepath.Dir(path)), r.BelowGo) >= 0 && !setsOwnVersion(text) {
+	if len(text) == 0 || r.BelowGo != "" && version.Compare(c.moduleVersion(filepath.Dir(path)),
+		r.BelowGo) >= 0 && !setsOwnVersion(text) {
 		return false
 	}
 	key := candidacy{r, &text[0]}

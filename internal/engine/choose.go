@@ -43,7 +43,9 @@ func (r *run) takeFixes(sites []*site) *step {
 		taken, next := r.admitMost(batch)
 		if approved := r.approved(taken, len(waiting)); len(approved) < len(taken) {
 			// Those that clashed with a declined fix get their turn.
-			waiting = append(slices.DeleteFunc(batch, func(p *proposal) bool { return slices.Contains(taken, p) || p.sites[0].Status == Manual }), waiting...)
+			waiting = append(slices.DeleteFunc(batch, func(p *proposal) bool {
+				return slices.Contains(taken, p) || p.sites[0].Status == Manual
+			}), waiting...)
 			taken, next = r.admit(nil, nil, approved)
 		}
 		if next != nil {
@@ -82,7 +84,8 @@ func (r *run) obstacle(p *proposal) string {
 		case file.Generated:
 			return fmt.Sprintf("the fix would edit %s, which is generated; change its generator", name)
 		case r.snapshot.Abridged(file.Path):
-			return fmt.Sprintf("the fix would edit %s, which is too large to edit; move its data tables to a file of their own", name)
+			return fmt.Sprintf("the fix would edit %s, which is too large to edit; move its data tables to a file of their own",
+				name)
 		case r.excludes(file.Path):
 			return fmt.Sprintf("the fix would edit %s, which the config excludes", name)
 		case unwritable != "":
@@ -98,7 +101,8 @@ func (r *run) obstacle(p *proposal) string {
 	for _, n := range nodes {
 		if pkg := r.snapshot.FileAt(n.Pos()).Pkg; len(pkg.Errors) > 0 {
 			if id := pkg.Unresolved(n); id != nil {
-				return fmt.Sprintf("the type of %s is unknown, so the fix cannot be checked; correct the package's errors first", id.Name)
+				return fmt.Sprintf("the type of %s is unknown, so the fix cannot be checked; correct the package's errors first",
+					id.Name)
 			}
 		}
 	}
@@ -121,7 +125,8 @@ func (r *run) compatible(list []*proposal) (batch, rest []*proposal) {
 		if slices.ContainsFunc(spans, func(span edit.Span) bool {
 			decl := r.declarationAt(span.Pos)
 			i := after(taken[decl], span.Pos)
-			return owners[decl] != "" && owners[decl] != p.sites[0].Rule || i < len(taken[decl]) && taken[decl][i].Pos <= span.End
+			return owners[decl] != "" && owners[decl] != p.sites[0].Rule ||
+				i < len(taken[decl]) && taken[decl][i].Pos <= span.End
 		}) {
 			rest = append(rest, p)
 			continue

@@ -24,7 +24,9 @@ type site struct {
 // match runs the rules over the files, and returns their findings rule by rule.
 // It starts again whenever they asked about code that the snapshot had only in outline.
 func (r *run) match(paths []string) []*site {
-	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !r.candidates.some(path, r.snapshot.Text(path)) })
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !r.candidates.some(path, r.snapshot.Text(path))
+	})
 	for before := r.result; ; r.result = before {
 		sites := r.matchOnce(paths)
 		wider := r.snapshot.Widened()
@@ -54,7 +56,8 @@ func (r *run) matchOnce(paths []string) []*site {
 // holdsSpecs reports whether a file is test code for Ginkgo, whose end-to-end suites often lack the _test.go suffix.
 func holdsSpecs(file *source.File) bool {
 	return slices.ContainsFunc(file.Syntax.Imports, func(spec *ast.ImportSpec) bool {
-		return strings.HasPrefix(spec.Path.Value, `"github.com/onsi/ginkgo`) || strings.HasPrefix(spec.Path.Value, `"github.com/onsi/gomega`)
+		return strings.HasPrefix(spec.Path.Value, `"github.com/onsi/ginkgo`) ||
+			strings.HasPrefix(spec.Path.Value, `"github.com/onsi/gomega`)
 	})
 }
 
@@ -73,7 +76,10 @@ func (r *run) matchFile(analysis *refactor.Analysis, file *source.File) []*site 
 		}
 		if err != nil {
 			at := r.snapshot.FileSet().PositionFor(analysis.Visiting, false)
-			r.problem(Problem{Package: r.snapshot.PackageOf(file.Path), Path: at.Filename, Line: at.Line, Column: at.Column, Message: err.Error()})
+			r.problem(Problem{
+				Package: r.snapshot.PackageOf(file.Path), Path: at.Filename, Line: at.Line,
+				Column: at.Column, Message: err.Error(),
+			})
 			complete = false
 		}
 		for _, f := range Unsilenced(each.Name, findings, directives, used) {
@@ -90,7 +96,8 @@ func (r *run) matchFile(analysis *refactor.Analysis, file *source.File) []*site 
 	}
 	for _, d := range directives {
 		if message, advice := r.judge(d, file.Path, used[d] || !complete); message != "" {
-			finding := Finding{Place: placeOf(analysis, d.Comment), Rule: DirectiveRule, Message: message, Status: Manual, Reason: advice}
+			finding := Finding{Place: placeOf(analysis,
+				d.Comment), Rule: DirectiveRule, Message: message, Status: Manual, Reason: advice}
 			sites = append(sites, &site{Finding: finding, node: d.Comment})
 		}
 	}
@@ -99,7 +106,9 @@ func (r *run) matchFile(analysis *refactor.Analysis, file *source.File) []*site 
 
 // Unsilenced drops the findings that a directive covers, and notes those directives in used.
 // A finding that shares its fix with a dropped one becomes manual.
-func Unsilenced(name string, findings []rule.Finding, directives []*directive.Directive, used map[*directive.Directive]bool) []rule.Finding {
+func Unsilenced(
+	name string, findings []rule.Finding, directives []*directive.Directive, used map[*directive.Directive]bool,
+) []rule.Finding {
 	withheld := map[*rule.Fix]bool{}
 	findings = slices.DeleteFunc(findings, func(f rule.Finding) (silenced bool) {
 		for _, d := range directives {
@@ -128,10 +137,12 @@ func (r *run) judge(d *directive.Directive, path string, needed bool) (message, 
 	}
 	for _, name := range d.Rules {
 		if !slices.Contains(r.KnownRules, name) {
-			return fmt.Sprintf("the directive names the unknown rule %q", name), "choose from " + strings.Join(r.KnownRules, ", ")
+			return fmt.Sprintf("the directive names the unknown rule %q", name),
+				"choose from " + strings.Join(r.KnownRules, ", ")
 		}
 		// A rule that is off might have needed it.
-		needed = needed || r.excludesRule(name, path) || !slices.ContainsFunc(r.Rules, func(each *rule.Rule) bool { return each.Name == name })
+		needed = needed || r.excludesRule(name, path) ||
+			!slices.ContainsFunc(r.Rules, func(each *rule.Rule) bool { return each.Name == name })
 	}
 	switch {
 	case d.Reason == "":

@@ -60,7 +60,8 @@ func (o originals) place(p Place) Place {
 	origin := file.origins[min(p.Line, len(file.origins))-1]
 	p.EndLine, p.Line = min(origin+p.EndLine-p.Line, len(file.lines)), origin
 	if source := strings.TrimRight(file.lines[origin-1], "\r\n"); source != p.Source {
-		p.Source, p.Column, p.EndLine, p.EndColumn = source, len(source)-len(strings.TrimLeft(source, " \t"))+1, origin, len(source)+1
+		p.Source, p.Column, p.EndLine, p.EndColumn = source, len(source)-len(strings.TrimLeft(source, " \t"))+
+			1, origin, len(source)+1
 	}
 	return p
 }

@@ -28,14 +28,16 @@ func (r *run) giveUp(sites []*site, halfway map[string]int) (settling bool) {
 	settling = true
 	for _, path := range slices.Sorted(maps.Keys(waiting)) {
 		if waiting[path] < halfway[path] {
-			r.warn(path, fmt.Sprintf("its fixes need more than the limit of %d rounds; run apply again for the rest", maxRounds))
+			r.warn(path,
+				fmt.Sprintf("its fixes need more than the limit of %d rounds; run apply again for the rest", maxRounds))
 			continue
 		}
 		settling = false
 		r.problem(Problem{Path: path, Message: fmt.Sprintf("fixes still led to new findings after %d rounds, "+
 			"so none is made in this module; please report this, and exclude the file meanwhile", maxRounds)})
 	}
-	late := fmt.Sprintf("the fix waits for others beyond the limit of %d rounds; run apply again once those are made", maxRounds)
+	late := fmt.Sprintf("the fix waits for others beyond the limit of %d rounds; run apply again once those are made",
+		maxRounds)
 	for _, p := range proposals(sites) {
 		p.refuse(cmp.Or(p.sites[0].entry.refusal, late))
 	}

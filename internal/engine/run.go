@@ -32,7 +32,8 @@ func newRun(ctx context.Context, request *Request, candidates *candidates, snaps
 	r.result.Analysed = len(r.paths)
 	for _, path := range slices.DeleteFunc(leftOut, unreported) {
 		if err := snapshot.CheckImportPath(path); err != nil {
-			r.warn(filepath.Dir(path), fmt.Sprintf("this folder is not checked, as the go command refuses it (%v); rename it", err))
+			r.warn(filepath.Dir(path),
+				fmt.Sprintf("this folder is not checked, as the go command refuses it (%v); rename it", err))
 		} else {
 			r.result.LeftOut = append(r.result.LeftOut, path)
 		}
@@ -67,7 +68,8 @@ func (r *run) plan() *outcome {
 			break
 		}
 		r.snapshot = step.snapshot
-		// A new parameter can give a context to other code of its package. Code further off that wanted one has a finding.
+		// A new parameter can give a context to other code of its package. Code further off
+		// that wanted one has a finding.
 		changedDirs := map[string]bool{}
 		for path := range step.texts {
 			changedDirs[filepath.Dir(path)] = step.declarationsChanged
@@ -77,7 +79,8 @@ func (r *run) plan() *outcome {
 		})
 	}
 	for _, path := range r.snapshot.Edited() {
-		r.result.Edits = append(r.result.Edits, Edit{Path: path, Before: r.snapshot.Original(path), After: r.snapshot.Text(path)})
+		r.result.Edits = append(r.result.Edits,
+			Edit{Path: path, Before: r.snapshot.Original(path), After: r.snapshot.Text(path)})
 	}
 	return r.ledger.outcome(r.result)
 }
@@ -103,7 +106,10 @@ func (r *run) reportErrors() {
 	for _, pkg := range packages {
 		if errs := r.errorsIn(pkg, withTests[pkg]); len(errs) > 0 {
 			at := errs[0].Position
-			r.problem(Problem{Package: pkg, Path: at.Filename, Line: at.Line, Column: at.Column, Message: errs[0].Message, Tolerated: r.AllowErrors})
+			r.problem(Problem{
+				Package: pkg, Path: at.Filename, Line: at.Line, Column: at.Column,
+				Message: errs[0].Message, Tolerated: r.AllowErrors,
+			})
 		}
 	}
 }

@@ -76,7 +76,9 @@ func (s *Session) match(ctx context.Context, request *Request, path string, buff
 	}
 	texts := maps.Clone(w.saved)
 	maps.Copy(texts, buffers)
-	r := &run{Request: request, ctx: ctx, candidates: candidates, snapshot: w.snapshot.Overlaid(texts), paths: []string{path}}
+	r := &run{
+		Request: request, ctx: ctx, candidates: candidates, snapshot: w.snapshot.Overlaid(texts), paths: []string{path},
+	}
 	r.reportErrors()
 	sites := r.match(r.paths)
 	// This one has checked what the rules ask about, and no fix is in it yet.

@@ -25,7 +25,8 @@ func (r *run) suggest(list []*proposal) {
 			return
 		}
 		if excerpter.Rendered[path] > suggestionBytes+suggestionRenders*len(r.snapshot.Text(path)) {
-			r.warn(path, `too many findings share a declaration for each to carry its fix; "fixlife apply" makes them all`)
+			r.warn(path,
+				`too many findings share a declaration for each to carry its fix; "fixlife apply" makes them all`)
 			continue
 		}
 		// verify refuses a fix that cannot be rendered.

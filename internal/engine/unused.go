@@ -22,7 +22,8 @@ func (r *run) isUnusedContext(err source.Error) bool {
 	}
 	for _, file := range r.snapshot.Files([]string{err.Position.Filename}) {
 		for id, obj := range file.Pkg.Info.Defs {
-			if v, ok := obj.(*types.Var); ok && id.Name == name && r.snapshot.FileSet().Position(id.Pos()) == err.Position {
+			if v, ok := obj.(*types.Var); ok && id.Name == name &&
+				r.snapshot.FileSet().Position(id.Pos()) == err.Position {
 				return index.IsContext(v.Type())
 			}
 		}

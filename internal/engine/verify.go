@@ -49,7 +49,9 @@ func (r *run) verify(list []*proposal) (*step, error) {
 		changed := changedDeclarations(before[i], after[i])
 		next.declarationsChanged = next.declarationsChanged || len(changed) > 0
 		withTests[pkg] = withTests[pkg] || isTest(path) || len(changed) > 0
-		if exported := slices.DeleteFunc(changed, func(name string) bool { return !token.IsExported(name) }); len(exported) > 0 {
+		if exported := slices.DeleteFunc(changed, func(name string) bool {
+			return !token.IsExported(name)
+		}); len(exported) > 0 {
 			for dependent, tests := range next.snapshot.Dependents(pkg, exported) {
 				withTests[dependent] = withTests[dependent] || tests
 			}

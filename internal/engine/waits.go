@@ -32,7 +32,8 @@ type Wait struct {
 	// Started says that they were started for Function or Library, by Creator if that is set.
 	Started bool
 	Creator Function
-	// Operation is what Function is doing between Line and EndLine: the name that it calls, Sends, Receives, or "" for anything.
+	// Operation is what Function is doing between Line and EndLine: the name that it calls, Sends,
+	// Receives, or "" for anything.
 	Operation     string
 	Line, EndLine int
 }
@@ -63,7 +64,8 @@ func waitsOf(a *refactor.Analysis, strands rule.Strands, f rule.Finding) (waits 
 	for _, starter := range starters {
 		for _, start := range a.StartedBy(starter) {
 			waits = append(waits, Wait{
-				Function: functionOf(a, start.Runs), Library: start.Library, Started: true, Creator: functionOf(a, start.Creator),
+				Function: functionOf(a, start.Runs), Library: start.Library, Started: true,
+				Creator: functionOf(a, start.Creator),
 			})
 		}
 	}

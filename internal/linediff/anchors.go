@@ -6,17 +6,20 @@ import (
 	"github.com/sergi/go-diff/diffmatchpatch"
 )
 
-// maxUnanchored is the length of two sequences up to which go-diff's cost, their length times their distance, does not matter.
+// maxUnanchored is the length of two sequences up to which go-diff's cost, their length times
+// their distance, does not matter.
 const maxUnanchored = 2000
 
-// Runes compares two sequences of symbols. It first cuts long ones at the symbols that each has once, as patience diff does.
+// Runes compares two sequences of symbols. It first cuts long ones at the symbols that each has
+// once, as patience diff does.
 func Runes(from, to []rune) (runs []diffmatchpatch.Diff) {
 	differ := diffmatchpatch.New()
 	differ.DiffTimeout = 0 // a timeout would make the result vary between runs
 	var done anchor
 	for _, cut := range append(anchors(from, to), anchor{len(from), len(to)}) {
 		// go-diff appends to its arguments.
-		runs = append(runs, differ.DiffMainRunes(slices.Clip(from[done.from:cut.from]), slices.Clip(to[done.to:cut.to]), false)...)
+		runs = append(runs, differ.DiffMainRunes(slices.Clip(from[done.from:cut.from]),
+			slices.Clip(to[done.to:cut.to]), false)...)
 		done = cut
 	}
 	return runs

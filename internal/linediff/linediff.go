@@ -19,7 +19,9 @@ type Line struct {
 // Lines returns the lines of both texts, in the order of a unified diff.
 func Lines(before, after []byte) []Line {
 	old, next := string(before), string(after)
-	runs := []diffmatchpatch.Diff{{Type: diffmatchpatch.DiffDelete, Text: old}, {Type: diffmatchpatch.DiffInsert, Text: next}}
+	runs := []diffmatchpatch.Diff{
+		{Type: diffmatchpatch.DiffDelete, Text: old}, {Type: diffmatchpatch.DiffInsert, Text: next},
+	}
 	if strings.Count(old, "\n")+strings.Count(next, "\n") < maxDistinctLines {
 		differ := diffmatchpatch.New()
 		from, to, table := differ.DiffLinesToRunes(old, next)

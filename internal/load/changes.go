@@ -33,7 +33,8 @@ func (s *Snapshot) CheckUnchanged(edited []string) error {
 	}
 	for _, path := range slices.Sorted(maps.Keys(changed)) {
 		imports := changed[path].Header().Imports
-		if dirs[filepath.Dir(path)] || slices.ContainsFunc(imports, func(imported string) bool { return importPaths[imported] }) {
+		if dirs[filepath.Dir(path)] ||
+			slices.ContainsFunc(imports, func(imported string) bool { return importPaths[imported] }) {
 			return fmt.Errorf("%s changed while fixlife was running; run again", path)
 		}
 	}

@@ -132,7 +132,8 @@ func (s *Snapshot) config(u *unit, onError func(error)) *types.Config {
 
 func (s *Snapshot) recordError(pkg *source.Package, err error) {
 	if typeErr, ok := errors.AsType[types.Error](err); ok && !strings.HasPrefix(typeErr.Msg, "\t") {
-		pkg.Errors = append(pkg.Errors, source.Error{Position: s.fset.PositionFor(typeErr.Pos, false), Message: typeErr.Msg})
+		pkg.Errors = append(pkg.Errors,
+			source.Error{Position: s.fset.PositionFor(typeErr.Pos, false), Message: typeErr.Msg})
 	}
 }
 
@@ -144,7 +145,8 @@ func (s *Snapshot) reportUnresolved(pkg *source.Package) {
 			if id := pkg.Unresolved(decl); id != nil {
 				pkg.Errors = append(pkg.Errors, source.Error{
 					Position: s.fset.PositionFor(id.Pos(), false),
-					Message:  fmt.Sprintf("the type of %s is unknown, because a package that it comes from has errors", id.Name),
+					Message: fmt.Sprintf("the type of %s is unknown, because a package that it comes from has errors",
+						id.Name),
 				})
 				return
 			}

@@ -98,7 +98,8 @@ func (s *Snapshot) prepare(u *unit, names []string) needs {
 	return s.take(u, names)
 }
 
-// checkPending checks what is waiting in the roots and below them: each package after its imports, and otherwise in parallel.
+// checkPending checks what is waiting in the roots and below them: each package after its
+// imports, and otherwise in parallel.
 func (s *Snapshot) checkPending(roots needs) {
 	var group sync.WaitGroup
 	// finished is nil for a unit with nothing to wait for.
@@ -177,7 +178,8 @@ func (s *Snapshot) compute(u *unit, work func()) {
 		// No caller could recover, as this is a goroutine of its own.
 		if cause := recover(); cause != nil {
 			if u.unsound = true; u.pkg != nil {
-				u.pkg.Errors = append(u.pkg.Errors, source.Error{Message: fmt.Sprintf("the type checker crashed (%v); please report this", cause)})
+				u.pkg.Errors = append(u.pkg.Errors,
+					source.Error{Message: fmt.Sprintf("the type checker crashed (%v); please report this", cause)})
 			}
 		}
 	}()
@@ -199,7 +201,8 @@ func (s *Snapshot) resolve(u *unit, path string, forTests bool) *unit {
 	}
 	imported = s.units[u.Imports[path]]
 	// A test or a fix may import more. go/packages has cut any cycle; do not close it again.
-	if other := s.unlisted(u, path); imported == nil && other != nil && u.Main && (forTests || !s.dependsOn(other.Node, u.Node)) {
+	if other := s.unlisted(u, path); imported == nil && other != nil && u.Main &&
+		(forTests || !s.dependsOn(other.Node, u.Node)) {
 		imported = other
 	}
 	if u.imports[path] = imported; imported != nil && !forTests {

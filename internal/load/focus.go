@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// focusShare is the part of the main modules' files, as one in so many, from which on a focus costs more than it saves.
+	// focusShare is the part of the main modules' files, as one in so many, from which on a
+	// focus costs more than it saves.
 	focusShare = 2
 	// maxWidenings bounds how often a question is asked again.
 	maxWidenings = 10
@@ -52,7 +53,8 @@ func (s *Snapshot) Widened() *Snapshot {
 	return s.withoutOutlines(slices.Collect(maps.Values(s.nodes)))
 }
 
-// InFull checks packages of the main modules in full. It returns s, or a snapshot of the same text if s has outlines in their way.
+// InFull checks packages of the main modules in full. It returns s, or a snapshot of the same text if
+// s has outlines in their way.
 func (s *Snapshot) InFull(importPaths ...string) *Snapshot {
 	packages := make([]*golist.Node, len(importPaths))
 	for i, path := range importPaths {
@@ -68,7 +70,8 @@ func (s *Snapshot) InFull(importPaths ...string) *Snapshot {
 	}
 }
 
-// recheckInFull wants a package in full because its outline gave an error. Only that check tells whether the error is real.
+// recheckInFull wants a package in full because its outline gave an error. Only that check
+// tells whether the error is real.
 func (s *Snapshot) recheckInFull(n *golist.Node) {
 	if s.missed = true; !slices.Contains(s.faulty, n) {
 		s.want(n)
@@ -78,7 +81,9 @@ func (s *Snapshot) recheckInFull(n *golist.Node) {
 
 // withoutOutlines renews those of the packages that are wanted in full but have their outlines checked.
 func (s *Snapshot) withoutOutlines(packages []*golist.Node) *Snapshot {
-	outlined := slices.DeleteFunc(slices.Clone(packages), func(n *golist.Node) bool { return !s.wantedInFull(n) || s.units[n.Path].partial == nil })
+	outlined := slices.DeleteFunc(slices.Clone(packages), func(n *golist.Node) bool {
+		return !s.wantedInFull(n) || s.units[n.Path].partial == nil
+	})
 	if len(outlined) == 0 {
 		return s
 	}

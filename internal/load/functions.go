@@ -28,7 +28,8 @@ func (s *Snapshot) Declares(name string, spell func(importPath string) string) b
 		}
 		return slices.ContainsFunc(paths, func(path string) bool {
 			// What parses is enough: a syntax error is reported elsewhere.
-			file, _ := parser.ParseFile(token.NewFileSet(), path, s.skeletonOf(n, path).Bytes, parser.SkipObjectResolution)
+			file, _ := parser.ParseFile(token.NewFileSet(), path,
+				s.skeletonOf(n, path).Bytes, parser.SkipObjectResolution)
 			return slices.Contains(outline.CallableNames(file), member)
 		})
 	})

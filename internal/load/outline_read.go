@@ -46,7 +46,9 @@ func (b *build) readOutline(n *golist.Node) *outline.Outline {
 			file, err = parser.ParseFile(fset, path, t.Bytes, parser.SkipObjectResolution)
 			broken = broken || err != nil || t.ReadErr != nil
 			// The nodes of a bad file may reach past its end.
-			file.Decls = slices.DeleteFunc(file.Decls, func(d ast.Decl) bool { return d.End() > file.FileEnd || d.End() < d.Pos() })
+			file.Decls = slices.DeleteFunc(file.Decls, func(d ast.Decl) bool {
+				return d.End() > file.FileEnd || d.End() < d.Pos()
+			})
 		}
 		files, texts = append(files, file), append(texts, t.Bytes)
 	}

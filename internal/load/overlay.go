@@ -18,7 +18,9 @@ func (s *Snapshot) Overlaid(texts map[string][]byte) *Snapshot {
 		changes[path] = s.texts[path].Bytes
 	}
 	maps.Copy(changes, texts)
-	maps.DeleteFunc(changes, func(path string, text []byte) bool { return !s.Builds(path) || bytes.Equal(text, s.Text(path)) })
+	maps.DeleteFunc(changes, func(path string, text []byte) bool {
+		return !s.Builds(path) || bytes.Equal(text, s.Text(path))
+	})
 	next := s
 	if s.widenings = 0; len(changes) > 0 {
 		next = s.With(changes)
@@ -41,7 +43,8 @@ func (s *Snapshot) forgetOtherVersions() {
 	}
 	var unused []*token.File
 	for file := range s.fset.Iterate {
-		if start, path := token.Pos(file.Base()), file.Name(); s.Builds(path) && !inUse[start] && s.text(path).Start() != start {
+		if start, path := token.Pos(file.Base()), file.Name(); s.Builds(path) && !inUse[start] &&
+			s.text(path).Start() != start {
 			unused = append(unused, file)
 		}
 	}

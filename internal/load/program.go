@@ -50,7 +50,8 @@ func (s *Snapshot) Import(from *source.Package, path string) *types.Package {
 		return m.Path == importer.Module && m.Requires[u.Module] == layout.RequiredDirectly
 	}
 	sameModule := func(n *golist.Node) bool { return n.Module == importer.Module }
-	if u.Module != "" && !sameModule(u.Node) && !slices.ContainsFunc(s.Modules, direct) && !slices.ContainsFunc(s.importers[path], sameModule) {
+	if u.Module != "" && !sameModule(u.Node) && !slices.ContainsFunc(s.Modules, direct) &&
+		!slices.ContainsFunc(s.importers[path], sameModule) {
 		return nil
 	}
 	if s.supply(needs{u: {everything}}); u.unsound {

@@ -15,7 +15,9 @@ import (
 )
 
 func (w *Workspace) listRequest() golist.Request {
-	return golist.Request{Target: w.Target, Env: w.env, Tags: w.options.Tags, TestImports: w.testImports(), Unlistable: w.Unlistable}
+	return golist.Request{
+		Target: w.Target, Env: w.env, Tags: w.options.Tags, TestImports: w.testImports(), Unlistable: w.Unlistable,
+	}
 }
 
 // testImports lists what the build's tests import, with Options.Imports.
@@ -39,7 +41,8 @@ func (w *Workspace) testImports() []string {
 	return slices.DeleteFunc(slices.Compact(imports), func(imported string) bool { return !isListable(imported) })
 }
 
-// isListable reports whether go list takes an import path for one package. A word such as "all" would be read as a pattern.
+// isListable reports whether go list takes an import path for one package. A word such as "all"
+// would be read as a pattern.
 func isListable(importPath string) bool {
 	return gomodule.CheckImportPath(importPath) == nil && !strings.Contains(importPath, "...") &&
 		!slices.Contains([]string{"C", "all", "std", "cmd", "tool", "work"}, importPath)

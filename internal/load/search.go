@@ -31,7 +31,10 @@ type searchTables struct {
 }
 
 func (b *build) newSearchTables() searchTables {
-	t := searchTables{inDir: map[string]fileSet{}, alsoImportedBy: map[string]fileSet{}, viewers: map[*golist.Node]fileSet{}, scanned: map[scan]bool{}}
+	t := searchTables{
+		inDir: map[string]fileSet{}, alsoImportedBy: map[string]fileSet{},
+		viewers: map[*golist.Node]fileSet{}, scanned: map[scan]bool{},
+	}
 	for i, path := range b.paths {
 		file, dir := int32(i), filepath.Dir(path)
 		t.allFiles, t.inDir[dir] = append(t.allFiles, file), append(t.inDir[dir], file)
@@ -94,7 +97,8 @@ func (b *build) viewersOf(home *golist.Node) fileSet {
 		_, dirs := b.dependentsInAnyBuild(home)
 		for dir := range dirs {
 			for _, i := range b.inDir[dir] {
-				if owner := b.owners[b.paths[i]]; owner == nil || layout.IsTestFile(b.paths[i]) || b.transitiveImporters(home)[owner] {
+				if owner := b.owners[b.paths[i]]; owner == nil || layout.IsTestFile(b.paths[i]) ||
+					b.transitiveImporters(home)[owner] {
 					files = append(files, i)
 				}
 			}
@@ -105,8 +109,8 @@ func (b *build) viewersOf(home *golist.Node) fileSet {
 	return b.viewers[home]
 }
 
-// dependentsInAnyBuild returns the import paths that lead to the packages, and the folders that hold one or an importer of one.
-// Unlike the graph, it counts tests, other modules and files that build constraints leave out.
+// dependentsInAnyBuild returns the import paths that lead to the packages, and the folders that hold one or an importer
+// of one. Unlike the graph, it counts tests, other modules and files that build constraints leave out.
 func (b *build) dependentsInAnyBuild(packages ...*golist.Node) (importPaths, dirs map[string]bool) {
 	var starts []string
 	for _, n := range packages {

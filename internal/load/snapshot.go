@@ -55,7 +55,8 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 		build: &build{
 			Workspace: w, graph: g, ctx: ctx, fset: token.NewFileSet(), slots: make(chan struct{}, runtime.GOMAXPROCS(0)),
 			nodes: map[string]*golist.Node{}, owners: map[string]*golist.Node{}, testPaths: map[string][]string{},
-			importers: map[string][]*golist.Node{}, dependents: map[*golist.Node]map[*golist.Node]bool{}, focus: focus{wanted: map[*golist.Node]bool{}},
+			importers: map[string][]*golist.Node{}, dependents: map[*golist.Node]map[*golist.Node]bool{},
+			focus: focus{wanted: map[*golist.Node]bool{}},
 		},
 		edited: map[string]*gofile.File{},
 		units:  map[string]*unit{},
@@ -77,7 +78,9 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 		}
 	}
 	// A dependency may import a main module in turn.
-	for n := range reach(slices.Collect(maps.Values(byDir)), func(n *golist.Node) []*golist.Node { return s.importers[n.Path] }) {
+	for n := range reach(slices.Collect(maps.Values(byDir)), func(n *golist.Node) []*golist.Node {
+		return s.importers[n.Path]
+	}) {
 		for _, path := range n.Paths() {
 			w.include(path, layout.InOtherModule)
 		}
@@ -85,7 +88,8 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 	slices.Sort(w.paths)
 	for _, path := range w.paths {
 		n := byDir[filepath.Dir(path)]
-		if n != nil && layout.IsTestFile(path) && w.Origins[path] == layout.InPattern && !slices.Contains(n.Ignored, filepath.Base(path)) {
+		if n != nil && layout.IsTestFile(path) && w.Origins[path] == layout.InPattern &&
+			!slices.Contains(n.Ignored, filepath.Base(path)) {
 			s.owners[path], s.testPaths[n.Path] = n, append(s.testPaths[n.Path], path)
 		}
 	}
@@ -178,7 +182,9 @@ func (s *Snapshot) Abridged(path string) bool { return s.text(path).Abridged() }
 
 // Edited lists the files that With has changed.
 func (s *Snapshot) Edited() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.edited)), func(path string) bool { return s.edited[path] == s.overlay[path] })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.edited)), func(path string) bool {
+		return s.edited[path] == s.overlay[path]
+	})
 }
 
 // Original returns a file's bytes as they were read.

@@ -70,7 +70,9 @@ func (s *Snapshot) filesWith(name string, among fileSet, tests bool) (paths []st
 		return paths
 	}
 	s.indexWords()
-	found := slices.DeleteFunc(intersect(s.words.filesWith(name), among), func(i int32) bool { return s.edited[s.paths[i]] != nil })
+	found := slices.DeleteFunc(intersect(s.words.filesWith(name), among), func(i int32) bool {
+		return s.edited[s.paths[i]] != nil
+	})
 	found = append(found, intersect(s.editedWords.filesWith(name), among)...)
 	slices.Sort(found)
 	for _, i := range slices.DeleteFunc(found, leftOut) {

@@ -30,9 +30,14 @@ type offer struct {
 	actions  []protocol.CommandOrCodeAction
 }
 
-func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionParams) ([]protocol.CommandOrCodeAction, error) {
+func (s *server) CodeAction(
+	ctx context.Context, params *protocol.CodeActionParams,
+) ([]protocol.CommandOrCodeAction, error) {
 	s.mu.Lock()
-	o := &offer{server: s, view: s.view(), document: s.documents[params.TextDocument.URI], actions: []protocol.CommandOrCodeAction{}}
+	o := &offer{
+		server: s, view: s.view(), document: s.documents[params.TextDocument.URI],
+		actions: []protocol.CommandOrCodeAction{},
+	}
 	s.mu.Unlock()
 	// The texts are fixed now, so later messages, such as a cancellation, need not wait.
 	jsonrpc2.Async(ctx)
@@ -102,9 +107,11 @@ func (o *offer) addFix(ctx context.Context, title string, kind protocol.CodeActi
 
 func (o *offer) addIgnore(f engine.Finding) {
 	d := o.document
-	if after, err := directive.Insert(d.text, f.Line, f.Column, f.Rule, reasonToFillIn); err == nil && f.Rule != engine.DirectiveRule {
+	if after, err := directive.Insert(d.text, f.Line, f.Column, f.Rule, reasonToFillIn); err == nil &&
+		f.Rule != engine.DirectiveRule {
 		o.add(&protocol.CodeAction{
-			Title: "Ignore " + f.Rule + " here", Kind: new(quickFix), Diagnostics: []protocol.Diagnostic{o.view.diagnostic(f, d)},
+			Title: "Ignore " + f.Rule + " here", Kind: new(quickFix),
+			Diagnostics: []protocol.Diagnostic{o.view.diagnostic(f, d)},
 		}, []engine.Edit{{Path: d.path, Before: d.text, After: after}})
 	}
 }

@@ -48,7 +48,8 @@ func (s *server) analyse(ctx context.Context, published map[uri.URI]publication)
 	for closed := range published {
 		if open[closed] == nil {
 			delete(published, closed)
-			_ = s.client.PublishDiagnostics(ctx, &protocol.PublishDiagnosticsParams{URI: closed, Diagnostics: []protocol.Diagnostic{}})
+			_ = s.client.PublishDiagnostics(ctx,
+				&protocol.PublishDiagnosticsParams{URI: closed, Diagnostics: []protocol.Diagnostic{}})
 		}
 	}
 	if reread {
@@ -91,7 +92,9 @@ func (s *server) work(ctx context.Context, job func() error) {
 		}
 		if err != nil && ctx.Err() == nil && !s.told[err.Error()] {
 			s.told[err.Error()] = true
-			_ = s.client.ShowMessage(ctx, &protocol.ShowMessageParams{Type: protocol.MessageTypeError, Message: source + ": " + err.Error()})
+			_ = s.client.ShowMessage(ctx, &protocol.ShowMessageParams{
+				Type: protocol.MessageTypeError, Message: source + ": " + err.Error(),
+			})
 		}
 	}()
 	err = job()

@@ -53,7 +53,9 @@ func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocument
 	}
 	s.update(func() {
 		s.edits++
-		s.documents[item.URI] = document{uri: item.URI, path: physicalPath(item.URI)}.with([]byte(item.Text), item.Version, s.edits)
+		s.documents[item.URI] = document{
+			uri: item.URI, path: physicalPath(item.URI),
+		}.with([]byte(item.Text), item.Version, s.edits)
 		s.diskChanged = true
 	})
 	return nil
@@ -139,7 +141,8 @@ func (v view) uriOf(path string, near *document) uri.URI {
 		return d.uri
 	}
 	module := layout.FindUpward(filepath.Dir(near.path), "go.mod")
-	if logical := layout.FindUpward(filepath.Dir(near.uri.FsPath()), "go.mod"); logical != "" && layout.Within(module, path) {
+	if logical := layout.FindUpward(filepath.Dir(near.uri.FsPath()), "go.mod"); logical != "" &&
+		layout.Within(module, path) {
 		path = layout.Rebase(path, module, logical)
 	}
 	return uri.File(path)

@@ -58,8 +58,10 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	defer stop()
 	conn := jsonrpc2.NewConn(jsonrpc2.NewStream(pipes{io.NopCloser(in), out}), jsonrpc2.WithCodec(codec{}))
 	s := &server{
-		Options: options, client: protocol.ClientDispatcher(conn), session: engine.NewSession(ctx), told: map[string]bool{},
-		wake: make(chan struct{}, 1), exited: make(chan struct{}, 1), documents: map[uri.URI]*document{}, interrupt: func() {},
+		Options: options, client: protocol.ClientDispatcher(conn),
+		session: engine.NewSession(ctx), told: map[string]bool{},
+		wake: make(chan struct{}, 1), exited: make(chan struct{}, 1),
+		documents: map[uri.URI]*document{}, interrupt: func() {},
 	}
 	// protocol.NewServer would handle messages in any order, and so might take an older text for the newer.
 	handle := protocol.CancelHandler(protocol.ServerHandler(s, ignoreUnknown))

@@ -30,7 +30,9 @@ type Match struct {
 func Locate(p *Profile, targets []*layout.Target) (*Match, error) {
 	m := &Match{p, newCode(targets), targets}
 	m.code.chooseMain(p)
-	if len(p.Stacks) > 0 && !slices.ContainsFunc(p.Stacks, func(s Stack) bool { return len(m.own(s)) > 0 || m.code.locate(s.Creator) != nil }) {
+	if len(p.Stacks) > 0 && !slices.ContainsFunc(p.Stacks, func(s Stack) bool {
+		return len(m.own(s)) > 0 || m.code.locate(s.Creator) != nil
+	}) {
 		return nil, ErrOtherProgram
 	}
 	return m, nil
@@ -71,7 +73,8 @@ func (m *Match) own(s Stack) (frames []ownFrame) {
 	return frames
 }
 
-// operationAt names what the frame at an index is doing, as an engine.Wait does, or returns "" if the profile does not say.
+// operationAt names what the frame at an index is doing, as an engine.Wait does, or returns ""
+// if the profile does not say.
 func (s Stack) operationAt(i int) string {
 	doing := s.State
 	if i > 0 {
@@ -119,9 +122,13 @@ func (m *Match) Attribute(findings []engine.Finding) Attribution {
 	}
 	seenInOwnCode := slices.Clone(a.Behind)
 	for _, s := range foreign {
-		owners := indexesOf(findings, func(w engine.Wait) bool { return w.Library != "" && s.runs(w.Library) && m.mayHaveStarted(s, w) })
+		owners := indexesOf(findings, func(w engine.Wait) bool {
+			return w.Library != "" && s.runs(w.Library) && m.mayHaveStarted(s, w)
+		})
 		// Such a stack does not say who started it. A finding that has goroutines of its own is the likelier.
-		if likelier := slices.DeleteFunc(slices.Clone(owners), func(i int) bool { return seenInOwnCode[i] == 0 }); len(likelier) > 0 {
+		if likelier := slices.DeleteFunc(slices.Clone(owners), func(i int) bool {
+			return seenInOwnCode[i] == 0
+		}); len(likelier) > 0 {
 			owners = likelier
 		}
 		credit(s, owners)
@@ -153,9 +160,13 @@ func (m *Match) owners(s Stack, own []ownFrame, findings []engine.Finding) []int
 		return w.Started && w.Function == own[len(own)-1].Function && m.mayHaveStarted(s, w)
 	})
 	for _, frame := range own {
-		waitsHere := func(w engine.Wait) bool { return !w.Started && w.Function == frame.Function && frame.may(w.Operation) }
+		waitsHere := func(w engine.Wait) bool {
+			return !w.Started && w.Function == frame.Function && frame.may(w.Operation)
+		}
 		// A line that agrees shows that the source is the binary's, and tells apart the findings of one function.
-		here := indexesOf(findings, func(w engine.Wait) bool { return waitsHere(w) && w.Line <= frame.line && frame.line <= w.EndLine })
+		here := indexesOf(findings, func(w engine.Wait) bool {
+			return waitsHere(w) && w.Line <= frame.line && frame.line <= w.EndLine
+		})
 		if len(here) == 0 {
 			here = indexesOf(findings, waitsHere)
 		}
@@ -166,7 +177,8 @@ func (m *Match) owners(s Stack, own []ownFrame, findings []engine.Finding) []int
 }
 
 func (f ownFrame) may(operation string) bool {
-	return operation == "" || operation == f.operation || f.operation == "" && (operation == engine.Sends || operation == engine.Receives)
+	return operation == "" || operation == f.operation ||
+		f.operation == "" && (operation == engine.Sends || operation == engine.Receives)
 }
 
 // mayHaveStarted reports false if a dump shows that other code of the modules started the goroutine.

@@ -42,7 +42,8 @@ type function struct {
 
 func newCode(targets []*layout.Target) *code {
 	c := &code{
-		fset: token.NewFileSet(), files: map[string]*gofile.File{}, inDir: map[string][]string{}, named: map[string][]string{},
+		fset: token.NewFileSet(), files: map[string]*gofile.File{},
+		inDir: map[string][]string{}, named: map[string][]string{},
 		dirs: map[string]string{}, found: map[Frame]*function{},
 	}
 	for _, t := range targets {
@@ -163,7 +164,9 @@ func declaredName(decl ast.Decl) string {
 // numberedLiteral follows the compiler's numbering down from a function. It returns nil if there is no such literal.
 func numberedLiteral(fn ast.Node, numbers []int) ast.Node {
 	for _, number := range numbers {
-		inner := slices.DeleteFunc(slices.Collect(index.Own[*ast.FuncLit](fn)), func(l *ast.FuncLit) bool { return l == fn })
+		inner := slices.DeleteFunc(slices.Collect(index.Own[*ast.FuncLit](fn)), func(l *ast.FuncLit) bool {
+			return l == fn
+		})
 		if number < 1 || number > len(inner) {
 			return nil
 		}
@@ -186,7 +189,8 @@ func (c *code) distance(n ast.Node, line int) int {
 	return max(0, c.fset.PositionFor(n.Pos(), false).Line-line, line-c.fset.PositionFor(n.End(), false).Line)
 }
 
-// chooseMain sets mainDir to the main package that has most of the profile's functions of package main, and more than half.
+// chooseMain sets mainDir to the main package that has most of the profile's functions of
+// package main, and more than half.
 func (c *code) chooseMain(p *Profile) {
 	// callees maps the frames of package main to what each is calling.
 	callees := map[Frame]string{}
@@ -208,7 +212,8 @@ func (c *code) chooseMain(p *Profile) {
 		var known, closeness int
 		for frame, operation := range callees {
 			// Every program has a main, so that name alone proves nothing.
-			if fn := c.locateIn(dir, parseSymbol(frame.Function), frame); fn != nil && (fn.name != "main" || fn.mayDo(operation, frame)) {
+			if fn := c.locateIn(dir, parseSymbol(frame.Function), frame); fn != nil &&
+				(fn.name != "main" || fn.mayDo(operation, frame)) {
 				known, closeness = known+1, closeness+sharedSuffix(fn.Path, frame.File)
 			}
 		}

@@ -46,11 +46,13 @@ func (p *Profile) Total() (total int) {
 // Parse reads pprof's protobuf, its debug=1 text, or a dump. The texts may lie within a log.
 func Parse(data []byte) (*Profile, error) {
 	// The library also takes debug=1, but keeps only its addresses.
-	if parsed, err := pprof.ParseData(data); err == nil && len(parsed.SampleType) > 0 && !bytes.HasPrefix(bytes.TrimSpace(data), []byte("goroutine")) {
+	if parsed, err := pprof.ParseData(data); err == nil && len(parsed.SampleType) > 0 &&
+		!bytes.HasPrefix(bytes.TrimSpace(data), []byte("goroutine")) {
 		return fromProtobuf(parsed)
 	}
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
-		return nil, errors.New("it is compressed, and is no whole pprof profile; unpack it with gunzip, or take the profile again")
+		return nil,
+			errors.New("it is compressed, and is no whole pprof profile; unpack it with gunzip, or take the profile again")
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
@@ -63,7 +65,8 @@ func Parse(data []byte) (*Profile, error) {
 	if p, found := fromCounts(lines); found {
 		return p, nil
 	}
-	return nil, errors.New("it holds no goroutine stacks; give the output of /debug/pprof/goroutine, of SIGQUIT or a panic, or of goleak")
+	return nil,
+		errors.New("it holds no goroutine stacks; give the output of /debug/pprof/goroutine, of SIGQUIT or a panic, or of goleak")
 }
 
 func fromProtobuf(parsed *pprof.Profile) (*Profile, error) {

@@ -31,7 +31,9 @@ func parseSymbol(name string) symbol {
 	element, rest, _ := strings.Cut(name[slash:], ".")
 	// The linker escapes a dot in the path's last element.
 	pkg, _ := url.PathUnescape(name[:slash] + element)
-	s := symbol{pkg: strings.TrimSuffix(pkg, "_test"), names: strings.Split(rest, "."), wrapper: wrapperName.MatchString(name)}
+	s := symbol{
+		pkg: strings.TrimSuffix(pkg, "_test"), names: strings.Split(rest, "."), wrapper: wrapperName.MatchString(name),
+	}
 	for len(s.names) > 1 {
 		number := literalNumber.FindStringSubmatch(s.names[len(s.names)-1])
 		if number == nil {

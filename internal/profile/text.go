@@ -40,7 +40,8 @@ func logLines(text []byte) (lines []string) {
 		}
 		for _, key := range slices.Sorted(maps.Keys(record)) {
 			var value string
-			if json.Unmarshal(record[key], &value) == nil && (strings.Contains(value, "\n") || key == "log" || key == "MESSAGE") {
+			if json.Unmarshal(record[key], &value) == nil &&
+				(strings.Contains(value, "\n") || key == "log" || key == "MESSAGE") {
 				add(value)
 			}
 		}
@@ -56,9 +57,13 @@ func fromDump(lines []string) *Profile {
 	const leaked = " (leaked)"
 	p, seen := &Profile{Leaks: byGoleak}, map[int]bool{}
 	// The text of a goroutineleak profile has the healthy goroutines too.
-	if slices.ContainsFunc(goroutines, func(g *gostackparse.Goroutine) bool { return strings.Contains(g.State, leaked) }) {
+	if slices.ContainsFunc(goroutines, func(g *gostackparse.Goroutine) bool {
+		return strings.Contains(g.State, leaked)
+	}) {
 		p.Leaks = true
-		goroutines = slices.DeleteFunc(goroutines, func(g *gostackparse.Goroutine) bool { return !strings.Contains(g.State, leaked) })
+		goroutines = slices.DeleteFunc(goroutines, func(g *gostackparse.Goroutine) bool {
+			return !strings.Contains(g.State, leaked)
+		})
 	}
 	for _, g := range slices.Backward(goroutines) {
 		if seen[g.ID] {

@@ -54,7 +54,9 @@ func (a *Analysis) putSelect(fix *edit.Change, wait ast.Stmt, code string) {
 // isOnlyWayThrough reports whether control gets past a select only by running all of one clause.
 func (a *Analysis) isOnlyWayThrough(arm *ast.CommClause) bool {
 	choice := index.Enclosing[*ast.SelectStmt](a.Index, arm)
-	breaks := index.Some(index.Own[*ast.BranchStmt](choice), func(jump *ast.BranchStmt) bool { return a.Target(jump) == choice })
+	breaks := index.Some(index.Own[*ast.BranchStmt](choice), func(jump *ast.BranchStmt) bool {
+		return a.Target(jump) == choice
+	})
 	return !breaks && a.Statement(choice) == choice &&
 		!slices.ContainsFunc(a.Rivals(arm), func(other *ast.CommClause) bool { return !a.Leaves(other.Body) })
 }
@@ -107,7 +109,8 @@ func (a *Analysis) CanBeCase(wait ast.Stmt) index.Answer {
 	switch {
 	case selects:
 	case a.Statement(wait) != wait:
-		return index.Refuted(nil, "the wait is in a statement's header, where a select cannot go").Advise("move it into the body")
+		return index.Refuted(nil, "the wait is in a statement's header, where a select cannot go").
+			Advise("move it into the body")
 	case sleep != nil && a.CalleeName(sleep) == "time.Sleep", sends:
 	case index.Received(wait) == nil || assign != nil && (len(assign.Rhs) > 1 || assign.Tok != token.ASSIGN):
 		return index.Undecided(wait, "%s cannot be the case of a select", a.Brief(wait))

@@ -30,21 +30,24 @@ func (a *Analysis) ReturnStatement(fix *edit.Change, at ast.Node, err string) st
 		}
 		// A bare return's results are their declarations, which Copy does not check.
 		if v := a.LocalOf(e); v != nil && edit.Lookup(a.FileOf(at), at.Pos(), v.Name()) != v {
-			fix.Refuse("the function's error returns also give " + v.Name() + ", which cannot be named here; choose the results for cancellation")
+			fix.Refuse("the function's error returns also give " + v.Name() +
+				", which cannot be named here; choose the results for cancellation")
 		}
 		results = append(results, fix.Copy(e, at.Pos(), nil))
 	}
 	return declarations + "return " + strings.Join(append(results, err), ", ")
 }
 
-// zeroAt returns a type's zero value. That of a type parameter is a variable: the function's own, or one that declaration makes.
+// zeroAt returns a type's zero value. That of a type parameter is a variable: the function's own, or
+// one that declaration makes.
 func (a *Analysis) zeroAt(fix *edit.Change, at ast.Node, t types.Type) (declaration, zero string) {
 	if _, isParameter := types.Unalias(t).(*types.TypeParam); !isParameter {
 		return "", fix.Zero(at.Pos(), t)
 	}
 	for id := range index.Own[*ast.Ident](a.FuncOf(at).Node) {
 		v := a.LocalOf(id)
-		if v == nil || !types.Identical(v.Type(), t) || v.Kind() != types.LocalVar || edit.Lookup(a.FileOf(at), at.Pos(), v.Name()) != v {
+		if v == nil || !types.Identical(v.Type(), t) || v.Kind() != types.LocalVar ||
+			edit.Lookup(a.FileOf(at), at.Pos(), v.Name()) != v {
 			continue
 		}
 		if assignments := a.Assignments(v); len(assignments) == 1 && assignments[0].Value == nil {
@@ -68,13 +71,17 @@ type StopCase struct {
 // LeaveOn returns the case that leaves the function at a statement when the chosen signal ends.
 // It refuses the fix unless the choice is usable and CanLeave holds.
 func (a *Analysis) LeaveOn(fix *edit.Change, at ast.Stmt, choice contexts.Choice) StopCase {
-	if !fix.Require(index.InTurn(choice.Answer, func() index.Answer { return a.canNameSignal(at, choice) }, func() index.Answer {
-		if a.FuncOf(at).ReturnsError() && choice.IsChannel {
-			return index.Refuted(nil, "%s gives no error to return, and nil would look like success", choice.Code).
-				Advise("select on it and return an error of your choice")
-		}
-		return a.CanLeave(proofs.WayOut{At: at, Signal: choice.Signal})
-	}), "") {
+	if !fix.Require(index.InTurn(
+		choice.Answer,
+		func() index.Answer { return a.canNameSignal(at, choice) },
+		func() index.Answer {
+			if a.FuncOf(at).ReturnsError() && choice.IsChannel {
+				return index.Refuted(nil, "%s gives no error to return, and nil would look like success", choice.Code).
+					Advise("select on it and return an error of your choice")
+			}
+			return a.CanLeave(proofs.WayOut{At: at, Signal: choice.Signal})
+		},
+	), "") {
 		return StopCase{}
 	}
 	leave := a.ReturnStatement(fix, at, choice.Code+".Err()")
@@ -97,7 +104,8 @@ func (a *Analysis) canNameSignal(at ast.Stmt, choice contexts.Choice) index.Answ
 	return index.Proved()
 }
 
-// LeaveLike returns the case that does, at a statement, what a loop's own check does. It refuses the fix unless CanLeave holds.
+// LeaveLike returns the case that does, at a statement, what a loop's own check does. It refuses
+// the fix unless CanLeave holds.
 func (a *Analysis) LeaveLike(fix *edit.Change, at ast.Stmt, check *proofs.StopCheck) StopCase {
 	if !fix.Require(a.CanLeave(proofs.WayOut{At: at, Like: check}), "") {
 		return StopCase{}
@@ -119,7 +127,8 @@ func (a *Analysis) LeaveLike(fix *edit.Change, at ast.Stmt, check *proofs.StopCh
 // loop gets to its own check sooner. It refuses the fix unless CanWake holds.
 func (a *Analysis) WakeFor(fix *edit.Change, at ast.Stmt, check *proofs.StopCheck) StopCase {
 	fix.Require(a.CanWake(proofs.WayOut{At: at, Like: check}), "")
-	return StopCase{Done: a.doneOf(check, fix.Copy(check.Signal, at.Pos(), nil)), Plan: "go on to the check at " + a.Where(check.Node)}
+	return StopCase{Done: a.doneOf(check,
+		fix.Copy(check.Signal, at.Pos(), nil)), Plan: "go on to the check at " + a.Where(check.Node)}
 }
 
 func (a *Analysis) doneOf(check *proofs.StopCheck, signal string) string {
@@ -140,7 +149,9 @@ func (a *Analysis) copyBranch(fix *edit.Change, at ast.Stmt, check *proofs.StopC
 			// Names that the branch declares, and labels, are copied as they are.
 			obj := a.ObjectOf(id)
 			_, isLabel := obj.(*types.Label)
-			if isLabel || obj != nil && slices.ContainsFunc(check.Branch, func(s ast.Stmt) bool { return index.DeclaredIn(obj, s) }) {
+			if isLabel || obj != nil && slices.ContainsFunc(check.Branch, func(s ast.Stmt) bool {
+				return index.DeclaredIn(obj, s)
+			}) {
 				rename[obj] = id.Name
 			}
 		}

@@ -21,7 +21,8 @@ func (a *Analysis) RemoveOrphans(fix *edit.Change, gone ...ast.Node) {
 	for i := 0; i < len(gone); i++ {
 		for id := range index.All[*ast.Ident](gone[i]) {
 			v := a.LocalOf(id)
-			if v == nil || v.Kind() != types.LocalVar || removed[v] || a.Declaration(v) == nil || isGone(a.Declaration(v)) ||
+			if v == nil || v.Kind() != types.LocalVar || removed[v] ||
+				a.Declaration(v) == nil || isGone(a.Declaration(v)) ||
 				slices.ContainsFunc(a.Uses(v), func(use *ast.Ident) bool { return !isGone(use) && !a.IsTarget(use) }) {
 				continue
 			}
@@ -30,7 +31,8 @@ func (a *Analysis) RemoveOrphans(fix *edit.Change, gone ...ast.Node) {
 				fix.Refuse(fmt.Sprintf("%s would be left unused, and is not declared in a statement of its own; make the change by hand", v.Name()))
 				return
 			}
-			if !fix.Require(a.Only(definition, effects.Reads|effects.Assigns), v.Name()+" would be left unused, so make the change by hand") {
+			if !fix.Require(a.Only(definition, effects.Reads|effects.Assigns),
+				v.Name()+" would be left unused, so make the change by hand") {
 				return
 			}
 			fix.Remove(definition)

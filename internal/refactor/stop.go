@@ -43,11 +43,13 @@ func (a *Analysis) CanWriteStop(r *resources.Resource, exit resources.Exit) inde
 	_, labelled := a.Parent(exit.Node).(*ast.LabeledStmt)
 	switch {
 	case labelled:
-		return index.Refuted(exit.Node, "jumps lead to the return").Advise("stop the %s on those that follow its start", r.What)
+		return index.Refuted(exit.Node, "jumps lead to the return").
+			Advise("stop the %s on those that follow its start", r.What)
 	case !a.IsImplicit(exit.Node) && a.Statement(exit.Node) != exit.Node:
 		return index.Refuted(exit.Node, "no statement can go in front of %s", a.Brief(exit.Node))
 	case exit.Current && !inScope(r.Place.Root) || exit.Earlier && !inScope(r.List):
-		return index.Refuted(exit.Node, "no variable names the %s at the return", r.What).Advise("keep it in one, and stop it there")
+		return index.Refuted(exit.Node, "no variable names the %s at the return", r.What).
+			Advise("keep it in one, and stop it there")
 	}
 	return index.Proved()
 }
@@ -62,7 +64,8 @@ func (s *Stops) AtExits(leak *resources.Leak) {
 		}
 		if exit.Earlier {
 			item := itemName(leak)
-			s.insert(leak, exit, fmt.Sprintf("for _, %s := range %s {\n%s\n}", item, leak.List.Name(), StopCode(leak.Resource, item, false, testListed)))
+			s.insert(leak, exit, fmt.Sprintf("for _, %s := range %s {\n%s\n}", item, leak.List.Name(),
+				StopCode(leak.Resource, item, false, testListed)))
 		}
 	}
 }
@@ -83,7 +86,8 @@ func StopCode(r *resources.Resource, name string, deferred, testNil bool) string
 	code := r.StopText(name)
 	if deferred {
 		code = "defer " + code
-	} else if r.Stop != nil && r.Stop.Signature().Results().Len() == 1 && index.IsError(r.Stop.Signature().Results().At(0).Type()) {
+	} else if r.Stop != nil && r.Stop.Signature().Results().Len() == 1 &&
+		index.IsError(r.Stop.Signature().Results().At(0).Type()) {
 		code = "_ = " + code
 	}
 	if testNil {
@@ -131,7 +135,9 @@ func (s *Stops) inFunction(leak *resources.Leak, mayDefer bool) (plan string, sa
 			optional = false
 		}
 		code := StopCode(r, r.Place.String(), true, optional)
-		return "add defer " + r.StopText(r.Place.String()), a.CanDeferStop(r), []func(){func() { s.Fix.InsertAfter(point, code) }}
+		return "add defer " + r.StopText(r.Place.String()), a.CanDeferStop(r), []func(){func() {
+			s.Fix.InsertAfter(point, code)
+		}}
 	}
 	return s.onEachWay(leak)
 }
@@ -139,12 +145,17 @@ func (s *Stops) inFunction(leak *resources.Leak, mayDefer bool) (plan string, sa
 // canDefer reports whether one deferred stop would be the only one, and would see to every exit.
 func (a *Analysis) canDefer(leak *resources.Leak) bool {
 	return !slices.ContainsFunc(leak.Uses, func(u resources.Use) bool { return a.Stops(leak.Resource, u) }) &&
-		!slices.ContainsFunc(leak.Exits, func(exit resources.Exit) bool { _, returns := exit.Node.(*ast.ReturnStmt); return !returns })
+		!slices.ContainsFunc(leak.Exits, func(exit resources.Exit) bool {
+			_, returns := exit.Node.(*ast.ReturnStmt)
+			return !returns
+		})
 }
 
 // CanDeferStop answers whether a stop that is deferred right after the start is safe at every return.
 func (a *Analysis) CanDeferStop(r *resources.Resource) index.Answer {
-	return index.Every(slices.Values(a.ReturnsAfter(r)), func(exit resources.Exit) index.Answer { return a.CanStopLocal(r, exit) })
+	return index.Every(slices.Values(a.ReturnsAfter(r)), func(exit resources.Exit) index.Answer {
+		return a.CanStopLocal(r, exit)
+	})
 }
 
 func (s *Stops) onEachWay(leak *resources.Leak) (plan string, safe index.Answer, edits []func()) {
@@ -159,7 +170,9 @@ func (s *Stops) onEachWay(leak *resources.Leak) (plan string, safe index.Answer,
 	safe = index.Every(slices.Values(each.Exits), func(exit resources.Exit) index.Answer {
 		return a.CanWriteStop(leak.Resource, exit).And(a.CanStopLocal(leak.Resource, exit))
 	})
-	return "call " + leak.StopText(leak.Place.String()) + " on each way out that lacks it", safe, []func(){func() { s.AtExits(each) }}
+	return "call " + leak.StopText(leak.Place.String()) + " on each way out that lacks it", safe, []func(){func() {
+		s.AtExits(each)
+	}}
 }
 
 // inReader stops a value in the goroutine that reads it.
@@ -176,7 +189,8 @@ func (s *Stops) inReader(o *resources.Omission) (plan string, safe index.Answer,
 		return s.onEachWay(reader)
 	}
 	stmt, _ := a.Parent(o.Launch).(*ast.GoStmt)
-	if stmt == nil || o.Place.Root == nil || !a.IsFixed(o.Place.Root) || !a.canDefer(reader) || !a.canRunLater(o.Launch, o.Place) {
+	if stmt == nil || o.Place.Root == nil || !a.IsFixed(o.Place.Root) || !a.canDefer(reader) ||
+		!a.canRunLater(o.Launch, o.Place) {
 		return "", index.Undecided(o.Launch, "the goroutine that reads it has no name for the %s", o.What).
 			Advise("give it the %s itself, and have it defer the stop", o.What), nil
 	}
@@ -196,7 +210,8 @@ func (a *Analysis) canRunLater(call *ast.CallExpr, value index.Path) bool {
 		if inner, ok := e.(*ast.CallExpr); ok && len(inner.Args) == 0 && a.PathOf(a.Receiver(inner)) == value {
 			return false
 		}
-		return e != nil && a.Constant(e) == nil && !value.Covers(a.PathOf(e)) && (a.LocalOf(e) == nil || !a.IsFixed(a.LocalOf(e)))
+		return e != nil && a.Constant(e) == nil && !value.Covers(a.PathOf(e)) &&
+			(a.LocalOf(e) == nil || !a.IsFixed(a.LocalOf(e)))
 	})
 }
 

@@ -60,7 +60,9 @@ func (a *Analysis) StopGoroutine(fix *edit.Change, g *proofs.Goroutine, allowAPI
 	}
 	switch {
 	case a.ContextAt(points[0], need).Verdict == contexts.Usable:
-		if slices.ContainsFunc(points, func(point ast.Node) bool { return a.ContextAt(point, need).Signal != choice.Signal }) {
+		if slices.ContainsFunc(points, func(point ast.Node) bool {
+			return a.ContextAt(point, need).Signal != choice.Signal
+		}) {
 			fix.Refuse(choice.Code + " is hidden in part of the loop; rename what hides it")
 		}
 	case choice.IsChannel && a.isOnlyStartedBy(g):

@@ -21,10 +21,13 @@ func (a *Analysis) QuietReturn(fix *edit.Change, at ast.Node) string {
 	return strings.TrimSpace("return " + strings.Join(zeros, ", "))
 }
 
-// MendBreak makes a MissedStop's break leave its loop, and returns the plan. It refuses the fix unless that is proved safe.
+// MendBreak makes a MissedStop's break leave its loop, and returns the plan. It refuses the fix
+// unless that is proved safe.
 func (a *Analysis) MendBreak(fix *edit.Change, g *proofs.Goroutine) string {
 	channel := index.Received(index.Enclosing[*ast.CommClause](a.Index, g.Break).Comm)
-	choice := contexts.Choice{Verdict: contexts.Usable, Code: a.Text(channel), Signal: a.SignalOf(channel), IsChannel: true}
+	choice := contexts.Choice{
+		Verdict: contexts.Usable, Code: a.Text(channel), Signal: a.SignalOf(channel), IsChannel: true,
+	}
 	if ctx := a.DoneOf(channel); ctx != nil {
 		choice.Code, choice.IsChannel = a.Text(ctx), false
 	}
@@ -89,7 +92,8 @@ func (a *Analysis) LeaveRetry(fix *edit.Change, r *proofs.Retry) string {
 	return fmt.Sprintf("test %s on each pass; on cancellation, %s", err, leave)
 }
 
-// EndHelper makes a helper goroutine end with its pass, and returns the plan. It refuses the fix unless HelperMayEnd holds.
+// EndHelper makes a helper goroutine end with its pass, and returns the plan. It refuses the
+// fix unless HelperMayEnd holds.
 func (a *Analysis) EndHelper(fix *edit.Change, h *proofs.Helper) string {
 	if !fix.Require(a.HelperMayEnd(h), "") {
 		return ""
@@ -133,7 +137,8 @@ func (a *Analysis) replaceByAfterFunc(fix *edit.Change, h *proofs.Helper) string
 		work = "func() { " + a.Text(h.Stop) + " }"
 	}
 	name := fix.Fresh(a.FuncOf(h.Stmt).Node, "stop", "release")
-	code := fmt.Sprintf("%s := %s(%s, %s)", name, fix.Qualify(h.Stmt.Pos(), "context", "AfterFunc"), a.Text(h.Context), work)
+	code := fmt.Sprintf("%s := %s(%s, %s)", name,
+		fix.Qualify(h.Stmt.Pos(), "context", "AfterFunc"), a.Text(h.Context), work)
 	if h.Deferred {
 		code += "\ndefer " + name + "()"
 	}

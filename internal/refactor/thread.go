@@ -69,7 +69,9 @@ type threader struct {
 // its callers up to those that have a usable context. It returns the parameter's name and a
 // phrase that says what it did. If any part cannot be done, it refuses the fix.
 func (a *Analysis) Thread(fix *edit.Change, request Threading) (name, plan string) {
-	t := &threader{Analysis: a, Threading: request, fix: fix, byFunc: map[*index.Func]*link{}, roots: map[*index.Func]string{}}
+	t := &threader{
+		Analysis: a, Threading: request, fix: fix, byFunc: map[*index.Func]*link{}, roots: map[*index.Func]string{},
+	}
 	if !a.Program.Whole() {
 		fix.Refuse("no context is in scope, and adding a parameter changes callers in other packages; run fixlife apply")
 	}
@@ -84,7 +86,8 @@ func (a *Analysis) Thread(fix *edit.Change, request Threading) (name, plan strin
 		t.refuse(fmt.Sprintf("nothing cancels the command at %s; run it with ExecuteContext and a signal context, or pass --allow-api-change to add the parameters anyway", a.Where(t.idleCommand)))
 	}
 	if i := slices.IndexFunc(t.links, func(l *link) bool { return a.IsAPI(l.fn.Obj) }); i >= 0 && !t.AllowAPIChange {
-		t.refuse(fmt.Sprintf("other modules can call %s; pass --allow-api-change to add the parameter anyway", a.FuncName(t.links[i].fn.Node)))
+		t.refuse(fmt.Sprintf("other modules can call %s; pass --allow-api-change to add the parameter anyway",
+			a.FuncName(t.links[i].fn.Node)))
 	}
 	var names []string
 	for _, l := range t.links {
@@ -121,14 +124,17 @@ func (t *threader) require(point ast.Node, outlives bool, depth int) *link {
 	switch {
 	case t.fix.Err() != nil:
 	case fn == nil && t.FuncOf(point) != nil:
-		t.refuse(fmt.Sprintf("the function literal at %s is used as a value, so it cannot gain one; make a context there", t.Where(point)))
+		t.refuse(fmt.Sprintf("the function literal at %s is used as a value, so it cannot gain one; make a context there",
+			t.Where(point)))
 	case fn == nil || fn.IsInit():
-		t.refuse(fmt.Sprintf("a package initialiser (%s) has none to pass; start the work from main instead", t.Where(point)))
+		t.refuse(fmt.Sprintf("a package initialiser (%s) has none to pass; start the work from main instead",
+			t.Where(point)))
 	case fn.IsMain() && t.ClosedChannelAt(point) != nil:
 		t.refuse(fmt.Sprintf("main (%s) has only the stop channel %s; pass that down, or make a context that ends with it and run fixlife again",
 			t.Where(point), t.ClosedChannelAt(point).Name()))
 	case fn.IsMain():
-		t.refuse(fmt.Sprintf("main (%s) has none to pass; make one there with signal.NotifyContext and run fixlife again", t.Where(point)))
+		t.refuse(fmt.Sprintf("main (%s) has none to pass; make one there with signal.NotifyContext and run fixlife again",
+			t.Where(point)))
 	case t.Nearby && (fn.Obj.Exported() || depth == nearby):
 		t.refuse("no caller nearby has one")
 	case t.IsDeferred(point):
@@ -161,13 +167,16 @@ func (t *threader) visitCallers(l *link) {
 	matches := t.Search(l.fn.Obj, true)
 	if t.held == nil && l.outlives && t.Rewritten == nil {
 		t.held = t.HeldField(l.fn, func(field *types.Var) bool {
-			return index.IsContext(field.Type()) || index.IsSignalChannel(field.Type()) && library.IsStopName(field.Name())
+			return index.IsContext(field.Type()) ||
+				index.IsSignalChannel(field.Type()) && library.IsStopName(field.Name())
 		})
 	}
 	if directive := calls.LinkDirective(l.fn); directive != "" {
-		t.refuse(fmt.Sprintf("%s cannot gain one because of its %s directive; give its work a context some other way", name, directive))
+		t.refuse(fmt.Sprintf("%s cannot gain one because of its %s directive; give its work a context some other way",
+			name, directive))
 	} else if len(matches.Outside) > 0 {
-		t.refuse(fmt.Sprintf("%s cannot gain one, as %s refers to it and this build leaves that file out; add the parameter by hand", name, t.Program.FileName(matches.Outside[0])))
+		t.refuse(fmt.Sprintf("%s cannot gain one, as %s refers to it and this build leaves that file out; add the parameter by hand",
+			name, t.Program.FileName(matches.Outside[0])))
 	} else if iface := t.Satisfies(l.fn.Obj); iface != "" {
 		t.refuse(fmt.Sprintf("%s cannot gain one, as it implements %s; keep a context in the struct, or change the interface", name, iface))
 	}
@@ -180,7 +189,8 @@ func (t *threader) visitCallers(l *link) {
 		case call == nil:
 			t.refuse(fmt.Sprintf("%s cannot gain one, as it is used as a value at %s; wrap it there in a closure that passes a context", name, t.Where(use)))
 		case len(call.Args) == 1 && t.Argument(call, 0) == nil && l.fn.Sig.Params().Len() > 0:
-			t.refuse(fmt.Sprintf("the call at %s takes all its arguments from another call; split it in two", t.Where(call)))
+			t.refuse(fmt.Sprintf("the call at %s takes all its arguments from another call; split it in two",
+				t.Where(call)))
 		case call == t.Rewritten:
 		case t.FileOf(call).Test:
 			t.hand(handover{call: call, code: t.testContext(call)})
@@ -210,7 +220,8 @@ func (t *threader) supply(call *ast.CallExpr, callee *link) {
 		t.feed(call, choice.Code)
 	case contexts.NoContext:
 		if stop := t.ContextAt(call, contexts.Need{Channel: true}); stop.IsChannel {
-			t.refuse(fmt.Sprintf("the caller at %s has only the stop channel %s; pass that, or turn it into a context", t.Where(call), stop.Code))
+			t.refuse(fmt.Sprintf("the caller at %s has only the stop channel %s; pass that, or turn it into a context",
+				t.Where(call), stop.Code))
 		}
 		if action := t.ActionAround(call); action != nil && !t.Nearby {
 			t.feedFromCommand(call, action)
@@ -240,14 +251,16 @@ func (t *threader) feedFromCommand(call *ast.CallExpr, action *index.Func) {
 	if t.roots[action] == "" {
 		t.roots[action] = t.fix.Fresh(action.Node, "ctx", "runCtx")
 		pos := action.Body.Lbrace + 1
-		t.fix.Prepend(action.Body, fmt.Sprintf("%s, %s := %s(%s())\ndefer %[2]s()\n\n", t.roots[action], t.fix.Fresh(action.Node, "cancel", "stop"),
+		t.fix.Prepend(action.Body, fmt.Sprintf("%s, %s := %s(%s())\ndefer %[2]s()\n\n", t.roots[action],
+			t.fix.Fresh(action.Node, "cancel", "stop"),
 			t.fix.Qualify(pos, "context", "WithCancel"), t.fix.Qualify(pos, "context", "Background")))
 	}
 	t.feed(call, t.roots[action])
 }
 
 func (t *threader) refuseForHeld() {
-	t.refuse("a caller's may end before the field " + t.held.Name() + " does; end the work on that field, or pass a context by hand")
+	t.refuse("a caller's may end before the field " + t.held.Name() +
+		" does; end the work on that field, or pass a context by hand")
 }
 
 func (t *threader) hand(h handover) {

@@ -63,13 +63,17 @@ func (a *Analysis) isDerivedAt(v *types.Var, points []ast.Node) bool {
 			other := a.LocalOf(target)
 			return other != nil && other != v && !index.IsBlank(target) && a.Declaration(other) == target
 		}) &&
-		!slices.ContainsFunc(points, func(point ast.Node) bool { return edit.Lookup(a.FileOf(point), point.Pos(), v.Name()) == v })
+		!slices.ContainsFunc(points, func(point ast.Node) bool {
+			return edit.Lookup(a.FileOf(point), point.Pos(), v.Name()) == v
+		})
 }
 
 // collides reports whether obj, declared in fn, would clash with a parameter of its name or hide it at a point.
 func (a *Analysis) collides(fn *index.Func, obj types.Object, points []ast.Node) bool {
 	return obj.Parent() == a.Info(fn.Node).Scopes[fn.Type] ||
-		slices.ContainsFunc(points, func(point ast.Node) bool { return edit.Lookup(a.FileOf(point), point.Pos(), obj.Name()) == obj })
+		slices.ContainsFunc(points, func(point ast.Node) bool {
+			return edit.Lookup(a.FileOf(point), point.Pos(), obj.Name()) == obj
+		})
 }
 
 // takesAnyContext reports whether a use of a local context is one that a caller's serves as well:
@@ -86,6 +90,7 @@ func (a *Analysis) takesAnyContext(use *ast.Ident, definition ast.Stmt) bool {
 		return a.LocalOf(a.AssignedTo(call, 0)) == a.LocalOf(use)
 	}
 	results := a.Results(call)
-	return a.FuncOf(call) == a.FuncOf(definition) && a.HowRun(call) == control.AtOnce && a.Callee(call) != nil && a.Declaration(a.Callee(call)) == nil &&
+	return a.FuncOf(call) == a.FuncOf(definition) && a.HowRun(call) == control.AtOnce && a.Callee(call) != nil &&
+		a.Declaration(a.Callee(call)) == nil &&
 		len(results) > 0 && index.IsError(results[len(results)-1])
 }

@@ -15,7 +15,8 @@ import (
 func (t *threader) testContext(call *ast.CallExpr) string {
 	// A test's context would end a fixture that tests share.
 	if t.FirstUse(call) == nil && t.FileOf(call).GoAtLeast("go1.24") {
-		if handle := t.testHandleAt(call); handle != nil && edit.Lookup(t.FileOf(call), call.Pos(), handle.Name()) == handle {
+		if handle := t.testHandleAt(call); handle != nil &&
+			edit.Lookup(t.FileOf(call), call.Pos(), handle.Name()) == handle {
 			return handle.Name() + ".Context()"
 		}
 	}

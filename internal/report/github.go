@@ -18,7 +18,8 @@ var (
 func (r *Report) github() ([]byte, error) {
 	var out bytes.Buffer
 	annotate := func(level, title string, at engine.Place, message string) {
-		fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", level, r.githubPlace(at), oneLine(githubProperty.Replace(title)), oneLine(githubMessage.Replace(message)))
+		fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", level, r.githubPlace(at), oneLine(githubProperty.Replace(title)),
+			oneLine(githubMessage.Replace(message)))
 	}
 	for _, f := range r.Findings {
 		level := "warning"
@@ -47,7 +48,8 @@ func (r *Report) githubPlace(at engine.Place) string {
 	}
 	// GitHub takes columns only for a range within one line.
 	if at.Line > 0 && at.EndLine == at.Line {
-		place += fmt.Sprintf("col=%d,endColumn=%d,", utf16Column(at.Source, at.Column), utf16Column(at.Source, at.EndColumn))
+		place += fmt.Sprintf("col=%d,endColumn=%d,", utf16Column(at.Source, at.Column),
+			utf16Column(at.Source, at.EndColumn))
 	}
 	return place
 }

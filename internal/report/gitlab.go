@@ -32,7 +32,9 @@ func (r *Report) gitlab() ([]byte, error) {
 	// The format has no place for errors, and without these a failed run would look clean.
 	for _, problem := range r.Problems {
 		if message := r.describe(problem); !problem.Tolerated {
-			issues = append(issues, gitlabIssue{message, problemCheck, digest(message), "blocker", r.gitlabLocation(placeOf(problem))})
+			issues = append(issues, gitlabIssue{
+				message, problemCheck, digest(message), "blocker", r.gitlabLocation(placeOf(problem)),
+			})
 		}
 	}
 	return marshal(issues)

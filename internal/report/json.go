@@ -87,7 +87,8 @@ func (r *Report) json() ([]byte, error) {
 		}
 		for _, s := range f.Suggestions {
 			for _, e := range s.Replacements {
-				finding.Edits = append(finding.Edits, jsonEdit{relative(r.Dir, s.Path), e.Line, e.EndLine, e.Offset, e.EndOffset, e.Text})
+				finding.Edits = append(finding.Edits,
+					jsonEdit{relative(r.Dir, s.Path), e.Line, e.EndLine, e.Offset, e.EndOffset, e.Text})
 			}
 		}
 		for _, path := range f.Files {

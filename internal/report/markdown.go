@@ -102,7 +102,9 @@ func (r *Report) ownChange(f engine.Finding) string {
 	var edits []engine.Edit
 	for _, s := range f.Suggestions {
 		if before := r.original(s.Path); before != nil {
-			edits = append(edits, engine.Edit{Path: s.Path, Before: before, After: linediff.Replace(before, s.Replacements)})
+			edits = append(edits, engine.Edit{
+				Path: s.Path, Before: before, After: linediff.Replace(before, s.Replacements),
+			})
 		}
 	}
 	d := &document{}

@@ -46,7 +46,8 @@ func (r *Report) describeCalls(calls foldedCalls) string {
 	return plural(calls.lines, "call") + " updated in " + relative(r.Dir, calls.path)
 }
 
-// foldCalls takes the call-site updates out of a long fix. Their lines are left as they were in the edits that it returns.
+// foldCalls takes the call-site updates out of a long fix. Their lines are left as they were
+// in the edits that it returns.
 func foldCalls(findings []engine.Finding, edits []engine.Edit) (shown []engine.Edit, folded []foldedCalls) {
 	length := 0
 	for _, e := range edits {
@@ -77,12 +78,14 @@ func foldCalls(findings []engine.Finding, edits []engine.Edit) (shown []engine.E
 	return shown, folded
 }
 
-// passesMore reports whether each new line is the old one with text added right after a parenthesis, and declares nothing.
+// passesMore reports whether each new line is the old one with text added right after a
+// parenthesis, and declares nothing.
 func passesMore(before, after string) bool {
 	old, next := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
 	return slices.EqualFunc(old, next, func(old, next string) bool {
 		for i, c := range old {
-			if c == '(' && len(next) > len(old) && strings.HasPrefix(next, old[:i+1]) && strings.HasSuffix(next, old[i+1:]) {
+			if c == '(' && len(next) > len(old) && strings.HasPrefix(next, old[:i+1]) &&
+				strings.HasSuffix(next, old[i+1:]) {
 				return !strings.HasSuffix(old[:i], "func") && !strings.HasPrefix(old, "func ")
 			}
 		}

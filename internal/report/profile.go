@@ -44,7 +44,8 @@ func (r *Report) unexplained() []profile.Group {
 
 func (r *Report) writeUnexplained(p *page) {
 	for _, g := range r.unexplained() {
-		p.line(p.paint(bold, r.position(engine.Place{Path: g.Path, Line: g.Line, Column: 1})+":"), " ", p.paint(yellow, "unexplained:"), " ",
+		p.line(p.paint(bold, r.position(engine.Place{Path: g.Path, Line: g.Line, Column: 1})+":"),
+			" ", p.paint(yellow, "unexplained:"), " ",
 			oneLine(describeGroup(g)))
 	}
 }

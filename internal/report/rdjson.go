@@ -55,7 +55,9 @@ type rdSuggestion struct {
 func (r *Report) rdjson() ([]byte, error) {
 	out := rdResult{Source: rdSource{toolName, toolURL}, Diagnostics: []rdDiagnostic{}}
 	for _, f := range r.Findings {
-		d := rdDiagnostic{Message: r.comment(f), Location: r.rdLocation(f.Place), Severity: "WARNING", Code: rdCode{f.Rule}}
+		d := rdDiagnostic{
+			Message: r.comment(f), Location: r.rdLocation(f.Place), Severity: "WARNING", Code: rdCode{f.Rule},
+		}
 		if f.Status == engine.Fixed {
 			d.Severity = "INFO"
 		}
@@ -67,7 +69,10 @@ func (r *Report) rdjson() ([]byte, error) {
 	for _, problem := range r.Problems {
 		if !problem.Tolerated {
 			out.Diagnostics = append(out.Diagnostics,
-				rdDiagnostic{Message: r.describe(problem), Location: r.rdLocation(placeOf(problem)), Severity: "ERROR", Code: rdCode{problemCheck}})
+				rdDiagnostic{
+					Message: r.describe(problem), Location: r.rdLocation(placeOf(problem)),
+					Severity: "ERROR", Code: rdCode{problemCheck},
+				})
 		}
 	}
 	return marshal(out)
@@ -78,7 +83,9 @@ func (r *Report) rdLocation(at engine.Place) rdLocation {
 	if at.Path == "" {
 		return rdLocation{}
 	}
-	return rdLocation{relative(r.StartDir, at.Path), rdRange{rdPosition{at.Line, at.Column}, rdPosition{at.EndLine, at.EndColumn}}}
+	return rdLocation{
+		relative(r.StartDir, at.Path), rdRange{rdPosition{at.Line, at.Column}, rdPosition{at.EndLine, at.EndColumn}},
+	}
 }
 
 // narrowSuggestion covers every changed line, and the finding's own, in one range: a reviewer takes suggestions
@@ -107,5 +114,7 @@ func narrowSuggestion(text []byte, replacements []linediff.Replacement, findingL
 		}
 		lines.Write(line)
 	}
-	return []rdSuggestion{{rdRange{rdPosition{Line: first}, rdPosition{Line: last}}, strings.TrimSuffix(lines.String(), "\n")}}
+	return []rdSuggestion{{
+		rdRange{rdPosition{Line: first}, rdPosition{Line: last}}, strings.TrimSuffix(lines.String(), "\n"),
+	}}
 }

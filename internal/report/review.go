@@ -50,7 +50,8 @@ func Code(f engine.Finding) string {
 func (r *Report) fingerprints() []string {
 	hashOf := func(f engine.Finding) string { return digest(f.Rule, relative(r.Root, f.Path), f.Function, Code(f)) }
 	twins := map[string][]engine.Finding{}
-	for _, f := range slices.SortedStableFunc(slices.Values(slices.Concat(r.Findings, r.Hidden)), engine.CompareFindings) {
+	for _, f := range slices.SortedStableFunc(slices.Values(slices.Concat(r.Findings, r.Hidden)),
+		engine.CompareFindings) {
 		twins[hashOf(f)] = append(twins[hashOf(f)], f)
 	}
 	prints, taken := make([]string, len(r.Findings)), map[string]bool{}
@@ -89,7 +90,9 @@ func (r *Report) pending(f engine.Finding) []engine.Suggestion {
 
 // original returns the text of a file that the run would edit, or nil.
 func (r *Report) original(path string) []byte {
-	i, found := slices.BinarySearchFunc(r.Edits, path, func(e engine.Edit, path string) int { return strings.Compare(e.Path, path) })
+	i, found := slices.BinarySearchFunc(r.Edits, path, func(e engine.Edit, path string) int {
+		return strings.Compare(e.Path, path)
+	})
 	if !found {
 		return nil
 	}

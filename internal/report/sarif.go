@@ -18,7 +18,9 @@ var (
 )
 
 func (r *Report) sarif() ([]byte, error) {
-	run := sarifRun{ColumnKind: "utf16CodeUnits", Results: []sarifResult{}, Invocations: []sarifInvocation{r.sarifInvocation()}}
+	run := sarifRun{
+		ColumnKind: "utf16CodeUnits", Results: []sarifResult{}, Invocations: []sarifInvocation{r.sarifInvocation()},
+	}
 	run.Tool.Driver = sarifDriver{Name: toolName, Version: r.Version, InformationURI: toolURL}
 	for _, described := range slices.Concat(r.Rules, []*rule.Rule{engine.Directives}) {
 		summary := sarifText(described.Summary)
@@ -49,8 +51,10 @@ func (r *Report) sarifInvocation() sarifInvocation {
 
 func (r *Report) sarifResult(f engine.Finding, fingerprint string) sarifResult {
 	result := sarifResult{
-		RuleID:            f.Rule,
-		sarifNotification: sarifNotification{"warning", sarifText(r.comment(f)), []sarifLocation{r.sarifLocation(f.Place)}},
+		RuleID: f.Rule,
+		sarifNotification: sarifNotification{
+			"warning", sarifText(r.comment(f)), []sarifLocation{r.sarifLocation(f.Place)},
+		},
 		// GitHub's upload action adds the one that it reads, primaryLocationLineHash, and warns if that is already set.
 		Fingerprints: map[string]string{"fixlife/v1": fingerprint},
 	}

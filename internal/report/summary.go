@@ -40,7 +40,8 @@ func (r *Report) writeSummary(p *page) {
 	}
 	// With nothing checked, that is the one thing to know.
 	if len(r.LeftOut) > 0 && (r.Verbose || r.Analysed == 0) {
-		p.line("Build constraints left out ", plural(len(r.LeftOut), "file"), "; --tags, GOOS and GOARCH bring such files in:")
+		p.line("Build constraints left out ", plural(len(r.LeftOut), "file"),
+			"; --tags, GOOS and GOARCH bring such files in:")
 		for _, path := range r.LeftOut {
 			p.line("  ", oneLine(relative(r.Dir, path)))
 		}

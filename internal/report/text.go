@@ -18,7 +18,8 @@ func (r *Report) writeFindings(p *page) {
 	}
 	r.writeUnexplained(p)
 	for _, note := range r.Notes {
-		p.line(p.paint(bold, r.position(note.Place)+":"), " ", p.paint(faint, "note ("+note.Rule+"):"), " ", oneLine(note.Text))
+		p.line(p.paint(bold, r.position(note.Place)+":"), " ",
+			p.paint(faint, "note ("+note.Rule+"):"), " ", oneLine(note.Text))
 	}
 }
 

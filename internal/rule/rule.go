@@ -144,7 +144,9 @@ type Pass struct {
 
 // Check runs the rule over a file. Notes come back only under Options.Verbose.
 // A panic in the rule comes back as an error, so that other rules go on.
-func (r *Rule) Check(a *refactor.Analysis, file *source.File, options Options) (findings []Finding, notes []Step, err error) {
+func (r *Rule) Check(
+	a *refactor.Analysis, file *source.File, options Options,
+) (findings []Finding, notes []Step, err error) {
 	if r.BelowGo != "" && file.GoAtLeast(r.BelowGo) {
 		return nil, nil, nil
 	}
@@ -166,7 +168,8 @@ func (p *Pass) NewFix() *Fix { return edit.NewChange(p.Program) }
 // the shipped program becomes a note.
 func (p *Pass) Report(f Finding) {
 	// Here a rule's mistake is the rule's crash; in the engine it would end the run.
-	if p.Program.FileAt(f.Node.Pos()) == nil || f.Fix != nil && f.Fix.Err() == nil && slices.Contains(f.Fix.Files(), nil) {
+	if p.Program.FileAt(f.Node.Pos()) == nil ||
+		f.Fix != nil && f.Fix.Err() == nil && slices.Contains(f.Fix.Files(), nil) {
 		panic("it reported or edited code outside the module")
 	}
 	if why := p.CannotMatter(f.Node); why != "" {

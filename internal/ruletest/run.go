@@ -153,7 +153,8 @@ func (c *Case) checkVerdicts(t *testing.T, root string, result *engine.Result) {
 		expect(note.Place, "note", note.Text, note.Text)
 	}
 	for _, w := range wants {
-		t.Errorf("%s:%d: missing %s %q\n%s", w.File, w.Line, w.Kind, w.Text, strings.Split(string(c.Files[w.File]), "\n")[w.Line-1])
+		t.Errorf("%s:%d: missing %s %q\n%s", w.File, w.Line, w.Kind, w.Text,
+			strings.Split(string(c.Files[w.File]), "\n")[w.Line-1])
 	}
 }
 
@@ -201,6 +202,7 @@ func (c *Case) checkDiff(t *testing.T, root string, edits []engine.Edit) {
 			t.Fatal(err)
 		}
 	default:
-		t.Errorf("the diff is not the expected one; if it is right, run with -update:\n%s", report.Diff(goldenName, golden, diff))
+		t.Errorf("the diff is not the expected one; if it is right, run with -update:\n%s",
+			report.Diff(goldenName, golden, diff))
 	}
 }

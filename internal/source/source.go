@@ -100,7 +100,8 @@ type Matches struct {
 // The scope of an imported package may hold only the names that its importers use.
 type Program interface {
 	FileSet() *token.FileSet
-	// FileAt returns nil for a position in a dependency, and for one in a package that is left to the next run of the rules.
+	// FileAt returns nil for a position in a dependency, and for one in a package that is left
+	// to the next run of the rules.
 	FileAt(token.Pos) *File
 	// FileName spells an absolute path for a message, so that the user can open it as it stands.
 	FileName(path string) string

@@ -30,7 +30,8 @@ func recoverCommit(root string, before func(step) error) (string, error) {
 	case d.exists(activeJournal):
 		j, err := loadJournal(d, activeJournal)
 		if err != nil {
-			return "", fmt.Errorf("cannot recover from %s: %w; check the tree for a half-made fix, then delete that file", filepath.Join(root, activeJournal), err)
+			return "", fmt.Errorf("cannot recover from %s: %w; check the tree for a half-made fix, then delete that file",
+				filepath.Join(root, activeJournal), err)
 		}
 		return settle(d, j)
 	case d.exists(idleJournal):
@@ -89,8 +90,10 @@ func settle(d *disk, j *journal) (string, error) {
 	case canFinish:
 		note, err = "finished the half-made fix of an interrupted run in "+list(pending), j.finish(d, pending)
 	default:
-		return "", errors.Join(fmt.Errorf("an interrupted run fixed %s but not %s, and later edits prevent both finishing and undoing that; "+
-			"the files were left as they are: make them agree, and run again", list(replaced), list(pending)), j.close(d))
+		return "",
+			errors.Join(fmt.Errorf("an interrupted run fixed %s but not %s, and later edits prevent both finishing and undoing that; "+
+				"the files were left as they are: make them agree, and run again",
+				list(replaced), list(pending)), j.close(d))
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot recover from an interrupted run: %w", err)

@@ -92,7 +92,8 @@ func commit(ctx context.Context, root string, files []File, before func(step) er
 	for i, f := range files {
 		if err := install(d, j.Files[i], f); err != nil {
 			if undoErr := j.undo(d, j.Files[:i+1]); undoErr != nil {
-				return fmt.Errorf("the fix is half made, and the next \"fixlife apply\" will settle it: %w", errors.Join(err, undoErr))
+				return fmt.Errorf("the fix is half made, and the next \"fixlife apply\" will settle it: %w",
+					errors.Join(err, undoErr))
 			}
 			return fmt.Errorf("no file was changed: %w", err)
 		}

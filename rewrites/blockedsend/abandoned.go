@@ -66,8 +66,9 @@ func (c checker) inspectRange(loop *ast.RangeStmt) {
 		return
 	}
 	c.Report(rule.Finding{
-		Node:    loop.X,
-		Message: fmt.Sprintf("a goroutine's send on %s (%s) blocks for ever when this loop is left early (%s)", c.Brief(loop.X), c.Where(send), c.Where(way)),
+		Node: loop.X,
+		Message: fmt.Sprintf("a goroutine's send on %s (%s) blocks for ever when this loop is left early (%s)",
+			c.Brief(loop.X), c.Where(send), c.Where(way)),
 		Reason: fmt.Sprintf("the sender is another function's and has no way to be stopped; give it one, or drain %s in a goroutine before leaving",
 			c.Brief(loop.X)),
 	})

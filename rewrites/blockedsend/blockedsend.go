@@ -119,7 +119,8 @@ func (c checker) reportInLoop(s *proofs.LoopSend) {
 	}
 	finding := rule.Finding{
 		Node: s.Send, Fix: c.NewFix(),
-		Message: fmt.Sprintf("the send on %s ignores %s, so once %s has left, the loop cannot stop", c.Brief(s.Send.Chan), signal, reader),
+		Message: fmt.Sprintf("the send on %s ignores %s, so once %s has left, the loop cannot stop",
+			c.Brief(s.Send.Chan), signal, reader),
 	}
 	if finding.Fix.Require(c.CanBeCase(s.Send).And(c.CanDropSend(s)), "") {
 		finding.Plan = c.InterruptLike(finding.Fix, s.Send, s.Check)

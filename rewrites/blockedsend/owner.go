@@ -63,11 +63,13 @@ func (c checker) stoppedError(fix *rule.Fix, s *proofs.OwnerSend, signal string)
 	if field := c.VarOf(s.Signal); field != nil {
 		for _, use := range c.Uses(field) {
 			clause := index.Enclosing[*ast.CommClause](c.Index, use)
-			if clause == nil || clause.Comm == nil || !index.Contains(clause.Comm, use) || len(clause.Body) != 1 || c.FileOf(use).Pkg.Types != pkg {
+			if clause == nil || clause.Comm == nil || !index.Contains(clause.Comm, use) || len(clause.Body) != 1 ||
+				c.FileOf(use).Pkg.Types != pkg {
 				continue
 			}
 			if stmt, ok := clause.Body[0].(*ast.ReturnStmt); ok && len(stmt.Results) > 0 {
-				if err := stmt.Results[len(stmt.Results)-1]; index.IsError(c.TypeOf(err)) && c.VarOf(err) != nil && c.PathOf(err).Steps == "" && c.LocalOf(err) == nil {
+				if err := stmt.Results[len(stmt.Results)-1]; index.IsError(c.TypeOf(err)) && c.VarOf(err) != nil &&
+					c.PathOf(err).Steps == "" && c.LocalOf(err) == nil {
 					return fix.Copy(err, pos, nil)
 				}
 			}

@@ -1,4 +1,5 @@
-// Package cachegrowth finds a long-lived map of expiring entries that grows without limit, or pays for its limit on every store.
+// Package cachegrowth finds a long-lived map of expiring entries that grows without limit, or pays
+// for its limit on every store.
 //
 //	if e, ok := c.entries[addr]; ok && time.Now().Before(e.until) {
 //		return e.country
@@ -61,7 +62,8 @@ func (c checker) timedStore(e ast.Expr) *caches.Access {
 		return nil
 	}
 	store := c.AccessAt(e)
-	if store == nil || store.Op != library.CacheStore || store.Cache.Last() == nil || store.Cache.Steps.Has(index.Element) ||
+	if store == nil || store.Op != library.CacheStore || store.Cache.Last() == nil ||
+		store.Cache.Steps.Has(index.Element) ||
 		c.DeclOf(e) == nil || !c.CarriesTime(store) || !c.OutlivesCallInModule(store.Cache, c.FuncOf(e)) {
 		return nil
 	}
@@ -76,10 +78,12 @@ func (c checker) check(store *caches.Access) {
 	}
 	if loop := c.FullScan(store, uses); loop != nil && !c.HasFixedKeys(store) {
 		c.Report(rule.Finding{
-			Node:    store.Node,
-			Message: fmt.Sprintf("each store can go through all of %s while it holds the write lock, which stalls every reader", name),
-			Reason:  fmt.Sprintf("look at a fixed number of the entries of %s on each store, or sweep it on a ticker", name),
-			Trace:   []rule.Step{{Node: loop, Text: "the loop over the whole map"}},
+			Node: store.Node,
+			Message: fmt.Sprintf("each store can go through all of %s while it holds the write lock, which stalls every reader",
+				name),
+			Reason: fmt.Sprintf("look at a fixed number of the entries of %s on each store, or sweep it on a ticker",
+				name),
+			Trace: []rule.Step{{Node: loop, Text: "the loop over the whole map"}},
 		})
 		return
 	}
@@ -94,8 +98,9 @@ func (c checker) check(store *caches.Access) {
 		c.Note(store.Node, "code that cannot be seen may delete from it")
 	default:
 		c.Report(rule.Finding{
-			Node:    store.Node,
-			Message: fmt.Sprintf("expired entries of %s are skipped but never deleted, so it grows with every new key", name),
+			Node: store.Node,
+			Message: fmt.Sprintf("expired entries of %s are skipped but never deleted, so it grows with every new key",
+				name),
 			Reason: fmt.Sprintf("on each store, delete the expired ones among a fixed number of the entries of %s; "+
 				"or sweep it on a ticker, or use a cache with a size limit", name),
 			Trace: []rule.Step{{Node: expiry, Text: "the test that skips an expired entry"}},

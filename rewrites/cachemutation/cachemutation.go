@@ -103,7 +103,9 @@ func (c checker) isWholeObject(r caches.Referent) bool {
 // isForOwnUse reports whether a function does more with a parameter that it has changed than hand it back.
 func (c checker) isForOwnUse(w *caches.Write) bool {
 	return w.Innermost().Sends ||
-		slices.ContainsFunc(c.Consumers(w, c.LocalOf(w.Referent.Expr)), func(u values.Use) bool { return u.Kind != values.Returned })
+		slices.ContainsFunc(c.Consumers(w, c.LocalOf(w.Referent.Expr)), func(u values.Use) bool {
+			return u.Kind != values.Returned
+		})
 }
 
 // answersFor reports whether the writes through a parameter are its own function's fault: that takes a whole object, and
@@ -142,7 +144,8 @@ func (c checker) deliberate(w *caches.Write, source caches.Referent) string {
 		}
 	}
 	if slices.ContainsFunc(c.AccessesIn(c.FuncOf(w.Site)), func(store *caches.Access) bool {
-		return store.Op == library.CacheStore && store.Innermost().Cache.Last() == source.Cache && c.CanFollow(w.Site, store.Node)
+		return store.Op == library.CacheStore && store.Innermost().Cache.Last() == source.Cache &&
+			c.CanFollow(w.Site, store.Node)
 	}) {
 		return "the changed entry is stored again"
 	}
@@ -162,9 +165,10 @@ func (c checker) report(m *mutation) {
 		from = "the cache in " + m.source.Cache.Name()
 	}
 	finding := rule.Finding{
-		Node:    first.Site,
-		Message: fmt.Sprintf("%s shares memory with %s, so this write races with its other readers and changes what they get", name, from),
-		Trace:   []rule.Step{{Node: m.source.Read, Text: "the value leaves the cache uncopied"}},
+		Node: first.Site,
+		Message: fmt.Sprintf("%s shares memory with %s, so this write races with its other readers and changes what they get",
+			name, from),
+		Trace: []rule.Step{{Node: m.source.Read, Text: "the value leaves the cache uncopied"}},
 	}
 	if first.Inner != nil {
 		finding.Trace = append(finding.Trace, rule.Step{Node: first.Innermost().Site, Text: "the write"})
@@ -175,5 +179,6 @@ func (c checker) report(m *mutation) {
 
 func (c checker) isSameWrite(m, other *mutation) bool {
 	a, b := m.writes[0], other.writes[0]
-	return a.Site == b.Site && len(a.Referent.Via) > 0 && len(b.Referent.Via) > 0 && a.Referent.Via[0].Expr == b.Referent.Via[0].Expr
+	return a.Site == b.Site && len(a.Referent.Via) > 0 && len(b.Referent.Via) > 0 &&
+		a.Referent.Via[0].Expr == b.Referent.Via[0].Expr
 }

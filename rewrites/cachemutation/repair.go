@@ -16,7 +16,8 @@ import (
 // repair tries the locals on the way to the writes, nearest first. If none will do, the reason is the farthest one's.
 func (c checker) repair(m *mutation) (fix *rule.Fix, plan string) {
 	fix = c.NewFix()
-	answer := index.Undecided(nil, "no one variable leads to all the writes, or it has no DeepCopy method and one level is not enough")
+	answer := index.Undecided(nil,
+		"no one variable leads to all the writes, or it has no DeepCopy method and one level is not enough")
 	advice := "write to a copy of all that is changed"
 	var tried []*types.Var
 	for _, use := range m.writes[0].Referent.Via {
@@ -31,7 +32,8 @@ func (c checker) repair(m *mutation) (fix *rule.Fix, plan string) {
 			continue
 		}
 		// A fix that is not used must add no import.
-		advice = fmt.Sprintf("make a copy (%s) before any part of it is taken, and pass that on", c.code(c.NewFix(), made, use.Expr))
+		advice = fmt.Sprintf("make a copy (%s) before any part of it is taken, and pass that on",
+			c.code(c.NewFix(), made, use.Expr))
 		if made.Before, answer = c.LatestCopies(v, uses, m.writes); answer.Holds() {
 			answer = c.CanCopy(made, m.writes, m.source)
 		}
@@ -62,7 +64,8 @@ func (c checker) wayToCopy(v *types.Var, uses []caches.Ref) (proofs.Copy, bool) 
 	}
 	steps := uses[0].Steps
 	part := index.Path{Root: v, Steps: steps}
-	oneLevel := !slices.ContainsFunc(uses, func(use caches.Ref) bool { return use.Steps != steps }) && c.isOwnPart(part, uses[0].Expr)
+	oneLevel := !slices.ContainsFunc(uses, func(use caches.Ref) bool { return use.Steps != steps }) &&
+		c.isOwnPart(part, uses[0].Expr)
 	if oneLevel && clonePackage(part.Last().Type()) != "" && library.CanUse(c.File, "maps.Clone") {
 		return proofs.Copy{Var: v, Steps: steps}, true
 	}
@@ -151,7 +154,8 @@ func (c checker) insert(fix *rule.Fix, made proofs.Copy) (plan string) {
 	// "next := *current" is a copy already, and only has to go deeper.
 	given := slices.DeleteFunc(slices.Clone(c.Assignments(made.Var)), index.Assignment.TakesAddress)
 	if len(given) == 1 && made.Deep && !index.IsPointer(made.Var.Type()) && !index.IsParameter(made.Var) {
-		if star, ok := given[0].Value.(*ast.StarExpr); ok && c.LocalOf(star.X) != nil && index.Method(c.TypeOf(star.X), "DeepCopy") != nil {
+		if star, ok := given[0].Value.(*ast.StarExpr); ok && c.LocalOf(star.X) != nil &&
+			index.Method(c.TypeOf(star.X), "DeepCopy") != nil {
 			deep := "*" + deepCopyOf(c.LocalOf(star.X), "")
 			fix.Replace(star, deep)
 			return "make the copy a deep one: " + deep

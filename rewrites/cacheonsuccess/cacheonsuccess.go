@@ -143,7 +143,8 @@ func (c checker) reachedIn(outcome *caches.Outcome) (found []ast.Expr) {
 // replayAt judges a call or map element that is reached after a lookup has failed.
 func (c checker) replayAt(node ast.Expr, failure *caches.Outcome) (replay, bool) {
 	l := failure.Lookup
-	if !c.MayStore(node) || !failure.Carries(c.Visited(node), node) && !c.inErrorBranch(node, l) || !failure.ReachesRegardless(node) {
+	if !c.MayStore(node) || !failure.Carries(c.Visited(node), node) && !c.inErrorBranch(node, l) ||
+		!failure.ReachesRegardless(node) {
 		return replay{}, false
 	}
 	store := c.AccessAt(node)
@@ -183,8 +184,12 @@ func (c checker) replayAt(node ast.Expr, failure *caches.Outcome) (replay, bool)
 // inErrorBranch reports whether n is inside a test of the lookup's error, or runs only when that is set.
 func (c checker) inErrorBranch(n ast.Node, l *caches.Lookup) bool {
 	return l.Err != nil && slices.ContainsFunc(c.Guards(n), func(test control.Condition) bool {
-		onError := slices.ContainsFunc(c.SourcesOf(slices.DeleteFunc([]ast.Expr{test.Expr, test.Tag}, isNone)...), func(e ast.Expr) bool {
-			return !c.IsLookup(e) && index.Some(index.All[ast.Expr](e), func(e ast.Expr) bool { return c.Same(e, l.Err) && c.DependsOn(e, l) })
+		onError := slices.ContainsFunc(c.SourcesOf(slices.DeleteFunc([]ast.Expr{
+			test.Expr, test.Tag,
+		}, isNone)...), func(e ast.Expr) bool {
+			return !c.IsLookup(e) && index.Some(index.All[ast.Expr](e), func(e ast.Expr) bool {
+				return c.Same(e, l.Err) && c.DependsOn(e, l)
+			})
 		})
 		return onError && (index.Contains(c.Statement(test.Expr), n) || c.needsFailure(n, l))
 	})
@@ -229,12 +234,13 @@ func (c checker) keepsVerdict(r replay) bool {
 	}) {
 		return true
 	}
-	return !c.keepsResult(r.store, r.lookup) && slices.ContainsFunc(c.SourcesOf(r.store.Values...), func(source ast.Expr) bool {
-		return index.Some(index.All[*ast.BinaryExpr](source), func(test *ast.BinaryExpr) bool {
-			x, _ := c.NilTest(control.Condition{Expr: test})
-			return c.Same(x, r.lookup.Err)
+	return !c.keepsResult(r.store, r.lookup) &&
+		slices.ContainsFunc(c.SourcesOf(r.store.Values...), func(source ast.Expr) bool {
+			return index.Some(index.All[*ast.BinaryExpr](source), func(test *ast.BinaryExpr) bool {
+				x, _ := c.NilTest(control.Condition{Expr: test})
+				return c.Same(x, r.lookup.Err)
+			})
 		})
-	})
 }
 
 // report makes one finding of all the lookups whose failures one store keeps.
@@ -269,18 +275,21 @@ func (c checker) report(replays []replay) {
 // checkPlaceholder reports an entry that is stored first and filled by the lookup afterwards, with no eviction.
 func (c checker) checkPlaceholder(l *caches.Lookup) {
 	entry := c.PathOf(l.Err)
-	if entry.Steps == "" || !index.IsLocal(entry.Root) || index.IsParameter(entry.Root) || !index.IsPointer(entry.Root.Type()) {
+	if entry.Steps == "" || !index.IsLocal(entry.Root) || index.IsParameter(entry.Root) ||
+		!index.IsPointer(entry.Root.Type()) {
 		return
 	}
 	for _, store := range c.AccessesIn(l.Func) {
 		holdsEntry := slices.ContainsFunc(store.Values, func(e ast.Expr) bool { return c.VarOf(e) == entry.Root })
-		if store.Op != library.CacheStore || !holdsEntry || !c.CanFollow(store.Node, l.Call) || c.Dominates(l.Call, store.Node) {
+		if store.Op != library.CacheStore || !holdsEntry || !c.CanFollow(store.Node, l.Call) ||
+			c.Dominates(l.Call, store.Node) {
 			continue
 		}
 		if !c.OutlivesCall(store.Cache, l.Func) || len(c.AccessesOf(store.Cache, library.CacheEvict, l.Func)) > 0 {
 			continue
 		}
-		if reads := c.HitTestsIn(store.Cache, l.Call); len(reads) > 0 && !c.anyTellsApart(reads, store) && c.FailureCanPass(l.Call) != index.No {
+		if reads := c.HitTestsIn(store.Cache, l.Call); len(reads) > 0 && !c.anyTellsApart(reads, store) &&
+			c.FailureCanPass(l.Call) != index.No {
 			c.Report(rule.Finding{
 				Node: store.Node,
 				Message: fmt.Sprintf("this entry stays in the cache when %s fails, so one passing fault is replayed to later callers",

@@ -29,7 +29,8 @@ func (c checker) deliberate(r replay) string {
 		return "the outcome is told apart on its way into the cache"
 	case success == nil:
 		return "the successes are kept elsewhere: this is a cache of failures"
-	case !slices.Equal(c.lifetimes(r.store, r.failure), c.lifetimes(success, c.successOf(r.lookup))), c.ChoosesLifetimes(r.store):
+	case !slices.Equal(c.lifetimes(r.store, r.failure), c.lifetimes(success, c.successOf(r.lookup))),
+		c.ChoosesLifetimes(r.store):
 		return "a failure gets a lifetime of its own"
 	case c.isEvicted(r):
 		return "the entry is evicted again"
@@ -46,7 +47,8 @@ func (c checker) deliberate(r replay) string {
 	return "no lookup consults it"
 }
 
-// cannotMatter says why a failure at n, which its function may report, has no later caller in the shipped program, or returns "".
+// cannotMatter says why a failure at n, which its function may report, has no later caller in the
+// shipped program, or returns "".
 func (c checker) cannotMatter(n ast.Node, reports bool) string {
 	if fn := c.FuncOf(n); fn != nil && reports && c.FailureEndsProcess(fn) {
 		return "the failure ends the process"
@@ -82,10 +84,11 @@ func (c checker) successStore(r replay) *caches.Access {
 func (c checker) needsAnyFailure(n ast.Node) bool {
 	return slices.ContainsFunc(c.Guards(n), func(test control.Condition) bool {
 		x, isNil := c.NilTest(test)
-		return x != nil && !isNil && index.IsError(c.TypeOf(x)) && !slices.ContainsFunc(c.SourcesOf(x), func(source ast.Expr) bool {
-			access := c.AccessAt(source)
-			return access != nil && access.Op == library.CacheRead
-		})
+		return x != nil && !isNil && index.IsError(c.TypeOf(x)) &&
+			!slices.ContainsFunc(c.SourcesOf(x), func(source ast.Expr) bool {
+				access := c.AccessAt(source)
+				return access != nil && access.Op == library.CacheRead
+			})
 	})
 }
 
@@ -110,15 +113,17 @@ func (c checker) gathersFromLoop(r replay) bool {
 // isOptionalPart reports whether the function carries on without the lookup's result, and other lookups fill the
 // entry too. Not caching such an entry would repeat all of them for as long as the one keeps failing.
 func (c checker) isOptionalPart(r replay) bool {
-	return !r.onlyOnFailure && !r.failure.Reports() && slices.ContainsFunc(c.SourcesOf(r.store.Values...), func(source ast.Expr) bool {
-		call, ok := ast.Unparen(source).(*ast.CallExpr)
-		if !ok || call == r.lookup.Call || !c.IsLookup(call) || c.AccessAt(call).Is(library.CacheRead, r.store.Cache) {
-			return false
-		}
-		// One that assigns the same variable is another way to the same value.
-		other := c.LookupAt(call)
-		return other != nil && !slices.EqualFunc(other.Results, r.lookup.Results, c.Same)
-	})
+	return !r.onlyOnFailure && !r.failure.Reports() &&
+		slices.ContainsFunc(c.SourcesOf(r.store.Values...), func(source ast.Expr) bool {
+			call, ok := ast.Unparen(source).(*ast.CallExpr)
+			if !ok || call == r.lookup.Call || !c.IsLookup(call) ||
+				c.AccessAt(call).Is(library.CacheRead, r.store.Cache) {
+				return false
+			}
+			// One that assigns the same variable is another way to the same value.
+			other := c.LookupAt(call)
+			return other != nil && !slices.EqualFunc(other.Results, r.lookup.Results, c.Same)
+		})
 }
 
 // isAnswer reports whether the function takes a failure as one of the answers that it expects, as it
@@ -163,8 +168,10 @@ func (c checker) classifiesOutcome(r replay) bool {
 			return false
 		}
 		assign, ok := c.Parent(source).(*ast.AssignStmt)
-		chosen := ok && !index.Contains(assign, r.store.Node) && c.CanFollow(r.lookup.Call, assign) && !c.Dominates(assign, r.store.Node)
-		return chosen && c.IsLifetimeOf(source, r.store) || index.Some(index.All[*ast.CallExpr](source), c.ClassifiesError)
+		chosen := ok && !index.Contains(assign, r.store.Node) && c.CanFollow(r.lookup.Call, assign) &&
+			!c.Dominates(assign, r.store.Node)
+		return chosen && c.IsLifetimeOf(source, r.store) ||
+			index.Some(index.All[*ast.CallExpr](source), c.ClassifiesError)
 	})
 }
 
@@ -173,28 +180,34 @@ func (c checker) isEvicted(r replay) bool {
 	fn := r.lookup.Func
 	if slices.ContainsFunc(c.AccessesOf(r.store.Cache, library.CacheEvict, fn), func(eviction *caches.Access) bool {
 		return c.IsDeferred(eviction.Node) ||
-			r.failure.Reaches(eviction.Node) && c.CanFollow(r.store.Node, eviction.Node) && !c.Dominates(eviction.Node, r.store.Node)
+			r.failure.Reaches(eviction.Node) && c.CanFollow(r.store.Node, eviction.Node) &&
+				!c.Dominates(eviction.Node, r.store.Node)
 	}) {
 		return true
 	}
-	return len(c.HitTestsIn(r.store.Cache, r.lookup.Call)) == 0 && slices.ContainsFunc(c.Callers(fn).Calls, func(call *ast.CallExpr) bool {
-		cache, caller := c.CacheForCaller(r.store.Cache, fn, call), c.FuncOf(call)
-		return caller != nil && cache.Root != nil && slices.ContainsFunc(c.AccessesOf(cache, library.CacheEvict, caller),
-			func(eviction *caches.Access) bool { return c.CanFollow(call, eviction.Node) })
-	})
+	return len(c.HitTestsIn(r.store.Cache, r.lookup.Call)) == 0 &&
+		slices.ContainsFunc(c.Callers(fn).Calls, func(call *ast.CallExpr) bool {
+			cache, caller := c.CacheForCaller(r.store.Cache, fn, call), c.FuncOf(call)
+			return caller != nil && cache.Root != nil &&
+				slices.ContainsFunc(c.AccessesOf(cache, library.CacheEvict, caller),
+					func(eviction *caches.Access) bool { return c.CanFollow(call, eviction.Node) })
+		})
 }
 
-// hasConsultedTwin reports whether a second map, such as one of timestamps, gets the same key and decides whether the lookup is skipped.
+// hasConsultedTwin reports whether a second map, such as one of timestamps, gets the same key and decides
+// whether the lookup is skipped.
 func (c checker) hasConsultedTwin(r replay) bool {
 	return slices.ContainsFunc(c.AccessesIn(r.lookup.Func), func(twin *caches.Access) bool {
 		_, isElement := twin.Node.(*ast.IndexExpr)
-		return isElement && twin.Op == library.CacheStore && twin.Cache != r.store.Cache && r.failure.Reaches(twin.Node) &&
+		return isElement && twin.Op == library.CacheStore && twin.Cache != r.store.Cache &&
+			r.failure.Reaches(twin.Node) &&
 			slices.EqualFunc(twin.Keys(), r.store.Keys(), c.Same) && !r.failure.Carries(twin.Values[0], twin.Node) &&
 			len(c.HitTestsIn(twin.Cache, r.lookup.Call)) > 0
 	})
 }
 
-// isConsultedElsewhere reports whether another caller of the same lookup, in this file, skips it on a hit in the same cache.
+// isConsultedElsewhere reports whether another caller of the same lookup, in this file, skips it
+// on a hit in the same cache.
 func (c checker) isConsultedElsewhere(r replay) bool {
 	callee := c.ObjectOf(r.lookup.Call.Fun)
 	return callee != nil && index.Some(index.All[*ast.CallExpr](c.File.Syntax), func(call *ast.CallExpr) bool {
@@ -205,7 +218,8 @@ func (c checker) isConsultedElsewhere(r replay) bool {
 		if fn == nil || index.Contains(fn.Node, r.lookup.Call) {
 			return false
 		}
-		if recv := fn.Sig.Recv(); recv != nil && cache.Root.Kind() == types.RecvVar && index.Named(recv.Type()) == index.Named(cache.Root.Type()) {
+		if recv := fn.Sig.Recv(); recv != nil && cache.Root.Kind() == types.RecvVar &&
+			index.Named(recv.Type()) == index.Named(cache.Root.Type()) {
 			cache.Root = recv
 		}
 		reads := c.HitTestsIn(cache, call)

@@ -102,7 +102,8 @@ func (c checker) goesToFatalHook(failure *caches.Outcome) bool {
 		}
 		hooks, _ := c.Targets(call)
 		return len(hooks) > 0 && !slices.ContainsFunc(hooks, func(hook *index.Func) bool {
-			return !c.Leaves(hook.Body.List) || index.Some(index.Own[*ast.ReturnStmt](hook.Body), func(*ast.ReturnStmt) bool { return true })
+			return !c.Leaves(hook.Body.List) ||
+				index.Some(index.Own[*ast.ReturnStmt](hook.Body), func(*ast.ReturnStmt) bool { return true })
 		})
 	})
 }
@@ -114,7 +115,8 @@ func (c checker) isSharedOnce(call *ast.CallExpr) bool {
 		_, returned := c.Parent(call).(*ast.ReturnStmt)
 		return fn == nil || (returned || c.LocalOf(c.AssignedTo(call, 0)) == nil) && !c.runsPerItem(fn)
 	}
-	if fn == nil || fn.Obj != nil && library.IsTeardownName(fn.Obj.Name()) || !c.OutlivesCallInModule(c.CacheAt(once), fn) {
+	if fn == nil || fn.Obj != nil && library.IsTeardownName(fn.Obj.Name()) ||
+		!c.OutlivesCallInModule(c.CacheAt(once), fn) {
 		return false
 	}
 	v := c.VarOf(once)

@@ -24,7 +24,8 @@ func (c checker) remove(fix *rule.Fix, stmt ast.Stmt) ast.Node {
 				return block
 			}
 		case *ast.FuncLit:
-			if launch, ok := c.Statement(parent).(*ast.GoStmt); ok && launch.Call.Fun == parent && c.hasQuietArguments(launch) {
+			if launch, ok := c.Statement(parent).(*ast.GoStmt); ok && launch.Call.Fun == parent &&
+				c.hasQuietArguments(launch) {
 				return c.remove(fix, launch)
 			}
 		}
@@ -81,7 +82,8 @@ func (c checker) withOwnLock(stmt ast.Stmt) []ast.Stmt {
 	if c.Same(mutexOf(before, last, "Lock"), mutexOf(after, 0, "Unlock")) && index.CallStatement(after[0]) != nil {
 		return []ast.Stmt{before[last], stmt, after[0]}
 	}
-	if c.Same(mutexOf(before, last-1, "Lock"), mutexOf(before, last, "Unlock")) && index.CallStatement(before[last]) == nil && c.onlyReturnsLocals(stmt, after) {
+	if c.Same(mutexOf(before, last-1, "Lock"), mutexOf(before, last, "Unlock")) &&
+		index.CallStatement(before[last]) == nil && c.onlyReturnsLocals(stmt, after) {
 		return []ast.Stmt{before[last-1], before[last], stmt}
 	}
 	return []ast.Stmt{stmt}
@@ -94,7 +96,9 @@ func (c checker) onlyReturnsLocals(stmt ast.Stmt, after []ast.Stmt) bool {
 		return c.Parent(stmt) == fn.Body
 	}
 	ret, ok := after[0].(*ast.ReturnStmt)
-	return ok && !slices.ContainsFunc(ret.Results, func(e ast.Expr) bool { return c.LocalOf(e) == nil && !c.IsNil(e) && c.Constant(e) == nil })
+	return ok && !slices.ContainsFunc(ret.Results, func(e ast.Expr) bool {
+		return c.LocalOf(e) == nil && !c.IsNil(e) && c.Constant(e) == nil
+	})
 }
 
 // withOrphans adds the earlier statements of the block that define a local for the doomed statements alone.

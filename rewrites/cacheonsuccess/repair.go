@@ -40,14 +40,17 @@ func (c checker) repair(finding *rule.Finding, r replay, all []replay) {
 	}
 }
 
-// successOrNotFound returns the if around stmt and its first operand, if it reads "err == nil || IsNotFound(err)" and guards nothing else.
+// successOrNotFound returns the if around stmt and its first operand, if it reads "err == nil ||
+// IsNotFound(err)" and guards nothing else.
 func (c checker) successOrNotFound(stmt ast.Stmt, r replay) (guard *ast.IfStmt, success ast.Expr) {
 	guard, ok := c.Parent(c.Parent(stmt)).(*ast.IfStmt)
-	if !ok || r.failure.Ending != caches.NotFound || guard.Else != nil || len(c.withOwnLock(stmt)) != len(guard.Body.List) {
+	if !ok || r.failure.Ending != caches.NotFound || guard.Else != nil ||
+		len(c.withOwnLock(stmt)) != len(guard.Body.List) {
 		return nil, nil
 	}
 	for _, operand := range alternatives(guard.Cond) {
-		if x, isNil := c.NilTest(control.Condition{Expr: operand, Holds: true}); x != nil && isNil && c.Same(x, r.lookup.Err) {
+		if x, isNil := c.NilTest(control.Condition{Expr: operand, Holds: true}); x != nil &&
+			isNil && c.Same(x, r.lookup.Err) {
 			success = operand
 		} else if !c.NamesNotFound(operand) {
 			return nil, nil
@@ -97,7 +100,8 @@ func (c checker) errorAt(fix *rule.Fix, stmt ast.Stmt, r replay, all []replay) s
 	if r.lookup.Err == nil {
 		return c.nameDiscardedError(fix, stmt, r.lookup)
 	}
-	answer := index.Undecided(nil, "the error of %s is overwritten or out of scope at the store", c.LookupName(r.lookup.Call))
+	answer := index.Undecided(nil, "the error of %s is overwritten or out of scope at the store",
+		c.LookupName(r.lookup.Call))
 	for _, holder := range r.failure.ErrorsAt(c.firstMove(stmt, r)) {
 		if edit.Lookup(c.File, stmt.Pos(), holder.Root.Name()) != holder.Root {
 			continue
@@ -154,7 +158,8 @@ func (c checker) isNilOtherwise(stmt ast.Stmt, holder index.Path, r replay, all 
 		entry.Known = entry.Known.With(holder.Root, index.No)
 	}
 	control.Simulate(c.Control, r.lookup.Func.Body, entry, func(m control.Move, s control.Scenario) bool {
-		if m.Runs(c.Outermost(r.lookup.Func, r.store.Node)) && (holder.Steps != "" || s.Known.Of(holder.Root) != index.No) {
+		if m.Runs(c.Outermost(r.lookup.Func, r.store.Node)) &&
+			(holder.Steps != "" || s.Known.Of(holder.Root) != index.No) {
 			refuse(nil)
 		}
 		return !slices.ContainsFunc(all, func(other replay) bool { return m.Node == other.lookup.Stmt })
@@ -167,7 +172,8 @@ func (c checker) nameDiscardedError(fix *rule.Fix, stmt ast.Stmt, l *caches.Look
 	assign, ok := l.Stmt.(*ast.AssignStmt)
 	scope := c.Parent(l.Stmt)
 	if !ok || assign.Tok != token.DEFINE || !index.Contains(scope, stmt) || !c.Dominates(assign, stmt) {
-		fix.Refuse(fmt.Sprintf("the error of %s is discarded; keep it, and store only when it is nil", c.LookupName(l.Call)))
+		fix.Refuse(fmt.Sprintf("the error of %s is discarded; keep it, and store only when it is nil",
+			c.LookupName(l.Call)))
 		return ""
 	}
 	name := fix.Fresh(scope, "err", "lookupErr")

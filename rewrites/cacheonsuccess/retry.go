@@ -94,7 +94,8 @@ func (c checker) canBeInlined(call *ast.CallExpr, body *index.Func) index.Answer
 	return index.Every(slices.Values(after), func(next ast.Stmt) index.Answer { return c.Only(next, effects.Quiet) })
 }
 
-// keptError returns the one outer place to which the body assigns errors, or nil, and whether each attempt starts it afresh.
+// keptError returns the one outer place to which the body assigns errors, or nil, and whether
+// each attempt starts it afresh.
 func (c checker) keptError(body *index.Func) (err ast.Expr, isReset bool) {
 	for assign := range index.Own[*ast.AssignStmt](body.Body) {
 		for _, target := range assign.Lhs {

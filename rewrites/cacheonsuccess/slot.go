@@ -61,7 +61,9 @@ func (c checker) slotReplaysOf(l *caches.Lookup) (found []replay) {
 func (c checker) deliberateSlot(r replay, reads []*caches.HitTest, kept []*types.Var) string {
 	looksCloser := func(read *caches.HitTest) bool {
 		return slices.ContainsFunc(slices.Concat(read.Hits...), func(test control.Condition) bool {
-			return slices.ContainsFunc(kept, func(v *types.Var) bool { return v != r.store.Cache.Last() && c.Mentions(test.Expr, v) })
+			return slices.ContainsFunc(kept, func(v *types.Var) bool {
+				return v != r.store.Cache.Last() && c.Mentions(test.Expr, v)
+			})
 		})
 	}
 	sameSlot := func(other *caches.Access) bool {
@@ -69,7 +71,8 @@ func (c checker) deliberateSlot(r replay, reads []*caches.HitTest, kept []*types
 	}
 	success := slices.IndexFunc(c.slotStoresIn(r.lookup.Func), sameSlot)
 	switch {
-	case slices.ContainsFunc(reads, looksCloser), !index.IsBool(c.TypeOf(r.store.Values[0])) && c.anyTellsApart(reads, r.store):
+	case slices.ContainsFunc(reads, looksCloser),
+		!index.IsBool(c.TypeOf(r.store.Values[0])) && c.anyTellsApart(reads, r.store):
 		return "the reader tells a failure from a success"
 	case r.onlyOnFailure && success < 0:
 		return "only a failure sets it"
@@ -96,6 +99,7 @@ func (c checker) hasFallback(r replay) bool {
 // isEmptiedAgain reports whether a failure goes on to assign the slot's place once more.
 func (c checker) isEmptiedAgain(r replay) bool {
 	return index.Some(index.All[ast.Expr](r.lookup.Func.Body), func(e ast.Expr) bool {
-		return e != r.store.Slot && c.Same(e, r.store.Slot) && c.SetsSlot(e) && r.failure.Reaches(e) && c.CanFollow(r.store.Node, e)
+		return e != r.store.Slot && c.Same(e, r.store.Slot) && c.SetsSlot(e) &&
+			r.failure.Reaches(e) && c.CanFollow(r.store.Node, e)
 	})
 }

@@ -95,7 +95,8 @@ func (c checker) capture(fix *rule.Fix, g *goroutine, o *owner) *captures {
 	return cs
 }
 
-// typeParamsIn maps the constructor's type parameters that the object is made with to their names in a list of its type's.
+// typeParamsIn maps the constructor's type parameters that the object is made with to their
+// names in a list of its type's.
 func (c checker) typeParamsIn(o *owner, list *types.TypeParamList) map[types.Object]string {
 	names, args := map[types.Object]string{}, index.Named(c.TypeOf(o.creation)).TypeArgs()
 	for i := range min(args.Len(), list.Len()) {
@@ -123,7 +124,8 @@ func (c checker) travelsWith(g *goroutine, obj types.Object) ast.Stmt {
 		return !c.Info(call).Types[call.Fun].IsType() &&
 			c.CallTo(call, "make", "new", "time.Now", "time.NewTicker", "time.NewTimer", "time.Tick") == nil
 	})
-	isClock := slices.Contains([]string{"time.Ticker", "time.Timer"}, index.TypeName(v.Type())) || c.IsTimer(c.Declaration(v))
+	isClock := slices.Contains([]string{"time.Ticker", "time.Timer"}, index.TypeName(v.Type())) ||
+		c.IsTimer(c.Declaration(v))
 	if hasEffects || !isClock && len(c.Assignments(v)) == 1 && !c.isMutated(v) {
 		return nil
 	}

@@ -89,7 +89,8 @@ func (c checker) check(g *goroutine) {
 	c.Report(finding)
 }
 
-// runsAtStartUp reports whether only start-up makes such objects, in one place. Several ways to get there are mostly alternatives.
+// runsAtStartUp reports whether only start-up makes such objects, in one place. Several ways to get
+// there are mostly alternatives.
 func (c checker) runsAtStartUp(g *goroutine) bool {
 	often, calls := c.HowOften(g.Stmt), c.Callers(g.constructor).Calls
 	return often == proofs.Once || often == proofs.Few && len(calls) == 1 && !c.Repeats(calls[0])

@@ -54,7 +54,8 @@ func (c checker) groupOf(run *index.Func, stmt ast.Stmt) (*types.Var, *ast.CallE
 	for call := range index.Own[*ast.CallExpr](run.Body) {
 		group := c.LocalOf(c.MethodCall(call, "Wait"))
 		if group == nil || index.IsParameter(group) || !library.Joins(c.Callee(call)) || !c.isVisible(group, stmt) ||
-			!slices.Contains([]string{library.WaitGroup, library.SyncGroup, library.ErrGroup}, index.TypeName(group.Type())) {
+			!slices.Contains([]string{library.WaitGroup, library.SyncGroup, library.ErrGroup},
+				index.TypeName(group.Type())) {
 			continue
 		}
 		waits := slices.DeleteFunc(slices.Clone(c.Uses(group)), func(use *ast.Ident) bool {
@@ -92,7 +93,8 @@ func (m mover) launch(work func(ctx string) string) {
 	}
 	if at.needsCancel {
 		derived, cancel := fix.Fresh(run.Node, "loopCtx"), fix.Fresh(run.Node, "stopLoop")
-		fmt.Fprintf(&code, "%s, %s := %s(%s)\ndefer %[2]s()\n", derived, cancel, fix.Qualify(pos, "context", "WithCancel"), ctx)
+		fmt.Fprintf(&code, "%s, %s := %s(%s)\ndefer %[2]s()\n", derived,
+			cancel, fix.Qualify(pos, "context", "WithCancel"), ctx)
 		if ctx = derived; at.group != nil && c.HowRun(at.wait) != control.Deferred {
 			fix.InsertBefore(c.Statement(at.wait), cancel+"()")
 		}
@@ -110,7 +112,9 @@ func (m mover) launch(work func(ctx string) string) {
 	case kind == library.ErrGroup:
 		fmt.Fprintf(&code, "%s.Go(func() error {\n%s\nreturn nil\n})", group,
 			strings.ReplaceAll(body, "\nreturn\n", "\nreturn nil\n"))
-	case at.group != nil && slices.ContainsFunc(c.Uses(at.group), func(use *ast.Ident) bool { return c.Selects(use, "Go") }):
+	case at.group != nil && slices.ContainsFunc(c.Uses(at.group), func(use *ast.Ident) bool {
+		return c.Selects(use, "Go")
+	}):
 		fmt.Fprintf(&code, "%s.Go(func() {\n%s\n})", group, body)
 	default:
 		fmt.Fprintf(&code, "%s.Add(1)\ngo func() {\ndefer %[1]s.Done()\n%s\n}()", group, body)

@@ -89,7 +89,8 @@ func (m mover) moveAsPasses(pass *ast.BlockStmt, period ast.Expr, waitsFirst boo
 	}
 	every := m.inRun(period)
 	m.launch(func(ctx string) string {
-		code := fmt.Sprintf("%s(%s, %s, %s)", m.fix.Qualify(pos, library.WaitPackage, "UntilWithContext"), ctx, work, every)
+		code := fmt.Sprintf("%s(%s, %s, %s)",
+			m.fix.Qualify(pos, library.WaitPackage, "UntilWithContext"), ctx, work, every)
 		if waitsFirst {
 			code = fmt.Sprintf("select {\ncase <-%s.Done():\nreturn\ncase <-%s(%s):\n}\n%s", ctx,
 				m.fix.Qualify(pos, "time", "After"), every, code)

@@ -39,7 +39,9 @@ func (c checker) moveIntoRun(fix *rule.Fix, g *goroutine, o *owner) string {
 	start := proofs.LaterStart{Goroutine: g.Goroutine, Creation: o.creation, Run: o.run, Launch: m.at.before,
 		Signal: m.at.ctx.Signal}
 	if !fix.Require(c.MayStartLater(start), "") ||
-		!fix.Require(c.GoroutineUnneededAfter(g.Goroutine, proofs.Ending{Signal: start.Signal, Start: o.creation}, false), "") {
+		!fix.Require(c.GoroutineUnneededAfter(g.Goroutine, proofs.Ending{
+			Signal: start.Signal, Start: o.creation,
+		}, false), "") {
 		return ""
 	}
 	m.captures.addFields(fix, g, o)
@@ -95,7 +97,8 @@ func (m mover) move() {
 		})
 	case m.Body.Decl != nil:
 		name, _ := m.Thread(m.fix, refactor.Threading{
-			Points: m.StopPoints(m.Goroutine), Outlives: true, AllowAPIChange: m.Options.AllowAPIChange, Rewritten: m.Call,
+			Points: m.StopPoints(m.Goroutine), Outlives: true,
+			AllowAPIChange: m.Options.AllowAPIChange, Rewritten: m.Call,
 		})
 		m.ConnectGoroutine(m.fix, m.Goroutine, contexts.Choice{Code: name})
 		m.launchCall(func(ctx string) []string { return slices.Insert(m.arguments(), 0, ctx) })

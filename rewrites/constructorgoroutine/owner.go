@@ -32,7 +32,8 @@ func (c checker) ownerOf(g *goroutine) *owner {
 		}
 		for _, name := range library.RunMethods {
 			run := c.Source(index.Method(o.named, name))
-			if run == nil || index.Named(run.Sig.Recv().Type()).Obj() != o.named.Obj() || c.FileOf(run.Node).Pkg != c.File.Pkg {
+			if run == nil || index.Named(run.Sig.Recv().Type()).Obj() != o.named.Obj() ||
+				c.FileOf(run.Node).Pkg != c.File.Pkg {
 				continue
 			}
 			if index.Some(run.Sig.Params().Variables(), func(v *types.Var) bool { return index.IsContext(v.Type()) }) &&

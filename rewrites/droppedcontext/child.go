@@ -37,7 +37,8 @@ func (c checker) checkChild(derivation *ast.CallExpr) {
 		return
 	}
 	if other := c.otherWork(child); other != nil {
-		c.Note(uses[0], fmt.Sprintf("this work may be meant to outlast that at %s, which has the child context", c.Where(other)))
+		c.Note(uses[0],
+			fmt.Sprintf("this work may be meant to outlast that at %s, which has the child context", c.Where(other)))
 		return
 	}
 	fix, code := c.NewFix(), c.Text(child.Holder)
@@ -49,8 +50,10 @@ func (c checker) checkChild(derivation *ast.CallExpr) {
 	for _, use := range slices.Concat(uses, waits) {
 		fix.Replace(use, code)
 	}
-	c.Report(rule.Finding{Node: uses[0], Fix: fix, Plan: "passes " + code + " in place of " + child.Parent.Name(), Message: fmt.Sprintf(
-		"this work gets %s and not the child that %s cancels, so it runs on after that", child.Parent.Name(), c.FuncName(child.Cancels[0]))})
+	c.Report(rule.Finding{Node: uses[0], Fix: fix, Plan: "passes " + code + " in place of " +
+		child.Parent.Name(), Message: fmt.Sprintf(
+		"this work gets %s and not the child that %s cancels, so it runs on after that",
+		child.Parent.Name(), c.FuncName(child.Cancels[0]))})
 }
 
 func (c checker) awaitsSync(use *ast.Ident) bool {
@@ -71,7 +74,8 @@ func (c checker) otherWork(child *contexts.Child) ast.Node {
 	return nil
 }
 
-// canName answers whether the child can be read at a use of its parent. A goroutine would race with the next start for a field.
+// canName answers whether the child can be read at a use of its parent. A goroutine would race with
+// the next start for a field.
 func (c checker) canName(child *contexts.Child, use *ast.Ident) index.Answer {
 	root, holder := c.Root(child.Holder), c.VarOf(child.Holder)
 	switch {

@@ -114,7 +114,8 @@ func (c checker) siteAt(root *ast.CallExpr) *site {
 // mustNotFail reports whether a plain Background keeps cancellation from code that would mistake it, and so may be meant.
 // A request's context ends so often that it is worth a word anyway.
 func (c checker) mustNotFail(s *site) bool {
-	if c.isTODO(s) || s.Timeout != nil || s.MayKeep || s.choice.Var != nil && index.IsNamed(s.choice.Var.Type(), "net/http.Request") {
+	if c.isTODO(s) || s.Timeout != nil || s.MayKeep ||
+		s.choice.Var != nil && index.IsNamed(s.choice.Var.Type(), "net/http.Request") {
 		return false
 	}
 	return slices.ContainsFunc(s.Requests, func(r contexts.Request) bool {
@@ -131,7 +132,8 @@ func (c checker) isDefault(root *ast.CallExpr) bool {
 // mayHaveContext is a cheap test that spares most code of a program without contexts any further look.
 func (c checker) mayHaveContext(root *ast.CallExpr) bool {
 	fn := c.DeclOf(root)
-	return fn != nil && !fn.Obj.Exported() && !fn.IsMain() || c.ContextAt(root, contexts.Need{}).Verdict != contexts.NoContext
+	return fn != nil && !fn.Obj.Exported() && !fn.IsMain() ||
+		c.ContextAt(root, contexts.Need{}).Verdict != contexts.NoContext
 }
 
 // feedsWatch reports whether the site is watch-context's.
@@ -184,9 +186,10 @@ func (c checker) whyNoContext(s *site) string {
 
 // outlivesOwner reports whether the site is in a goroutine or stored closure that has no use for the chosen context.
 func (c checker) outlivesOwner(s *site) bool {
-	return c.RunsLater(s.root, c.Declaration(s.choice.Var)) && !index.Some(index.All[ast.Expr](c.FuncOf(s.root).Body), func(e ast.Expr) bool {
-		return c.SignalOf(e) == s.choice.Signal
-	})
+	return c.RunsLater(s.root, c.Declaration(s.choice.Var)) &&
+		!index.Some(index.All[ast.Expr](c.FuncOf(s.root).Body), func(e ast.Expr) bool {
+			return c.SignalOf(e) == s.choice.Signal
+		})
 }
 
 func (c checker) isTODO(s *site) bool { return c.CallTo(s.root, "context.TODO") != nil }
@@ -199,7 +202,8 @@ func (c checker) canEnd(s *site) index.Answer {
 	}
 	context := cmp.Or(s.choice.Code, "the caller's context")
 	if s.MayKeep {
-		return index.Undecided(nil, "some implementations of an interface on the way keep the context after they have returned").
+		return index.Undecided(nil,
+			"some implementations of an interface on the way keep the context after they have returned").
 			Advise("pass %s if their work may end with it", context)
 	}
 	return index.Every(slices.Values(s.Requests), func(r contexts.Request) index.Answer {

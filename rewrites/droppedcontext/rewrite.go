@@ -38,7 +38,8 @@ func (c checker) plan(s *site, code string) string {
 
 // holderOf returns the local that is declared to hold just the site's root, or nil.
 func (c checker) holderOf(s *site) *types.Var {
-	if local := c.LocalOf(c.AssignedTo(s.root, 0)); c.BackgroundDefinition(local) != nil && c.Statement(s.root) == c.SoleDefinition(local) {
+	if local := c.LocalOf(c.AssignedTo(s.root, 0)); c.BackgroundDefinition(local) != nil &&
+		c.Statement(s.root) == c.SoleDefinition(local) {
 		return local
 	}
 	return nil
@@ -47,10 +48,12 @@ func (c checker) holderOf(s *site) *types.Var {
 // canInline reports whether the chosen variable can stand wherever a local does that would only be another name for it.
 func (c checker) canInline(local *types.Var, s *site) bool {
 	chosen := s.choice.Var
-	return s.choice.Code == chosen.Name() && c.IsFixed(local) && !slices.ContainsFunc(c.Uses(local), func(use *ast.Ident) bool {
-		found := edit.Lookup(c.File, use.Pos(), chosen.Name())
-		return found != chosen && found != local || !c.IsFixed(chosen) && !c.Unchanged(chosen, c.Statement(s.root), use)
-	})
+	return s.choice.Code == chosen.Name() && c.IsFixed(local) &&
+		!slices.ContainsFunc(c.Uses(local), func(use *ast.Ident) bool {
+			found := edit.Lookup(c.File, use.Pos(), chosen.Name())
+			return found != chosen && found != local ||
+				!c.IsFixed(chosen) && !c.Unchanged(chosen, c.Statement(s.root), use)
+		})
 }
 
 func (c checker) rename(fix *rule.Fix, local *types.Var, name string) {
@@ -105,7 +108,8 @@ func (c checker) threaded(sites []*site) (plan string, fix *rule.Fix) {
 	for _, gone := range fix.Replaced() {
 		for root := range index.All[*ast.CallExpr](gone) {
 			if c.IsBackground(root) && !slices.ContainsFunc(sites, func(s *site) bool { return s.root == root }) {
-				fix.Refuse("a parameter would take the place of the background context at " + c.Where(root) + "; add one by another name")
+				fix.Refuse("a parameter would take the place of the background context at " +
+					c.Where(root) + "; add one by another name")
 			}
 		}
 	}

@@ -55,7 +55,8 @@ var Rule = &rule.Rule{
 var startsGoroutine = rule.Mentions(`go\s+(func\b|/[/*]|\(|[\pL_][\pL\pN_.\s]*[(\[/])`)
 
 func isCandidate(text []byte, options rule.Options) bool {
-	loops := rule.Contains(text, "for {", "for{", "for true", "for /", "; ;", ";;", "Forever", "Until", "select {}", "select{}")
+	loops := rule.Contains(text, "for {", "for{", "for true", "for /", "; ;",
+		";;", "Forever", "Until", "select {}", "select{}")
 	return loops || rule.Contains(text, "Tick(", ".C {", ".C{", ".C /", ".C)", "ShutDown") ||
 		rule.Contains(text, "\tgo ", " go ", ";go ", "{go ", "\ngo ") && startsGoroutine(text, options)
 }

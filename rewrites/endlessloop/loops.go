@@ -69,8 +69,9 @@ func (c checker) isInSight(loop ast.Node, g *proofs.Goroutine) bool {
 // checkOwnLoop judges a loop that is not seen to be a goroutine's. It matters if its function is told when to stop.
 func (c checker) checkOwnLoop(g *proofs.Goroutine) {
 	choice := c.SignalFor(g)
-	if !c.IsNeverMade(g.Unclosed) && (choice.Verdict != contexts.Usable || g.Unclosed != nil || !c.isInSight(g.Site(), g) ||
-		c.EndsOnlyOnReturn(choice.Var, g.Site())) {
+	if !c.IsNeverMade(g.Unclosed) &&
+		(choice.Verdict != contexts.Usable || g.Unclosed != nil || !c.isInSight(g.Site(), g) ||
+			c.EndsOnlyOnReturn(choice.Var, g.Site())) {
 		return
 	}
 	fix := c.NewFix()
@@ -84,7 +85,9 @@ func (c checker) checkOwnLoop(g *proofs.Goroutine) {
 
 // checkGoroutines judges one loop, which each of the goroutines runs.
 func (c checker) checkGoroutines(site ast.Stmt, started []*proofs.Goroutine) {
-	g := slices.MaxFunc(started, func(a, b *proofs.Goroutine) int { return int(c.HowOften(a.Stmt)) - int(c.HowOften(b.Stmt)) })
+	g := slices.MaxFunc(started, func(a, b *proofs.Goroutine) int {
+		return int(c.HowOften(a.Stmt)) - int(c.HowOften(b.Stmt))
+	})
 	choice, often, stop := c.SignalFor(g), c.HowOften(g.Stmt), c.stopMethodOf(g)
 	hasSignal := choice.Verdict == contexts.Usable
 	// Another module can make and stop as many as it likes.
@@ -115,10 +118,11 @@ func (c checker) checkGoroutines(site ast.Stmt, started []*proofs.Goroutine) {
 // startsOnFirstUse reports whether each object starts the goroutine lazily, itself or in a method that it hands to a
 // sync.Once.
 func (c checker) startsOnFirstUse(g *proofs.Goroutine) bool {
-	return c.FirstUse(g.Stmt) != nil || slices.ContainsFunc(c.Callers(c.FuncOf(g.Stmt)).Values, func(value ast.Expr) bool {
-		call, passed := c.Parent(value).(*ast.CallExpr)
-		return passed && library.RunsOnce(c.CalleeName(call))
-	})
+	return c.FirstUse(g.Stmt) != nil ||
+		slices.ContainsFunc(c.Callers(c.FuncOf(g.Stmt)).Values, func(value ast.Expr) bool {
+			call, passed := c.Parent(value).(*ast.CallExpr)
+			return passed && library.RunsOnce(c.CalleeName(call))
+		})
 }
 
 // stopMethodOf names the method that ends the goroutine's object, or returns "".

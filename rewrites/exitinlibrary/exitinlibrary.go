@@ -112,13 +112,15 @@ func (s *site) excuse() string {
 
 func (s *site) report() {
 	finding := rule.Finding{
-		Node:    s.exit,
-		Message: fmt.Sprintf("one failure of %s ends the whole process, with no deferred cleanup", s.CalleeText(s.failed)),
-		Trace:   []rule.Step{{Node: s.failed, Text: "this can fail in passing"}},
+		Node: s.exit,
+		Message: fmt.Sprintf("one failure of %s ends the whole process, with no deferred cleanup",
+			s.CalleeText(s.failed)),
+		Trace: []rule.Step{{Node: s.failed, Text: "this can fail in passing"}},
 	}
 	err, _ := s.NilTest(s.test)
 	if !s.fn.ReturnsError() {
-		finding.Reason = fmt.Sprintf("%s has no error result; log %s, and give up on this one request or item", s.Describe(s.fn), s.Text(err))
+		finding.Reason = fmt.Sprintf("%s has no error result; log %s, and give up on this one request or item",
+			s.Describe(s.fn), s.Text(err))
 		s.Report(finding)
 		return
 	}

@@ -32,7 +32,8 @@ func (s *site) wrap(fix *rule.Fix, speaker *ast.CallExpr, err ast.Expr) string {
 	m := &message{site: s, err: err}
 	line, ok := library.LogLineOf(s.Index, speaker)
 	if !ok || !m.add(line) {
-		fix.Refuse("what " + s.CalleeText(speaker) + " logs cannot be put in an error as it is; return " + s.Text(err) + " with a text of your choice")
+		fix.Refuse("what " + s.CalleeText(speaker) + " logs cannot be put in an error as it is; return " +
+			s.Text(err) + " with a text of your choice")
 		return ""
 	}
 	if m.format = strings.TrimRight(m.format, " \n"); !m.wraps {

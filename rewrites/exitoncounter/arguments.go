@@ -21,7 +21,8 @@ func (c checker) canRepeat(s *start) index.Answer {
 		unlocks := func(m control.Move) bool {
 			stmt, _ := m.Node.(ast.Stmt)
 			call := index.CallStatement(stmt)
-			return call != nil && library.BehaviourOf(c.Callee(call)) == library.Unlocks && c.ReceiverPath(call) == c.ReceiverPath(lock)
+			return call != nil && library.BehaviourOf(c.Callee(call)) == library.Unlocks &&
+				c.ReceiverPath(call) == c.ReceiverPath(lock)
 		}
 		starts := func(m control.Move) bool { return m.Runs(s.call) }
 		if library.BehaviourOf(c.Callee(lock)) == library.Locks && c.Reaches(lock, starts, unlocks) {
@@ -36,7 +37,8 @@ func (c checker) canRepeat(s *start) index.Answer {
 		switch {
 		case e.Site() != s.call: // an operand, which is evaluated only once
 		case call != nil && library.PanicsIfRepeated(c.Callee(call)):
-			return index.Refuted(call, "%s calls %s, which panics the second time", c.ShortName(s.call), c.CalleeText(call))
+			return index.Refuted(call, "%s calls %s, which panics the second time",
+				c.ShortName(s.call), c.CalleeText(call))
 		case shared && e.Kind.Has(effects.Closes|effects.Counts):
 			return index.Refuted(e.Node, "%s, and a retry would do so again", c.Explain(e))
 		case shared && !locks && c.IsPlainWrite(e):
@@ -129,7 +131,8 @@ func (r *rewrite) snapshots(stop *types.Var) string {
 	return strings.Join(names, ", ")
 }
 
-// canRunInRetry answers whether code means the same in the retry, and lets no call there set the function's own variables.
+// canRunInRetry answers whether code means the same in the retry, and lets no call there set
+// the function's own variables.
 func (r *rewrite) canRunInRetry(code ast.Node) index.Answer {
 	return index.Every(index.All[*ast.Ident](code), func(id *ast.Ident) index.Answer {
 		obj, place := r.ObjectOf(id), r.WholePath(id)
@@ -139,12 +142,15 @@ func (r *rewrite) canRunInRetry(code ast.Node) index.Answer {
 		selector, qualified := r.Parent(id).(*ast.SelectorExpr)
 		inRetry := (!qualified || selector.Sel != id) && r.FuncOf(id) == r.FuncOf(r.call)
 		if inRetry && edit.Lookup(r.File, r.exit.Pos(), id.Name) != r.Info(id).Uses[id] && obj.Pkg() == r.File.Pkg.Types {
-			return index.Refuted(id, "%s means something else in the failure branch", id.Name).Advise("rename one of them")
+			return index.Refuted(id, "%s means something else in the failure branch", id.Name).
+				Advise("rename one of them")
 		}
 		// What a body in sight does with an address has been judged by its effects.
 		address, _ := r.Parent(place).(*ast.UnaryExpr)
-		if r.VarOf(id) != nil && (r.IsTarget(place) || address != nil && address.Op == token.AND && r.Called(r.call) == nil) {
-			return index.Undecided(id, "the call can set %s, and a retry would do so while other code runs", r.Text(place))
+		if r.VarOf(id) != nil &&
+			(r.IsTarget(place) || address != nil && address.Op == token.AND && r.Called(r.call) == nil) {
+			return index.Undecided(id, "the call can set %s, and a retry would do so while other code runs",
+				r.Text(place))
 		}
 		return index.Proved()
 	}).Advise(byHand)
@@ -198,7 +204,8 @@ func (c checker) changesAfter(code, site ast.Node) (changes []change) {
 func (c checker) changeAt(place ast.Expr, read index.Path, site ast.Node) ast.Node {
 	overlaps := func(p index.Path) bool { return p.Covers(read) || read.Covers(p) }
 	parent := c.Parent(place)
-	if address, ok := parent.(*ast.UnaryExpr); overlaps(c.PathOf(place)) && (c.IsTarget(place) || ok && address.Op == token.AND) {
+	if address, ok := parent.(*ast.UnaryExpr); overlaps(c.PathOf(place)) &&
+		(c.IsTarget(place) || ok && address.Op == token.AND) {
 		return parent
 	}
 	call, _ := parent.(*ast.CallExpr)

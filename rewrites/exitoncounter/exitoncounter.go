@@ -84,7 +84,9 @@ func run(pass *rule.Pass) {
 			Node: s.exit,
 			Message: fmt.Sprintf("the process exits when %s fails, though only a breaker reads %s: a passing fault becomes a crash loop",
 				c.ShortName(call), s.counter.Name()),
-			Trace: []rule.Step{{Node: call, Text: "starts the counter"}, {Node: predicates[0].node, Text: "the breaker's predicate"}},
+			Trace: []rule.Step{
+				{Node: call, Text: "starts the counter"}, {Node: predicates[0].node, Text: "the breaker's predicate"},
+			},
 		}
 		if leak := c.AbandonsOnFailure(call); leak != nil {
 			finding.Message += fmt.Sprintf("; a failed attempt can leave the %s at %s running, and each retry would leak another, so fix that too (init-cleanup)",

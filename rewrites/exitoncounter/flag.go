@@ -25,7 +25,8 @@ func (r *rewrite) declareFlag() string {
 	if r.hasAtomicBool() {
 		kind = r.atomic(r.Declaration(r.counter), "Bool")
 	}
-	return fmt.Sprintf("// While %s is set, only the retry may touch %s.\nvar %[1]s %[3]s", r.pending, r.counter.Name(), kind)
+	return fmt.Sprintf("// While %s is set, only the retry may touch %s.\nvar %[1]s %[3]s",
+		r.pending, r.counter.Name(), kind)
 }
 
 func (r *rewrite) setPending(value bool) string {
@@ -40,7 +41,8 @@ func (r *rewrite) pendingIs(value bool, at ast.Node) string {
 	if r.hasAtomicBool() {
 		return map[bool]string{false: "!"}[value] + r.pending + ".Load()"
 	}
-	return fmt.Sprintf("%s(&%s) %s 0", r.atomic(at, "LoadInt32"), r.pending, map[bool]string{true: "!=", false: "=="}[value])
+	return fmt.Sprintf("%s(&%s) %s 0", r.atomic(at, "LoadInt32"), r.pending,
+		map[bool]string{true: "!=", false: "=="}[value])
 }
 
 // guard makes a predicate answer without the counter while the flag is set.
@@ -56,7 +58,8 @@ func (r *rewrite) guard(p *predicate) {
 	}
 	answer := permissive == low
 	early := p.CanAnswerEarly(kept, low, answer)
-	if test := p.Tests[0]; p.builder == nil && !slices.ContainsFunc(p.uses, func(use *ast.Ident) bool { return !index.Contains(test, use) }) {
+	if test := p.Tests[0]; p.builder == nil &&
+		!slices.ContainsFunc(p.uses, func(use *ast.Ident) bool { return !index.Contains(test, use) }) {
 		// Guarding just the comparison leaves the predicate's other rules at work.
 		_, joined := r.Parent(test).(*ast.BinaryExpr)
 		if value, assumed := p.CanAssume(test, low); assumed.Holds() && (joined || !early.Holds()) {
@@ -85,7 +88,9 @@ func (c checker) keptStatements(p *predicate) (kept []ast.Stmt) {
 		if check, ok := stmt.(*ast.IfStmt); ok && check.Else == nil && len(check.Body.List) > 0 {
 			last := len(check.Body.List) - 1
 			_, returns := check.Body.List[last].(*ast.ReturnStmt)
-			if returns && !slices.ContainsFunc(check.Body.List[:last], func(s ast.Stmt) bool { return !c.Only(s, effects.Quiet).Holds() }) {
+			if returns && !slices.ContainsFunc(check.Body.List[:last], func(s ast.Stmt) bool {
+				return !c.Only(s, effects.Quiet).Holds()
+			}) {
 				kept = p.fn.Body.List[:i+1]
 			}
 		}
@@ -109,7 +114,8 @@ func (r *rewrite) guardOperand(test ast.Expr, value bool) {
 	r.fix.Replace(test, code)
 }
 
-// wrapBuilder puts off a helper's call until the counter is up. It then runs for every question, so it must only return a func.
+// wrapBuilder puts off a helper's call until the counter is up. It then runs for every question, so
+// it must only return a func.
 func (r *rewrite) wrapBuilder(p *predicate, call *ast.CallExpr, early string) {
 	keepsState := index.Some(p.builder.Sig.Params().Variables(), func(v *types.Var) bool { return !r.IsFixed(v) })
 	changes := slices.ContainsFunc(append([]ast.Expr{call.Fun}, call.Args...), func(e ast.Expr) bool {
@@ -143,6 +149,7 @@ func (c checker) onlyReturnsPredicate(p *predicate) bool {
 }
 
 func (c checker) takesCounterOnce(builder *ast.CallExpr) index.Answer {
-	return index.Refuted(nil, "%s takes the counter once, and cannot be called again when it is up", c.ShortName(builder)).
+	return index.Refuted(nil, "%s takes the counter once, and cannot be called again when it is up",
+		c.ShortName(builder)).
 		Advise("have it read the counter through an atomic, %s", byHand)
 }

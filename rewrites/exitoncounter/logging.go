@@ -33,14 +33,17 @@ func (c checker) onlyLogsAndExits(s *start) index.Answer {
 	}
 	for _, n := range code {
 		for e := range c.Effects(n) {
-			words := e.Kind == effects.Assigns && e.Path.Root != nil && (e.Path.Root == s.err || index.DeclaredIn(e.Path.Root, s.failure))
+			words := e.Kind == effects.Assigns && e.Path.Root != nil &&
+				(e.Path.Root == s.err || index.DeclaredIn(e.Path.Root, s.failure))
 			if !e.Kind.Has(effects.Reads|effects.Logs) && !words || e.Deferred {
 				return doesMore(e.Site())
 			}
 		}
 	}
-	// A function of the project's own goes with the exit, unless the config vouches for it or it has a twin that only logs.
-	if name, _ := c.demote(s.exit); name == nil && c.Called(s.exit) != nil && !slices.Contains(c.Options.FatalFunctions, c.CalleeName(s.exit)) {
+	// A function of the project's own goes with the exit, unless the config vouches for it or
+	// it has a twin that only logs.
+	if name, _ := c.demote(s.exit); name == nil && c.Called(s.exit) != nil &&
+		!slices.Contains(c.Options.FatalFunctions, c.CalleeName(s.exit)) {
 		if e, found := c.First(c.Called(s.exit).Body, ^(effects.Quiet | effects.Exits | effects.Sleeps)); found {
 			return doesMore(e.Site())
 		}
@@ -143,13 +146,17 @@ func (r *rewrite) isReady(e ast.Expr) bool {
 		return false
 	}
 	v := r.VarOf(root)
-	if index.IsLocal(v) && slices.ContainsFunc(r.Uses(v), func(use *ast.Ident) bool { return r.IsTestedForEmpty(r.WholePath(use)) }) {
+	if index.IsLocal(v) && slices.ContainsFunc(r.Uses(v), func(use *ast.Ident) bool {
+		return r.IsTestedForEmpty(r.WholePath(use))
+	}) {
 		return false // it is optional
 	}
 	if declaration, assigned := r.AssignmentAt(root); assigned {
-		return declaration.Value != nil && (!index.IsLocal(v) || r.Dominates(declaration.Node, r.exit)) && r.FuncOf(e) == r.Owner(v)
+		return declaration.Value != nil && (!index.IsLocal(v) || r.Dominates(declaration.Node, r.exit)) &&
+			r.FuncOf(e) == r.Owner(v)
 	}
-	return index.Contains(r.exit, e) || r.Declaration(v) == e && index.IsParameter(v) || r.FuncOf(e) != nil && r.Dominates(e, r.exit) ||
+	return index.Contains(r.exit, e) || r.Declaration(v) == e && index.IsParameter(v) ||
+		r.FuncOf(e) != nil && r.Dominates(e, r.exit) ||
 		!index.IsLocal(v) && e == root && r.isInitialised(v)
 }
 
@@ -167,7 +174,8 @@ func (c checker) isInitialised(v *types.Var) bool {
 func (r *rewrite) newLog() string {
 	message, failure := r.ShortName(r.call)+" failed, retrying", r.err.Name()
 	for _, arg := range r.exit.Args {
-		if value := r.Constant(arg); value != nil && value.Kind() == constant.String && !strings.Contains(constant.StringVal(value), "%") {
+		if value := r.Constant(arg); value != nil && value.Kind() == constant.String &&
+			!strings.Contains(constant.StringVal(value), "%") {
 			message = strings.TrimRight(constant.StringVal(value), ": ")
 		} else if index.IsError(r.TypeOf(arg)) {
 			failure, r.captured = r.source(arg, nil), append(r.captured, arg)

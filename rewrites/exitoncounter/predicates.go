@@ -26,7 +26,8 @@ type predicate struct {
 
 // predicatesOf returns the predicates that read s's result, or nil if anything else does too.
 func (c checker) predicatesOf(s *start) []*predicate {
-	if !mayCount(s.counter.Type()) || s.counter.Kind() == types.ResultVar || c.IsAPI(s.counter) && !index.IsLocal(s.counter) {
+	if !mayCount(s.counter.Type()) || s.counter.Kind() == types.ResultVar ||
+		c.IsAPI(s.counter) && !index.IsLocal(s.counter) {
 		return nil
 	}
 	var found []*predicate
@@ -78,7 +79,9 @@ func (c checker) isLive(call *ast.CallExpr, s *start) bool {
 	})
 	method := c.Called(call)
 	works := method == nil ||
-		index.Some(index.All[*ast.CallExpr](method.Body), func(inner *ast.CallExpr) bool { return c.Callee(inner) != nil })
+		index.Some(index.All[*ast.CallExpr](method.Body), func(inner *ast.CallExpr) bool {
+			return c.Callee(inner) != nil
+		})
 	signs := []bool{named, library.IsCounterStartName(c.ShortName(s.call)), runs, works}
 	return len(slices.DeleteFunc(signs, func(sign bool) bool { return !sign })) >= 2
 }

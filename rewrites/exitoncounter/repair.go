@@ -66,7 +66,8 @@ func (c checker) hasOwnBranch(s *start) index.Answer {
 		return index.Refuted(nil, "the exit is inside %s", c.ShortName(s.exit)).Advise("test the error here, %s", byHand)
 	}
 	if len(alternatives(s.check.Cond)) > 1 || s.check != s.stmt && s.check.Init != nil {
-		return index.Refuted(nil, "the same branch exits for other reasons too").Advise("give this error a branch of its own")
+		return index.Refuted(nil, "the same branch exits for other reasons too").
+			Advise("give this error a branch of its own")
 	}
 	if _, chained := s.check.Else.(*ast.IfStmt); chained {
 		return index.Refuted(nil, "the test of the error is part of an else-if chain").Advise("take it out of the chain")
@@ -97,14 +98,16 @@ func (c checker) hasOwnVariable(s *start) index.Answer {
 func (c checker) stopSignal(s *start) (contexts.Choice, index.Answer) {
 	stop := c.ContextAt(s.call, contexts.Need{Outlives: true, Channel: true, Near: []ast.Node{s.call}})
 	if stop.Verdict == contexts.NoContext {
-		return stop, index.Refuted(nil, "no context is in scope to end a retry").Advise("pass in one that ends at shutdown")
+		return stop, index.Refuted(nil, "no context is in scope to end a retry").
+			Advise("pass in one that ends at shutdown")
 	}
 	if stop.Verdict != contexts.Usable {
 		return stop, stop.Answer().Advise("then %s", byHand)
 	}
 	for _, arg := range s.call.Args {
 		if index.IsContext(c.TypeOf(arg)) && !c.Mentions(arg, stop.Var) && c.Cancellable(arg) {
-			return stop, index.Refuted(nil, "the call takes %s, which may end before %s does, and then no retry could succeed",
+			return stop, index.Refuted(nil,
+				"the call takes %s, which may end before %s does, and then no retry could succeed",
 				c.Text(arg), stop.Code).Advise("give it a context that lasts")
 		}
 	}
@@ -161,7 +164,9 @@ func (r *rewrite) clashes(n ast.Node) bool {
 	declaredOutside := func(name string) bool { return r.Info(n).Scopes[r.check].Parent().Lookup(name) != nil }
 	_, after := r.Siblings(r.check)
 	return slices.ContainsFunc(names, declaredOutside) || slices.ContainsFunc(after, func(stmt ast.Stmt) bool {
-		return index.Some(index.All[*ast.Ident](stmt), func(id *ast.Ident) bool { return slices.Contains(names, id.Name) })
+		return index.Some(index.All[*ast.Ident](stmt), func(id *ast.Ident) bool {
+			return slices.Contains(names, id.Name)
+		})
 	})
 }
 

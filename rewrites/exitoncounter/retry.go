@@ -63,7 +63,9 @@ func (r *rewrite) interval() string {
 	units := []struct {
 		name string
 		size time.Duration
-	}{{"Minute", time.Minute}, {"Second", time.Second}, {"Millisecond", time.Millisecond}, {"Microsecond", time.Microsecond}, {"Nanosecond", 1}}
+	}{{"Minute", time.Minute}, {
+		"Second", time.Second,
+	}, {"Millisecond", time.Millisecond}, {"Microsecond", time.Microsecond}, {"Nanosecond", 1}}
 	for r.Options.RetryInterval%units[0].size != 0 {
 		units = units[1:]
 	}

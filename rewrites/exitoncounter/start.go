@@ -67,7 +67,9 @@ func (c checker) findExit(s *start) bool {
 	}
 	if call := index.CallStatement(next); call != nil {
 		s.exit = call
-		return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return c.VarOf(arg) == s.err && c.ExitsOnError(call, arg) })
+		return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+			return c.VarOf(arg) == s.err && c.ExitsOnError(call, arg)
+		})
 	}
 	check, ok := next.(*ast.IfStmt)
 	if !ok {
@@ -131,9 +133,10 @@ func (c checker) recoverAbove(fn *index.Func) *ast.CallExpr {
 		if fn := queue[0]; !seen[fn] {
 			seen[fn] = true
 			for stmt := range index.Own[*ast.DeferStmt](fn.Body) {
-				if handler := c.Called(stmt.Call); handler != nil && index.Some(index.Own[ast.Expr](handler.Body), func(e ast.Expr) bool {
-					return c.CallTo(e, "recover") != nil
-				}) {
+				if handler := c.Called(stmt.Call); handler != nil &&
+					index.Some(index.Own[ast.Expr](handler.Body), func(e ast.Expr) bool {
+						return c.CallTo(e, "recover") != nil
+					}) {
 					return stmt.Call
 				}
 			}

@@ -15,14 +15,15 @@ import (
 // bug of its own, and exit-on-counter turns that exit into a retry, so it excuses no leak.
 func startsCounter(p *rule.Pass, call *ast.CallExpr) bool {
 	results := p.Results(call)
-	return len(results) > 1 && slices.ContainsFunc(typeutil.IntuitiveMethodSet(results[0], nil), func(method *types.Selection) bool {
-		sig := method.Obj().(*types.Func).Signature()
-		if sig.Results().Len() == 0 {
-			return false
-		}
-		count, ok := sig.Results().At(0).Type().Underlying().(*types.Basic)
-		return ok && count.Info()&types.IsNumeric != 0
-	}) && isReadByPredicate(p, call)
+	return len(results) > 1 &&
+		slices.ContainsFunc(typeutil.IntuitiveMethodSet(results[0], nil), func(method *types.Selection) bool {
+			sig := method.Obj().(*types.Func).Signature()
+			if sig.Results().Len() == 0 {
+				return false
+			}
+			count, ok := sig.Results().At(0).Type().Underlying().(*types.Basic)
+			return ok && count.Info()&types.IsNumeric != 0
+		}) && isReadByPredicate(p, call)
 }
 
 // isReadByPredicate reports whether a call's result is only read later, by a function literal, as a breaker's counter is.

@@ -110,7 +110,9 @@ func namedError(p *rule.Pass, guarded []*verdict, keeps []ast.Node) *types.Var {
 	err := fn.Sig.Results().At(last)
 	if err.Name() == "" || err.Name() == "_" || p.IsVolatile(err) ||
 		slices.ContainsFunc(p.Assignments(err), func(each index.Assignment) bool { return p.FuncOf(each.Node) != fn }) ||
-		slices.ContainsFunc(keeps, func(stmt ast.Node) bool { return !p.IsNil(p.ReturnedAt(fn, stmt.(*ast.ReturnStmt), last)) }) {
+		slices.ContainsFunc(keeps, func(stmt ast.Node) bool {
+			return !p.IsNil(p.ReturnedAt(fn, stmt.(*ast.ReturnStmt), last))
+		}) {
 		return nil
 	}
 	for _, v := range guarded {

@@ -52,7 +52,8 @@ func run(p *rule.Pass) {
 		if fn == nil || len(p.Leaks(fn)) == 0 {
 			continue
 		}
-		if calls, ends := p.FatalCalls(fn); ends && !slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return startsCounter(p, call) }) {
+		if calls, ends := p.FatalCalls(fn); ends &&
+			!slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return startsCounter(p, call) }) {
 			for _, leak := range p.Leaks(fn) {
 				p.Note(leak.Start, "an error return abandons this, but the process then ends")
 			}
@@ -104,7 +105,8 @@ func check(p *rule.Pass, leaks []*resources.Leak) {
 }
 
 func judge(p *rule.Pass, leak *resources.Leak) *verdict {
-	if o, _ := p.Unstopped(leak.Resource); o != nil && o.Launch == nil && covers(o, leak) && (len(o.Exits) > len(leak.Exits) || !p.HasOwner(o.Resource)) {
+	if o, _ := p.Unstopped(leak.Resource); o != nil && o.Launch == nil && covers(o, leak) &&
+		(len(o.Exits) > len(leak.Exits) || !p.HasOwner(o.Resource)) {
 		if _, safe := p.NewStops(p.NewFix()).OnEveryWay(o); safe.Holds() {
 			return &verdict{Leak: leak, local: o, safe: safe}
 		}
@@ -117,7 +119,9 @@ func judge(p *rule.Pass, leak *resources.Leak) *verdict {
 }
 
 func covers(o *resources.Omission, leak *resources.Leak) bool {
-	return !slices.ContainsFunc(leak.Exits, func(exit resources.Exit) bool { return exit.Earlier || !exitsAt(&o.Leak, exit.Node) })
+	return !slices.ContainsFunc(leak.Exits, func(exit resources.Exit) bool {
+		return exit.Earlier || !exitsAt(&o.Leak, exit.Node)
+	})
 }
 
 func exitsAt(leak *resources.Leak, n ast.Node) bool {
@@ -130,8 +134,11 @@ func holdBackNeighbours(p *rule.Pass, verdicts []*verdict) {
 	queue := slices.DeleteFunc(slices.Clone(verdicts), func(v *verdict) bool { return v.safe.Holds() })
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, v := range verdicts {
-			if v.safe.Holds() && slices.ContainsFunc(v.Exits, func(exit resources.Exit) bool { return exitsAt(queue[0].Leak, exit.Node) }) {
-				v.safe = index.Undecided(queue[0].Start, "the same return also abandons the %s from %s", queue[0].What, p.CalleeText(queue[0].Start)).
+			if v.safe.Holds() && slices.ContainsFunc(v.Exits, func(exit resources.Exit) bool {
+				return exitsAt(queue[0].Leak, exit.Node)
+			}) {
+				v.safe = index.Undecided(queue[0].Start, "the same return also abandons the %s from %s",
+					queue[0].What, p.CalleeText(queue[0].Start)).
 					Advise("stop that too, and %s", recipe(v.Leak))
 				queue = append(queue, v)
 			}

@@ -94,7 +94,9 @@ func shared(p *rule.Pass, loop ast.Stmt) []*types.Var {
 		}
 	case *ast.ForStmt:
 		if init, ok := loop.Init.(*ast.AssignStmt); ok && init.Tok == token.DEFINE {
-			names = slices.DeleteFunc(slices.Clone(init.Lhs), func(name ast.Expr) bool { return !changes(p, p.VarOf(name)) })
+			names = slices.DeleteFunc(slices.Clone(init.Lhs), func(name ast.Expr) bool {
+				return !changes(p, p.VarOf(name))
+			})
 		}
 	}
 	var variables []*types.Var
@@ -146,7 +148,8 @@ func explainSafe(v *types.Var, escape values.Escape) string {
 // requireCopyable refuses the fix unless v can simply be copied at the top of the body.
 func requireCopyable(p *rule.Pass, fix *rule.Fix, loop ast.Stmt, v *types.Var) {
 	if _, threeClause := loop.(*ast.ForStmt); threeClause {
-		fix.Require(p.LeavesUnchanged(index.LoopBody(loop), v), "the loop would not see a change to a copy, so copy it just where it is handed on")
+		fix.Require(p.LeavesUnchanged(index.LoopBody(loop), v),
+			"the loop would not see a change to a copy, so copy it just where it is handed on")
 	}
 	if other := p.File.Pkg.Info.Scopes[index.LoopBody(loop)].Lookup(v.Name()); other != nil {
 		fix.Require(index.Refuted(p.Declaration(other), "the body declares another %s further down", v.Name()),

@@ -18,7 +18,8 @@ func checkFields(p *rule.Pass, fn *index.Func) {
 		call := part.StopText(name)
 		fix, beside := p.NewFix(), besideSibling(p, part)
 		if beside == nil {
-			fix.Refuse(fmt.Sprintf("%s stops its other parts only on some conditions; add %s where it belongs", fn.Obj.Name(), call))
+			fix.Refuse(fmt.Sprintf("%s stops its other parts only on some conditions; add %s where it belongs",
+				fn.Obj.Name(), call))
 		} else if fix.Require(p.CanStopPart(part), "add "+call+" once that is safe") {
 			code := refactor.StopCode(part.Resource, name, false, p.PartMayBeNil(part))
 			if index.Some(index.Own[*ast.ReturnStmt](beside), func(*ast.ReturnStmt) bool { return true }) {
@@ -29,8 +30,9 @@ func checkFields(p *rule.Pass, fn *index.Func) {
 		}
 		p.Report(rule.Finding{
 			Node: fn.Decl.Name, Fix: fix, Plan: "add " + call,
-			Message: fmt.Sprintf("%s stops %s, but nothing stops the %s in %s", fn.Obj.Name(), p.StoppedField(fn, part.Sibling).Name(), part.What, name),
-			Trace:   []rule.Step{{Node: part.Start, Text: "it starts here"}},
+			Message: fmt.Sprintf("%s stops %s, but nothing stops the %s in %s", fn.Obj.Name(),
+				p.StoppedField(fn, part.Sibling).Name(), part.What, name),
+			Trace: []rule.Step{{Node: part.Start, Text: "it starts here"}},
 		})
 	}
 }

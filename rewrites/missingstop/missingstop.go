@@ -82,7 +82,8 @@ func check(p *rule.Pass, r *resources.Resource, stops *refactor.Stops) {
 		}
 		return
 	}
-	if slices.ContainsFunc(p.Leaks(r.Func), func(leak *resources.Leak) bool { return leak.Resource == r }) && !p.FailureEndsProcess(r.Func) {
+	if slices.ContainsFunc(p.Leaks(r.Func), func(leak *resources.Leak) bool { return leak.Resource == r }) &&
+		!p.FailureEndsProcess(r.Func) {
 		return
 	}
 	if endsProcess(p, o) {
@@ -127,7 +128,8 @@ func describe(p *rule.Pass, o *resources.Omission) rule.Finding {
 		subject = "before Go 1.23 a ticker stays until it is stopped, and this one is left running"
 	case library.Informer:
 		if o.Place.Root == nil {
-			subject = "the informer that starts here has no user but this call, and is left running until " + p.Brief(o.Start.Args[0]) + " ends"
+			subject = "the informer that starts here has no user but this call, and is left running until " +
+				p.Brief(o.Start.Args[0]) + " ends"
 		}
 	}
 	exits := o.Exits
@@ -137,7 +139,8 @@ func describe(p *rule.Pass, o *resources.Omission) rule.Finding {
 	finding := rule.Finding{Node: o.Start, Message: fmt.Sprintf("%s when %s", subject, wayOut(p, o, exits[0]))}
 	for _, exit := range exits {
 		if !p.IsImplicit(exit.Node) {
-			finding.Trace = append(finding.Trace, rule.Step{Node: exit.Node, Text: "it is abandoned when " + wayOut(p, o, exit)})
+			finding.Trace = append(finding.Trace,
+				rule.Step{Node: exit.Node, Text: "it is abandoned when " + wayOut(p, o, exit)})
 		}
 	}
 	return finding

@@ -21,7 +21,9 @@ func checkTimeout(p *rule.Pass, timeout *ast.CommClause) {
 	if d, known := p.Duration(p.Resolve(after.Args[0])); known && d < time.Minute {
 		return
 	}
-	goRound := slices.DeleteFunc(p.Rivals(timeout), func(rival *ast.CommClause) bool { return p.LeavesLoop(rival.Body, loop) })
+	goRound := slices.DeleteFunc(p.Rivals(timeout), func(rival *ast.CommClause) bool {
+		return p.LeavesLoop(rival.Body, loop)
+	})
 	if !slices.ContainsFunc(goRound, func(rival *ast.CommClause) bool {
 		_, takesValue := rival.Comm.(*ast.AssignStmt)
 		return takesValue
@@ -35,7 +37,8 @@ func checkTimeout(p *rule.Pass, timeout *ast.CommClause) {
 	}
 	fix.Require(p.Only(after.Args[0], effects.Reads), advice)
 	name := fix.Fresh(p.FuncOf(choice).Body, "timer", "timeout")
-	fix.InsertBefore(choice, fmt.Sprintf("%s := %s(%s)", name, fix.Qualify(choice.Pos(), "time", "NewTimer"), fix.Move(after.Args[0])))
+	fix.InsertBefore(choice,
+		fmt.Sprintf("%s := %s(%s)", name, fix.Qualify(choice.Pos(), "time", "NewTimer"), fix.Move(after.Args[0])))
 	fix.Replace(after, name+".C")
 	for _, rival := range goRound {
 		fix.Prepend(rival, name+".Stop()")

@@ -24,7 +24,8 @@ func isReadOnce(p *rule.Pass, start *ast.CallExpr) bool {
 	return ok && receive.Op == token.ARROW
 }
 
-// hasPeriod answers whether another call does the same with the start's period. time.Tick alone never ticks for one that is not positive.
+// hasPeriod answers whether another call does the same with the start's period. time.Tick alone never ticks
+// for one that is not positive.
 func hasPeriod(p *rule.Pass, start *ast.CallExpr) index.Answer {
 	if period, fixed := p.Duration(p.Resolve(start.Args[0])); p.CalleeName(start) != "time.Tick" || fixed && period > 0 {
 		return index.Proved()
@@ -40,7 +41,8 @@ func useAfter(p *rule.Pass, start *ast.CallExpr) {
 	}
 	fix := p.NewFix()
 	if fix.Require(hasPeriod(p, start), "if it cannot be, use time.After") {
-		fix.Replace(ticksOf(p, start), fmt.Sprintf("%s(%s)", fix.Qualify(start.Pos(), "time", "After"), fix.Move(start.Args[0])))
+		fix.Replace(ticksOf(p, start),
+			fmt.Sprintf("%s(%s)", fix.Qualify(start.Pos(), "time", "After"), fix.Move(start.Args[0])))
 	}
 	p.Report(rule.Finding{
 		Node: start, Fix: fix, Plan: "use time.After",
@@ -48,21 +50,24 @@ func useAfter(p *rule.Pass, start *ast.CallExpr) {
 	})
 }
 
-// nameTicker keeps, in a new variable, the ticker of "for range time.Tick(d)" or "ticks := time.Tick(d)", and defers its Stop.
+// nameTicker keeps, in a new variable, the ticker of "for range time.Tick(d)" or "ticks :=
+// time.Tick(d)", and defers its Stop.
 func nameTicker(p *rule.Pass, o *resources.Omission, fix *rule.Fix) (plan string, safe index.Answer) {
 	const advice = "use time.NewTicker, and stop it on each way out"
 	ticks := ticksOf(p, o.Start)
 	stmt := p.Statement(ticks)
 	assign, _ := stmt.(*ast.AssignStmt)
 	_, ranges := stmt.(*ast.RangeStmt)
-	if p.Parent(ticks) != stmt || !ranges && (assign == nil || len(assign.Rhs) > 1) || o.Launch != nil || p.Repeats(o.Start) {
+	if p.Parent(ticks) != stmt || !ranges && (assign == nil || len(assign.Rhs) > 1) ||
+		o.Launch != nil || p.Repeats(o.Start) {
 		return "", index.Undecided(nil, "no variable names the ticker").Advise(advice)
 	}
 	if safe = hasPeriod(p, o.Start).Advise("if it cannot be, %s", advice).And(p.CanDeferStop(o.Resource)); !safe.Holds() {
 		return "", safe
 	}
 	name := fix.Fresh(o.Func.Body, "ticker")
-	fix.InsertBefore(stmt, fmt.Sprintf("%s := %s(%s)\ndefer %[1]s.Stop()", name, fix.Qualify(stmt.Pos(), "time", "NewTicker"), fix.Move(o.Start.Args[0])))
+	fix.InsertBefore(stmt, fmt.Sprintf("%s := %s(%s)\ndefer %[1]s.Stop()",
+		name, fix.Qualify(stmt.Pos(), "time", "NewTicker"), fix.Move(o.Start.Args[0])))
 	fix.Replace(ticks, name+".C")
 	return "make it with time.NewTicker, and defer its Stop", safe
 }
@@ -71,7 +76,8 @@ func nameTicker(p *rule.Pass, o *resources.Omission, fix *rule.Fix) (plan string
 func giveStopChannel(p *rule.Pass, o *resources.Omission, fix *rule.Fix) (plan string, safe index.Answer) {
 	const advice = "start it on a channel or context that ends when this call is done with it"
 	signal, stmt := o.Start.Args[0], p.DeferPoint(o.Resource)
-	if stmt == nil || !index.IsSignalChannel(p.TypeOf(signal)) || p.PathOf(signal).Root == nil && p.DoneOf(signal) == nil {
+	if stmt == nil || !index.IsSignalChannel(p.TypeOf(signal)) ||
+		p.PathOf(signal).Root == nil && p.DoneOf(signal) == nil {
 		return "", index.Undecided(nil, "no deferred close can stop it").Advise(advice)
 	}
 	// The old signal must still end the wait for the cache, and with it the call.

@@ -24,7 +24,8 @@ func candidate(text []byte, _ rule.Options) bool {
 				return slices.ContainsFunc(n.Elts, isVariable)
 			case *ast.AssignStmt:
 				for i, target := range n.Lhs {
-					if _, isField := ast.Unparen(target).(*ast.SelectorExpr); isField && i < len(n.Rhs) && isVariable(n.Rhs[i]) {
+					if _, isField := ast.Unparen(target).(*ast.SelectorExpr); isField &&
+						i < len(n.Rhs) && isVariable(n.Rhs[i]) {
 						return true
 					}
 					if id, ok := target.(*ast.Ident); ok {

@@ -63,11 +63,13 @@ func (c checker) isFilledFirst(k keep, write *ast.SelectorExpr) bool {
 			return false
 		case filler == keeper:
 			return c.Dominates(k.value, selector) || c.CanFollow(k.value, selector) &&
-				(filler == writer && c.CanFollow(selector, write) || f.conditional && k.holder != nil && c.localAtRoot(selector) == k.holder)
+				(filler == writer && c.CanFollow(selector, write) ||
+					f.conditional && k.holder != nil && c.localAtRoot(selector) == k.holder)
 		case filler == writer && c.CanFollow(selector, write):
 			return true
 		}
-		return c.calls(writer, filler) || c.calls(filler, writer) || c.calls(keeper, filler) || f.conditional && c.setsDefaults(f, k)
+		return c.calls(writer, filler) || c.calls(filler, writer) || c.calls(keeper, filler) ||
+			f.conditional && c.setsDefaults(f, k)
 	})
 }
 
@@ -83,11 +85,13 @@ func (c checker) setsDefaults(f filling, k keep) bool {
 		return root != nil && k.target != nil && c.takesOptions(root)
 	}
 	return !slices.ContainsFunc(c.selectorsOf(k), func(selector *ast.SelectorExpr) bool {
-		return c.DeclOf(selector) == c.DeclOf(f.selector) && slices.ContainsFunc(c.UsesOf(selector, values.Query{}), c.addsEntry)
+		return c.DeclOf(selector) == c.DeclOf(f.selector) &&
+			slices.ContainsFunc(c.UsesOf(selector, values.Query{}), c.addsEntry)
 	})
 }
 
-// isLookedAfter reports whether the map that steps lead to from a local is tested, set or written before a use of the local.
+// isLookedAfter reports whether the map that steps lead to from a local is tested, set or
+// written before a use of the local.
 func (c checker) isLookedAfter(use *ast.Ident, steps index.Steps) bool {
 	v := c.LocalOf(use)
 	if v == nil || steps == "" && !isMap(v.Type()) {
@@ -98,7 +102,9 @@ func (c checker) isLookedAfter(use *ast.Ident, steps index.Steps) bool {
 		steps index.Steps
 	}
 	telling := index.Memo(c.Index, "looks after a map", subject{v, steps}, func() []*ast.Ident {
-		return slices.DeleteFunc(slices.Clone(c.Uses(v)), func(other *ast.Ident) bool { return !c.looksAfter(other, steps) })
+		return slices.DeleteFunc(slices.Clone(c.Uses(v)), func(other *ast.Ident) bool {
+			return !c.looksAfter(other, steps)
+		})
 	})
 	return slices.ContainsFunc(telling, func(other *ast.Ident) bool {
 		if _, writes := c.Parent(other).(*ast.IndexExpr); writes {
@@ -114,5 +120,7 @@ func (c checker) looksAfter(use *ast.Ident, steps index.Steps) bool {
 		element, indexed := c.Parent(use).(*ast.IndexExpr)
 		return c.IsTestedForEmpty(use) || indexed && c.IsTarget(element)
 	}
-	return c.TouchesPath(use, steps, func(e ast.Expr) bool { return c.IsTarget(e) || isMap(c.TypeOf(e)) && c.IsTestedForEmpty(e) })
+	return c.TouchesPath(use, steps, func(e ast.Expr) bool {
+		return c.IsTarget(e) || isMap(c.TypeOf(e)) && c.IsTestedForEmpty(e)
+	})
 }

@@ -61,7 +61,8 @@ func (c checker) keepsAt(n ast.Node) (found []keep) {
 		}
 	case *ast.AssignStmt:
 		for i, target := range n.Lhs {
-			if field := c.VarOf(target); field != nil && field.IsField() && n.Tok == token.ASSIGN && len(n.Lhs) == len(n.Rhs) {
+			if field := c.VarOf(target); field != nil && field.IsField() &&
+				n.Tok == token.ASSIGN && len(n.Lhs) == len(n.Rhs) {
 				found = append(found, c.keepsOf(keep{value: n.Rhs[i], field: field, target: target}, target)...)
 			}
 		}
@@ -139,7 +140,8 @@ func (c checker) isSupplied(e ast.Expr) bool {
 		sources := c.OriginsWithin(values.Value{Expr: root}, func(values.Edge) bool { return false })
 		return slices.ContainsFunc(sources, func(source values.Edge) bool {
 			from := source.From
-			return source.Kind == values.Assigned && (from.Steps == "" || c.isArguments(from.Expr)) && c.isSupplied(from.Expr)
+			return source.Kind == values.Assigned &&
+				(from.Steps == "" || c.isArguments(from.Expr)) && c.isSupplied(from.Expr)
 		})
 	})
 }

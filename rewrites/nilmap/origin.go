@@ -80,7 +80,9 @@ func (s *search) isMade(v values.Value) bool {
 		if address, ok := s.Parent(literal).(*ast.UnaryExpr); ok {
 			holder = s.LocalOf(s.AssignedTo(address, 0))
 		}
-		return holder != nil && slices.ContainsFunc(s.Uses(holder), func(use *ast.Ident) bool { return s.looksAfter(use, v.Steps) })
+		return holder != nil && slices.ContainsFunc(s.Uses(holder), func(use *ast.Ident) bool {
+			return s.looksAfter(use, v.Steps)
+		})
 	}
 	return v.Steps == "" && s.VarOf(v.Expr) != nil && s.WasSeenMade(v.Expr, v.Expr)
 }
@@ -126,7 +128,8 @@ func (s *search) narrow(r route, to, from values.Value) (route, bool) {
 	return r, true
 }
 
-// whyZero words a zero value that leaves the map nil. It returns "" for one that would panic sooner, as a nil pointer does.
+// whyZero words a zero value that leaves the map nil. It returns "" for one that would panic
+// sooner, as a nil pointer does.
 func (s *search) whyZero(r route, to values.Value, e values.Edge) string {
 	_, isLiteral := e.At.(*ast.CompositeLit)
 	if steps := e.From.Steps; steps != "" {
@@ -178,10 +181,12 @@ func (s *search) foreign(r route, v values.Value) {
 // entered looks at whether a parameter's function has callers that cannot be seen, and that are free to pass nil.
 func (s *search) entered(r route, parameter values.Value) {
 	fn := s.Owner(s.LocalOf(parameter.Expr))
-	if s.unseen != nil || fn == nil || fn.Obj == nil || parameter.Frame.Entered(fn) || !s.isCallersToSet(r, parameter.Steps) {
+	if s.unseen != nil || fn == nil || fn.Obj == nil || parameter.Frame.Entered(fn) ||
+		!s.isCallersToSet(r, parameter.Steps) {
 		return
 	}
-	if (s.IsAPI(fn.Obj) || s.Program.Whole() && !s.CallersKnown(fn).Holds()) && (fn == s.keeper || !s.OnlyTestsRun(fn.Node)) {
+	if (s.IsAPI(fn.Obj) || s.Program.Whole() && !s.CallersKnown(fn).Holds()) &&
+		(fn == s.keeper || !s.OnlyTestsRun(fn.Node)) {
 		s.unseen = &rule.Step{Node: parameter.Expr, Text: "the callers of " + fn.Obj.Name() + " cannot all be seen"}
 	}
 }
@@ -197,10 +202,11 @@ func (s *search) isCallersToSet(r route, steps index.Steps) bool {
 			return false
 		}
 	}
-	return r.field != nil && (s.Declaration(r.field) == nil || !slices.ContainsFunc(s.Assignments(r.field), func(a index.Assignment) bool {
-		fn := s.DeclOf(a.Node)
-		_, isLiteral := a.Value.(*ast.CompositeLit)
-		return fn != nil && fn.Obj.Pkg() == r.field.Pkg() && fn.Sig.Recv() == nil && fn.Sig.Results().Len() > 0 &&
-			isOwnField(fn.Sig.Results().At(0), r.field) && (isLiteral || s.CallTo(a.Value, "make") != nil)
-	}))
+	return r.field != nil &&
+		(s.Declaration(r.field) == nil || !slices.ContainsFunc(s.Assignments(r.field), func(a index.Assignment) bool {
+			fn := s.DeclOf(a.Node)
+			_, isLiteral := a.Value.(*ast.CompositeLit)
+			return fn != nil && fn.Obj.Pkg() == r.field.Pkg() && fn.Sig.Recv() == nil && fn.Sig.Results().Len() > 0 &&
+				isOwnField(fn.Sig.Results().At(0), r.field) && (isLiteral || s.CallTo(a.Value, "make") != nil)
+		}))
 }

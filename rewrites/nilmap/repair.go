@@ -57,7 +57,8 @@ func (c checker) newLocal(fix *rule.Fix, k keep) string {
 func (c checker) isOwnStruct(k keep) index.Answer {
 	v := c.LocalOf(index.Unaddress(k.value))
 	if k.inner != nil && (index.IsPointer(v.Type()) || c.Owner(v) != c.FuncOf(k.value)) {
-		return index.Refuted(nil, "%s is shared with the caller, so filling in its map changes the caller's struct", v.Name())
+		return index.Refuted(nil,
+			"%s is shared with the caller, so filling in its map changes the caller's struct", v.Name())
 	}
 	return index.Proved()
 }
@@ -68,8 +69,10 @@ func (c checker) runsWithItsStatement(e ast.Expr) index.Answer {
 	for parent, child := range c.Ancestors(e) {
 		allowed := true
 		switch parent := parent.(type) {
-		case *ast.CompositeLit, *ast.KeyValueExpr, *ast.UnaryExpr, *ast.ParenExpr, *ast.StarExpr, *ast.CallExpr, *ast.SelectorExpr,
-			*ast.IndexExpr, *ast.TypeAssertExpr, *ast.AssignStmt, *ast.ReturnStmt, *ast.ExprStmt, *ast.SendStmt, *ast.GoStmt,
+		case *ast.CompositeLit, *ast.KeyValueExpr, *ast.UnaryExpr, *ast.ParenExpr,
+			*ast.StarExpr, *ast.CallExpr, *ast.SelectorExpr,
+			*ast.IndexExpr, *ast.TypeAssertExpr, *ast.AssignStmt, *ast.ReturnStmt,
+			*ast.ExprStmt, *ast.SendStmt, *ast.GoStmt,
 			*ast.DeferStmt, *ast.RangeStmt, *ast.ValueSpec, *ast.DeclStmt:
 		case *ast.GenDecl:
 			allowed = child == parent.Specs[0]
@@ -126,7 +129,8 @@ func (c checker) isKeptAgain(e ast.Expr) bool {
 // and is only looked into afterwards.
 func (c checker) canFillVariable(e ast.Expr) bool {
 	v := c.LocalOf(e)
-	if v == nil || c.Owner(v) != c.FuncOf(e) || !isMap(v.Type()) || v.Kind() == types.ResultVar || c.IsVolatile(v) || c.isKeptAgain(e) {
+	if v == nil || c.Owner(v) != c.FuncOf(e) || !isMap(v.Type()) || v.Kind() == types.ResultVar ||
+		c.IsVolatile(v) || c.isKeptAgain(e) {
 		return false
 	}
 	return !slices.ContainsFunc(c.laterUses(e), func(use *ast.Ident) bool {
@@ -156,7 +160,8 @@ func hasCall(e ast.Expr) bool {
 
 func lowerFirst(name string) string {
 	runes := []rune(name)
-	for i := 0; i < len(runes) && unicode.IsUpper(runes[i]) && (i == 0 || i+1 == len(runes) || unicode.IsUpper(runes[i+1])); i++ {
+	for i := 0; i < len(runes) && unicode.IsUpper(runes[i]) &&
+		(i == 0 || i+1 == len(runes) || unicode.IsUpper(runes[i+1])); i++ {
 		runes[i] = unicode.ToLower(runes[i])
 	}
 	return string(runes)

@@ -50,7 +50,8 @@ func (c checker) unguardedWrite(k keep) ast.Node {
 		if !c.canBeSameStruct(k, selector) {
 			continue
 		}
-		if write := c.writeThrough(selector); write != nil && !c.WasSeenMade(k.value, selector) && !c.isFilledFirst(k, selector) {
+		if write := c.writeThrough(selector); write != nil && !c.WasSeenMade(k.value, selector) &&
+			!c.isFilledFirst(k, selector) {
 			return write
 		}
 	}

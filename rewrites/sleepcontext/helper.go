@@ -36,15 +36,18 @@ func (s *site) inspectHelper() {
 		}
 		name := ignored.name(caller)
 		finding := rule.Finding{
-			Node:    s.sleep,
-			Message: fmt.Sprintf("%s ignores %s, so the loop that calls %s (%s) sleeps on after cancellation", s.CalleeName(s.sleep), name, s.fn.Obj.Name(), s.Where(call)),
-			Reason:  fmt.Sprintf("the sleep is in a helper; have %s select on %s and say if that has ended, and leave the loop then", s.fn.Obj.Name(), name),
+			Node: s.sleep,
+			Message: fmt.Sprintf("%s ignores %s, so the loop that calls %s (%s) sleeps on after cancellation",
+				s.CalleeName(s.sleep), name, s.fn.Obj.Name(), s.Where(call)),
+			Reason: fmt.Sprintf("the sleep is in a helper; have %s select on %s and say if that has ended, and leave the loop then",
+				s.fn.Obj.Name(), name),
 		}
 		choice := s.ContextAt(s.sleep, contexts.Need{Channel: true})
 		if choice.Verdict == contexts.Usable && s.CallersKnown(s.fn).Holds() &&
 			!slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return !s.mayReturnEarly(call, choice) }) {
 			finding.Fix, finding.Reason = s.NewFix(), ""
-			finding.Plan = s.InterruptWait(finding.Fix, s.stmt, refactor.StopCase{Done: choice.Done(), Plan: "go on to the loop's own check"})
+			finding.Plan = s.InterruptWait(finding.Fix, s.stmt,
+				refactor.StopCase{Done: choice.Done(), Plan: "go on to the loop's own check"})
 		}
 		s.Report(finding)
 		return
@@ -64,7 +67,8 @@ func (s *site) callerSite(call *ast.CallExpr) *site {
 	return caller
 }
 
-// mayReturnEarly reports whether a call is in a loop that checks the helper's signal, and loses nothing by getting there sooner.
+// mayReturnEarly reports whether a call is in a loop that checks the helper's signal, and loses
+// nothing by getting there sooner.
 func (s *site) mayReturnEarly(call *ast.CallExpr, choice contexts.Choice) bool {
 	caller := s.callerSite(call)
 	own, _ := s.StopChecksAround(call)

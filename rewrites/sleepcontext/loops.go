@@ -75,12 +75,16 @@ func (s *site) mayLastLong() bool {
 func (s *site) walksList() bool {
 	switch loop := s.loop.(type) {
 	case *ast.RangeStmt:
-		isSchedule := s.LocalOf(loop.Value) != nil && s.Mentions(s.sleep, s.LocalOf(loop.Value)) && isDurations(s.TypeOf(loop.X))
+		isSchedule := s.LocalOf(loop.Value) != nil && s.Mentions(s.sleep, s.LocalOf(loop.Value)) &&
+			isDurations(s.TypeOf(loop.X))
 		return !isInteger(s.TypeOf(loop.X)) && !ticks(s.TypeOf(loop.X)) && !isSchedule
 	case *ast.ForStmt:
-		return slices.ContainsFunc(control.Condition{Expr: loop.Cond, Holds: true}.Parts(), func(c control.Condition) bool {
+		return slices.ContainsFunc(control.Condition{
+			Expr: loop.Cond, Holds: true,
+		}.Parts(), func(c control.Condition) bool {
 			if x, isNil := s.NilTest(c); x != nil {
-				return !isNil && !index.IsError(s.TypeOf(x)) && loop.Post != nil && s.LocalOf(x) != nil && s.Mentions(loop.Post, s.LocalOf(x))
+				return !isNil && !index.IsError(s.TypeOf(x)) && loop.Post != nil && s.LocalOf(x) != nil &&
+					s.Mentions(loop.Post, s.LocalOf(x))
 			}
 			if comparison, ok := c.Expr.(*ast.BinaryExpr); ok {
 				return s.measuresList(comparison)
@@ -148,7 +152,8 @@ func (s *site) bounds() (tests []control.Condition) {
 	}
 	for choice := range index.Own[*ast.SwitchStmt](loop.Body) {
 		for _, stmt := range choice.Body.List {
-			if clause := stmt.(*ast.CaseClause); choice.Tag == nil && len(clause.List) == 1 && s.LeavesLoop(clause.Body, loop) && !s.canSkip(clause.List[0]) {
+			if clause := stmt.(*ast.CaseClause); choice.Tag == nil && len(clause.List) == 1 &&
+				s.LeavesLoop(clause.Body, loop) && !s.canSkip(clause.List[0]) {
 				tests = append(tests, control.Condition{Expr: clause.List[0]}.Parts()...)
 			}
 		}
@@ -196,7 +201,8 @@ func (s *site) attempts() (n float64, counted bool) {
 			first = usualAttempts
 		}
 		n = max(orUsual(limit)-first, first-orUsual(limit))
-		if inclusive := comparison.Op == token.LEQ || comparison.Op == token.GEQ; inclusive == test.Holds && comparison.Op != token.EQL {
+		if inclusive := comparison.Op == token.LEQ || comparison.Op == token.GEQ; inclusive == test.Holds &&
+			comparison.Op != token.EQL {
 			n++
 		}
 		return n, true
@@ -228,7 +234,8 @@ func (s *site) counterIn(e ast.Expr) *types.Var {
 
 // endsOnSuccess reports whether a counted loop can end early and well, which tells a retry from paced work.
 func (s *site) endsOnSuccess() bool {
-	if loop, ok := s.loop.(*ast.ForStmt); ok && slices.ContainsFunc(control.Condition{Expr: loop.Cond, Holds: true}.Parts(), s.isNoCount) {
+	if loop, ok := s.loop.(*ast.ForStmt); ok &&
+		slices.ContainsFunc(control.Condition{Expr: loop.Cond, Holds: true}.Parts(), s.isNoCount) {
 		return true
 	}
 	if s.jumpsBack() {
@@ -250,7 +257,8 @@ func (s *site) isNoCount(test control.Condition) bool {
 func (s *site) timeLimit() (time.Duration, bool) {
 	var clocks []ast.Expr
 	for _, test := range s.bounds() {
-		if comparison, ok := test.Expr.(*ast.BinaryExpr); ok && s.CallTo(comparison.X, "time.Since", "time.Time.Sub") != nil {
+		if comparison, ok := test.Expr.(*ast.BinaryExpr); ok &&
+			s.CallTo(comparison.X, "time.Since", "time.Time.Sub") != nil {
 			clocks = append(clocks, comparison.Y)
 		} else if call := s.CallTo(test.Expr, "time.Time.Before", "time.Time.After"); call != nil {
 			for _, side := range []ast.Expr{s.Receiver(call), call.Args[0]} {

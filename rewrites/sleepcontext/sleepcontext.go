@@ -55,9 +55,10 @@ var Rule = &rule.Rule{
 
 // mayHaveSleep looks for Sleep, and for After on a line that receives and is not a select's case.
 func mayHaveSleep(text []byte, _ rule.Options) bool {
-	return rule.Contains(text, "Sleep") || rule.Contains(text, "After(") && index.Some(bytes.Lines(text), func(line []byte) bool {
-		return rule.Contains(line, "After(") && bytes.Count(line, []byte("<-")) > bytes.Count(line, []byte("case <-"))
-	})
+	return rule.Contains(text, "Sleep") ||
+		rule.Contains(text, "After(") && index.Some(bytes.Lines(text), func(line []byte) bool {
+			return rule.Contains(line, "After(") && bytes.Count(line, []byte("<-")) > bytes.Count(line, []byte("case <-"))
+		})
 }
 
 // prompt is the longest sleep that needs no interrupting, in a loop that notices cancellation afterwards.
@@ -81,7 +82,8 @@ type site struct {
 func run(p *rule.Pass) {
 	for stmt := range index.Each[*ast.ExprStmt](p.Index, p.File.Syntax) {
 		sleep := cmp.Or(p.CallTo(stmt.X, "time.Sleep"), p.CallTo(index.Received(stmt), "time.After"))
-		if clause, ok := p.Parent(stmt).(*ast.CommClause); sleep == nil || len(sleep.Args) != 1 || ok && clause.Comm == stmt {
+		if clause, ok := p.Parent(stmt).(*ast.CommClause); sleep == nil ||
+			len(sleep.Args) != 1 || ok && clause.Comm == stmt {
 			continue
 		}
 		s := &site{Pass: p, stmt: stmt, sleep: sleep, duration: sleep.Args[0], fn: p.FuncOf(stmt)}
@@ -128,10 +130,12 @@ func (s *site) ignoredStop() (ignored stop, why string) {
 	case check != nil:
 	case choice.Verdict == contexts.NoContext:
 		return stop{}, "no context or stop channel is in scope"
-	case choice.Verdict == contexts.Unfit && choice.Signal.Steps.Len() > 1 && choice.Signal.Last() != nil && !s.Mentions(s.fn.Body, choice.Signal.Last()):
+	case choice.Verdict == contexts.Unfit && choice.Signal.Steps.Len() > 1 && choice.Signal.Last() != nil &&
+		!s.Mentions(s.fn.Body, choice.Signal.Last()):
 		return stop{}, choice.Code + " is a part of other settings, which this function does not use"
 	case s.lastsAsProcess(choice):
-		return stop{}, "the goroutine is started once, has no use for " + choice.Code + ", and lasts as long as the process"
+		return stop{}, "the goroutine is started once, has no use for " + choice.Code +
+			", and lasts as long as the process"
 	case s.isDetached(choice):
 		return stop{}, "the loop is meant to outlast " + choice.Code
 	case s.outlastsCall(choice.Var, s.sleep, 0):
@@ -183,7 +187,8 @@ func (s *site) inspectDelay() {
 	}
 	fix := s.NewFix()
 	s.Report(rule.Finding{
-		Node: s.sleep, Message: fmt.Sprintf("%s ignores %s, so whoever waits for this goroutine also waits out the sleep", s.CalleeName(s.sleep), choice.Code),
+		Node: s.sleep, Message: fmt.Sprintf("%s ignores %s, so whoever waits for this goroutine also waits out the sleep",
+			s.CalleeName(s.sleep), choice.Code),
 		Fix: fix, Plan: s.InterruptWait(fix, s.stmt, refactor.StopCase{Done: choice.Done(), Plan: "carry on at once"}),
 	})
 }
@@ -249,10 +254,12 @@ func (s *site) contextSite() ast.Node {
 	return s.loop
 }
 
-// lastsAsProcess reports whether the loop is all of a goroutine that start-up leaves running, beside a context made for other work.
+// lastsAsProcess reports whether the loop is all of a goroutine that start-up leaves running, beside a
+// context made for other work.
 func (s *site) lastsAsProcess(choice contexts.Choice) bool {
 	loop, ok := s.loop.(ast.Stmt)
-	return ok && s.fn.Decl == nil && choice.Var != nil && !index.IsParameter(choice.Var) && !s.Mentions(s.fn.Body, choice.Var) &&
+	return ok && s.fn.Decl == nil && choice.Var != nil && !index.IsParameter(choice.Var) &&
+		!s.Mentions(s.fn.Body, choice.Var) &&
 		s.HowRun(s.fn.Node.(*ast.FuncLit)) == control.InGoroutine && !s.isAwaited() &&
 		len(s.WaysOut(loop, loop)) == 0 && s.HowOften(s.fn.Node) == proofs.Once
 }
@@ -261,7 +268,8 @@ func (s *site) lastsAsProcess(choice contexts.Choice) bool {
 func (s *site) isDetached(choice contexts.Choice) bool {
 	detaches := func(e ast.Expr) bool { return s.CallTo(s.Resolve(e), "context.WithoutCancel") != nil }
 	return index.Some(index.All[ast.Expr](s.loop), detaches) ||
-		choice.Verdict == contexts.Cleanup && !s.Mentions(s.loop, choice.Var) && s.IsCancelledAt(s.loop, s.Declaration(choice.Var))
+		choice.Verdict == contexts.Cleanup && !s.Mentions(s.loop, choice.Var) &&
+			s.IsCancelledAt(s.loop, s.Declaration(choice.Var))
 }
 
 func (ignored stop) name(s *site) string {
@@ -273,12 +281,14 @@ func (ignored stop) name(s *site) string {
 
 func (s *site) message(ignored stop) string {
 	if ignored.notices {
-		return fmt.Sprintf("%s ignores %s, so after cancellation the loop sleeps on before it stops", s.CalleeName(s.sleep), ignored.name(s))
+		return fmt.Sprintf("%s ignores %s, so after cancellation the loop sleeps on before it stops",
+			s.CalleeName(s.sleep), ignored.name(s))
 	}
 	return fmt.Sprintf("%s ignores %s, so the loop goes on after cancellation", s.CalleeName(s.sleep), ignored.name(s))
 }
 
-// outlastsCall reports whether the context v ends only when site's function, or every caller that passes it, has returned.
+// outlastsCall reports whether the context v ends only when site's function, or every caller
+// that passes it, has returned.
 func (s *site) outlastsCall(v *types.Var, site ast.Node, depth int) bool {
 	const maxDepth = 4
 	if s.EndsOnlyOnReturn(v, site) {
@@ -290,6 +300,7 @@ func (s *site) outlastsCall(v *types.Var, site ast.Node, depth int) bool {
 	}
 	calls := s.Callers(fn).Calls
 	return len(calls) > 0 && !slices.ContainsFunc(calls, func(call *ast.CallExpr) bool {
-		return s.HowRun(call) != control.AtOnce || !s.outlastsCall(s.LocalOf(s.Argument(call, fn.ParamIndex(v))), call, depth+1)
+		return s.HowRun(call) != control.AtOnce ||
+			!s.outlastsCall(s.LocalOf(s.Argument(call, fn.ParamIndex(v))), call, depth+1)
 	}) && s.CallersKnown(fn).Holds()
 }

@@ -20,7 +20,8 @@ func (c checker) checksFor(u *unit, choice contexts.Choice) (checks []ast.Stmt) 
 	for _, s := range u.sites {
 		switch stmt := c.Statement(s.call); s.kind {
 		case library.AwaitsSync:
-			if index.CallStatement(stmt) == s.call && !c.WaitCanEnd(s.call, choice.Signal).Holds() && c.CanFailAt(stmt, choice.Signal).Holds() {
+			if index.CallStatement(stmt) == s.call && !c.WaitCanEnd(s.call, choice.Signal).Holds() &&
+				c.CanFailAt(stmt, choice.Signal).Holds() {
 				checks = append(checks, stmt)
 			}
 		case library.RunsInformer, library.StartsInformer:
@@ -42,7 +43,8 @@ func (c checker) canCheckIn(loop ast.Stmt, s *site, choice contexts.Choice) bool
 		c.isNameFor(choice.Signal.Root, body.Lbrace+1) && c.CanFailAt(body.List[0], choice.Signal).Holds()
 }
 
-// addChecks returns the context's error after each wait, and at the top of each loop. It returns a phrase for the plan, or "".
+// addChecks returns the context's error after each wait, and at the top of each loop. It returns a
+// phrase for the plan, or "".
 func (c checker) addChecks(fix *rule.Fix, checks []ast.Stmt, choice contexts.Choice) (plan string) {
 	check := func(at ast.Node) string {
 		return fmt.Sprintf("if %s.Err() != nil {\n%s\n}", choice.Code, c.ReturnStatement(fix, at, choice.Code+".Err()"))

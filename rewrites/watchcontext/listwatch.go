@@ -74,7 +74,8 @@ func (c checker) watchFunctionContext(listWatch *ast.CompositeLit) ast.Expr {
 	for _, closure := range c.closuresOf(listWatch) {
 		for call := range index.Own[*ast.CallExpr](closure.Body) {
 			arg := c.StopArgument(call)
-			if arg == nil || c.kindOf(call) != library.OpensWatch || c.Root(arg) == nil || c.ObjectOf(c.Root(arg)) == nil {
+			if arg == nil || c.kindOf(call) != library.OpensWatch || c.Root(arg) == nil ||
+				c.ObjectOf(c.Root(arg)) == nil {
 				continue
 			}
 			if !index.DeclaredIn(c.ObjectOf(c.Root(arg)), closure.Node) && c.Cancellable(arg) {
@@ -91,18 +92,22 @@ func (c checker) canSwitchFields(u *unit) bool {
 	return !slices.ContainsFunc(u.sites, func(s *site) bool {
 		closure := c.FuncOf(s.call)
 		pair := c.fieldOf(closure)
-		if pair == nil || library.ContextAwareField(keyName(pair)) == "" || len(c.Callers(closure).Values)+len(c.Callers(closure).Calls) != 1 {
+		if pair == nil || library.ContextAwareField(keyName(pair)) == "" ||
+			len(c.Callers(closure).Values)+len(c.Callers(closure).Calls) != 1 {
 			return true
 		}
-		if s.origin.decorated && !index.Contains(closure.Body, s.origin.root) || index.Method(c.TypeOf(s.listWatch), "WatchWithContext") == nil {
+		if s.origin.decorated && !index.Contains(closure.Body, s.origin.root) ||
+			index.Method(c.TypeOf(s.listWatch), "WatchWithContext") == nil {
 			return true
 		}
 		consumers := c.ConsumersOf(s.listWatch)
 		return !consumers.Followed.Holds() || consumers.Exposed || len(consumers.Direct) > 0 ||
-			len(consumers.Retries)+len(consumers.Informers) == 0 || slices.ContainsFunc(consumers.Retries, func(retry *ast.CallExpr) bool {
-			arg := c.StopArgument(retry)
-			return arg == nil || library.PackageOf(c.Callee(retry)) != library.WatchToolsPackage || !c.Cancellable(arg)
-		})
+			len(consumers.Retries)+len(consumers.Informers) == 0 ||
+			slices.ContainsFunc(consumers.Retries, func(retry *ast.CallExpr) bool {
+				arg := c.StopArgument(retry)
+				return arg == nil || library.PackageOf(c.Callee(retry)) != library.WatchToolsPackage ||
+					!c.Cancellable(arg)
+			})
 	})
 }
 
@@ -111,7 +116,9 @@ func (c checker) switchFields(fix *rule.Fix, u *unit) {
 	for _, s := range u.sites {
 		closure := c.FuncOf(s.call)
 		if names[closure] == "" {
-			points := slices.DeleteFunc(u.points(), func(point ast.Node) bool { return !index.Contains(closure.Body, point) })
+			points := slices.DeleteFunc(u.points(), func(point ast.Node) bool {
+				return !index.Contains(closure.Body, point)
+			})
 			names[closure] = c.AddContextParameter(fix, closure, points)
 			pair := c.fieldOf(closure)
 			fix.Replace(pair.Key, library.ContextAwareField(keyName(pair)))

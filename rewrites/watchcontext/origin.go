@@ -37,9 +37,10 @@ func (c checker) trace(e ast.Expr, o *origin) bool {
 			return true
 		}
 		o.locals = append(o.locals, v)
-		return !index.IsParameter(v) && len(c.Assignments(v)) > 0 && !slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool {
-			return a.Value == nil || !c.trace(a.Value, o)
-		}) && o.root != nil
+		return !index.IsParameter(v) && len(c.Assignments(v)) > 0 &&
+			!slices.ContainsFunc(c.Assignments(v), func(a index.Assignment) bool {
+				return a.Value == nil || !c.trace(a.Value, o)
+			}) && o.root != nil
 	}
 	if parent := c.Decorated(e); parent != nil {
 		o.decorated = true
@@ -69,11 +70,15 @@ func (c checker) isNeverClosed(e ast.Expr) bool {
 // isPrivate reports whether the locals of a site's origin serve nothing but the unit's sites.
 func (c checker) isPrivate(u *unit, s *site) bool {
 	carries := func(target ast.Expr) bool {
-		return slices.ContainsFunc(u.sites, func(other *site) bool { return slices.Contains(other.origin.locals, c.LocalOf(target)) })
+		return slices.ContainsFunc(u.sites, func(other *site) bool {
+			return slices.Contains(other.origin.locals, c.LocalOf(target))
+		})
 	}
 	return !slices.ContainsFunc(s.origin.locals, func(v *types.Var) bool {
 		return slices.ContainsFunc(c.Uses(v), func(use *ast.Ident) bool {
-			if slices.ContainsFunc(u.sites, func(other *site) bool { return other.arg != nil && index.Contains(other.arg, use) }) {
+			if slices.ContainsFunc(u.sites, func(other *site) bool {
+				return other.arg != nil && index.Contains(other.arg, use)
+			}) {
 				return false
 			}
 			assignment, ok := c.Statement(use).(*ast.AssignStmt)

@@ -21,7 +21,8 @@ func (c checker) passContext(fix *rule.Fix, u *unit, choiceAt func(*site) contex
 		case s.origin.decorated:
 			c.replaceRoot(fix, u, s, choice)
 		case c.CallTo(s.origin.root, "make") != nil && !c.isPrivate(u, s):
-			fix.Refuse(fmt.Sprintf("other work waits on %s too, and would go on without the informer; close it when %s ends", c.Text(s.arg), choice.Code))
+			fix.Refuse(fmt.Sprintf("other work waits on %s too, and would go on without the informer; close it when %s ends",
+				c.Text(s.arg), choice.Code))
 		default:
 			if code := c.signalFor(fix, s.arg, choice); c.Spelling(s.arg) != code {
 				fix.Replace(s.arg, code)
@@ -39,7 +40,8 @@ func (c checker) replaceRoot(fix *rule.Fix, u *unit, s *site, choice contexts.Ch
 		fix.Refuse(fmt.Sprintf("other work shares the context built at %s, and may be meant to outlast %s; derive one for this watch alone",
 			c.Where(s.origin.root), choice.Code))
 	case holder != nil && holder.Name() == choice.Code && c.SoleDefinition(holder) != nil && choice.Signal.Root == nil:
-		// The local gives way to a new parameter. An existing context stays shadowed, out of reach of the local's assignments.
+		// The local gives way to a new parameter. An existing context stays shadowed, out of reach
+		// of the local's assignments.
 		fix.Remove(c.SoleDefinition(holder))
 	default:
 		fix.Replace(s.origin.root, c.signalFor(fix, s.origin.root, choice))
@@ -69,10 +71,12 @@ func (c checker) canBridge() bool {
 
 // canConvert reports whether call is client-go's NewRetryWatcher, in a version that also has the one with a context.
 func (c checker) canConvert(call *ast.CallExpr) bool {
-	return c.CalleeName(call) == library.WatchToolsPackage+".NewRetryWatcher" && c.Program.Member(c.Callee(call).Pkg(), library.RetryWatcherWithContext) != nil
+	return c.CalleeName(call) == library.WatchToolsPackage+".NewRetryWatcher" &&
+		c.Program.Member(c.Callee(call).Pkg(), library.RetryWatcherWithContext) != nil
 }
 
-// convert gives a plain retry watcher a context. One that cannot take any is stopped by its owner, or the fix has been refused.
+// convert gives a plain retry watcher a context. One that cannot take any is stopped by its owner,
+// or the fix has been refused.
 func (c checker) convert(fix *rule.Fix, call *ast.CallExpr, context string) {
 	if !c.canConvert(call) {
 		return
@@ -84,6 +88,7 @@ func (c checker) convert(fix *rule.Fix, call *ast.CallExpr, context string) {
 	fix.Replace(name, library.RetryWatcherWithContext)
 	fix.Prepend(call, context)
 	if source := library.RetrySource(c.Index, call); index.Method(c.TypeOf(source), "WatchWithContext") == nil {
-		fix.Replace(source, fmt.Sprintf("%s(%s)", fix.Qualify(source.Pos(), library.CachePackage, "ToWatcherWithContext"), fix.Move(source)))
+		fix.Replace(source, fmt.Sprintf("%s(%s)",
+			fix.Qualify(source.Pos(), library.CachePackage, "ToWatcherWithContext"), fix.Move(source)))
 	}
 }

@@ -38,7 +38,8 @@ func (c checker) isNotPolled(u *unit, s *site, signal index.Path, checks []ast.S
 		if loop, _ := poll.(ast.Stmt); u.has(call) || slices.Contains(checks, loop) {
 			return index.Proved()
 		}
-		return index.Refuted(poll, "code waits for the informer's cache to change, and would wait for ever once that is frozen").
+		return index.Refuted(poll,
+			"code waits for the informer's cache to change, and would wait for ever once that is frozen").
 			Advise("make it stop on the context, and run fixlife again")
 	})
 }
@@ -77,11 +78,14 @@ func (c checker) retryEndsWith(u *unit, retry *ast.CallExpr, signal index.Path) 
 	case c.kindOf(retry) == library.RetriesWatch && c.IsStoppedOnEnd(c.WatchOf(retry), signal):
 		return c.WatchIsNotNeeded(c.WatchOf(retry), signal)
 	case arg == nil && library.PackageOf(c.Callee(retry)) != library.WatchToolsPackage:
-		return index.Refuted(nil, "%s is not client-go's retry watcher and takes no context, so it would retry a cancelled watch for ever",
+		return index.Refuted(nil,
+			"%s is not client-go's retry watcher and takes no context, so it would retry a cancelled watch for ever",
 			c.Text(retry.Fun)).Advise(advice)
 	case arg == nil && !c.canConvert(retry):
-		return index.Refuted(nil, "this client-go has no NewRetryWatcherWithContext (it came in v0.33), and the plain one retries a cancelled watch for ever").
+		return index.Refuted(nil,
+			"this client-go has no NewRetryWatcherWithContext (it came in v0.33), and the plain one retries a cancelled watch for ever").
 			Advise("upgrade, or " + advice)
 	}
-	return index.Refuted(retry, "the retry watcher would retry the cancelled watch for ever").Advise("give both the same context")
+	return index.Refuted(retry, "the retry watcher would retry the cancelled watch for ever").
+		Advise("give both the same context")
 }

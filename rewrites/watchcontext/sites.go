@@ -14,7 +14,8 @@ type site struct {
 	call *ast.CallExpr
 	// kind is NoWatchCall for any other call inside a ListWatch's closure, such as a List.
 	kind library.WatchCall
-	// arg is the context or stop channel that never ends, and origin where it comes from. A plain retry watcher has neither.
+	// arg is the context or stop channel that never ends, and origin where it comes from. A
+	// plain retry watcher has neither.
 	arg          ast.Expr
 	origin       origin
 	wantsChannel bool
@@ -72,7 +73,8 @@ func (c checker) siteAt(call *ast.CallExpr) *site {
 		s.listWatch = c.listWatchAround(call)
 	}
 	lists := s.isFeed() && !s.wantsChannel && !slices.ContainsFunc(c.Results(call), index.IsContext)
-	if s.kind == library.NoWatchCall && !lists || !c.trace(s.arg, &s.origin) || s.isFeed() && c.isLegacyFallback(call, s.listWatch) {
+	if s.kind == library.NoWatchCall && !lists || !c.trace(s.arg, &s.origin) ||
+		s.isFeed() && c.isLegacyFallback(call, s.listWatch) {
 		return nil
 	}
 	return s

@@ -44,14 +44,16 @@ func (c checker) addStop(fix *rule.Fix, w *proofs.Watch) bool {
 	}
 	stop := watcher.Name() + ".Stop()"
 	opened := c.Statement(w.Open)
-	if failure := c.FailureBranch(w.Open); failure != nil && c.Leaves(failure.List) && c.Parent(failure).(*ast.IfStmt).Else == nil {
+	if failure := c.FailureBranch(w.Open); failure != nil && c.Leaves(failure.List) &&
+		c.Parent(failure).(*ast.IfStmt).Else == nil {
 		opened = c.Parent(failure).(ast.Stmt)
 	} else if !index.IsBlank(c.AssignedTo(w.Open, 1)) {
 		return false
 	}
 	switch literal, _ := reader.Node.(*ast.FuncLit); {
 	case reader != home:
-		if literal == nil || c.FuncOf(literal) != home || c.HowRun(literal) != control.InGoroutine || len(w.Reads) > 1 && c.LoopOf(literal) != nil ||
+		if literal == nil || c.FuncOf(literal) != home || c.HowRun(literal) != control.InGoroutine ||
+			len(w.Reads) > 1 && c.LoopOf(literal) != nil ||
 			c.LoopOf(literal) != c.LoopOf(w.Open) || c.runsAside(w) || !c.isNameFor(watcher, literal.Body.Lbrace+1) {
 			return false
 		}

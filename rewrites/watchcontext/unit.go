@@ -10,7 +10,8 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/proofs"
 )
 
-// A unit is a set of sites that must change together: they share a local or a ListWatch, or one waits for what another starts.
+// A unit is a set of sites that must change together: they share a local or a ListWatch, or one
+// waits for what another starts.
 type unit struct {
 	sites []*site
 
@@ -47,9 +48,11 @@ func (c checker) units(sites []*site) []*unit {
 
 func (c checker) belongTogether(earlier, s *site) bool {
 	// A wait that nothing can end would hang on an informer that stopped before it had synced.
-	awaits := s.kind == library.AwaitsSync && (earlier.kind == library.RunsInformer || earlier.kind == library.StartsInformer) &&
+	awaits := s.kind == library.AwaitsSync &&
+		(earlier.kind == library.RunsInformer || earlier.kind == library.StartsInformer) &&
 		c.CanFollow(earlier.call, s.call)
-	return awaits || s.listWatch != nil && s.listWatch == earlier.listWatch || s.origin.root != nil && s.origin.root == earlier.origin.root
+	return awaits || s.listWatch != nil && s.listWatch == earlier.listWatch ||
+		s.origin.root != nil && s.origin.root == earlier.origin.root
 }
 
 // has reports whether a call is one of the unit's sites.
@@ -82,7 +85,8 @@ func (c checker) study(u *unit) {
 		case s.kind == library.OpensWatch, s.kind == library.OpensChannel, s.kind == library.RetriesWatch:
 			c.addWatch(u, s.call)
 		default:
-			returnsEarly := s.kind == library.StartsInformer || s.kind == library.ConfiguredWatch || c.HowRun(s.call) != control.AtOnce
+			returnsEarly := s.kind == library.StartsInformer || s.kind == library.ConfiguredWatch ||
+				c.HowRun(s.call) != control.AtOnce
 			// Code that ignores a failed sync would go on with a partial cache after a mere timeout.
 			_, unchecked := c.Parent(s.call).(*ast.ExprStmt)
 			onlyWatches, u.outlives = false, u.outlives || returnsEarly || s.kind == library.AwaitsSync && unchecked
@@ -105,7 +109,8 @@ func (c checker) addWatch(u *unit, open *ast.CallExpr) {
 	if slices.Contains(u.watches, w) {
 		return
 	}
-	u.watches, u.near, u.outlives = append(u.watches, w), slices.Insert(u.near, 0, ast.Node(open)), u.outlives || w.Outlives
+	u.watches, u.near, u.outlives = append(u.watches, w), slices.Insert(u.near, 0, ast.Node(open)), u.outlives ||
+		w.Outlives
 	for _, read := range w.Reads {
 		if loop := c.ReadingLoop(read.Node); loop != nil {
 			u.endless = u.endless || len(c.WaysOut(loop, loop)) == 0 || c.WaitsForEnd(loop)
@@ -136,7 +141,8 @@ func (u *unit) args() (args []ast.Expr) {
 	return args
 }
 
-// localStart returns the statement that starts the unit's informer, if that serves only this call of its function; or nil.
+// localStart returns the statement that starts the unit's informer, if that serves only this
+// call of its function; or nil.
 func (c checker) localStart(u *unit) ast.Stmt {
 	informer := c.LocalInformer(u.sites[0].call)
 	if informer == nil || slices.ContainsFunc(u.sites, func(s *site) bool {

@@ -45,12 +45,14 @@ func candidate(text []byte, options rule.Options) bool {
 	if rule.Contains(text, "RetryWatcher", "WatchFunc") {
 		return true
 	}
-	if rule.Contains(text, "make(chan struct{}", "(nil") && rule.Contains(text, "nformer", "eflector", "actory", "CacheSync", "k8s.io") &&
+	if rule.Contains(text, "make(chan struct{}", "(nil") &&
+		rule.Contains(text, "nformer", "eflector", "actory", "CacheSync", "k8s.io") &&
 		rule.Contains(text, ".Run(", ".Start(", "CacheSync(", "ListAndWatch(") {
 		return true
 	}
 	return (rule.MayCallRoot(text) || rule.Contains(text, "NeverStop")) &&
-		(len(options.WatchFunctions) > 0 || rule.Contains(text, "Watch", "watch", "ListFunc", "Run", "Start", "CacheSync"))
+		(len(options.WatchFunctions) > 0 ||
+			rule.Contains(text, "Watch", "watch", "ListFunc", "Run", "Start", "CacheSync"))
 }
 
 // A checker is the rule's run over one file.
@@ -97,19 +99,23 @@ func (c checker) check(u *unit) {
 func (c checker) rewrite(fix *rule.Fix, u *unit, choice contexts.Choice) (plan string) {
 	checks := c.checksFor(u, choice)
 	// A ListWatch's own context ends with its consumer, which needs no proof.
-	if c.canSwitchFields(u) && (choice.Verdict == contexts.NoContext || choice.Answer().Holds() && !c.canEnd(u, choice.Signal, checks).Holds()) {
+	if c.canSwitchFields(u) && (choice.Verdict == contexts.NoContext ||
+		choice.Answer().Holds() && !c.canEnd(u, choice.Signal, checks).Holds()) {
 		c.switchFields(fix, u)
 		return "switches to the ListWatch's context-aware fields and uses the context that they are given"
 	}
-	if start := c.localStart(u); start != nil && (!choice.Answer().Holds() || !c.canEnd(u, choice.Signal, checks).Holds()) {
+	if start := c.localStart(u); start != nil &&
+		(!choice.Answer().Holds() || !c.canEnd(u, choice.Signal, checks).Holds()) {
 		return c.UseOwnChannel(fix, start, u.args()...)
 	}
-	if choice.Verdict != contexts.NoContext && !fix.Require(choice.Answer(), "") || !fix.Require(c.canEnd(u, choice.Signal, checks), "") {
+	if choice.Verdict != contexts.NoContext && !fix.Require(choice.Answer(), "") ||
+		!fix.Require(c.canEnd(u, choice.Signal, checks), "") {
 		return ""
 	}
 	extras := c.addStops(fix, u) + c.addChecks(fix, checks, choice)
 	if plan = planFor(u, choice); choice.Verdict == contexts.NoContext {
-		choice.Code, plan = c.Thread(fix, refactor.Threading{Points: u.points(), Outlives: u.outlives, AllowAPIChange: c.Options.AllowAPIChange})
+		choice.Code, plan = c.Thread(fix,
+			refactor.Threading{Points: u.points(), Outlives: u.outlives, AllowAPIChange: c.Options.AllowAPIChange})
 	}
 	c.passContext(fix, u, func(*site) contexts.Choice { return choice })
 	return plan + extras
@@ -132,7 +138,8 @@ func (c checker) choose(u *unit) contexts.Choice {
 	need := contexts.Need{Outlives: u.outlives, Endless: u.endless, Near: u.near}
 	need.Channel = !slices.ContainsFunc(u.sites, func(s *site) bool { return !s.wantsChannel })
 	choice := c.agree(u, need)
-	if choice.Verdict != contexts.NoContext || need.Channel || c.canSwitchFields(u) || slices.ContainsFunc(u.sites, (*site).isPlainRetry) {
+	if choice.Verdict != contexts.NoContext || need.Channel || c.canSwitchFields(u) ||
+		slices.ContainsFunc(u.sites, (*site).isPlainRetry) {
 		return choice
 	}
 	need.Channel = true
@@ -156,7 +163,8 @@ func (c checker) agree(u *unit, need contexts.Need) contexts.Choice {
 			first = choice
 		case choice.Signal != first.Signal:
 			return contexts.Choice{Verdict: contexts.Unfit, Reason: fmt.Sprintf(
-				"this must change together with %s, and no one context is in scope at both; pass the same one to each", c.Where(u.sites[0].call))}
+				"this must change together with %s, and no one context is in scope at both; pass the same one to each",
+				c.Where(u.sites[0].call))}
 		}
 	}
 	return first
@@ -165,10 +173,15 @@ func (c checker) agree(u *unit, need contexts.Need) contexts.Choice {
 // contextOfWatchFunction handles a retry watcher whose watch function uses a context that is not the obvious one here.
 func (c checker) contextOfWatchFunction(s *site) contexts.Choice {
 	text := c.Text(s.watchContext)
-	if _, isField := ast.Unparen(s.watchContext).(*ast.SelectorExpr); isField && c.isVisibleAt(c.Root(s.watchContext), s.call) {
+	if _, isField := ast.Unparen(s.watchContext).(*ast.SelectorExpr); isField &&
+		c.isVisibleAt(c.Root(s.watchContext), s.call) {
 		return contexts.Choice{Verdict: contexts.Usable, Code: text, Signal: c.SignalOf(s.watchContext)}
 	}
-	return contexts.Choice{Verdict: contexts.Unfit, Reason: fmt.Sprintf("the watch function uses %s (%s); give the retry watcher that same context", text, c.Where(s.watchContext))}
+	return contexts.Choice{
+		Verdict: contexts.Unfit,
+		Reason: fmt.Sprintf("the watch function uses %s (%s); give the retry watcher that same context",
+			text, c.Where(s.watchContext)),
+	}
 }
 
 func (c checker) isVisibleAt(id *ast.Ident, at ast.Node) bool {

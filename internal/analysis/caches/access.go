@@ -136,7 +136,8 @@ func (a *Analysis) methodAccess(call *ast.CallExpr) *Access {
 		return nil
 	}
 	access := &Access{
-		Op: library.CacheOpOf(method.Name()), Node: call, Cache: a.CacheAt(receiver), Container: receiver, Certain: certain,
+		Op: library.CacheOpOf(method.Name()), Node: call, Cache: a.CacheAt(receiver),
+		Container: receiver, Certain: certain,
 	}
 	if access.Op == library.CacheStore || access.Op == library.CacheRenew {
 		access.Values = a.afterKey(call)

@@ -18,13 +18,16 @@ func (a *Analysis) FailureCanPass(call *ast.CallExpr) index.Truth {
 	if !slices.ContainsFunc(a.Results(call), index.IsError) {
 		return a.canPassWithin(call)
 	}
-	if a.Called(call) == nil && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return a.FuncValue(arg) != nil }) ||
+	if a.Called(call) == nil && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		return a.FuncValue(arg) != nil
+	}) ||
 		a.takesContext(call) {
 		return a.unseenCanPass(call)
 	}
 	passes := index.No
 	named := func(inner *ast.CallExpr, fn *index.Func) bool {
-		return (a.Called(inner) == fn || library.CallsBack(a.Callee(inner))) && !a.takesContext(inner) && !a.IsProbe(inner)
+		return (a.Called(inner) == fn || library.CallsBack(a.Callee(inner))) &&
+			!a.takesContext(inner) && !a.IsProbe(inner)
 	}
 	for e := range a.EffectsWithin(call, named) {
 		inner, isCall := e.Node.(*ast.CallExpr)
@@ -79,7 +82,9 @@ func (a *Analysis) IsProbe(call *ast.CallExpr) bool {
 // decidesFailure reports whether a read is of state that can change between calls, and feeds a test or an error.
 func (a *Analysis) decidesFailure(read effects.Effect, lookup *ast.CallExpr) bool {
 	fn, root := a.FuncOf(read.Node), read.Path.Root
-	if fn == nil || root == nil || !slices.ContainsFunc(a.deciders(fn), func(e ast.Expr) bool { return index.Contains(e, read.Node) }) {
+	if fn == nil || root == nil || !slices.ContainsFunc(a.deciders(fn), func(e ast.Expr) bool {
+		return index.Contains(e, read.Node)
+	}) {
 		return false
 	}
 	if !index.IsLocal(root) {
@@ -96,7 +101,9 @@ func (a *Analysis) deciders(fn *index.Func) []ast.Expr {
 	return index.Memo(a.Index, "failure deciders", fn, func() []ast.Expr {
 		found := control.TestsIn(fn.Body)
 		// What a sync.Once has kept has the causes of the calls that it ran.
-		runsOnce := index.Some(index.Own[ast.Expr](fn.Body), func(e ast.Expr) bool { return a.CallTo(e, "sync.Once.Do") != nil })
+		runsOnce := index.Some(index.Own[ast.Expr](fn.Body), func(e ast.Expr) bool {
+			return a.CallTo(e, "sync.Once.Do") != nil
+		})
 		for stmt := range index.Own[*ast.ReturnStmt](fn.Body) {
 			if len(stmt.Results) > 0 && fn.ReturnsError() && !runsOnce {
 				found = append(found, stmt.Results[len(stmt.Results)-1])
@@ -122,13 +129,18 @@ func (a *Analysis) isMutable(v *types.Var) bool {
 		return !a.isEmbedded(id)
 	}
 	literal, ok := index.Unaddress(declaration.Value).(*ast.CompositeLit)
-	return ok && len(literal.Elts) == 0 || a.Constant(declaration.Value) != nil || a.CallTo(declaration.Value, "make") != nil
+	return ok && len(literal.Elts) == 0 || a.Constant(declaration.Value) != nil ||
+		a.CallTo(declaration.Value, "make") != nil
 }
 
 func (a *Analysis) isEmbedded(id *ast.Ident) bool {
-	docs := []*ast.CommentGroup{index.Enclosing[*ast.ValueSpec](a.Index, id).Doc, index.Enclosing[*ast.GenDecl](a.Index, id).Doc}
+	docs := []*ast.CommentGroup{
+		index.Enclosing[*ast.ValueSpec](a.Index, id).Doc, index.Enclosing[*ast.GenDecl](a.Index, id).Doc,
+	}
 	return slices.ContainsFunc(docs, func(doc *ast.CommentGroup) bool {
-		return doc != nil && slices.ContainsFunc(doc.List, func(c *ast.Comment) bool { return strings.HasPrefix(c.Text, "//go:embed ") })
+		return doc != nil && slices.ContainsFunc(doc.List, func(c *ast.Comment) bool {
+			return strings.HasPrefix(c.Text, "//go:embed ")
+		})
 	})
 }
 

@@ -181,14 +181,15 @@ func (a *Analysis) isDuration(e ast.Expr) bool {
 // ChoosesLifetimes reports whether the library behind a store was set up to work out a lifetime from each entry.
 func (a *Analysis) ChoosesLifetimes(store *Access) bool {
 	container := store.Innermost().Container
-	return store.Certain && container != nil && slices.ContainsFunc(a.Origins(values.Value{Expr: container}), func(e values.Edge) bool {
-		return e.Kind == values.Foreign && a.makesCache(e.From.Expr) &&
-			slices.ContainsFunc(a.SourcesOf(e.From.Expr.(*ast.CallExpr).Args...), func(option ast.Expr) bool {
-				return index.Some(index.All[*ast.CallExpr](option), func(call *ast.CallExpr) bool {
-					return library.ChoosesLifetime(a.Callee(call))
+	return store.Certain && container != nil &&
+		slices.ContainsFunc(a.Origins(values.Value{Expr: container}), func(e values.Edge) bool {
+			return e.Kind == values.Foreign && a.makesCache(e.From.Expr) &&
+				slices.ContainsFunc(a.SourcesOf(e.From.Expr.(*ast.CallExpr).Args...), func(option ast.Expr) bool {
+					return index.Some(index.All[*ast.CallExpr](option), func(call *ast.CallExpr) bool {
+						return library.ChoosesLifetime(a.Callee(call))
+					})
 				})
-			})
-	})
+		})
 }
 
 // IsLifetimeOf reports whether value is a time, or is assigned to a local that a store uses as a lifetime.

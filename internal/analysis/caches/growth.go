@@ -62,11 +62,15 @@ func (a *Analysis) expiryTestOf(read *Access) ast.Expr {
 	for e := range index.Own[ast.Expr](fn.Body) {
 		call, isCall := e.(*ast.CallExpr)
 		operation, isOperation := e.(*ast.BinaryExpr)
-		if !isCall && !isOperation || !index.IsBool(a.TypeOf(e)) || isOperation && index.IsBool(a.TypeOf(operation.X)) || !a.IsFromRead(read, e) {
+		if !isCall && !isOperation || !index.IsBool(a.TypeOf(e)) ||
+			isOperation && index.IsBool(a.TypeOf(operation.X)) || !a.IsFromRead(read, e) {
 			continue
 		}
-		if a.readsClock(e) || isCall && slices.ContainsFunc(call.Args, a.isTimeParameter) || isCall && a.Called(call) != nil &&
-			index.Some(index.All[*ast.CallExpr](a.Called(call).Body), func(inner *ast.CallExpr) bool { return a.readsClock(inner) }) {
+		if a.readsClock(e) || isCall && slices.ContainsFunc(call.Args, a.isTimeParameter) ||
+			isCall && a.Called(call) != nil &&
+				index.Some(index.All[*ast.CallExpr](a.Called(call).Body), func(inner *ast.CallExpr) bool {
+					return a.readsClock(inner)
+				}) {
 			return e
 		}
 	}
@@ -115,7 +119,8 @@ func (a *Analysis) isInUse(n ast.Node) bool {
 	return len(a.Callers(fn).Calls) > 0 || !a.CallersKnown(fn).Holds()
 }
 
-// HasFixedKeys reports whether all the keys that a store into a map or a sync.Map can be given are constants, or values of an enumeration.
+// HasFixedKeys reports whether all the keys that a store into a map or a sync.Map can be given are constants,
+// or values of an enumeration.
 func (a *Analysis) HasFixedKeys(store *Access) bool {
 	if call, ok := store.Node.(*ast.CallExpr); ok {
 		return a.isFromFixedSet(values.Value{Expr: call.Args[0]}, maxWrappers)
@@ -154,7 +159,8 @@ func (a *Analysis) isFromFixedSet(key values.Value, depth int) bool {
 // isEnumeration reports whether t is a boolean, a byte, or a named type whose package declares constants of it.
 func isEnumeration(t types.Type) bool {
 	basic, ok := t.Underlying().(*types.Basic)
-	if !ok || index.IsBool(t) || basic.Kind() == types.Uint8 || index.Named(t) == nil || index.Named(t).Obj().Pkg() == nil {
+	if !ok || index.IsBool(t) || basic.Kind() == types.Uint8 || index.Named(t) == nil ||
+		index.Named(t).Obj().Pkg() == nil {
 		return ok && (index.IsBool(t) || basic.Kind() == types.Uint8)
 	}
 	scope, count := index.Named(t).Obj().Pkg().Scope(), 0
@@ -182,7 +188,8 @@ func (a *Analysis) goesThroughAll(loop *ast.RangeStmt) bool {
 	return !slices.ContainsFunc(a.WaysOut(loop, loop.Body), func(way ast.Stmt) bool {
 		// One that stops at the first expired entry goes through all if there is none.
 		return !slices.ContainsFunc(a.Guards(way), func(c control.Condition) bool {
-			return index.Contains(loop.Body, c.Expr) && a.readsClock(c.Expr) && a.LocalOf(loop.Value) != nil && a.Mentions(c.Expr, a.LocalOf(loop.Value))
+			return index.Contains(loop.Body, c.Expr) && a.readsClock(c.Expr) && a.LocalOf(loop.Value) != nil &&
+				a.Mentions(c.Expr, a.LocalOf(loop.Value))
 		})
 	})
 }
@@ -201,7 +208,9 @@ func (a *Analysis) runsWith(store *Access, n ast.Node, depth int) bool {
 			return false
 		}
 		return a.runsWith(store, call, depth-1) || a.FuncOf(call) == a.FuncOf(store.Node) && a.IsLockedAt(n) &&
-			!slices.ContainsFunc(a.Guards(call), func(c control.Condition) bool { return a.rations(c.Expr, a.FuncOf(call)) })
+			!slices.ContainsFunc(a.Guards(call), func(c control.Condition) bool {
+				return a.rations(c.Expr, a.FuncOf(call))
+			})
 	})
 }
 
@@ -219,10 +228,12 @@ func (a *Analysis) rations(test ast.Expr, fn *index.Func) bool {
 				return size > 1 && size < smallCache && a.evictsOutsideLoops(fn)
 			}
 			v := a.VarOf(e)
-			return v != nil && !index.IsLocal(v) && !a.isMap(e) && !a.isEntryField(e) && slices.ContainsFunc(a.Assignments(v), func(each index.Assignment) bool {
-				_, isStatement := each.Node.(ast.Stmt)
-				return isStatement && a.DeclOf(each.Node) != nil && !library.IsConstructorName(a.DeclOf(each.Node).Obj.Name())
-			})
+			return v != nil && !index.IsLocal(v) && !a.isMap(e) && !a.isEntryField(e) &&
+				slices.ContainsFunc(a.Assignments(v), func(each index.Assignment) bool {
+					_, isStatement := each.Node.(ast.Stmt)
+					return isStatement && a.DeclOf(each.Node) != nil &&
+						!library.IsConstructorName(a.DeclOf(each.Node).Obj.Name())
+				})
 		})
 	})
 }

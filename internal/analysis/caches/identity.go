@@ -47,7 +47,8 @@ func (a *Analysis) cacheAt(e ast.Expr, hops int) index.Path {
 			return a.cacheAt(e.X, hops)
 		case *ast.CallExpr:
 			if accessor := a.Called(e); accessor != nil && len(accessor.Body.List) > 0 {
-				if last, ok := accessor.Body.List[len(accessor.Body.List)-1].(*ast.ReturnStmt); ok && len(last.Results) > 0 {
+				if last, ok := accessor.Body.List[len(accessor.Body.List)-1].(*ast.ReturnStmt); ok &&
+					len(last.Results) > 0 {
 					return a.forCaller(a.cacheAt(last.Results[0], hops-1), accessor, e, hops-1)
 				}
 			}
@@ -157,16 +158,18 @@ func (a *Analysis) outlives(cache index.Path, fn *index.Func, otherModules bool)
 			return true
 		}
 		callers := a.Callers(owner)
-		return len(callers.Calls) == 0 || len(callers.Values) > 0 || slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool {
-			return a.outlivesCaller(a.CacheForCaller(cache, owner, call), call, otherModules)
-		}) || !isAPI && !a.CallersKnown(owner).Holds() || isAPI && a.Satisfies(owner.Obj) != ""
+		return len(callers.Calls) == 0 || len(callers.Values) > 0 ||
+			slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool {
+				return a.outlivesCaller(a.CacheForCaller(cache, owner, call), call, otherModules)
+			}) || !isAPI && !a.CallersKnown(owner).Holds() || isAPI && a.Satisfies(owner.Obj) != ""
 	})
 }
 
 // outlivesCaller is outlives for a cache that a call passes down.
 func (a *Analysis) outlivesCaller(cache index.Path, call *ast.CallExpr, otherModules bool) bool {
 	caller := a.FuncOf(call)
-	if cache.Root == nil || caller == nil || caller.IsMain() || a.HowRun(call) == control.InGoroutine || a.Blocks(caller) {
+	if cache.Root == nil || caller == nil || caller.IsMain() ||
+		a.HowRun(call) == control.InGoroutine || a.Blocks(caller) {
 		return true
 	}
 	if index.IsLocal(cache.Root) && !index.IsParameter(cache.Root) && !a.isMadeHere(cache, call) {

@@ -62,5 +62,6 @@ func (a *Analysis) WrapperTests(store *Access, matters func(ast.Expr) bool) bool
 	mentionsPassed := func(e ast.Expr) bool {
 		return slices.ContainsFunc(passed, func(v *types.Var) bool { return a.Mentions(e, v) })
 	}
-	return slices.ContainsFunc(control.TestsIn(store.Wrapper.Body), mentionsPassed) || a.WrapperTests(store.Inner, mentionsPassed)
+	return slices.ContainsFunc(control.TestsIn(store.Wrapper.Body), mentionsPassed) ||
+		a.WrapperTests(store.Inner, mentionsPassed)
 }

@@ -113,7 +113,9 @@ func (a *Analysis) isOutParameter(arg ast.Expr) bool {
 
 // DependsOn reports whether e, which may be nil, is computed from the results or the error of a lookup.
 func (a *Analysis) DependsOn(e ast.Expr, l *Lookup) bool {
-	return e != nil && slices.ContainsFunc(index.Memo(a.Index, "sources", e, func() []ast.Expr { return a.SourcesOf(e) }), func(source ast.Expr) bool {
+	return e != nil && slices.ContainsFunc(index.Memo(a.Index, "sources", e, func() []ast.Expr {
+		return a.SourcesOf(e)
+	}), func(source ast.Expr) bool {
 		return source == l.Call || l.Receive != nil && source == l.Receive
 	})
 }

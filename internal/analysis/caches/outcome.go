@@ -161,7 +161,8 @@ func (o *Outcome) take(c control.Condition, now state, s control.Scenario) (stat
 	if c.Tag != nil && o.Ending == NotFound && o.a.NamesNotFound(c.Expr) && o.a.IsSet(c.Tag, s) == index.Yes {
 		return now, c.Holds
 	}
-	if o.a.Holds(c, s) == index.Unknown && (o.discriminates(c.Expr, now, s) || c.Tag != nil && o.carries(c.Tag, now.taint)) {
+	if o.a.Holds(c, s) == index.Unknown &&
+		(o.discriminates(c.Expr, now, s) || c.Tag != nil && o.carries(c.Tag, now.taint)) {
 		if !slices.Contains(o.leadsTo[now.after], c.Expr) {
 			o.leadsTo[now.after] = append(o.leadsTo[now.after], c.Expr)
 		}
@@ -346,7 +347,8 @@ func (o *Outcome) Reports() bool {
 // AlwaysFails reports whether the function returns an error whichever way it goes.
 func (o *Outcome) AlwaysFails() bool {
 	return !slices.ContainsFunc(o.Returns(), func(stmt *ast.ReturnStmt) bool {
-		return stmt != o.Lookup.Stmt && o.always(stmt, func(s control.Scenario) index.Truth { return o.a.Fails(stmt, s) }) != index.Yes
+		return stmt != o.Lookup.Stmt &&
+			o.always(stmt, func(s control.Scenario) index.Truth { return o.a.Fails(stmt, s) }) != index.Yes
 	})
 }
 
@@ -365,7 +367,9 @@ func (o *Outcome) ReachesRegardless(n ast.Node) bool {
 	for changed := true; changed && !leads[branch{}]; {
 		changed = false
 		for b, tests := range o.leadsTo {
-			if !leads[b] && slices.ContainsFunc(tests, func(t ast.Expr) bool { return leads[branch{t, true}] && leads[branch{t, false}] }) {
+			if !leads[b] && slices.ContainsFunc(tests, func(t ast.Expr) bool {
+				return leads[branch{t, true}] && leads[branch{t, false}]
+			}) {
 				leads[b], changed = true, true
 			}
 		}

@@ -45,7 +45,9 @@ func (a *Analysis) HitTestsIn(cache index.Path, target ast.Node) (found []*HitTe
 		return nil
 	}
 	reads := a.AccessesOf(cache, library.CacheRead, fn)
-	earlier, _ := slices.BinarySearchFunc(reads, target, func(c *Access, n ast.Node) int { return int(c.Node.Pos() - n.Pos()) })
+	earlier, _ := slices.BinarySearchFunc(reads, target, func(c *Access, n ast.Node) int {
+		return int(c.Node.Pos() - n.Pos())
+	})
 	for _, read := range reads[max(0, earlier-maxReads):earlier] {
 		if c := a.Consults(read, target); c != nil {
 			found = append(found, c)
@@ -129,7 +131,8 @@ func (a *Analysis) presence(read *Access) int {
 		return nil
 	}
 	for i := first + 1; i < len(results); i++ {
-		if index.IsBool(results[i]) && firstUse(i) != nil && (firstUse(first) == nil || a.Dominates(firstUse(i), firstUse(first))) {
+		if index.IsBool(results[i]) && firstUse(i) != nil &&
+			(firstUse(first) == nil || a.Dominates(firstUse(i), firstUse(first))) {
 			first = i
 		}
 	}
@@ -202,7 +205,8 @@ func (a *Analysis) inspects(read, store *Access, test ast.Expr) bool {
 		if index.IsBool(a.TypeOf(e.X)) {
 			return a.inspects(read, store, e.X) || a.inspects(read, store, e.Y)
 		}
-		return a.comparesContent(read, store, e.X, e.Y) || a.comparesContent(read, store, e.Y, e.X) || a.choosesAge(read, store, e)
+		return a.comparesContent(read, store, e.X, e.Y) || a.comparesContent(read, store, e.Y, e.X) ||
+			a.choosesAge(read, store, e)
 	case *ast.Ident:
 		definition, ok := a.Definition(a.LocalOf(e))
 		return ok && index.DeclaredIn(a.LocalOf(e), definition.Node) && a.inspects(read, store, definition.Value)
@@ -225,12 +229,13 @@ func (a *Analysis) choosesAge(read, store *Access, test ast.Expr) bool {
 		if call, ok := limit.(*ast.CallExpr); ok {
 			return a.IsFromRead(read, call) && a.callInspects(call)
 		}
-		return a.LocalOf(limit) != nil && slices.ContainsFunc(a.Assignments(a.LocalOf(limit)), func(each index.Assignment) bool {
-			return slices.ContainsFunc(a.Guards(each.Node), func(c control.Condition) bool {
-				x, _ := a.NilTest(c)
-				return x != nil && a.comparesContent(read, store, x, nil)
+		return a.LocalOf(limit) != nil &&
+			slices.ContainsFunc(a.Assignments(a.LocalOf(limit)), func(each index.Assignment) bool {
+				return slices.ContainsFunc(a.Guards(each.Node), func(c control.Condition) bool {
+					x, _ := a.NilTest(c)
+					return x != nil && a.comparesContent(read, store, x, nil)
+				})
 			})
-		})
 	})
 }
 
@@ -277,9 +282,12 @@ func (a *Analysis) acceptsFailure(assertion *ast.TypeAssertExpr, store *Access) 
 			cases = append(cases, clause.(*ast.CaseClause).List...)
 		}
 	}
-	return store != nil && slices.ContainsFunc(slices.Concat(store.Values, store.Innermost().Values), func(value ast.Expr) bool {
-		return slices.ContainsFunc(cases, func(t ast.Expr) bool { return types.Identical(a.TypeOf(t), types.Default(a.TypeOf(value))) })
-	})
+	return store != nil &&
+		slices.ContainsFunc(slices.Concat(store.Values, store.Innermost().Values), func(value ast.Expr) bool {
+			return slices.ContainsFunc(cases, func(t ast.Expr) bool {
+				return types.Identical(a.TypeOf(t), types.Default(a.TypeOf(value)))
+			})
+		})
 }
 
 // callInspects reports whether a call on an entry looks at more than its age.
@@ -307,7 +315,9 @@ func (a *Analysis) AgeLimits(c *HitTest) (limits []string) {
 	for read := c.Read; read.Wrapper != nil; read = read.Inner {
 		tests = append(tests, control.TestsIn(read.Wrapper.Body)...)
 		for stmt := range index.Own[*ast.ReturnStmt](read.Wrapper.Body) {
-			tests = append(tests, slices.DeleteFunc(slices.Clone(stmt.Results), func(e ast.Expr) bool { return !index.IsBool(a.TypeOf(e)) })...)
+			tests = append(tests, slices.DeleteFunc(slices.Clone(stmt.Results), func(e ast.Expr) bool {
+				return !index.IsBool(a.TypeOf(e))
+			})...)
 		}
 	}
 	for _, test := range slices.DeleteFunc(a.SourcesOf(tests...), a.IsLookup) {

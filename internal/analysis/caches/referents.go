@@ -9,9 +9,9 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
-// The value-flow graph says where a value comes from. To tell whose memory a write changes takes two things more: a part of
-// a cached object is cached too, and a field that a shallow copy has been given anew no longer is. So this walk goes back
-// along the same edges, but through one function at a time, and never to the other stores of a field.
+// The value-flow graph says where a value comes from. To tell whose memory a write changes takes two things more: a
+// part of a cached object is cached too, and a field that a shallow copy has been given anew no longer is. So this walk
+// goes back along the same edges, but through one function at a time, and never to the other stores of a field.
 
 // A Ref is a pointer, map or slice: the one that Steps lead to from an expression. A last step Inside stands for any.
 type Ref struct {
@@ -243,7 +243,8 @@ func (r Ref) then(field index.Steps) index.Steps {
 
 // Place returns the steps from the Ref's expression to what is meant, as far as they can be told.
 func (r Ref) Place() (steps index.Steps) {
-	for step, rest := (r.Steps + r.Field).Split(); step != "" && step != index.Inside && steps.Len() < 5; step, rest = rest.Split() {
+	for step, rest := (r.Steps + r.Field).Split(); step != "" && step != index.Inside &&
+		steps.Len() < 5; step, rest = rest.Split() {
 		if step != index.Pointee {
 			steps = steps.Append(step)
 		}
@@ -255,7 +256,8 @@ func (r Ref) Place() (steps index.Steps) {
 func CanRefer(t types.Type) bool {
 	switch inner := t.Underlying().(type) {
 	case *types.Struct:
-		return !index.IsNamed(t, "time.Time") && index.Some(inner.Fields(), func(v *types.Var) bool { return CanRefer(v.Type()) })
+		return !index.IsNamed(t, "time.Time") &&
+			index.Some(inner.Fields(), func(v *types.Var) bool { return CanRefer(v.Type()) })
 	case *types.Array:
 		return CanRefer(inner.Elem())
 	case *types.Interface:

@@ -21,7 +21,8 @@ func (w *refWalk) call(r Referent, call *ast.CallExpr) {
 	first, rest := r.Steps.Split()
 	inElements := first == index.Element || first == index.Inside
 	switch {
-	case w.Unconvert(call) != call, library.GivesPartOf(callee) && (types.IsInterface(w.TypeOf(call.Args[0])) || r.Steps == anyPart):
+	case w.Unconvert(call) != call,
+		library.GivesPartOf(callee) && (types.IsInterface(w.TypeOf(call.Args[0])) || r.Steps == anyPart):
 		w.to(r, call.Args[0], r.Steps)
 	case library.GivesPartOf(callee):
 		r.Field = ""
@@ -56,7 +57,8 @@ func (w *refWalk) call(r Referent, call *ast.CallExpr) {
 // Such a function picks or orders the objects, and does not copy them.
 func (a *Analysis) filtered(result Ref, call *ast.CallExpr) ast.Expr {
 	list, ok := a.typeOf(result).(*types.Slice)
-	if !ok || a.Callee(call) == nil || a.Program.Owns(a.Callee(call).Pos()) || !index.IsPointer(list.Elem()) || !library.IsAPIObject(list.Elem()) {
+	if !ok || a.Callee(call) == nil || a.Program.Owns(a.Callee(call).Pos()) || !index.IsPointer(list.Elem()) ||
+		!library.IsAPIObject(list.Elem()) {
 		return nil
 	}
 	if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return types.Identical(a.TypeOf(arg), list) }); i >= 0 {
@@ -171,7 +173,9 @@ func (a *Analysis) returned(fn *index.Func, result int, steps index.Steps, r rea
 				continue
 			}
 			for _, each := range a.returnedBy(stmt, ref, r) {
-				if !slices.ContainsFunc(found, func(old Referent) bool { return old.Ref == each.Ref && old.Read == each.Read }) {
+				if !slices.ContainsFunc(found, func(old Referent) bool {
+					return old.Ref == each.Ref && old.Read == each.Read
+				}) {
 					found = append(found, each)
 				}
 			}
@@ -202,7 +206,8 @@ func (w *refWalk) parameter(r Referent, v *types.Var) {
 	case library.IsInformerEvent(v.Type()):
 		r.Read = r.Expr
 		w.emit(Handler, r)
-	case types.IsInterface(v.Type()) && (library.IsAPIObject(v.Type()) || v.Type().Underlying().(*types.Interface).NumMethods() == 0) &&
+	case types.IsInterface(v.Type()) &&
+		(library.IsAPIObject(v.Type()) || v.Type().Underlying().(*types.Interface).NumMethods() == 0) &&
 		(fn.Sig.Results().Len() == 0 || slices.ContainsFunc(r.types, library.IsAPIObject)):
 		// Telling them apart means finding the function's users, which a rough walk is spared.
 		owners := []Owner{Caller, Handler}
@@ -220,7 +225,8 @@ func (w *refWalk) parameter(r Referent, v *types.Var) {
 	}
 }
 
-// lenderOf says whether fn is an informer's Handler, is called with an Informer's objects in a list, or just has a Caller.
+// lenderOf says whether fn is an informer's Handler, is called with an Informer's objects in a
+// list, or just has a Caller.
 func (a *Analysis) lenderOf(fn *index.Func) Owner {
 	if library.IsHandlerMethod(fn.Obj) {
 		return Handler
@@ -260,7 +266,8 @@ func (a *Analysis) memoAt(e ast.Expr) *types.Var {
 	if read == nil || read.Op != library.CacheRead || read.Container == nil {
 		return nil
 	}
-	if call, ok := e.(*ast.CallExpr); ok && (a.IsDynamic(call) && !read.Certain || library.CopiesEntries(a.Callee(call).Pkg())) {
+	if call, ok := e.(*ast.CallExpr); ok &&
+		(a.IsDynamic(call) && !read.Certain || library.CopiesEntries(a.Callee(call).Pkg())) {
 		return nil
 	}
 	cache := read.Cache.Last()
@@ -276,7 +283,8 @@ func (a *Analysis) memoAt(e ast.Expr) *types.Var {
 // memoised lists the types of the plain data that lookups put in the cache that a variable holds.
 func (a *Analysis) memoised(cache *types.Var) []types.Type {
 	return index.Memo(a.Index, "memoised types", cache, func() (found []types.Type) {
-		if table, ok := cache.Type().Underlying().(*types.Map); ok && library.IsLiveObject(table.Elem()) || !a.Program.Owns(cache.Pos()) ||
+		if table, ok := cache.Type().Underlying().(*types.Map); ok && library.IsLiveObject(table.Elem()) ||
+			!a.Program.Owns(cache.Pos()) ||
 			!index.IsNamed(cache.Type(), "sync.Map") && a.isEncoded(cache) {
 			return nil
 		}
@@ -308,7 +316,8 @@ func (a *Analysis) lookedUpFor(store *Access, depth int) (found []types.Type) {
 	}
 	for _, source := range a.SourcesOf(store.Values...) {
 		call, ok := ast.Unparen(source).(*ast.CallExpr)
-		if !ok || !a.IsFallible(call) || library.IsReadName(a.LookupName(call)) == index.No || library.IsConstructorName(a.LookupName(call)) {
+		if !ok || !a.IsFallible(call) || library.IsReadName(a.LookupName(call)) == index.No ||
+			library.IsConstructorName(a.LookupName(call)) {
 			continue
 		}
 		if store.Certain || len(a.HitTestsOf(store.Cache, call)) > 0 {
@@ -336,7 +345,9 @@ func (a *Analysis) IsShared(r Referent) bool {
 	case Memo:
 		// An entry's own fields, such as a count of hits, are not what the lookup gave.
 		return slices.ContainsFunc(a.memoised(r.Cache), func(kept types.Type) bool {
-			return slices.ContainsFunc(r.types, func(t types.Type) bool { return !types.IsInterface(t) && types.Identical(t, kept) })
+			return slices.ContainsFunc(r.types, func(t types.Type) bool {
+				return !types.IsInterface(t) && types.Identical(t, kept)
+			})
 		})
 	}
 	return false

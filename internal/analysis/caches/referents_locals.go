@@ -58,7 +58,8 @@ func (a *Analysis) canStillHold(v *types.Var, assignment ast.Node, use *ast.Iden
 		seen := map[sight]bool{}
 		control.SimulateWith(a.Control, fn.Body, control.Scenario{}, ast.Node(nil), func(last ast.Node, m control.Move, s control.Scenario) (ast.Node, bool) {
 			// What comes with an error is not used.
-			if call, ok := firstValue(last).(*ast.CallExpr); !ok || s.Known.Of(a.ErrorOf(call)) != index.Yes || !a.Unchanged(a.ErrorOf(call), last, m.Place()) {
+			if call, ok := firstValue(last).(*ast.CallExpr); !ok || s.Known.Of(a.ErrorOf(call)) != index.Yes ||
+				!a.Unchanged(a.ErrorOf(call), last, m.Place()) {
 				seen[sight{last, m.Node}] = true
 			}
 			if a.IsAssigned(m.Assigner(), v) {
@@ -106,7 +107,8 @@ func (a *Analysis) partStoresOf(v *types.Var) []partStore {
 				}
 			case *ast.SelectorExpr:
 				if call := a.CallOf(parent); call != nil && len(call.Args) == 1 {
-					if field, ok := library.MetaField(a.Callee(call), a.TypeOf(place)); ok && !library.IsUnstructured(a.TypeOf(place)) {
+					if field, ok := library.MetaField(a.Callee(call), a.TypeOf(place)); ok &&
+						!library.IsUnstructured(a.TypeOf(place)) {
 						found = append(found, partStore{call, steps + field, call.Args[0]})
 					}
 				}
@@ -116,7 +118,8 @@ func (a *Analysis) partStoresOf(v *types.Var) []partStore {
 	})
 }
 
-// parts goes on to what has been stored in the part of v that is meant, and reports whether v's own value no longer counts.
+// parts goes on to what has been stored in the part of v that is meant, and reports whether v's
+// own value no longer counts.
 func (w *refWalk) parts(r Referent, v *types.Var, use *ast.Ident) (replaced bool) {
 	var replacing []partStore
 	before, meansAny := cutAnyPart(r.Steps)

@@ -22,7 +22,8 @@ func (a *Analysis) SlotStoreAt(e ast.Expr) *Access {
 	}
 	_, isLiteral := index.Unaddress(a.Resolve(value)).(*ast.CompositeLit)
 	_, isAddress := a.Resolve(value).(*ast.UnaryExpr)
-	if index.Name(a.ObjectOf(value)) != "true" && (!index.IsPointer(a.TypeOf(value)) || !isAddress) && (!isLiteral || place == e) {
+	if index.Name(a.ObjectOf(value)) != "true" && (!index.IsPointer(a.TypeOf(value)) || !isAddress) &&
+		(!isLiteral || place == e) {
 		return nil
 	}
 	return &Access{Op: library.CacheStore, Node: e, Cache: a.PathOf(place), Slot: place, Values: []ast.Expr{value}}
@@ -30,9 +31,11 @@ func (a *Analysis) SlotStoreAt(e ast.Expr) *Access {
 
 // slotAssignment returns the variable or field that e assigns, plainly or atomically, and its new value.
 func (a *Analysis) slotAssignment(e ast.Expr) (place, value ast.Expr) {
-	if call, ok := e.(*ast.CallExpr); ok && len(call.Args) == 1 && library.BehaviourOf(a.Callee(call)) == library.Mutates {
+	if call, ok := e.(*ast.CallExpr); ok && len(call.Args) == 1 &&
+		library.BehaviourOf(a.Callee(call)) == library.Mutates {
 		place, value = a.MethodCall(call, "Store"), call.Args[0]
-	} else if stmt, ok := a.Parent(e).(*ast.AssignStmt); ok && stmt.Tok == token.ASSIGN && len(stmt.Lhs) == len(stmt.Rhs) {
+	} else if stmt, ok := a.Parent(e).(*ast.AssignStmt); ok && stmt.Tok == token.ASSIGN &&
+		len(stmt.Lhs) == len(stmt.Rhs) {
 		if i := slices.Index(stmt.Lhs, e); i >= 0 {
 			place, value = e, stmt.Rhs[i]
 		}

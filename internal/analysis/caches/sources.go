@@ -55,5 +55,7 @@ func (a *Analysis) callReadsCache(call *ast.CallExpr, depth int) bool {
 	case callee != nil && !a.Program.Owns(callee.Pos()):
 		return receiver != nil && a.memoAt(call) != nil
 	}
-	return depth > 0 && slices.ContainsFunc(a.Callees(call), func(fn *index.Func) bool { return a.readsCache(fn, depth-1) })
+	return depth > 0 && slices.ContainsFunc(a.Callees(call), func(fn *index.Func) bool {
+		return a.readsCache(fn, depth-1)
+	})
 }

@@ -29,11 +29,14 @@ func (a *Analysis) MayStoreIn(fn *index.Func) bool {
 // as one. Looking into every such callee would load the whole module for one file.
 func (a *Analysis) isOtherPackagesWork(call *ast.CallExpr) bool {
 	callee := a.Callee(call)
-	if callee == nil || callee.Pkg() == a.FileOf(call).Pkg.Types || library.CacheOpOf(callee.Name()) == library.CacheStore ||
+	if callee == nil || callee.Pkg() == a.FileOf(call).Pkg.Types ||
+		library.CacheOpOf(callee.Name()) == library.CacheStore ||
 		slices.Contains(a.Extensions.CacheFunctions, a.CalleeName(call)) {
 		return false
 	}
-	return len(call.Args) == 0 || slices.ContainsFunc(a.Results(call), func(t types.Type) bool { return !index.IsBool(t) && !index.IsError(t) })
+	return len(call.Args) == 0 || slices.ContainsFunc(a.Results(call), func(t types.Type) bool {
+		return !index.IsBool(t) && !index.IsError(t)
+	})
 }
 
 // isMadeIn reports whether a cache is a map that a function makes for itself.

@@ -57,7 +57,8 @@ func (o *Outcome) assign(target, value ast.Expr, before, now taint) taint {
 	case o.carries(value, before):
 		return now | o.bit(p)
 	// A constant that is put in a failed result's place still stands for the failure.
-	case i >= 0 && i < lastBit && !isElement && o.replaces(target) && (index.IsError(o.a.TypeOf(target)) || !o.a.IsConstantEntry(value)):
+	case i >= 0 && i < lastBit && !isElement && o.replaces(target) &&
+		(index.IsError(o.a.TypeOf(target)) || !o.a.IsConstantEntry(value)):
 		return now &^ o.bit(p)
 	}
 	return now

@@ -55,14 +55,16 @@ func (a *Analysis) usesOfContainer(container ast.Expr) *CacheUses {
 	start := values.Value{Expr: index.Unaddress(container)}
 	add(start)
 	values.Trace(a.Values, start, struct{}{}, func(none struct{}, _ values.Value, e values.Edge) (struct{}, bool) {
-		if found.Passed = found.Passed || e.Kind == values.UnseenCaller; e.From.Expr != nil && (!e.IsOrigin() || e.Kind == values.Made) {
+		if found.Passed = found.Passed || e.Kind == values.UnseenCaller; e.From.Expr != nil &&
+			(!e.IsOrigin() || e.Kind == values.Made) {
 			add(values.Value{Expr: index.Unaddress(e.From.Expr), Steps: e.From.Steps})
 		}
 		return none, true
 	})
 	// What a cache's interface hides is its own business.
 	behindInterface := func(fn *index.Func) bool {
-		return fn.Sig.Recv() != nil && types.IsInterface(a.TypeOf(container)) && index.Method(a.TypeOf(container), fn.Obj.Name()) != nil
+		return fn.Sig.Recv() != nil && types.IsInterface(a.TypeOf(container)) &&
+			index.Method(a.TypeOf(container), fn.Obj.Name()) != nil
 	}
 	seen := map[ast.Node]bool{}
 	for _, h := range holders {

@@ -88,7 +88,9 @@ func (f *writeFinder) call(call *ast.CallExpr) {
 	case f.depth == 0, callee == nil && f.Called(call) == nil, callee != nil && library.IsCopyName(callee.Name()):
 	case slices.ContainsFunc(call.Args, f.mayLeadToWanted), receiver != nil && f.mayLeadToWanted(receiver):
 		// Which method stands behind an interface is not known, so all of them must write.
-		if slices.ContainsFunc(f.Callees(call), func(fn *index.Func) bool { return len(f.writesThroughParameters(fn, f.depth-1)) == 0 }) {
+		if slices.ContainsFunc(f.Callees(call), func(fn *index.Func) bool {
+			return len(f.writesThroughParameters(fn, f.depth-1)) == 0
+		}) {
 			return
 		}
 		for _, fn := range f.Callees(call) {
@@ -186,8 +188,11 @@ func (a *Analysis) IsUnsaved(w *Write) bool {
 			x = call.Fun
 		}
 		selector, ok := x.(*ast.SelectorExpr)
-		return ok && equal && library.IsSetByServer(selector.Sel.Name) && a.Constant(y) != nil && a.Constant(y).ExactString() == `""` &&
-			slices.ContainsFunc(w.Referent.Via, func(use Ref) bool { return a.PathOf(selector.X).Root == a.LocalOf(use.Expr) })
+		return ok && equal && library.IsSetByServer(selector.Sel.Name) && a.Constant(y) != nil &&
+			a.Constant(y).ExactString() == `""` &&
+			slices.ContainsFunc(w.Referent.Via, func(use Ref) bool {
+				return a.PathOf(selector.X).Root == a.LocalOf(use.Expr)
+			})
 	})
 }
 

@@ -82,7 +82,8 @@ func (a *Analysis) interfaceOf(call *ast.CallExpr) types.Type {
 	return a.TypeOf(a.Receiver(call))
 }
 
-// concreteMethod returns the method that a dynamic call runs, if its receiver is a local that holds a value of a known type.
+// concreteMethod returns the method that a dynamic call runs, if its receiver is a local that
+// holds a value of a known type.
 func (a *Analysis) concreteMethod(call *ast.CallExpr) *types.Func {
 	t := a.TypeOf(a.Resolve(a.Receiver(call)))
 	if index.Named(t) == nil || types.IsInterface(t) {

@@ -33,7 +33,8 @@ func (a *Analysis) Callers(fn *index.Func) Callers {
 		var uses []*ast.Ident
 		if fn.Obj != nil {
 			uses = a.Uses(fn.Obj)
-		} else if holder := a.LocalOf(a.AssignedTo(fn.Node.(*ast.FuncLit), 0)); holder != nil && holder.Kind() == types.LocalVar {
+		} else if holder := a.LocalOf(a.AssignedTo(fn.Node.(*ast.FuncLit), 0)); holder != nil &&
+			holder.Kind() == types.LocalVar {
 			uses = a.Uses(holder)
 		} else {
 			references = append(references, fn.Node.(*ast.FuncLit))

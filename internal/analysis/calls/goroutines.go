@@ -13,7 +13,8 @@ import (
 // Detached reports whether site can run after the function that holds a declaration
 // has returned: a goroutine that nothing awaits, or a stored closure, lies between them.
 func (a *Analysis) Detached(site, declaration ast.Node) bool {
-	for fn := a.FuncOf(site); fn != nil && fn.Decl == nil && !index.Contains(fn.Node, declaration); fn = a.FuncOf(fn.Node) {
+	for fn := a.FuncOf(site); fn != nil && fn.Decl == nil &&
+		!index.Contains(fn.Node, declaration); fn = a.FuncOf(fn.Node) {
 		if !a.literalRunsWithin(fn) {
 			return true
 		}
@@ -28,7 +29,8 @@ func (a *Analysis) literalRunsWithin(fn *index.Func) bool {
 	}
 	callers := a.Callers(fn)
 	elsewhere := func(n ast.Node) bool {
-		return a.FuncOf(n) != a.FuncOf(fn.Node) && !index.Contains(fn.Node, n) && (!index.Contains(a.FuncOf(fn.Node).Node, n) || a.Detached(n, fn.Node))
+		return a.FuncOf(n) != a.FuncOf(fn.Node) && !index.Contains(fn.Node, n) &&
+			(!index.Contains(a.FuncOf(fn.Node).Node, n) || a.Detached(n, fn.Node))
 	}
 	return index.Fixpoint(a.Index, "literal runs within", fn, true, func() bool {
 		return !slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool {
@@ -92,7 +94,9 @@ func (a *Analysis) Joined(call *ast.CallExpr) bool {
 		group := a.ReceiverPath(wait).Root
 		return group == nil || !index.IsLocal(group) || index.IsParameter(group) || !a.Mentions(call, group)
 	})
-	deferredBefore := func(wait *ast.CallExpr) bool { return a.HowRun(wait) == control.Deferred && a.Dominates(wait, call) }
+	deferredBefore := func(wait *ast.CallExpr) bool {
+		return a.HowRun(wait) == control.Deferred && a.Dominates(wait, call)
+	}
 	returns := func(m control.Move) bool { return m.Return() != nil }
 	joins := func(m control.Move) bool {
 		return slices.ContainsFunc(waits, func(wait *ast.CallExpr) bool { return m.Runs(wait) })

@@ -50,7 +50,8 @@ func (a *Analysis) InterfaceCalls(fn *index.Func) []*ast.CallExpr {
 				}
 				for _, use := range a.Uses(a.ObjectOf(method.Names[0])) {
 					// The call may be through a larger interface that embeds this one.
-					if call := a.CallOf(use); call != nil && a.Receiver(call) != nil && a.implements(fn.Obj, a.interfaceOf(call)) {
+					if call := a.CallOf(use); call != nil && a.Receiver(call) != nil &&
+						a.implements(fn.Obj, a.interfaceOf(call)) {
 						calls = append(calls, call)
 					}
 				}
@@ -62,7 +63,9 @@ func (a *Analysis) InterfaceCalls(fn *index.Func) []*ast.CallExpr {
 
 func (a *Analysis) moduleInterfaces(method string) []*ast.InterfaceType {
 	declares := func(iface *ast.InterfaceType) bool {
-		return slices.ContainsFunc(iface.Methods.List, func(m *ast.Field) bool { return len(m.Names) == 1 && m.Names[0].Name == method })
+		return slices.ContainsFunc(iface.Methods.List, func(m *ast.Field) bool {
+			return len(m.Names) == 1 && m.Names[0].Name == method
+		})
 	}
 	return index.Memo(a.Index, "interfaces", method, func() (found []*ast.InterfaceType) {
 		keep := func(f *ast.File) bool { return slices.ContainsFunc(a.typesIn(f).interfaces, declares) }
@@ -87,7 +90,9 @@ func (a *Analysis) dependencyInterfaces(fn *types.Func) []*types.TypeName {
 		from   *source.Package
 		method string
 	}
-	return index.Memo(a.Index, "dependency interfaces", question{home.Pkg, fn.Name()}, func() []*types.TypeName { return a.Program.Interfaces(home.Pkg, fn.Name()) })
+	return index.Memo(a.Index, "dependency interfaces", question{home.Pkg, fn.Name()}, func() []*types.TypeName {
+		return a.Program.Interfaces(home.Pkg, fn.Name())
+	})
 }
 
 // implements reports whether a call through iface can run a method: its type, or one that embeds it, implements iface.

@@ -33,7 +33,8 @@ func (a *Analysis) StartedBy(n ast.Node) (starts []Start) {
 				starts = append(starts, a.startsOf(call)...)
 			case a.Spawns(call):
 				starts = append(starts, a.argumentStarts(call, nil)...)
-			case len(callees) == 0 && callee != nil && index.Enclosing[*ast.GoStmt](a.Index, call) == nil && mayStart(callee, depth):
+			case len(callees) == 0 && callee != nil &&
+				index.Enclosing[*ast.GoStmt](a.Index, call) == nil && mayStart(callee, depth):
 				for _, home := range library.GoroutineHomes(callee) {
 					starts = append(starts, Start{Library: home + "."})
 				}

@@ -10,10 +10,11 @@ import (
 
 // OnlyTestsRun reports whether n is test support, which the shipped program never runs: its function takes a
 // *testing.T, or only tests and other test support refer to it. If other modules can call the function, or an
-// interface can, it or its package must also be named as test support. Code that nothing refers to is not, unless so named.
+// interface can, it or its package must also be named as test support. Code that nothing refers
+// to is not, unless so named.
 //
-// It serves to keep a finding quiet, and licenses no fix. It is false inside a test file, where users have asked for findings.
-// It follows callers into other packages, so ask it of a site that has matched.
+// It serves to keep a finding quiet, and licenses no fix. It is false inside a test file, where users have asked for
+// findings. It follows callers into other packages, so ask it of a site that has matched.
 func (a *Analysis) OnlyTestsRun(n ast.Node) bool {
 	fn := a.DeclOf(n)
 	return fn != nil && !a.FileOf(n).Test && a.isTestSupport(fn)

@@ -16,7 +16,8 @@ func (a *Analysis) IsBackground(e ast.Expr) bool {
 
 // BackgroundDefinition returns the statement "v := context.Background()" that declares the local v, or nil. v may be nil.
 func (a *Analysis) BackgroundDefinition(v *types.Var) ast.Stmt {
-	if v == nil || !index.IsLocal(v) || index.IsParameter(v) || len(a.Assignments(v)) == 0 || !a.IsBackground(a.Assignments(v)[0].Value) {
+	if v == nil || !index.IsLocal(v) || index.IsParameter(v) || len(a.Assignments(v)) == 0 ||
+		!a.IsBackground(a.Assignments(v)[0].Value) {
 		return nil
 	}
 	return a.SoleDefinition(v)
@@ -29,9 +30,11 @@ func (a *Analysis) Decorated(e ast.Expr) ast.Expr {
 		return nil
 	}
 	// A helper of the module may attach a cancel of its own.
-	if callee := a.Called(call); callee != nil && index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool {
-		return slices.ContainsFunc(a.Results(inner), library.IsCanceller) || a.CalleeName(inner) == "context.WithoutCancel"
-	}) {
+	if callee := a.Called(call); callee != nil &&
+		index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool {
+			return slices.ContainsFunc(a.Results(inner), library.IsCanceller) ||
+				a.CalleeName(inner) == "context.WithoutCancel"
+		}) {
 		return nil
 	}
 	return a.contextArgument(call)

@@ -42,7 +42,8 @@ func (t *tracer) derivation(call *ast.CallExpr, use ast.Node, r route) route {
 	}
 	early := c.timer != nil || c.elsewhere
 	for _, cancel := range c.calls {
-		r.bounded = r.bounded || t.IsDeferred(cancel) && t.FuncOf(use) == t.FuncOf(call) && !t.Repeats(use) && !t.Reaches(use, t.mayWait, nil)
+		r.bounded = r.bounded ||
+			t.IsDeferred(cancel) && t.FuncOf(use) == t.FuncOf(call) && !t.Repeats(use) && !t.Reaches(use, t.mayWait, nil)
 		switch owner := t.FuncOf(call); {
 		case t.cannotFollow(owner, use, cancel) || !t.isOnSuccess(cancel):
 			early = true
@@ -75,7 +76,8 @@ func (a *Analysis) cancellationOf(derivation *ast.CallExpr) cancellation {
 			switch {
 			case u.Kind == values.Spawned && call != nil && a.CalleeName(call) == "time.AfterFunc":
 				c.timer = call
-			case u.Kind == values.Called && u.Steps == "", u.Kind == values.Lent && call != nil && library.Joins(a.Callee(call)):
+			case u.Kind == values.Called && u.Steps == "",
+				u.Kind == values.Lent && call != nil && library.Joins(a.Callee(call)):
 				sites := a.runnersIn(a.FuncOf(derivation), u)
 				c.calls, c.elsewhere = append(c.calls, sites...), c.elsewhere || len(sites) == 0
 			case isGroup && u.Kind == values.Lent:
@@ -127,9 +129,11 @@ func (a *Analysis) isOnSuccess(call *ast.CallExpr) bool {
 // followsAtOnce reports whether control can get from one call to another with no wait, and then wait.
 func (a *Analysis) followsAtOnce(first, then *ast.CallExpr) bool {
 	blocks := func(m control.Move) bool {
-		return a.mayWait(m) || m.Select != nil || m.Node != nil && index.Some(index.Own[*ast.UnaryExpr](m.Node), isReceive)
+		return a.mayWait(m) || m.Select != nil ||
+			m.Node != nil && index.Some(index.Own[*ast.UnaryExpr](m.Node), isReceive)
 	}
-	return !library.Joins(a.Callee(then)) && a.Reaches(first, func(m control.Move) bool { return m.Runs(then) }, blocks) &&
+	return !library.Joins(a.Callee(then)) &&
+		a.Reaches(first, func(m control.Move) bool { return m.Runs(then) }, blocks) &&
 		a.Reaches(then, func(m control.Move) bool { return blocks(m) || m.Node != nil && a.callsModule(m.Node) }, nil)
 }
 
@@ -146,7 +150,8 @@ func (a *Analysis) fromSignal(call *ast.CallExpr) bool {
 	})
 }
 
-// cancelledBefore returns the call that has cancelled the local context at the root of p by the time that site runs, or nil.
+// cancelledBefore returns the call that has cancelled the local context at the root of p by the
+// time that site runs, or nil.
 func (a *Analysis) cancelledBefore(p index.Path, site ast.Node) ast.Node {
 	if p.Steps != "" || !index.IsLocal(p.Root) {
 		return nil
@@ -158,7 +163,8 @@ func (a *Analysis) cancelledBefore(p index.Path, site ast.Node) ast.Node {
 			continue
 		}
 		for _, cancel := range a.cancellationOf(derivation).calls {
-			if a.HowRun(cancel) == control.AtOnce && !index.Contains(cancel, site) && a.Dominates(derivation, cancel) && a.Dominates(cancel, site) {
+			if a.HowRun(cancel) == control.AtOnce && !index.Contains(cancel, site) &&
+				a.Dominates(derivation, cancel) && a.Dominates(cancel, site) {
 				return cancel
 			}
 		}
@@ -175,5 +181,6 @@ func (a *Analysis) EndsOnlyOnReturn(v *types.Var, site ast.Node) bool {
 		return false
 	}
 	c := a.cancellationOf(derivation)
-	return c.timer == nil && !c.elsewhere && !slices.ContainsFunc(c.calls, func(cancel *ast.CallExpr) bool { return !a.IsDeferred(cancel) })
+	return c.timer == nil && !c.elsewhere &&
+		!slices.ContainsFunc(c.calls, func(cancel *ast.CallExpr) bool { return !a.IsDeferred(cancel) })
 }

@@ -34,7 +34,9 @@ func (a *Analysis) candidatesAt(site ast.Node, need Need) (candidates []candidat
 		for _, v := range a.visibleIn(fn, site) {
 			switch isChannel := need.Channel && a.IsStopChannel(v); {
 			case index.IsContext(v.Type()), isChannel:
-				c := candidate{Choice: Choice{Code: v.Name(), Var: v, Signal: a.SignalOf(a.Declaration(v)), IsChannel: isChannel}, path: index.Path{Root: v}}
+				c := candidate{Choice: Choice{
+					Code: v.Name(), Var: v, Signal: a.SignalOf(a.Declaration(v)), IsChannel: isChannel,
+				}, path: index.Path{Root: v}}
 				// A local that only holds Background is the bug, not a candidate.
 				if c.lifetime = a.lifetimeAt(c.path, site); c.lifetime.cancellable || c.lifetime.fromCaller {
 					candidates = append(candidates, c)
@@ -42,7 +44,8 @@ func (a *Analysis) candidatesAt(site ast.Node, need Need) (candidates []candidat
 			case index.IsParameter(v) && library.CarriesRequest(v.Type()):
 				requests = append(requests, a.requestCandidate(index.Path{Root: v}, site))
 			case index.IsParameter(v) && library.RequestField(v.Type()) != nil:
-				requests = append(requests, a.requestCandidate(index.Path{Root: v}.Select(library.RequestField(v.Type())), site))
+				requests = append(requests,
+					a.requestCandidate(index.Path{Root: v}.Select(library.RequestField(v.Type())), site))
 			default:
 				holders = append(holders, v)
 			}
@@ -100,7 +103,8 @@ func (a *Analysis) surroundings(site ast.Node, need Need) []ast.Node {
 // workAround is surroundings without the loops that only repeat the starting of the work.
 func (a *Analysis) workAround(site ast.Node, need Need) []ast.Node {
 	return slices.DeleteFunc(a.surroundings(site, need), func(n ast.Node) bool {
-		return !slices.Contains(need.Near, n) && (a.DeclOf(n) == nil || !a.Detached(site, a.DeclOf(n).Decl.Name) || index.LoopBody(n) != nil)
+		return !slices.Contains(need.Near, n) &&
+			(a.DeclOf(n) == nil || !a.Detached(site, a.DeclOf(n).Decl.Name) || index.LoopBody(n) != nil)
 	})
 }
 
@@ -109,5 +113,7 @@ func (a *Analysis) reads(n ast.Node, c candidate) bool {
 	if !c.isField() {
 		return a.Mentions(n, c.Var)
 	}
-	return index.Some(index.All[*ast.SelectorExpr](n), func(e *ast.SelectorExpr) bool { return a.PathOf(e) == c.path && !a.IsTarget(e) })
+	return index.Some(index.All[*ast.SelectorExpr](n), func(e *ast.SelectorExpr) bool {
+		return a.PathOf(e) == c.path && !a.IsTarget(e)
+	})
 }

@@ -75,7 +75,8 @@ func (a *Analysis) LastingWork(use ast.Expr) *ast.CallExpr {
 			continue
 		}
 		work := a.WorkOf(call)
-		if !a.Joined(call) && (a.Blocks(work) || work == nil && library.RunsUntilStopped(a.Callee(call), true) != index.No) {
+		if !a.Joined(call) &&
+			(a.Blocks(work) || work == nil && library.RunsUntilStopped(a.Callee(call), true) != index.No) {
 			return call
 		}
 		return nil

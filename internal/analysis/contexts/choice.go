@@ -123,14 +123,16 @@ func (a *Analysis) judge(c candidate, site ast.Node, need Need) (Verdict, string
 	}
 	if wait := a.waitEndedBy(c.Signal, site); wait != nil {
 		return Cleanup, fmt.Sprintf(
-			"%s may already be cancelled, as that is one way past %s; bound this work with a timeout of its own", c.Code, a.Where(wait))
+			"%s may already be cancelled, as that is one way past %s; bound this work with a timeout of its own",
+			c.Code, a.Where(wait))
 	}
 	if reason := cmp.Or(a.whyUnreadable(c, site, need), a.whyTooShort(c, site, need)); reason != "" {
 		return Unfit, reason
 	}
 	if !c.lifetime.cancellable {
 		return Dead, fmt.Sprintf("nothing ever cancels %s: every caller passes a background context (%s); "+
-			"pass one that ends at shutdown, such as signal.NotifyContext's", c.Code, a.Where(cmp.Or(c.lifetime.root, site)))
+			"pass one that ends at shutdown, such as signal.NotifyContext's", c.Code,
+			a.Where(cmp.Or(c.lifetime.root, site)))
 	}
 	return Usable, ""
 }
@@ -176,14 +178,17 @@ func (a *Analysis) whyTooShort(c candidate, site ast.Node, need Need) string {
 	l := c.lifetime
 	switch {
 	case l.ended != nil:
-		return fmt.Sprintf("%s may already be cancelled, as it comes through cleanup at %s%s", c.Code, a.Where(l.ended), giveAnother)
+		return fmt.Sprintf("%s may already be cancelled, as it comes through cleanup at %s%s",
+			c.Code, a.Where(l.ended), giveAnother)
 	case (l.outlived != nil || need.Outlives && l.scoped != nil) && !a.alreadyEnds(c, site):
 		scope := cmp.Or(l.outlived, l.scoped)
-		return fmt.Sprintf("%s %s (%s), and this work outlives it%s", c.Code, scope.what, a.Where(cmp.Or(scope.node, site)), giveAnother)
+		return fmt.Sprintf("%s %s (%s), and this work outlives it%s", c.Code, scope.what,
+			a.Where(cmp.Or(scope.node, site)), giveAnother)
 	case l.sharedOutlived != nil || need.Outlives && l.shared != nil:
 		return a.SharedReason(cmp.Or(l.sharedOutlived, l.shared))
 	case l.untraced != nil:
-		return fmt.Sprintf("%s %s (%s), so it may end too soon%s", c.Code, l.untraced.what, a.Where(cmp.Or(l.untraced.node, site)), giveAnother)
+		return fmt.Sprintf("%s %s (%s), so it may end too soon%s", c.Code, l.untraced.what,
+			a.Where(cmp.Or(l.untraced.node, site)), giveAnother)
 	case l.deadline != nil && (need.Endless || a.DeclOf(l.deadline) == a.DeclOf(site)) && !a.servesOnly(c, site, need):
 		return fmt.Sprintf("%s has a timeout meant for another step (%s)%s", c.Code, a.Where(l.deadline), giveAnother)
 	}
@@ -214,28 +219,35 @@ func (a *Analysis) alreadyEnds(c candidate, site ast.Node) bool {
 	return index.Some(index.Own[*ast.CallExpr](site), func(call *ast.CallExpr) bool {
 		return slices.ContainsFunc(a.Results(call), index.IsError) && slices.ContainsFunc(call.Args, isCandidate) &&
 			index.Some(index.Own[*ast.CommClause](fn.Body), func(clause *ast.CommClause) bool {
-				return isCandidate(index.Received(clause.Comm)) && a.LoopOf(clause) != nil && a.CanFollow(call, clause.Comm) &&
+				return isCandidate(index.Received(clause.Comm)) && a.LoopOf(clause) != nil &&
+					a.CanFollow(call, clause.Comm) &&
 					a.Leaves(clause.Body) && !a.Repeats(clause.Body[len(clause.Body)-1])
 			})
 	})
 }
 
-// rivalField returns a context that the receiver holds, when an exported method's own is wanted for work that outlives the method.
+// rivalField returns a context that the receiver holds, when an exported method's own is wanted for
+// work that outlives the method.
 func (a *Analysis) rivalField(c candidate, site ast.Node, need Need) *types.Var {
 	fn := a.DeclOf(site)
-	if fn == nil || c.isField() || !fn.Obj.Exported() || !c.lifetime.fromCaller || !need.Outlives && !a.Detached(site, fn.Decl.Name) {
+	if fn == nil || c.isField() || !fn.Obj.Exported() || !c.lifetime.fromCaller ||
+		!need.Outlives && !a.Detached(site, fn.Decl.Name) {
 		return nil
 	}
 	return a.HeldField(fn, func(field *types.Var) bool {
 		return index.IsContext(field.Type()) && !a.Lasts(fn) &&
-			!slices.ContainsFunc(a.Assignments(field), func(each index.Assignment) bool { return index.Contains(fn.Node, each.Node) })
+			!slices.ContainsFunc(a.Assignments(field), func(each index.Assignment) bool {
+				return index.Contains(fn.Node, each.Node)
+			})
 	})
 }
 
 // servesOnly reports whether a context with a timeout is meant for the work at site:
 // that work already uses it, or it is the function's only context and nothing else does.
 func (a *Analysis) servesOnly(c candidate, site ast.Node, need Need) bool {
-	if slices.ContainsFunc(a.surroundings(site, need), func(n ast.Node) bool { return !index.DeclaredIn(c.Var, n) && a.reads(n, c) }) {
+	if slices.ContainsFunc(a.surroundings(site, need), func(n ast.Node) bool {
+		return !index.DeclaredIn(c.Var, n) && a.reads(n, c)
+	}) {
 		return true
 	}
 	return !c.isField() && !slices.ContainsFunc(a.Uses(c.Var), func(use *ast.Ident) bool {
@@ -255,11 +267,13 @@ func (a *Analysis) choose(fit []candidate, site ast.Node, need Need) Choice {
 	// Of two that end together, the later one carries the function's values, and a context says more than its channel.
 	best := fit[max(0, slices.IndexFunc(fit, func(c candidate) bool { return !c.IsChannel }))]
 	for _, other := range fit {
-		if other.Signal != best.Signal && !slices.Contains(best.lifetime.twins, other.Signal) && !slices.Contains(other.lifetime.twins, best.Signal) {
+		if other.Signal != best.Signal && !slices.Contains(best.lifetime.twins, other.Signal) &&
+			!slices.Contains(other.lifetime.twins, best.Signal) {
 			names := []string{best.Code, other.Code}
 			slices.Sort(names)
 			return Choice{Verdict: Unfit, NeedsChoosing: true, Reason: fmt.Sprintf(
-				"both %s are in scope and may end at different times; use the one that this work belongs to", strings.Join(names, " and "))}
+				"both %s are in scope and may end at different times; use the one that this work belongs to",
+				strings.Join(names, " and "))}
 		}
 	}
 	return best.Choice

@@ -14,7 +14,8 @@ func isReceive(e *ast.UnaryExpr) bool { return e.Op == token.ARROW }
 // endedAt reports whether a signal that passes a test has ended whenever control reaches site.
 func (a *Analysis) endedAt(site ast.Node, test func(ast.Expr) bool) bool {
 	for parent, child := range a.Ancestors(site) {
-		if call, ok := parent.(*ast.CallExpr); ok && a.CalleeName(call) == "context.AfterFunc" && child != call.Args[0] && test(call.Args[0]) {
+		if call, ok := parent.(*ast.CallExpr); ok && a.CalleeName(call) == "context.AfterFunc" &&
+			child != call.Args[0] && test(call.Args[0]) {
 			return true
 		}
 	}
@@ -82,7 +83,8 @@ func (a *Analysis) waitEndedBy(signal index.Path, site ast.Node) ast.Node {
 func (a *Analysis) leadsTo(from ast.Node, s control.Scenario, site ast.Node) (leads bool) {
 	places := []ast.Node{site, a.Visited(site)}
 	control.Simulate(a.Control, from, s, func(m control.Move, _ control.Scenario) bool {
-		leads = leads || m.Node != nil && (m.Runs(site) || slices.Contains(places, m.Node) || index.Contains(site, m.Node))
+		leads = leads ||
+			m.Node != nil && (m.Runs(site) || slices.Contains(places, m.Node) || index.Contains(site, m.Node))
 		return !leads
 	})
 	return leads

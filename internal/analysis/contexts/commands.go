@@ -24,16 +24,17 @@ func (a *Analysis) isAction(fn *index.Func) bool {
 		return false
 	}
 	callers := a.Callers(fn)
-	return len(callers.Calls) == 0 && len(callers.Values) > 0 && !slices.ContainsFunc(callers.Values, func(value ast.Expr) bool {
-		if id, ok := value.(*ast.Ident); ok {
-			value = a.Whole(id)
-		}
-		field := a.AssignedTo(value, 0)
-		if pair, ok := a.Parent(value).(*ast.KeyValueExpr); ok {
-			field = pair.Key
-		}
-		return a.VarOf(field) == nil || !library.IsActionField(a.VarOf(field).Name())
-	})
+	return len(callers.Calls) == 0 && len(callers.Values) > 0 &&
+		!slices.ContainsFunc(callers.Values, func(value ast.Expr) bool {
+			if id, ok := value.(*ast.Ident); ok {
+				value = a.Whole(id)
+			}
+			field := a.AssignedTo(value, 0)
+			if pair, ok := a.Parent(value).(*ast.KeyValueExpr); ok {
+				field = pair.Key
+			}
+			return a.VarOf(field) == nil || !library.IsActionField(a.VarOf(field).Name())
+		})
 }
 
 // ActionAround returns the command's action that n lies in, or nil.
@@ -53,7 +54,8 @@ func (a *Analysis) CommandAt(site ast.Node) *types.Var {
 		return nil
 	}
 	command := action.Sig.Params().At(0)
-	if index.TypeName(command.Type()) != library.CobraCommand || index.Method(command.Type(), "Context") == nil || edit.Lookup(a.FileOf(site), site.Pos(), command.Name()) != command {
+	if index.TypeName(command.Type()) != library.CobraCommand || index.Method(command.Type(), "Context") == nil ||
+		edit.Lookup(a.FileOf(site), site.Pos(), command.Name()) != command {
 		return nil
 	}
 	if action.Obj != nil && len(a.TestUses(action.Obj)) > 0 || a.mayRunBare(action) {
@@ -116,10 +118,13 @@ func (a *Analysis) hasContext(command ast.Expr) bool {
 // commandChoice returns the context of the cobra command whose action site lies in, if something can end it.
 func (a *Analysis) commandChoice(site ast.Node) Choice {
 	command := a.CommandAt(site)
-	if command == nil || a.IsDeferred(site) || !slices.ContainsFunc(a.commandContexts(command.Type(), site), a.Cancellable) {
+	if command == nil || a.IsDeferred(site) ||
+		!slices.ContainsFunc(a.commandContexts(command.Type(), site), a.Cancellable) {
 		return Choice{}
 	}
-	return Choice{Verdict: Usable, Code: command.Name() + ".Context()", Var: command, Signal: index.Path{Root: command, Steps: contextMethod}}
+	return Choice{Verdict: Usable, Code: command.Name() + ".Context()", Var: command, Signal: index.Path{
+		Root: command, Steps: contextMethod,
+	}}
 }
 
 // commandContexts lists the contexts that the module may give to the cobra command that site runs for.
@@ -127,7 +132,8 @@ func (a *Analysis) commandChoice(site ast.Node) Choice {
 func (a *Analysis) commandContexts(command types.Type, site ast.Node) (given []ast.Expr) {
 	home := a.FileOf(site).Pkg.Types
 	execute := index.Method(command, "Execute")
-	executesItself := execute != nil && slices.ContainsFunc(a.Uses(execute), func(use *ast.Ident) bool { return a.FileOf(use).Pkg.Types == home })
+	executesItself := execute != nil &&
+		slices.ContainsFunc(a.Uses(execute), func(use *ast.Ident) bool { return a.FileOf(use).Pkg.Types == home })
 	for _, name := range library.CobraContextSetters {
 		setter := index.Method(command, name)
 		if setter == nil {
@@ -160,5 +166,7 @@ func (a *Analysis) callsMethod(name string) bool {
 }
 
 func imports(pkg, other *types.Package) bool {
-	return slices.ContainsFunc(pkg.Imports(), func(imported *types.Package) bool { return imported.Path() == other.Path() })
+	return slices.ContainsFunc(pkg.Imports(), func(imported *types.Package) bool {
+		return imported.Path() == other.Path()
+	})
 }

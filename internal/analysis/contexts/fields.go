@@ -16,11 +16,14 @@ func (a *Analysis) fieldCandidates(holders []*types.Var, site ast.Node, need Nee
 	var found []candidate
 	add := func(code string, path index.Path) {
 		field := path.Last()
-		if field == nil || path.Steps.Has(index.Element) || slices.ContainsFunc(found, func(c candidate) bool { return c.path == path }) {
+		if field == nil || path.Steps.Has(index.Element) ||
+			slices.ContainsFunc(found, func(c candidate) bool { return c.path == path }) {
 			return
 		}
 		if isChannel := need.Channel && a.isStopField(field); isChannel || index.IsContext(field.Type()) {
-			c := candidate{Choice{Code: code, Var: path.Root, Signal: a.Unalias(path), IsChannel: isChannel}, path, a.lifetimeAt(path, site)}
+			c := candidate{Choice{
+				Code: code, Var: path.Root, Signal: a.Unalias(path), IsChannel: isChannel,
+			}, path, a.lifetimeAt(path, site)}
 			if c.lifetime.cancellable {
 				found = append(found, c)
 			}
@@ -54,9 +57,12 @@ func (a *Analysis) ownsWork(v *types.Var, site ast.Node, need Need) bool {
 	if definition, ok := a.Definition(v); ok && definition.Result == 0 {
 		_, isLiteral := index.Unaddress(definition.Value).(*ast.CompositeLit)
 		return (isLiteral || a.CallTo(definition.Value, "new") != nil) &&
-			slices.ContainsFunc(append(a.surroundings(site, need), site), func(n ast.Node) bool { return a.Mentions(n, v) })
+			slices.ContainsFunc(append(a.surroundings(site, need), site), func(n ast.Node) bool {
+				return a.Mentions(n, v)
+			})
 	}
-	return v.Kind() == types.RecvVar || v.Kind() == types.ParamVar && byValue && a.Owner(v).Decl != nil && a.Owner(v).Sig.Recv() == nil
+	return v.Kind() == types.RecvVar ||
+		v.Kind() == types.ParamVar && byValue && a.Owner(v).Decl != nil && a.Owner(v).Sig.Recv() == nil
 }
 
 // eachField visits the fields of a struct of the main modules that its variable's package can name,
@@ -84,13 +90,16 @@ func (a *Analysis) isStopField(field *types.Var) bool {
 		return false
 	}
 	if field.Type().Underlying().(*types.Chan).Dir() == types.RecvOnly {
-		return library.IsStopName(field.Name()) && !slices.ContainsFunc(a.Assignments(field), func(each index.Assignment) bool {
-			v := a.LocalOf(each.Value)
-			return a.DoneOf(each.Value) == nil && (v == nil || !a.IsStopChannel(v))
-		})
+		return library.IsStopName(field.Name()) &&
+			!slices.ContainsFunc(a.Assignments(field), func(each index.Assignment) bool {
+				v := a.LocalOf(each.Value)
+				return a.DoneOf(each.Value) == nil && (v == nil || !a.IsStopChannel(v))
+			})
 	}
 	closes := a.closesOf(field)
-	return len(closes) > 0 && !slices.ContainsFunc(closes, func(call *ast.CallExpr) bool { return !a.onlyStops(a.DeclOf(call)) }) &&
+	return len(closes) > 0 && !slices.ContainsFunc(closes, func(call *ast.CallExpr) bool {
+		return !a.onlyStops(a.DeclOf(call))
+	}) &&
 		!slices.ContainsFunc(a.Uses(field), func(use *ast.Ident) bool {
 			_, sends := a.Parent(a.Whole(use)).(*ast.SendStmt)
 			return sends
@@ -104,7 +113,9 @@ func (a *Analysis) onlyStops(fn *index.Func) bool {
 	}
 	return index.Fixpoint(a.Index, "only stops", fn, true, func() bool {
 		calls := a.Callers(fn).Calls
-		return len(calls) > 0 && !slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return !a.onlyStops(a.DeclOf(call)) })
+		return len(calls) > 0 && !slices.ContainsFunc(calls, func(call *ast.CallExpr) bool {
+			return !a.onlyStops(a.DeclOf(call))
+		})
 	})
 }
 
@@ -154,7 +165,8 @@ func (a *Analysis) initialises(each index.Assignment, field *types.Var) bool {
 	}
 	return slices.ContainsFunc(index.AssignedBy(each.Node), func(target ast.Expr) bool {
 		root := a.Root(target)
-		return a.VarOf(target) == field && a.LocalOf(root) != nil && a.Owner(a.LocalOf(root)) == a.FuncOf(each.Node) && a.IsNew(root)
+		return a.VarOf(target) == field && a.LocalOf(root) != nil &&
+			a.Owner(a.LocalOf(root)) == a.FuncOf(each.Node) && a.IsNew(root)
 	})
 }
 
@@ -164,7 +176,8 @@ func (a *Analysis) isSetAfter(made ast.Node, field *types.Var, site ast.Node) bo
 	return a.FuncOf(made) != nil && slices.ContainsFunc(a.Assignments(field), func(each index.Assignment) bool {
 		return a.FuncOf(each.Node) == a.FuncOf(made) && !a.Reaches(made, func(m control.Move) bool {
 			_, starts := m.Node.(*ast.GoStmt)
-			return starts || m.Return() != nil && !a.IsFailure(m.Return()) || m.Node != nil && index.Contains(m.Node, site)
+			return starts || m.Return() != nil && !a.IsFailure(m.Return()) ||
+				m.Node != nil && index.Contains(m.Node, site)
 		}, func(m control.Move) bool { return m.Runs(each.Node) })
 	})
 }

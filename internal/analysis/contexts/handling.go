@@ -136,7 +136,9 @@ func (h *handler) follow(from carrier, e ast.Expr, result int) {
 func (h *handler) keep(at ast.Node) { h.Keeps, h.Keeper = true, cmp.Or(h.Keeper, at) }
 
 func (h *handler) take(c carrier, uses []values.Use) {
-	asksErr := slices.ContainsFunc(uses, func(u values.Use) bool { return u.Kind == values.Method && h.Selects(u.Value, "Err") })
+	asksErr := slices.ContainsFunc(uses, func(u values.Use) bool {
+		return u.Kind == values.Method && h.Selects(u.Value, "Err")
+	})
 	for _, u := range uses {
 		call, _ := u.Node.(*ast.CallExpr)
 		switch {
@@ -148,7 +150,8 @@ func (h *handler) take(c carrier, uses []values.Use) {
 		case u.Kind == values.Returned:
 			if _, inCallee := h.origin.(*ast.FuncType); inCallee && u.Result == 0 {
 				h.Returns = true
-			} else if !inCallee || u.Steps != "" || !index.IsContext(h.FuncOf(h.origin).Sig.Results().At(u.Result).Type()) {
+			} else if !inCallee || u.Steps != "" ||
+				!index.IsContext(h.FuncOf(h.origin).Sig.Results().At(u.Result).Type()) {
 				h.keep(u.Node)
 			}
 		case u.Kind == values.Stored, u.Kind == values.Sent, u.Kind == values.Opaque, u.Kind == values.Ranged,
@@ -252,7 +255,8 @@ func (h *handler) add(r Request) {
 // RunsLater is Detached, but takes a call that waits on a context and can fail to be done with its callbacks by then,
 // as a transaction or a compare-and-swap is.
 func (a *Analysis) RunsLater(site, declaration ast.Node) bool {
-	for fn := a.FuncOf(site); fn != nil && fn.Decl == nil && !index.Contains(fn.Node, declaration); fn = a.FuncOf(fn.Node) {
+	for fn := a.FuncOf(site); fn != nil && fn.Decl == nil &&
+		!index.Contains(fn.Node, declaration); fn = a.FuncOf(fn.Node) {
 		call, passed := a.Parent(fn.Node).(*ast.CallExpr)
 		if passed && a.HowRun(call) == control.AtOnce && a.contextArgument(call) != nil && call.Fun != fn.Node {
 			if use := library.ContextUseOf(a.Index, call); use == library.Awaits || use == library.MayWrite {

@@ -15,7 +15,8 @@ func (a *Analysis) Lasts(fn *index.Func) bool {
 	if fn.IsMain() || a.isAction(fn) {
 		return true
 	}
-	if literal, ok := fn.Node.(*ast.FuncLit); ok && a.HowRun(literal) == control.AtOnce && a.DeclOf(literal) != nil && a.FuncOf(literal).IsMain() && a.endsFunction(literal) {
+	if literal, ok := fn.Node.(*ast.FuncLit); ok && a.HowRun(literal) == control.AtOnce && a.DeclOf(literal) != nil &&
+		a.FuncOf(literal).IsMain() && a.endsFunction(literal) {
 		return true
 	}
 	handsBack := index.Some(fn.Sig.Results().Variables(), func(v *types.Var) bool {
@@ -59,5 +60,7 @@ func (a *Analysis) mayWait(m control.Move) bool {
 
 // callsModule reports whether n calls a function of the main modules that returns.
 func (a *Analysis) callsModule(n ast.Node) bool {
-	return index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool { return a.Called(call) != nil && !a.Exits(call) })
+	return index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
+		return a.Called(call) != nil && !a.Exits(call)
+	})
 }

@@ -135,7 +135,8 @@ func (t *tracer) arrive(v values.Value, use ast.Node, r route) (route, bool) {
 	}
 	if signal := t.SignalOf(v.Expr); signal.Root != nil && !r.parted {
 		// A parameter may have been assigned another context since.
-		if t.twins = append(t.twins, signal); signal == t.goal && (signal.Steps != "" || !index.IsParameter(signal.Root)) {
+		if t.twins = append(t.twins, signal); signal == t.goal &&
+			(signal.Steps != "" || !index.IsParameter(signal.Root)) {
 			return r, false
 		}
 	}

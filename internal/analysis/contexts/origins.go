@@ -76,7 +76,8 @@ func (t *tracer) libraryResult(call *ast.CallExpr, e values.Edge, r route) {
 		t.tie(call, library.RequestScope, r)
 	case holder != nil && index.TypeName(t.TypeOf(holder)) == library.CobraCommand:
 		t.command(t.TypeOf(holder), call, r)
-	case t.parentOf(call) != nil && (t.Callee(call) != nil && !t.Program.Owns(t.Callee(call).Pos()) || name != "" && t.Callee(call) == nil):
+	case t.parentOf(call) != nil &&
+		(t.Callee(call) != nil && !t.Program.Owns(t.Callee(call).Pos()) || name != "" && t.Callee(call) == nil):
 		if library.EndsOnSignal(name) {
 			t.open(r)
 		}
@@ -125,7 +126,8 @@ func (a *Analysis) mayBeClosed(made *ast.CallExpr) bool {
 	return index.Memo(a.Index, "may be closed", made, func() bool {
 		return slices.ContainsFunc(a.UsesOf(made, values.Query{Everywhere: true}), func(u values.Use) bool {
 			call, _ := u.Node.(*ast.CallExpr)
-			return u.Kind == values.SentOn || u.Kind == values.Builtin && a.CalleeName(call) == "close" || u.Escapes() && !a.isReceiveOnly(u)
+			return u.Kind == values.SentOn || u.Kind == values.Builtin && a.CalleeName(call) == "close" ||
+				u.Escapes() && !a.isReceiveOnly(u)
 		})
 	})
 }

@@ -54,7 +54,9 @@ func (a *Analysis) saysFirstUse(fn *index.Func, c control.Condition, seen []*ind
 	if told := a.LocalOf(c.Expr); told != nil && fn.ParamIndex(told) >= 0 && fn.Obj != nil && !fn.Obj.Exported() {
 		return slices.ContainsFunc(a.Callers(fn).Calls, func(call *ast.CallExpr) bool {
 			passed, _ := a.Passed(call, fn, told)
-			return slices.ContainsFunc(control.Condition{Expr: passed, Holds: c.Holds}.Parts(), func(part control.Condition) bool {
+			return slices.ContainsFunc(control.Condition{
+				Expr: passed, Holds: c.Holds,
+			}.Parts(), func(part control.Condition) bool {
 				return a.saysFirstUse(a.FuncOf(call), part, append(seen, fn))
 			})
 		})
@@ -81,7 +83,8 @@ func (a *Analysis) callerHandsOut(fn *index.Func, lookup ast.Expr, seen []*index
 		caller := a.FuncOf(call)
 		return caller != nil && (a.callerHandsOut(caller, lookup, append(seen, fn)) ||
 			index.Some(index.Own[*ast.ReturnStmt](caller.Body), func(stmt *ast.ReturnStmt) bool {
-				return len(stmt.Results) > 0 && !index.IsError(a.TypeOf(stmt.Results[0])) && a.Mentions(stmt.Results[0], field)
+				return len(stmt.Results) > 0 && !index.IsError(a.TypeOf(stmt.Results[0])) &&
+					a.Mentions(stmt.Results[0], field)
 			}))
 	})
 }
@@ -105,7 +108,8 @@ func (a *Analysis) missed(c control.Condition) (value, lookup ast.Expr) {
 	}
 	reaching, _ := a.Reaching(v, tested)
 	for _, each := range reaching {
-		if stored := a.VarOf(each.Value); each.Value != nil && each.Result == result && (a.isKeyed(each.Value) || stored != nil && !index.IsLocal(stored)) {
+		if stored := a.VarOf(each.Value); each.Value != nil && each.Result == result &&
+			(a.isKeyed(each.Value) || stored != nil && !index.IsLocal(stored)) {
 			return a.AssignedTo(each.Value, 0), each.Value
 		}
 	}
@@ -118,11 +122,14 @@ func (a *Analysis) startsLazily(fn *index.Func, c control.Condition) bool {
 	if index, ok := flag.(*ast.IndexExpr); ok {
 		flag = index.X
 	}
-	if v := a.VarOf(flag); c.Holds || v == nil || index.IsLocal(v) || fn.Sig.Results().Len() == 0 || index.IsError(fn.Sig.Results().At(0).Type()) {
+	if v := a.VarOf(flag); c.Holds || v == nil || index.IsLocal(v) || fn.Sig.Results().Len() == 0 ||
+		index.IsError(fn.Sig.Results().At(0).Type()) {
 		return false
 	}
 	_, returnsBasic := fn.Sig.Results().At(0).Type().Underlying().(*types.Basic)
-	return !returnsBasic && index.Some(index.Own[*ast.AssignStmt](fn.Body), func(each *ast.AssignStmt) bool { return a.Spelling(each.Lhs[0]) == a.Spelling(c.Expr) })
+	return !returnsBasic && index.Some(index.Own[*ast.AssignStmt](fn.Body), func(each *ast.AssignStmt) bool {
+		return a.Spelling(each.Lhs[0]) == a.Spelling(c.Expr)
+	})
 }
 
 // usesHit reports whether what a lookup found is used for anything but stopping it.
@@ -163,7 +170,9 @@ func (a *Analysis) handsOut(fn *index.Func, value, lookup ast.Expr) bool {
 			if v == nil {
 				return true
 			}
-			if reaching, _ := a.Reaching(v, e); slices.ContainsFunc(reaching, func(each index.Assignment) bool { return each.Value == lookup }) {
+			if reaching, _ := a.Reaching(v, e); slices.ContainsFunc(reaching, func(each index.Assignment) bool {
+				return each.Value == lookup
+			}) {
 				return true
 			}
 		}

@@ -41,7 +41,8 @@ func (a *Analysis) derivesFrom(from values.Value, signal index.Path, seen map[as
 	is := func(v values.Value) bool {
 		p := a.SignalOf(v.Expr)
 		// A field is taken for the same one in each method of its type.
-		return v.Steps == "" && v.Result == 0 && p.Root != nil && (p == signal || p.Steps != "" && p.Last() != nil && p.Last() == signal.Last())
+		return v.Steps == "" && v.Result == 0 && p.Root != nil &&
+			(p == signal || p.Steps != "" && p.Last() != nil && p.Last() == signal.Last())
 	}
 	if is(from) || seen[from.Expr] {
 		return true
@@ -57,8 +58,10 @@ func (a *Analysis) derivesFrom(from values.Value, signal index.Path, seen map[as
 			found = true
 		case e.Kind == values.Foreign && call != nil && a.parentOf(call) != nil:
 			derives, found = a.derivesFrom(values.Value{Expr: a.parentOf(call), Frame: e.From.Frame}, signal, seen), true
-		case e.Kind == values.Supplied && a.contextArgument(e.At.(*ast.CallExpr)) != nil && library.CallsBack(a.Callee(e.At.(*ast.CallExpr))):
-			derives, found = a.derivesFrom(values.Value{Expr: a.contextArgument(e.At.(*ast.CallExpr))}, signal, seen), true
+		case e.Kind == values.Supplied && a.contextArgument(e.At.(*ast.CallExpr)) != nil &&
+			library.CallsBack(a.Callee(e.At.(*ast.CallExpr))):
+			derives, found = a.derivesFrom(values.Value{Expr: a.contextArgument(e.At.(*ast.CallExpr))},
+				signal, seen), true
 		default:
 			derives = false
 		}

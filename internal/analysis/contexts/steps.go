@@ -23,17 +23,20 @@ type unseenParameter struct {
 // the work in question or to other work that outlives it, or if the module's own callers show what to pass.
 func (a *Analysis) boundedStep(param *types.Var, work []ast.Node) (step ast.Node) {
 	fn := a.Owner(param)
-	if !index.IsContext(param.Type()) || a.Lasts(fn) || slices.ContainsFunc(a.InvocationsOf(fn).Calls, func(call *ast.CallExpr) bool {
-		passed, _ := a.Passed(call, fn, param)
-		return passed != nil && !a.IsBackground(a.Resolve(passed))
-	}) {
+	if !index.IsContext(param.Type()) || a.Lasts(fn) ||
+		slices.ContainsFunc(a.InvocationsOf(fn).Calls, func(call *ast.CallExpr) bool {
+			passed, _ := a.Passed(call, fn, param)
+			return passed != nil && !a.IsBackground(a.Resolve(passed))
+		}) {
 		return nil
 	}
 	uses := index.Memo(a.Index, "uses of a context", param, func() []values.Use {
 		return a.UsesOfVar(param, values.Query{Also: a.standsForContext})
 	})
 	for _, u := range uses {
-		inWork := slices.ContainsFunc(work, func(n ast.Node) bool { return !index.DeclaredIn(param, n) && index.Contains(n, u.Site()) })
+		inWork := slices.ContainsFunc(work, func(n ast.Node) bool {
+			return !index.DeclaredIn(param, n) && index.Contains(n, u.Site())
+		})
 		switch call, _ := u.Node.(*ast.CallExpr); {
 		case inWork, (u.Frame == nil || u.Kind == values.Spawned) && a.carriesOn(u):
 			return nil
@@ -66,7 +69,8 @@ func (a *Analysis) carriesOn(u values.Use) bool {
 		}, nil)
 	case *ast.CallExpr:
 		return u.Kind == values.Lent && (slices.ContainsFunc(a.Results(n), library.IsWatcher) ||
-			len(a.Results(n)) == 0 && a.Callee(n) != nil && library.IsRunName(a.Callee(n).Name()) && index.IsSignalChannel(a.TypeOf(u.Value)))
+			len(a.Results(n)) == 0 && a.Callee(n) != nil && library.IsRunName(a.Callee(n).Name()) &&
+				index.IsSignalChannel(a.TypeOf(u.Value)))
 	}
 	return u.Kind == values.Stored || u.Kind == values.Returned
 }

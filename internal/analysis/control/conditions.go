@@ -101,7 +101,8 @@ func (a *Analysis) operandGuards(n ast.Node) (guards []Condition) {
 		if _, isExpr := parent.(ast.Expr); !isExpr {
 			break
 		}
-		if logic, ok := parent.(*ast.BinaryExpr); ok && child == logic.Y && (logic.Op == token.LAND || logic.Op == token.LOR) {
+		if logic, ok := parent.(*ast.BinaryExpr); ok && child == logic.Y &&
+			(logic.Op == token.LAND || logic.Op == token.LOR) {
 			guards = append(guards, Condition{Expr: logic.X, Holds: logic.Op == token.LAND}.Parts()...)
 		}
 	}

@@ -85,8 +85,12 @@ func (a *Analysis) Exits(call *ast.CallExpr) bool {
 	callee := a.Source(fn)
 	return callee != nil && index.Fixpoint(a.Index, "exits", callee, false, func() bool {
 		mayReturn := index.Some(index.Own[*ast.ReturnStmt](callee.Body), func(*ast.ReturnStmt) bool { return true }) ||
-			index.Some(index.Own[*ast.BranchStmt](callee.Body), func(b *ast.BranchStmt) bool { return b.Tok == token.GOTO }) ||
-			index.Some(index.All[*ast.CallExpr](callee.Body), func(c *ast.CallExpr) bool { return a.CallTo(c, "recover") != nil })
+			index.Some(index.Own[*ast.BranchStmt](callee.Body), func(b *ast.BranchStmt) bool {
+				return b.Tok == token.GOTO
+			}) ||
+			index.Some(index.All[*ast.CallExpr](callee.Body), func(c *ast.CallExpr) bool {
+				return a.CallTo(c, "recover") != nil
+			})
 		return !mayReturn && a.Leaves(callee.Body.List)
 	})
 }

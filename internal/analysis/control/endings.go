@@ -10,7 +10,8 @@ import (
 
 // endings finds the blocks that a jump or an empty select ends. go/cfg gives those statements no node.
 func (a *Analysis) endings(fn *index.Func, blocks []*cfg.Block) map[*cfg.Block]Move {
-	// opens has the block in which a statement list or a labelled statement begins; follows has the one after a statement.
+	// opens has the block in which a statement list or a labelled statement begins; follows
+	// has the one after a statement.
 	opens, follows := map[ast.Node]*cfg.Block{fn.Body: blocks[0]}, map[ast.Node]*cfg.Block{}
 	var enders []ast.Stmt
 	for _, block := range blocks {
@@ -36,7 +37,8 @@ func (a *Analysis) endings(fn *index.Func, blocks []*cfg.Block) map[*cfg.Block]M
 		case cfg.KindSwitchNextCase, cfg.KindSelectAfterCase:
 			// A default with no block of its own goes on in the one after the last case.
 			opens[a.Parent(block.Stmt)] = block
-		case cfg.KindIfDone, cfg.KindForDone, cfg.KindRangeDone, cfg.KindSwitchDone, cfg.KindSelectDone, cfg.KindUnreachable:
+		case cfg.KindIfDone, cfg.KindForDone, cfg.KindRangeDone, cfg.KindSwitchDone,
+			cfg.KindSelectDone, cfg.KindUnreachable:
 			_, jumps := block.Stmt.(*ast.BranchStmt)
 			if choice, ok := block.Stmt.(*ast.SelectStmt); jumps || ok && len(choice.Body.List) == 0 {
 				enders = append(enders, block.Stmt)

@@ -144,7 +144,8 @@ func (a *Analysis) expand(c Condition, depth int) (facts []Condition) {
 		facts = append(facts, part)
 		flag := a.LocalOf(part.Expr)
 		definition, ok := a.Definition(flag)
-		if !ok || part.Tag != nil || definition.Result != 0 || depth == maxDepth || !a.Dominates(definition.Node, part.Expr) {
+		if !ok || part.Tag != nil || definition.Result != 0 || depth == maxDepth ||
+			!a.Dominates(definition.Node, part.Expr) {
 			continue
 		}
 		if !slices.ContainsFunc(a.variablesIn(definition.Value), func(v *types.Var) bool {
@@ -174,7 +175,9 @@ func (a *Analysis) Unchanged(v *types.Var, from, to ast.Node) bool {
 		return v.preds
 	}, func(none struct{}, w *vertex) (struct{}, bool) {
 		m := w.Move
-		assigns := slices.ContainsFunc(index.AssignedBy(m.Assigner()), func(e ast.Expr) bool { return a.containerOf(e) == v })
+		assigns := slices.ContainsFunc(index.AssignedBy(m.Assigner()), func(e ast.Expr) bool {
+			return a.containerOf(e) == v
+		})
 		// An assignment that from is a part of has not happened yet when from is evaluated.
 		if m != start.Move || from != start.Node {
 			unchanged = unchanged && !assigns && (m == start.Move || !a.IsVolatile(v) || !a.mayAssignVolatile(m))
@@ -200,7 +203,8 @@ func (a *Analysis) mayAssignVolatile(m Move) bool {
 		switch n := n.(type) {
 		case *ast.CallExpr:
 			callee := a.Info(n).Types[n.Fun]
-			return !callee.IsType() && !callee.IsBuiltin() && library.BehaviourOf(a.Callee(n)) != library.Computes && !library.Logs(a.Index, n)
+			return !callee.IsType() && !callee.IsBuiltin() &&
+				library.BehaviourOf(a.Callee(n)) != library.Computes && !library.Logs(a.Index, n)
 		case *ast.UnaryExpr:
 			return n.Op == token.ARROW
 		case *ast.StarExpr:

@@ -18,7 +18,8 @@ func (a *Analysis) ScenarioAt(n ast.Node) Scenario {
 		}
 		if x, isNil := a.NilTest(fact); x != nil && index.IsError(a.TypeOf(x)) {
 			known = known.With(a.LocalOf(x), index.TruthOf(!isNil))
-		} else if call, ok := fact.Expr.(*ast.CallExpr); ok && fact.Holds && fact.Tag == nil && library.ClassifiesError(a.Callee(call)) {
+		} else if call, ok := fact.Expr.(*ast.CallExpr); ok && fact.Holds && fact.Tag == nil &&
+			library.ClassifiesError(a.Callee(call)) {
 			known = known.With(a.LocalOf(call.Args[0]), index.Yes)
 		}
 	}
@@ -36,7 +37,8 @@ func (a *Analysis) ScenarioAt(n ast.Node) Scenario {
 		}
 		asking = append(asking, e)
 		reaching, fromEntry := a.Reaching(v, n)
-		if fromEntry || len(reaching) != 1 || reaching[0].Value == nil || reaching[0].Result != 0 || !a.Dominates(reaching[0].Node, n) {
+		if fromEntry || len(reaching) != 1 || reaching[0].Value == nil || reaching[0].Result != 0 ||
+			!a.Dominates(reaching[0].Node, n) {
 			return index.Unknown
 		}
 		return a.IsSet(reaching[0].Value, a.ScenarioAt(reaching[0].Node))
@@ -48,7 +50,8 @@ func (a *Analysis) ScenarioAt(n ast.Node) Scenario {
 func (a *Analysis) IsFailure(stmt *ast.ReturnStmt) bool {
 	fn := a.FuncOf(stmt)
 	if !fn.ReturnsError() {
-		return a.inErrorBranch(stmt) && !slices.ContainsFunc(stmt.Results, func(e ast.Expr) bool { return !a.IsNil(e) && a.Constant(e) == nil })
+		return a.inErrorBranch(stmt) &&
+			!slices.ContainsFunc(stmt.Results, func(e ast.Expr) bool { return !a.IsNil(e) && a.Constant(e) == nil })
 	}
 	err := a.ReturnedAt(fn, stmt, fn.Sig.Results().Len()-1)
 	if err == nil || a.IsNil(err) {
@@ -88,13 +91,16 @@ func (a *Analysis) HasEndedAt(n ast.Node, test func(ast.Expr) bool) bool {
 		here := a.vertexOf(n)
 		for v := here; v != nil; v = v.idom {
 			stmt, _ := v.Node.(ast.Stmt)
-			if channel := index.Received(stmt); channel != nil && (v != here || !v.Runs(n)) && (signals(channel) || signals(a.DoneOf(channel))) {
+			if channel := index.Received(stmt); channel != nil && (v != here || !v.Runs(n)) &&
+				(signals(channel) || signals(a.DoneOf(channel))) {
 				return true
 			}
 		}
 		if slices.ContainsFunc(a.Guards(n), func(c Condition) bool {
 			inner, calls := a.Unwrapped(c.Expr)
-			return slices.ContainsFunc(Condition{Expr: inner, Holds: c.Holds, Tag: c.Tag}.Parts(), func(part Condition) bool {
+			return slices.ContainsFunc(Condition{
+				Expr: inner, Holds: c.Holds, Tag: c.Tag,
+			}.Parts(), func(part Condition) bool {
 				x, isNil := a.NilTest(part)
 				return x != nil && !isNil && signals(a.PassedDown(calls, a.MethodCall(a.ValueAt(x), "Err")))
 			})

@@ -17,7 +17,8 @@ func (a *Analysis) CanChangeAfter(site, write ast.Node, v *types.Var) bool {
 		return false
 	case writer != fn:
 		return !index.Contains(writer.Node, site) && !index.DeclaredIn(v, writer.Node) || a.CanFollow(site, write)
-	case fn.Decl == nil && !index.DeclaredIn(v, fn.Node) && (a.HowRun(fn.Node.(*ast.FuncLit)) == AsValue || a.Repeats(fn.Node)):
+	case fn.Decl == nil && !index.DeclaredIn(v, fn.Node) &&
+		(a.HowRun(fn.Node.(*ast.FuncLit)) == AsValue || a.Repeats(fn.Node)):
 		return true
 	}
 	// From Go 1.22 each pass has its own copy of a loop's variables.
@@ -26,9 +27,10 @@ func (a *Analysis) CanChangeAfter(site, write ast.Node, v *types.Var) bool {
 		return false
 	}
 	declares := func(m Move) bool {
-		return (m.Enter == nil || perPass) && slices.ContainsFunc(index.AssignedBy(m.Assigner()), func(target ast.Expr) bool {
-			return target.Pos() == v.Pos()
-		})
+		return (m.Enter == nil || perPass) &&
+			slices.ContainsFunc(index.AssignedBy(m.Assigner()), func(target ast.Expr) bool {
+				return target.Pos() == v.Pos()
+			})
 	}
 	return a.Reaches(site, func(m Move) bool { return m.Enter == write || m.Runs(write) }, declares)
 }

@@ -39,8 +39,8 @@ func (a *Analysis) IsTestedForEmpty(e ast.Expr) bool {
 	return nilTested == ast.Unparen(e) || ast.Unparen(emptyTested) == ast.Unparen(e)
 }
 
-// WasSeenMade reports whether the way to a node has shown the map in a variable or field not to be nil: by a test of it or
-// of an entry, or by a range over it. Like Guards, it does not ask whether the variable has been assigned since.
+// WasSeenMade reports whether the way to a node has shown the map in a variable or field not to be nil: by a test of it
+// or of an entry, or by a range over it. Like Guards, it does not ask whether the variable has been assigned since.
 func (a *Analysis) WasSeenMade(m ast.Expr, at ast.Node) bool {
 	same := func(other ast.Expr) bool { return a.VarOf(other) != nil && a.VarOf(other) == a.VarOf(m) }
 	isEntry := func(e ast.Expr) bool {

@@ -17,7 +17,9 @@ func (a *Analysis) Reaching(v *types.Var, at ast.Node) (reaching []index.Assignm
 	reaching, fromEntry = a.assignmentsReaching(v, at)
 	if returns := a.returnsReaching(v, at); len(returns) > 0 {
 		reaching = slices.Concat(reaching, returns)
-		slices.SortStableFunc(reaching, func(x, y index.Assignment) int { return cmp.Compare(x.Node.Pos(), y.Node.Pos()) })
+		slices.SortStableFunc(reaching, func(x, y index.Assignment) int {
+			return cmp.Compare(x.Node.Pos(), y.Node.Pos())
+		})
 	}
 	return reaching, fromEntry
 }
@@ -76,7 +78,8 @@ func (a *Analysis) assignmentsReaching(v *types.Var, at ast.Node) (reaching []in
 		found := map[ast.Node]bool{}
 		got.fromEntry = a.searchBack(v, at, found)
 		for _, each := range all {
-			weak := a.defines(each) == nil || a.FuncOf(each.Node) != owner && !index.Contains(a.FuncOf(each.Node).Node, at)
+			weak := a.defines(each) == nil ||
+				a.FuncOf(each.Node) != owner && !index.Contains(a.FuncOf(each.Node).Node, at)
 			if found[each.Node] || weak && a.mayPrecede(each.Node, at) {
 				got.reaching = append(got.reaching, each)
 			}

@@ -91,7 +91,8 @@ func (v *vertex) reaches(goal *vertex) (reached bool) {
 		return false
 	}
 	onward := func(w *vertex) []*vertex {
-		if reached = reached || w.component == goal.component || w.dominates(goal); reached || w.component > goal.component {
+		if reached = reached || w.component == goal.component || w.dominates(goal); reached ||
+			w.component > goal.component {
 			return nil
 		}
 		return w.succs

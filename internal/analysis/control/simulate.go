@@ -182,7 +182,8 @@ func (a *Analysis) isSetCall(call *ast.CallExpr, s Scenario) index.Truth {
 	return index.Unknown
 }
 
-// failsWith says whether a function of the main modules returns an error, given what is known of the one that it is passed.
+// failsWith says whether a function of the main modules returns an error, given what is known
+// of the one that it is passed.
 func (a *Analysis) failsWith(call *ast.CallExpr, s Scenario) index.Truth {
 	type subject struct {
 		callee *index.Func
@@ -243,7 +244,9 @@ func (a *Analysis) Fails(stmt *ast.ReturnStmt, s Scenario) index.Truth {
 // assignments and tests, and gives visit the scenario before each move. visit says whether to go on.
 // Where too many states meet, it forgets what they disagree on, which only adds paths.
 func Simulate(a *Analysis, from ast.Node, s Scenario, visit func(Move, Scenario) bool) {
-	SimulateWith(a, from, s, struct{}{}, func(none struct{}, m Move, s Scenario) (struct{}, bool) { return none, visit(m, s) })
+	SimulateWith(a, from, s, struct{}{}, func(none struct{}, m Move, s Scenario) (struct{}, bool) {
+		return none, visit(m, s)
+	})
 }
 
 // SimulateWith is Simulate with a state of the caller's own, as in Walk.
@@ -323,7 +326,8 @@ func (a *Analysis) assigns(target *ast.Ident, s Scenario) index.Truth {
 	if _, several := a.TypeOf(assignment.Value).(*types.Tuple); !several {
 		return a.IsSet(assignment.Value, s)
 	}
-	if call, ok := ast.Unparen(assignment.Value).(*ast.CallExpr); ok && s.Decide != nil && a.ErrorOf(call) == a.LocalOf(target) {
+	if call, ok := ast.Unparen(assignment.Value).(*ast.CallExpr); ok && s.Decide != nil &&
+		a.ErrorOf(call) == a.LocalOf(target) {
 		return s.Decide(call, s)
 	}
 	return index.Unknown

@@ -6,7 +6,8 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/index"
 )
 
-// A Problem is a forward data-flow problem over one function. Its functions must be monotone, and leave their arguments as they are.
+// A Problem is a forward data-flow problem over one function. Its functions must be monotone, and leave
+// their arguments as they are.
 type Problem[S any] struct {
 	Entry    S
 	Transfer func(S, Move) S
@@ -21,7 +22,8 @@ type Solution[S any] struct {
 	before   []S
 }
 
-// Solve finds the fixed point of a problem. Unlike Walk, it merges paths, so its cost does not grow with the number of states.
+// Solve finds the fixed point of a problem. Unlike Walk, it merges paths, so its cost does not
+// grow with the number of states.
 func Solve[S any](a *Analysis, fn *index.Func, p Problem[S]) Solution[S] {
 	g := a.graphOf(fn)
 	before := make([]S, len(g.live))

@@ -40,7 +40,8 @@ func (a *Analysis) MayWaitForEnd(n ast.Node) bool { return blocking{a, false}.no
 // MoveMayWaitForEnd is MayWaitForEnd for a move of a walk. A loop counts at its test, or as it begins a pass.
 func (a *Analysis) MoveMayWaitForEnd(m control.Move) bool { return blocking{a, false}.move(m) }
 
-// GivesUp reports whether a return or a jump follows from a failure or from a stop signal, and not from a setting or from work that is done.
+// GivesUp reports whether a return or a jump follows from a failure or from a stop signal, and not from a
+// setting or from work that is done.
 func (a *Analysis) GivesUp(way ast.Stmt) bool {
 	if stmt, returns := way.(*ast.ReturnStmt); returns && a.IsFailure(stmt) {
 		return true
@@ -72,7 +73,9 @@ func (b blocking) function(fn *index.Func) bool {
 		fn      *index.Func
 		certain bool
 	}
-	return fn != nil && index.Fixpoint(b.Index, "blocks", subject{fn, b.certain}, false, func() bool { return b.statement(fn.Body) })
+	return fn != nil && index.Fixpoint(b.Index, "blocks", subject{fn, b.certain}, false, func() bool {
+		return b.statement(fn.Body)
+	})
 }
 
 // statement reports whether a path through stmt blocks and, if b is certain, every other one gives up.
@@ -164,11 +167,13 @@ func (a *Analysis) loopsUntilEnd(loop ast.Stmt) bool {
 	switch loop := loop.(type) {
 	case *ast.RangeStmt:
 		carried := a.carriedBy(loop.X)
-		if carried == nil || !index.IsNamed(carried, "time.Time") && index.TypeName(carried) != library.WatchPackage+".Event" {
+		if carried == nil ||
+			!index.IsNamed(carried, "time.Time") && index.TypeName(carried) != library.WatchPackage+".Event" {
 			return false
 		}
 	case *ast.ForStmt:
-		if !a.Unconditional(loop) && !a.testsCancellation(control.Condition{Expr: loop.Cond, Holds: false}) && !a.drainsQueue(loop.Cond) {
+		if !a.Unconditional(loop) && !a.testsCancellation(control.Condition{Expr: loop.Cond, Holds: false}) &&
+			!a.drainsQueue(loop.Cond) {
 			return false
 		}
 	}
@@ -193,7 +198,8 @@ func (a *Analysis) testsClosed(c control.Condition) bool {
 	reaching, _ := a.Reaching(flag, c.Expr)
 	return slices.ContainsFunc(reaching, func(each index.Assignment) bool {
 		receive, isUnary := ast.Unparen(each.Value).(*ast.UnaryExpr)
-		return each.Result == 1 && (c.Holds && a.takesFromQueue(each.Value) || !c.Holds && isUnary && receive.Op == token.ARROW)
+		return each.Result == 1 &&
+			(c.Holds && a.takesFromQueue(each.Value) || !c.Holds && isUnary && receive.Op == token.ARROW)
 	})
 }
 

@@ -150,6 +150,7 @@ func (a *Analysis) Explain(e Effect) string {
 var verbs = map[Kind]string{
 	Exits: "may exit or panic", Sleeps: "sleeps", Spawns: "starts a goroutine", Logs: "logs",
 	Queries: "does I/O", Commands: "may change something outside the process",
-	Receives: "receives from", Sends: "sends on", Closes: "closes", Waits: "waits for", Counts: "adds to", Signals: "signals",
+	Receives: "receives from", Sends: "sends on", Closes: "closes", Waits: "waits for",
+	Counts: "adds to", Signals: "signals",
 	Locks: "locks", Unlocks: "unlocks", Assigns: "assigns", Writes: "writes", Reads: "reads",
 }

@@ -44,15 +44,16 @@ func (f *fatality) isLastWork(fn *index.Func) bool {
 	if fn.Obj != nil && len(callers.Values) == 0 && f.IsAPI(fn.Obj) && !library.IsStartUpName(fn.Obj.Name()) {
 		return false // the main in sight may be a library's example
 	}
-	return len(callers.Calls)+len(callers.Values) > 0 && all(callers.Values, f.isCommandHook) && all(callers.Calls, func(call *ast.CallExpr) bool {
-		if f.FuncOf(call) == nil || f.HowRun(call) != control.AtOnce || f.Repeats(call) {
-			return false
-		}
-		goesOn := func(m control.Move) bool {
-			return m.Select != nil || m.Enter != nil || m.Node != nil && f.MayWaitForEnd(m.Node)
-		}
-		return !f.Reaches(call, goesOn, nil) && f.isLastWork(f.FuncOf(call))
-	})
+	return len(callers.Calls)+len(callers.Values) > 0 && all(callers.Values, f.isCommandHook) &&
+		all(callers.Calls, func(call *ast.CallExpr) bool {
+			if f.FuncOf(call) == nil || f.HowRun(call) != control.AtOnce || f.Repeats(call) {
+				return false
+			}
+			goesOn := func(m control.Move) bool {
+				return m.Select != nil || m.Enter != nil || m.Node != nil && f.MayWaitForEnd(m.Node)
+			}
+			return !f.Reaches(call, goesOn, nil) && f.isLastWork(f.FuncOf(call))
+		})
 }
 
 // IsFatal is FailureEndsProcess for one call, whose callee need not be in sight.
@@ -187,11 +188,13 @@ func (f *fatality) handedOver(call *ast.CallExpr, value ast.Expr, set index.Trut
 func (f *fatality) isPartOfMain(call *ast.CallExpr, value ast.Expr) bool {
 	sig, _ := f.TypeOf(value).Underlying().(*types.Signature)
 	owner := f.FuncOf(call)
-	if sig == nil || sig.Results().Len() != 1 || owner == nil || f.FileOf(call).Pkg.Types.Name() != "main" || f.Repeats(call) {
+	if sig == nil || sig.Results().Len() != 1 || owner == nil ||
+		f.FileOf(call).Pkg.Types.Name() != "main" || f.Repeats(call) {
 		return false
 	}
 	if index.Some(sig.Params().Variables(), func(v *types.Var) bool {
-		return index.IsContext(v.Type()) || index.Method(v.Type(), "Request") != nil || index.Method(v.Type(), "Context") != nil
+		return index.IsContext(v.Type()) || index.Method(v.Type(), "Request") != nil ||
+			index.Method(v.Type(), "Context") != nil
 	}) {
 		return false
 	}
@@ -236,7 +239,9 @@ func (f *fatality) goesOnToExit(e ast.Expr, set index.Truth) bool {
 	control.SimulateAfter(f.Control, e, f.Giving(e, set), false, func(busy bool, m control.Move, s control.Scenario) (bool, bool) {
 		stmt, _ := m.Node.(ast.Stmt)
 		f.ends(m.Node != nil && index.Some(index.Own[*ast.CallExpr](m.Node), func(call *ast.CallExpr) bool {
-			return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return index.IsError(f.TypeOf(arg)) && f.ExitsOnError(call, arg) })
+			return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+				return index.IsError(f.TypeOf(arg)) && f.ExitsOnError(call, arg)
+			})
 		}))
 		send, _ := m.Node.(*ast.SendStmt)
 		gotOver := busy && usual[m]
@@ -249,7 +254,8 @@ func (f *fatality) goesOnToExit(e ast.Expr, set index.Truth) bool {
 			ends = ends && (fails == index.Yes || !gotOver) && f.returning(fn, fails)
 		case m.Return() != nil:
 			ends = ends && !gotOver && f.returning(fn, f.Gives(m.Return(), s))
-		case m.Runs(e), m.Select != nil && len(m.Select.Body.List) == 0, usual[m] && m.Enter != nil && f.Unconditional(m.Enter):
+		case m.Runs(e), m.Select != nil && len(m.Select.Body.List) == 0,
+			usual[m] && m.Enter != nil && f.Unconditional(m.Enter):
 			ends = false
 		case f.ends(call != nil && f.Exits(call)):
 			ends = ends && !gotOver
@@ -269,7 +275,8 @@ func (f *fatality) works(m control.Move) bool {
 			return e.Op == token.ARROW
 		case *ast.CallExpr:
 			callee := f.Info(e).Types[e.Fun]
-			return !callee.IsType() && !callee.IsBuiltin() && !library.IsCancelFunc(callee.Type) && !library.Logs(f.Index, e) &&
+			return !callee.IsType() && !callee.IsBuiltin() &&
+				!library.IsCancelFunc(callee.Type) && !library.Logs(f.Index, e) &&
 				library.BehaviourOf(f.Callee(e)) != library.Computes
 		}
 		return false
@@ -290,7 +297,9 @@ func (f *fatality) sent(send *ast.SendStmt) bool {
 			}
 		}
 	}
-	uses = slices.DeleteFunc(uses, func(u values.Use) bool { return u.Kind != values.Received && u.Kind != values.Ranged })
+	uses = slices.DeleteFunc(uses, func(u values.Use) bool {
+		return u.Kind != values.Received && u.Kind != values.Ranged
+	})
 	return len(uses) > 0 && all(uses, func(u values.Use) bool {
 		return u.Kind == values.Received && f.giving(u.Node.(ast.Expr), index.Yes)
 	})

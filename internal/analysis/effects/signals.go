@@ -18,7 +18,8 @@ func (a *Analysis) IsStopChannel(v *types.Var) bool {
 	}
 	if definition, ok := a.Definition(v); ok {
 		call, isCall := ast.Unparen(definition.Value).(*ast.CallExpr)
-		return a.DoneOf(definition.Value) != nil || isCall && a.Callee(call) != nil && strings.Contains(a.Callee(call).Name(), "SignalHandler")
+		return a.DoneOf(definition.Value) != nil ||
+			isCall && a.Callee(call) != nil && strings.Contains(a.Callee(call).Name(), "SignalHandler")
 	}
 	stops := library.IsStopName(v.Name())
 	for _, use := range a.Uses(v) {
@@ -29,12 +30,14 @@ func (a *Analysis) IsStopChannel(v *types.Var) bool {
 			if a.closes(parent, use, nil) {
 				return false
 			}
-			if fn, i := a.Callee(parent), slices.Index(parent.Args, ast.Expr(use)); fn != nil && a.Source(fn) == nil && i >= 0 && i < fn.Signature().Params().Len() {
+			if fn, i := a.Callee(parent), slices.Index(parent.Args, ast.Expr(use)); fn != nil && a.Source(fn) == nil &&
+				i >= 0 && i < fn.Signature().Params().Len() {
 				stops = stops || library.IsStopName(fn.Signature().Params().At(i).Name())
 			}
 		case *ast.UnaryExpr:
 			clause, inSelect := a.Parent(a.Parent(parent)).(*ast.CommClause)
-			stops = stops || inSelect && a.LoopOf(clause) != nil && a.Leaves(clause.Body) && len(a.WaysOut(a.LoopOf(clause), clause)) > 0
+			stops = stops || inSelect && a.LoopOf(clause) != nil && a.Leaves(clause.Body) &&
+				len(a.WaysOut(a.LoopOf(clause), clause)) > 0
 		}
 	}
 	return stops && index.IsParameter(v)
@@ -49,7 +52,8 @@ func (a *Analysis) IsStopSignal(channel ast.Expr) bool {
 		return true
 	}
 	v := a.VarOf(channel)
-	return a.DoneOf(channel) != nil || v != nil && index.IsSignalChannel(v.Type()) && (index.IsLocal(v) && a.IsStopChannel(v) || !index.IsLocal(v) && library.IsStopName(v.Name()))
+	return a.DoneOf(channel) != nil || v != nil && index.IsSignalChannel(v.Type()) &&
+		(index.IsLocal(v) && a.IsStopChannel(v) || !index.IsLocal(v) && library.IsStopName(v.Name()))
 }
 
 // closes reports whether a call closes its argument, itself or through its own package's functions.

@@ -23,7 +23,8 @@ const (
 	Serving
 )
 
-// PhaseOf follows the callers of the code at n, to a depth of calls. It is a reason to keep quiet, and never one to rewrite.
+// PhaseOf follows the callers of the code at n, to a depth of calls. It is a reason to keep
+// quiet, and never one to rewrite.
 func (a *Analysis) PhaseOf(n ast.Node, depth int) Phase {
 	phase, seen := StartUp, map[*index.Func]bool{}
 	for sites := []ast.Node{n}; len(sites) > 0 && depth >= 0; depth-- {
@@ -83,7 +84,8 @@ func (a *Analysis) callsAgain(call *ast.CallExpr) bool {
 
 // isOnlyForOthers reports whether fn is a part of a library's API that is not named as a step of start-up.
 func (a *Analysis) isOnlyForOthers(fn *index.Func, callers int) bool {
-	return callers == 0 && fn.Obj != nil && len(a.Callers(fn).Values) == 0 && a.IsAPI(fn.Obj) && !library.IsStartUpName(fn.Obj.Name())
+	return callers == 0 && fn.Obj != nil && len(a.Callers(fn).Values) == 0 && a.IsAPI(fn.Obj) &&
+		!library.IsStartUpName(fn.Obj.Name())
 }
 
 // FailedCall returns the call whose failure alone leads to n, with the test that finds it; or nil.

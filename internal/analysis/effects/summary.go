@@ -54,7 +54,8 @@ func (s *summariser) addPath(kind Kind, n ast.Node, path index.Path, subject *ty
 	}
 	call, _ := n.(*ast.CallExpr)
 	deferred := call != nil && s.HowRun(call) == control.Deferred
-	s.actions = append(s.actions, action{Effect: Effect{Kind: kind, Node: n, Subject: subject, Path: path, Deferred: deferred}})
+	s.actions = append(s.actions,
+		action{Effect: Effect{Kind: kind, Node: n, Subject: subject, Path: path, Deferred: deferred}})
 	return &s.actions[len(s.actions)-1]
 }
 
@@ -194,7 +195,8 @@ func (s *summariser) call(call *ast.CallExpr) {
 
 // callbacks records the functions that a library's call is given, as run by it.
 func (s *summariser) callbacks(call *ast.CallExpr) {
-	if library.RetentionOf(s.Callee(call)) == library.KeptInResult || library.RetentionOf(s.Callee(call)) == library.KeptByReceiver {
+	if library.RetentionOf(s.Callee(call)) == library.KeptInResult ||
+		library.RetentionOf(s.Callee(call)) == library.KeptByReceiver {
 		return
 	}
 	for _, arg := range call.Args {
@@ -215,7 +217,8 @@ func (s *summariser) builtin(call *ast.CallExpr) {
 
 var kindOf = map[library.Behaviour]Kind{
 	library.Measures: Logs, library.Loads: Reads, library.Locks: Locks, library.Unlocks: Unlocks, library.Counts: Counts,
-	library.Signals: Signals, library.Waits: Waits, library.Sleeps: Sleeps, library.Queries: Queries, library.Commands: Commands,
+	library.Signals: Signals, library.Waits: Waits, library.Sleeps: Sleeps,
+	library.Queries: Queries, library.Commands: Commands,
 }
 
 // listed records a call that the library's tables know.

@@ -115,7 +115,8 @@ func (w *walk) isHomes(v *types.Var) bool {
 	return w.home != nil && w.Owner(v) != nil && index.Contains(w.Owner(v).Node, w.home.Node)
 }
 
-// isPrivate reports whether a path names a local itself, or the inside of a value that was made for the local and is handed to nobody.
+// isPrivate reports whether a path names a local itself, or the inside of a value that was made for the
+// local and is handed to nobody.
 func (w *walk) isPrivate(p index.Path) bool {
 	if p.Root == nil || !index.IsLocal(p.Root) || index.IsParameter(p.Root) || p.Steps.Len() > 1 {
 		return false
@@ -124,7 +125,8 @@ func (w *walk) isPrivate(p index.Path) bool {
 		for _, each := range w.Assignments(p.Root) {
 			_, ranges := each.Node.(*ast.RangeStmt)
 			grows := w.CallTo(each.Value, "append") != nil && w.LocalOf(w.CallTo(each.Value, "append").Args[0]) == p.Root
-			if ranges || each.Value != nil && !grows && w.Constant(each.Value) == nil && (each.Result > 0 || !w.IsNew(each.Value)) {
+			if ranges || each.Value != nil && !grows && w.Constant(each.Value) == nil && (each.Result > 0 ||
+				!w.IsNew(each.Value)) {
 				return false
 			}
 		}
@@ -207,7 +209,8 @@ func (w *walk) functionPassed(function ast.Expr, in *callee) ast.Expr {
 	return function
 }
 
-// argumentsOf tells apart the calls of a function that can have different effects: by the places and functions that they pass.
+// argumentsOf tells apart the calls of a function that can have different effects: by the places
+// and functions that they pass.
 func (w *walk) argumentsOf(in *callee) string {
 	var key strings.Builder
 	describe := func(v *types.Var) {

@@ -38,7 +38,8 @@ func (a *Analysis) isDead(n ast.Node) bool {
 	return false
 }
 
-// neverHolds reports whether a condition is false in every build. Another file's constant, such as runtime.GOOS, may vary.
+// neverHolds reports whether a condition is false in every build. Another file's constant,
+// such as runtime.GOOS, may vary.
 func (a *Analysis) neverHolds(c control.Condition) bool {
 	value := a.Constant(c.Expr)
 	if c.Tag != nil || value == nil || value.Kind() != constant.Bool || constant.BoolVal(value) == c.Holds {

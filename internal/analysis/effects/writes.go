@@ -23,7 +23,8 @@ func (a *Analysis) WritesUnlocked(call *ast.CallExpr, test func(index.Path) bool
 // passesOnParameter reports whether a call is given a parameter of the function around it, or a part of one.
 func (a *Analysis) passesOnParameter(call *ast.CallExpr) bool {
 	for _, operand := range append([]ast.Expr{a.Receiver(call)}, call.Args...) {
-		if root := a.Unalias(a.PathOf(operand)).Root; root != nil && index.IsParameter(root) && !index.IsContext(root.Type()) {
+		if root := a.Unalias(a.PathOf(operand)).Root; root != nil && index.IsParameter(root) &&
+			!index.IsContext(root.Type()) {
 			return true
 		}
 	}

@@ -185,7 +185,8 @@ func (x *Index) SoleDefinition(v *types.Var) ast.Stmt {
 			return stmt
 		}
 	case *ast.DeclStmt:
-		if spec, ok := x.Parent(id).(*ast.ValueSpec); ok && len(spec.Names) == 1 && len(stmt.Decl.(*ast.GenDecl).Specs) == 1 && x.Parent(spec) == stmt.Decl {
+		if spec, ok := x.Parent(id).(*ast.ValueSpec); ok && len(spec.Names) == 1 &&
+			len(stmt.Decl.(*ast.GenDecl).Specs) == 1 && x.Parent(spec) == stmt.Decl {
 			return stmt
 		}
 	}

@@ -39,6 +39,7 @@ func firstFrom(comments []*ast.CommentGroup, pos token.Pos) int {
 // InSourceOrder sorts nodes by file and place, which is the same in every run. It says nothing of the order they run in.
 func InSourceOrder[T ast.Node](x *Index, nodes []T) {
 	slices.SortFunc(nodes, func(a, b T) int {
-		return cmp.Or(cmp.Compare(x.FileOf(a).Path, x.FileOf(b).Path), cmp.Compare(a.Pos(), b.Pos()), cmp.Compare(a.End(), b.End()))
+		return cmp.Or(cmp.Compare(x.FileOf(a).Path, x.FileOf(b).Path),
+			cmp.Compare(a.Pos(), b.Pos()), cmp.Compare(a.End(), b.End()))
 	})
 }

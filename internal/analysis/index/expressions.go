@@ -59,7 +59,8 @@ func isNone(obj types.Object) bool {
 
 // IsLocal reports whether obj is declared inside a function, as anything but a field.
 func IsLocal(obj types.Object) bool {
-	return !isNone(obj) && obj.Pkg() != nil && obj.Parent() != nil && obj.Parent() != obj.Pkg().Scope() && obj.Parent().Parent() != obj.Pkg().Scope()
+	return !isNone(obj) && obj.Pkg() != nil && obj.Parent() != nil && obj.Parent() != obj.Pkg().Scope() &&
+		obj.Parent().Parent() != obj.Pkg().Scope()
 }
 
 // Callee returns the function or method, concrete or of an interface, that call names, or nil.
@@ -213,5 +214,7 @@ func (x *Index) Spelling(n ast.Node) string {
 
 // Mentions reports whether obj is referred to under n.
 func (x *Index) Mentions(n ast.Node, obj types.Object) bool {
-	return !isNone(obj) && Some(All[*ast.Ident](n), func(id *ast.Ident) bool { return id.Name == obj.Name() && x.ObjectOf(id) == obj })
+	return !isNone(obj) && Some(All[*ast.Ident](n), func(id *ast.Ident) bool {
+		return id.Name == obj.Name() && x.ObjectOf(id) == obj
+	})
 }

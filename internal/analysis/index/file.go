@@ -90,7 +90,9 @@ func (f *fileIndex) startingAt(pos token.Pos) []indexedNode {
 		return nil
 	}
 	nodes, offset := f.preorder(), int32(f.file.Offset(pos))
-	from, _ := slices.BinarySearchFunc(nodes, offset, func(n indexedNode, offset int32) int { return cmp.Compare(n.offset, offset) })
+	from, _ := slices.BinarySearchFunc(nodes, offset, func(n indexedNode, offset int32) int {
+		return cmp.Compare(n.offset, offset)
+	})
 	to := from
 	for to < len(nodes) && nodes[to].offset == offset {
 		to++

@@ -214,7 +214,8 @@ func (x *Index) Owner(v *types.Var) *Func {
 	return nil
 }
 
-// Returned gives the expression that e stands for, if e calls a function of its own package which only returns that; or nil.
+// Returned gives the expression that e stands for, if e calls a function of its own package
+// which only returns that; or nil.
 func (x *Index) Returned(e ast.Expr) ast.Expr {
 	call, ok := ast.Unparen(e).(*ast.CallExpr)
 	if !ok || x.Callee(call) == nil || x.Callee(call).Pkg() != x.FileOf(call).Pkg.Types {
@@ -239,7 +240,8 @@ func (x *Index) Unwrapped(e ast.Expr) (inner ast.Expr, calls []*ast.CallExpr) {
 	return e, calls
 }
 
-// PassedDown returns what the outermost of a chain of calls passes for e, if that is a parameter of the innermost; or else e.
+// PassedDown returns what the outermost of a chain of calls passes for e, if that is a parameter
+// of the innermost; or else e.
 func (x *Index) PassedDown(calls []*ast.CallExpr, e ast.Expr) ast.Expr {
 	for _, call := range slices.Backward(calls) {
 		v := x.LocalOf(e)

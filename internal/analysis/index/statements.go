@@ -43,7 +43,9 @@ func Statements(n ast.Node) []ast.Stmt {
 // Siblings returns the statements before and after stmt in its block or clause.
 func (x *Index) Siblings(stmt ast.Stmt) (before, after []ast.Stmt) {
 	list := Statements(x.Parent(stmt))
-	i, found := slices.BinarySearchFunc(list, stmt.Pos(), func(s ast.Stmt, pos token.Pos) int { return int(s.Pos() - pos) })
+	i, found := slices.BinarySearchFunc(list, stmt.Pos(), func(s ast.Stmt, pos token.Pos) int {
+		return int(s.Pos() - pos)
+	})
 	if !found {
 		return nil, nil
 	}

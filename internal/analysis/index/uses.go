@@ -27,13 +27,15 @@ func (x *Index) TestUses(obj types.Object) []*ast.Ident {
 	return x.UsesIn(tests, obj)
 }
 
-// IsNamedInTests reports whether a test file that can see obj has an identifier of its name. Unlike TestUses, it checks no types.
+// IsNamedInTests reports whether a test file that can see obj has an identifier of its name. Unlike
+// TestUses, it checks no types.
 func (x *Index) IsNamedInTests(obj types.Object) (named bool) {
 	query := x.queryFor(obj, true)
 	mayRefer := query.Keep
 	query.KeepOutside, query.Keep = nil, func(f *ast.File) bool {
 		isTest := strings.HasSuffix(x.Program.FileSet().File(f.Package).Name(), "_test.go")
-		named = named || isTest && (mayRefer == nil || mayRefer(f)) && Some(All[*ast.Ident](f), func(id *ast.Ident) bool { return id.Name == obj.Name() })
+		named = named || isTest && (mayRefer == nil ||
+			mayRefer(f)) && Some(All[*ast.Ident](f), func(id *ast.Ident) bool { return id.Name == obj.Name() })
 		return false
 	}
 	x.Program.Search(query)
@@ -84,10 +86,11 @@ func mayName(f *ast.File, member types.Object) bool {
 		if spec.Name != nil {
 			local = spec.Name.Name
 		}
-		return strings.Trim(spec.Path.Value, "\"`") == member.Pkg().Path() && (local == "." || Some(All[*ast.SelectorExpr](f), func(e *ast.SelectorExpr) bool {
-			qualifier, ok := e.X.(*ast.Ident)
-			return ok && qualifier.Name == local && e.Sel.Name == member.Name()
-		}))
+		return strings.Trim(spec.Path.Value, "\"`") == member.Pkg().Path() &&
+			(local == "." || Some(All[*ast.SelectorExpr](f), func(e *ast.SelectorExpr) bool {
+				qualifier, ok := e.X.(*ast.Ident)
+				return ok && qualifier.Name == local && e.Sel.Name == member.Name()
+			}))
 	})
 }
 
@@ -170,7 +173,8 @@ func (x *Index) ModuleUsesKnown(obj types.Object) Answer {
 		}
 		matches := x.Search(obj, false)
 		if len(matches.Outside) > 0 {
-			return Undecided(nil, "%s may use %s, and this build leaves that file out", x.Program.FileName(matches.Outside[0]), obj.Name())
+			return Undecided(nil, "%s may use %s, and this build leaves that file out",
+				x.Program.FileName(matches.Outside[0]), obj.Name())
 		}
 		broken := slices.DeleteFunc(matches.Files, func(f *source.File) bool { return len(f.Pkg.Errors) == 0 })
 		if id := x.Unresolved(broken, obj); id != nil {

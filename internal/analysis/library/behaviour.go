@@ -40,27 +40,40 @@ const (
 // byName lists single functions, and types whose methods all do one thing.
 var byName = map[Behaviour][]string{
 	Computes: {
-		"error.Error", "fmt.Stringer.String", "context.Context", "sync.NewCond", "sync.OnceFunc", "sync.OnceValue", "sync.OnceValues",
-		"sync.Once.Do", "os.Getenv", "os.LookupEnv", "os.Getpid", "os.IsExist", "os.IsNotExist", "os.IsPermission", "os.IsTimeout",
-		"net.JoinHostPort", "net.SplitHostPort", "net.ParseIP", "net.ParseCIDR", "net.IP", "net.Addr", "net.Error", "io/fs.FileInfo",
-		"net/http.Request.Context", "net/http.Request.WithContext", "net/http.NewRequest", "net/http.NewRequestWithContext",
-		"net/http.Header.Get", "net/http.StatusText", "io.NopCloser", "runtime.Gosched", "runtime.NumCPU", "runtime.NumGoroutine",
-		"runtime.KeepAlive", "runtime/debug.Stack", "time.Timer.Stop", "time.Timer.Reset", "time.Ticker.Stop", "time.Ticker.Reset",
-		"encoding/json.Marshal", "encoding/json.MarshalIndent", "sigs.k8s.io/yaml.Marshal", "reflect.DeepEqual", "reflect.TypeOf",
-		WaitPackage + ".Jitter", WaitPackage + ".Interrupted", WaitPackage + ".ContextForChannel", WaitPackage + ".Backoff",
-		WatchPackage + ".Interface.ResultChan", CachePackage + ".MetaNamespaceKeyFunc", CachePackage + ".SplitMetaNamespaceKey",
+		"error.Error", "fmt.Stringer.String", "context.Context", "sync.NewCond", "sync.OnceFunc",
+		"sync.OnceValue", "sync.OnceValues",
+		"sync.Once.Do", "os.Getenv", "os.LookupEnv", "os.Getpid", "os.IsExist", "os.IsNotExist",
+		"os.IsPermission", "os.IsTimeout",
+		"net.JoinHostPort", "net.SplitHostPort", "net.ParseIP", "net.ParseCIDR", "net.IP",
+		"net.Addr", "net.Error", "io/fs.FileInfo",
+		"net/http.Request.Context", "net/http.Request.WithContext",
+		"net/http.NewRequest", "net/http.NewRequestWithContext",
+		"net/http.Header.Get", "net/http.StatusText", "io.NopCloser", "runtime.Gosched",
+		"runtime.NumCPU", "runtime.NumGoroutine",
+		"runtime.KeepAlive", "runtime/debug.Stack", "time.Timer.Stop", "time.Timer.Reset",
+		"time.Ticker.Stop", "time.Ticker.Reset",
+		"encoding/json.Marshal", "encoding/json.MarshalIndent", "sigs.k8s.io/yaml.Marshal",
+		"reflect.DeepEqual", "reflect.TypeOf",
+		WaitPackage + ".Jitter", WaitPackage + ".Interrupted",
+		WaitPackage + ".ContextForChannel", WaitPackage + ".Backoff",
+		WatchPackage + ".Interface.ResultChan", CachePackage + ".MetaNamespaceKeyFunc",
+		CachePackage + ".SplitMetaNamespaceKey",
 		CachePackage + ".DeletionHandlingMetaNamespaceKeyFunc", "google.golang.org/grpc.ServerStream.Context",
-		"github.com/cenkalti/backoff.BackOff", "github.com/cenkalti/backoff.ExponentialBackOff", "github.com/jpillora/backoff.Backoff",
+		"github.com/cenkalti/backoff.BackOff", "github.com/cenkalti/backoff.ExponentialBackOff",
+		"github.com/jpillora/backoff.Backoff",
 	},
 	Loads: {
 		CachePackage + ".SharedInformer.HasSynced", CachePackage + ".Controller.HasSynced",
-		"sync.Map.Load", "sync.Map.Range", "container/list.List.Len", "container/list.List.Front", "container/list.List.Back",
+		"sync.Map.Load", "sync.Map.Range", "container/list.List.Len",
+		"container/list.List.Front", "container/list.List.Back",
 		"bytes.Buffer.Len", "bytes.Buffer.Bytes", "bytes.Buffer.String", "strings.Builder.Len", "strings.Builder.String",
 	},
 	Mutates: {
-		"sync.Map", "sync.Pool", "container/list.List", "bytes.Buffer", "strings.Builder", "maps.Copy", "maps.DeleteFunc", "maps.Insert",
+		"sync.Map", "sync.Pool", "container/list.List", "bytes.Buffer", "strings.Builder",
+		"maps.Copy", "maps.DeleteFunc", "maps.Insert",
 		"slices.Sort", "slices.SortFunc", "slices.SortStableFunc", "slices.Reverse", "slices.Delete", "slices.DeleteFunc",
-		"slices.Insert", "slices.Replace", "slices.Compact", "slices.CompactFunc", "sort.Slice", "sort.SliceStable", "sort.Sort",
+		"slices.Insert", "slices.Replace", "slices.Compact", "slices.CompactFunc",
+		"sort.Slice", "sort.SliceStable", "sort.Sort",
 		"sort.Stable", "sort.Strings", "sort.Ints", "sort.Float64s", "sort.IntSlice.Sort", "sort.StringSlice.Sort",
 		"container/heap.Push", "container/heap.Pop", "container/heap.Remove",
 		"net/http.Header.Set", "net/http.Header.Add", "net/http.Header.Del", "net/url.Values.Set", "net/url.Values.Add",
@@ -72,7 +85,9 @@ var byName = map[Behaviour][]string{
 		"sync.Mutex.Lock", "sync.Mutex.TryLock", "sync.RWMutex.Lock", "sync.RWMutex.RLock", "sync.RWMutex.TryLock",
 		"sync.RWMutex.TryRLock", "sync.Locker.Lock", semaphore + ".Acquire", semaphore + ".TryAcquire",
 	},
-	Unlocks: {"sync.Mutex.Unlock", "sync.RWMutex.Unlock", "sync.RWMutex.RUnlock", "sync.Locker.Unlock", semaphore + ".Release"},
+	Unlocks: {
+		"sync.Mutex.Unlock", "sync.RWMutex.Unlock", "sync.RWMutex.RUnlock", "sync.Locker.Unlock", semaphore + ".Release",
+	},
 	Counts:  {"sync.WaitGroup.Add"},
 	Signals: {"sync.WaitGroup.Done", "sync.Cond.Signal", "sync.Cond.Broadcast", WatchPackage + ".Interface.Stop"},
 	Waits:   append([]string{"sync.Cond.Wait"}, joins...),
@@ -80,7 +95,8 @@ var byName = map[Behaviour][]string{
 	Decodes: {"encoding/json.Unmarshal", "encoding/xml.Unmarshal", "sigs.k8s.io/yaml.Unmarshal", "errors.As"},
 	Queries: {
 		"os.Stat", "os.Lstat", "os.ReadFile", "os.ReadDir", "os.Readlink", "os.Hostname", "os.Getwd", "os/exec.LookPath",
-		"net/http.Get", "net/http.Head", "net/http.Client.Get", "net/http.Client.Head", "net.Resolver", "net.LookupHost", "net.LookupIP",
+		"net/http.Get", "net/http.Head", "net/http.Client.Get", "net/http.Client.Head",
+		"net.Resolver", "net.LookupHost", "net.LookupIP",
 		"database/sql.DB.Ping", "database/sql.DB.PingContext", "path/filepath.Glob", "path/filepath.EvalSymlinks",
 	},
 }
@@ -102,7 +118,8 @@ var behaviours = func() map[string]Behaviour {
 
 // computing are the packages, with those below them, whose functions Compute unless byName says otherwise.
 var computing = []string{
-	"bytes", "cmp", "context", "errors", "fmt", "maps", "math", "path", "regexp", "slices", "sort", "strconv", "strings", "time",
+	"bytes", "cmp", "context", "errors", "fmt", "maps", "math", "path", "regexp", "slices",
+	"sort", "strconv", "strings", "time",
 	"unicode", "net/netip", "net/url", "encoding/base64", "encoding/hex", "crypto/sha256", "github.com/pkg/errors",
 	"golang.org/x/xerrors", "github.com/google/uuid", "google.golang.org/grpc/status", "google.golang.org/grpc/codes",
 	"k8s.io/apimachinery/pkg/api/errors", "k8s.io/apimachinery/pkg/util/errors", "k8s.io/apimachinery/pkg/labels",
@@ -111,11 +128,15 @@ var computing = []string{
 }
 
 var (
-	measuring = []string{prometheus, "go.opentelemetry.io/otel/metric", "go.opentelemetry.io/otel/attribute", "expvar", "k8s.io/component-base/metrics"}
+	measuring = []string{
+		prometheus, "go.opentelemetry.io/otel/metric", "go.opentelemetry.io/otel/attribute",
+		"expvar", "k8s.io/component-base/metrics",
+	}
 	// commanding are the packages, with those below them, that reach outside the process.
 	commanding = []string{
 		"os", "io", "bufio", "net", "syscall", "database/sql", "golang.org/x/sys", "google.golang.org/grpc", "go.etcd.io",
-		"k8s.io/client-go/kubernetes", "k8s.io/client-go/dynamic", "k8s.io/client-go/discovery", "k8s.io/client-go/metadata",
+		"k8s.io/client-go/kubernetes", "k8s.io/client-go/dynamic",
+		"k8s.io/client-go/discovery", "k8s.io/client-go/metadata",
 		"sigs.k8s.io/controller-runtime/pkg/client",
 	}
 	// kubernetesObjects are the packages of API types, whose getters only read.
@@ -145,7 +166,8 @@ func BehaviourOf(fn *types.Func) Behaviour {
 	case path == "fmt" && (hasPrefix(name, "Fprint") || strings.Contains(strings.ToLower(name), "scan")),
 		path == "path/filepath" && hasPrefix(name, "Walk"), name == "WriteTo", name == "ReadFrom":
 		return Commands
-	case within(path, computing...), within(path, kubernetesObjects...) && hasPrefix(name, "Get", "DeepCopy", "Is", "String", "Now"):
+	case within(path, computing...),
+		within(path, kubernetesObjects...) && hasPrefix(name, "Get", "DeepCopy", "Is", "String", "Now"):
 		if changesOperand(fn) {
 			return Unlisted
 		}
@@ -178,7 +200,8 @@ func changesOperand(fn *types.Func) bool {
 	}
 	// Arithmetic on big numbers sets its receiver, and returns it.
 	recv, results := fn.Signature().Recv(), fn.Signature().Results()
-	return PackageOf(fn) == "math/big" && recv != nil && results.Len() > 0 && types.Identical(results.At(0).Type(), recv.Type())
+	return PackageOf(fn) == "math/big" && recv != nil && results.Len() > 0 &&
+		types.Identical(results.At(0).Type(), recv.Type())
 }
 
 func queueBehaviour(method string) Behaviour {
@@ -199,7 +222,8 @@ func IsCancelFunc(t types.Type) bool {
 // isStringer reports whether fn is the String method of a value, which by convention only spells it.
 func isStringer(fn *types.Func) bool {
 	sig := fn.Signature()
-	return fn.Name() == "String" && sig.Recv() != nil && !index.IsPointer(sig.Recv().Type()) && !types.IsInterface(sig.Recv().Type()) &&
+	return fn.Name() == "String" && sig.Recv() != nil && !index.IsPointer(sig.Recv().Type()) &&
+		!types.IsInterface(sig.Recv().Type()) &&
 		sig.Params().Len() == 0 && sig.Results().Len() == 1
 }
 

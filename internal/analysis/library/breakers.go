@@ -18,9 +18,11 @@ var loadGuardWords = []string{
 
 // hardRuleWords speak of a limit that is there for another reason than load, and must hold even with no count.
 var hardRuleWords = []string{
-	"login", "logins", "signin", "lockout", "locked", "password", "passwords", "auth", "attempt", "attempts", "guesses", "otp",
+	"login", "logins", "signin", "lockout", "locked", "password", "passwords", "auth",
+	"attempt", "attempts", "guesses", "otp",
 	"ban", "banned", "quota", "license", "licence", "licensed", "seat", "seats", "credit", "credits", "spend", "feature",
-	"refs", "references", "unused", "orphan", "orphaned", "delete", "deletion", "deletions", "purge", "evict", "eviction", "evictions",
+	"refs", "references", "unused", "orphan", "orphaned", "delete", "deletion", "deletions",
+	"purge", "evict", "eviction", "evictions",
 }
 
 // IsLoadGuard reports whether a type or constructor of this name is by convention a guard on load.
@@ -28,19 +30,24 @@ func (e Extensions) IsLoadGuard(name string) bool {
 	return hasWord(name, loadGuardWords...) || e.hasBreakerWord(name)
 }
 
-// NamesHardRule reports whether a name speaks of a lockout, a quota or a deletion, unless the config calls it a breaker's.
+// NamesHardRule reports whether a name speaks of a lockout, a quota or a deletion, unless the
+// config calls it a breaker's.
 func (e Extensions) NamesHardRule(name string) bool {
 	return hasWord(name, hardRuleWords...) && !e.hasBreakerWord(name)
 }
 
 func (e Extensions) hasBreakerWord(name string) bool {
 	phrase := func(name string) string { return " " + strings.Join(wordsOf(name), " ") + " " }
-	return slices.ContainsFunc(e.BreakerWords, func(word string) bool { return strings.Contains(phrase(name), phrase(word)) })
+	return slices.ContainsFunc(e.BreakerWords, func(word string) bool {
+		return strings.Contains(phrase(name), phrase(word))
+	})
 }
 
-// FullName returns the name by which a function or type is known: breaker.New is named by its package, as it says nothing itself.
+// FullName returns the name by which a function or type is known: breaker.New is named by its
+// package, as it says nothing itself.
 func FullName(obj types.Object) string {
-	if obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() && slices.Contains([]string{"New", "Config", "Options", "Settings"}, obj.Name()) {
+	if obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() &&
+		slices.Contains([]string{"New", "Config", "Options", "Settings"}, obj.Name()) {
 		return obj.Pkg().Name() + "." + obj.Name()
 	}
 	return obj.Name()
@@ -69,7 +76,8 @@ func IsHeadroomName(name string) bool { return headroomName.MatchString(name) }
 
 // IsHealthName reports whether a counter's method of this name tells only whether the count can be trusted.
 func IsHealthName(name string) bool {
-	return hasWord(name, "running", "ready", "synced", "healthy", "alive", "connected", "started", "stale", "ok", "err", "ping")
+	return hasWord(name, "running", "ready", "synced", "healthy", "alive", "connected",
+		"started", "stale", "ok", "err", "ping")
 }
 
 // IsCounterStartName reports whether a function of this name sets something going, as opposed to reading it once.
@@ -78,15 +86,18 @@ func IsCounterStartName(name string) bool { return counterStartName.MatchString(
 // IsSetterName reports whether a function of this name by convention keeps the predicate that it is given.
 func IsSetterName(name string) bool { return setterName.MatchString(name) }
 
-// ConsumesPredicates reports whether a library's package calls a predicate to search, wait or filter, and builds no breaker.
+// ConsumesPredicates reports whether a library's package calls a predicate to search, wait or
+// filter, and builds no breaker.
 func ConsumesPredicates(pkg *types.Package) bool {
 	return within(index.PackagePath(pkg),
-		"slices", "maps", "sort", "strings", "bytes", "sync", "k8s.io", "sigs.k8s.io/controller-runtime", "github.com/samber/lo")
+		"slices", "maps", "sort", "strings", "bytes", "sync",
+		"k8s.io", "sigs.k8s.io/controller-runtime", "github.com/samber/lo")
 }
 
 // ExitWords are parts of the names of functions that exit.
 var ExitWords = []string{
-	"Exit", "exit", "Fatal", "fatal", "Panic", "panic", "Must(", "must(", "CheckErr", "checkErr", "Die", "die(", "Abort", "abort",
+	"Exit", "exit", "Fatal", "fatal", "Panic", "panic", "Must(", "must(", "CheckErr",
+	"checkErr", "Die", "die(", "Abort", "abort",
 }
 
 // IsFatalMethod reports whether call runs a logger's Fatal method through an interface, whatever its parameters.

@@ -52,7 +52,8 @@ var cacheMethods = map[CacheOp][]string{
 	},
 	CacheEvict: {
 		"Delete", "Del", "DelInt", "Remove", "RemoveOldest", "Invalidate", "InvalidateAll", "Evict", "LoadAndDelete",
-		"GetAndDelete", "CompareAndDelete", "Purge", "PurgeExpired", "Flush", "Clear", "Reset", "DeleteAll", "DeleteExpired",
+		"GetAndDelete", "CompareAndDelete", "Purge", "PurgeExpired", "Flush", "Clear",
+		"Reset", "DeleteAll", "DeleteExpired",
 	},
 	CacheRenew: {"SetExpiresAfter", "SetRefreshableAfter", "Touch", "TouchWithExpire", "Extend", "Expire", "ExpireAt"},
 	CacheCount: {"Len", "ItemCount", "EntryCount", "EstimatedSize", "Size"},

@@ -48,7 +48,9 @@ var handlerTypes = []struct {
 	{"k8s.io/apiserver/pkg/authorization/authorizer", []string{"Attributes"}, RequestScope},
 	{"k8s.io/kubernetes/pkg/scheduler/framework", []string{"CycleState"}, cycleScope},
 	{"k8s.io/kube-scheduler/framework", []string{"CycleState"}, cycleScope},
-	{"google.golang.org/grpc", []string{"UnaryServerInfo", "UnaryHandler", "UnaryInvoker", "Streamer", "StreamDesc"}, grpcScope},
+	{"google.golang.org/grpc", []string{
+		"UnaryServerInfo", "UnaryHandler", "UnaryInvoker", "Streamer", "StreamDesc",
+	}, grpcScope},
 	{"google.golang.org/grpc/stats", []string{"RPCTagInfo", "RPCStats"}, grpcScope},
 	{"google.golang.org/grpc/tap", []string{"Info"}, grpcScope},
 	{"connectrpc.com/connect", connectMessages, connectScope},
@@ -59,7 +61,8 @@ var handlerTypes = []struct {
 }
 
 var connectMessages = []string{
-	"Request", "Response", "AnyRequest", "AnyResponse", "ClientStream", "ServerStream", "BidiStream", "StreamingHandlerConn",
+	"Request", "Response", "AnyRequest", "AnyResponse", "ClientStream", "ServerStream",
+	"BidiStream", "StreamingHandlerConn",
 }
 
 // webhookMethods are those of controller-runtime's defaulters and validators, which may return only an error.
@@ -74,7 +77,8 @@ func ScopeOfHandler(fn *index.Func) Scope {
 		}
 	}
 	if results.Len() == 1 && params.Len() == 2 {
-		if list, ok := results.At(0).Type().Underlying().(*types.Slice); ok && index.IsNamed(list.Elem(), controllerRuntime+"reconcile.Request") {
+		if list, ok := results.At(0).Type().Underlying().(*types.Slice); ok &&
+			index.IsNamed(list.Elem(), controllerRuntime+"reconcile.Request") {
 			return eventScope
 		}
 	}
@@ -82,7 +86,8 @@ func ScopeOfHandler(fn *index.Func) Scope {
 	case fn.Sig.Recv() == nil || !fn.Obj.Exported() || params.Len() < 2 || !fn.ReturnsError():
 	case slices.Contains(webhookMethods, fn.Obj.Name()) && index.Method(params.At(1).Type(), "GetObjectKind") != nil:
 		return admissionScope
-	case params.Len() == 2 && results.Len() == 2 && isProtoMessage(params.At(1).Type()) && isProtoMessage(results.At(0).Type()):
+	case params.Len() == 2 && results.Len() == 2 && isProtoMessage(params.At(1).Type()) &&
+		isProtoMessage(results.At(0).Type()):
 		return grpcScope
 	}
 	return Scope{}
@@ -94,7 +99,8 @@ func scopeOfType(t types.Type) Scope {
 		return Scope{}
 	}
 	for _, row := range handlerTypes {
-		if within(index.PackagePath(named.Obj().Pkg()), row.path) && (row.names == nil || slices.Contains(row.names, named.Obj().Name())) {
+		if within(index.PackagePath(named.Obj().Pkg()), row.path) &&
+			(row.names == nil || slices.Contains(row.names, named.Obj().Name())) {
 			return row.scope
 		}
 	}
@@ -103,7 +109,8 @@ func scopeOfType(t types.Type) Scope {
 
 func isProtoMessage(t types.Type) bool {
 	// Kubernetes objects are messages too, but are passed around far from any handler.
-	return (index.Method(t, "ProtoMessage") != nil || index.Method(t, "ProtoReflect") != nil) && index.Method(t, "DeepCopyObject") == nil
+	return (index.Method(t, "ProtoMessage") != nil || index.Method(t, "ProtoReflect") != nil) &&
+		index.Method(t, "DeepCopyObject") == nil
 }
 
 // IsRequestContext reports whether a value of type t is itself the context of one request.
@@ -120,13 +127,15 @@ func CarriesRequest(t types.Type) bool {
 
 // RequestField returns the field in which a web framework's argument for a handler holds the HTTP request, or nil.
 func RequestField(t types.Type) *types.Var {
-	if name := index.TypeName(t); name != "github.com/gin-gonic/gin.Context" && name != "github.com/emicklei/go-restful.Request" {
+	if name := index.TypeName(t); name != "github.com/gin-gonic/gin.Context" &&
+		name != "github.com/emicklei/go-restful.Request" {
 		return nil
 	}
 	return index.FieldStep("Request").Field(t)
 }
 
-// lastingSuppliers are the packages whose callbacks get the context that the package was given, or one that lasts as long.
+// lastingSuppliers are the packages whose callbacks get the context that the package was
+// given, or one that lasts as long.
 var lastingSuppliers = []string{
 	WaitPackage, CachePackage, "k8s.io/client-go/tools/leaderelection", "k8s.io/client-go/tools/watch",
 	controllerRuntime + "manager", controllerRuntime + "source", "github.com/urfave/cli",
@@ -161,7 +170,8 @@ func MakesRoot(name string) bool {
 // EndsOnSignal reports whether the library function of this name gives a context or channel that ends at shutdown,
 // as signal.NotifyContext and the SetupSignalHandler of controller-runtime and k8s.io/apiserver do.
 func EndsOnSignal(name string) bool {
-	return name == "os/signal.NotifyContext" || strings.Contains(name, ".SetupSignal") || strings.HasSuffix(name, "/signals.NewContext")
+	return name == "os/signal.NotifyContext" || strings.Contains(name, ".SetupSignal") ||
+		strings.HasSuffix(name, "/signals.NewContext")
 }
 
 // IsCanceller reports whether a value of type t, returned beside a context, can end it: a cancel function or an errgroup.
@@ -192,7 +202,8 @@ func IsTestHandle(t types.Type) bool {
 
 // ReadsContextValue reports whether fn is named as one that only takes a value out of a context. fn may be nil.
 func ReadsContextValue(fn *types.Func) bool {
-	return fn != nil && (strings.Contains(fn.Name(), "FromContext") || fn.Name() == "Ctx" || index.Is(fn, "context.Cause"))
+	return fn != nil &&
+		(strings.Contains(fn.Name(), "FromContext") || fn.Name() == "Ctx" || index.Is(fn, "context.Cause"))
 }
 
 var (

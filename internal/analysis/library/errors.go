@@ -21,7 +21,8 @@ const (
 
 // ErrorMakerOf looks up a function with one result, an error. fn may be nil.
 func ErrorMakerOf(fn *types.Func) ErrorMaker {
-	if fn == nil || fn.Signature().Results().Len() != 1 || index.Method(fn.Signature().Results().At(0).Type(), "Error") == nil {
+	if fn == nil || fn.Signature().Results().Len() != 1 ||
+		index.Method(fn.Signature().Results().At(0).Type(), "Error") == nil {
 		return NoErrorMaker
 	}
 	switch name, path := fn.Name(), PackageOf(fn); {
@@ -44,9 +45,11 @@ func ClassifiesError(fn *types.Func) bool {
 		return false
 	}
 	path := PackageOf(fn)
-	return (isErrorPackage(path) || path == "os" || path == "k8s.io/apimachinery/pkg/api/meta") && hasPrefix(fn.Name(), "Is", "As")
+	return (isErrorPackage(path) || path == "os" || path == "k8s.io/apimachinery/pkg/api/meta") &&
+		hasPrefix(fn.Name(), "Is", "As")
 }
 
 func isErrorPackage(path string) bool {
-	return strings.HasSuffix(path, "errors") || strings.HasSuffix(path, "multierror") || strings.HasSuffix(path, "multierr")
+	return strings.HasSuffix(path, "errors") || strings.HasSuffix(path, "multierror") ||
+		strings.HasSuffix(path, "multierr")
 }

@@ -23,7 +23,8 @@ func InsistsOnSuccess(name string) bool { return insists.MatchString(name) }
 // IsStartUpName reports whether a function of this name is by convention called as a program starts.
 func IsStartUpName(name string) bool { return startsUp.MatchString(name) }
 
-// Serves reports whether fn is named as one that takes a port or runs a server, without which a process has no purpose. fn may be nil.
+// Serves reports whether fn is named as one that takes a port or runs a server, without which a process
+// has no purpose. fn may be nil.
 func Serves(fn *types.Func) bool {
 	return fn != nil && serves.MatchString(fn.Name()) && PackageOf(fn) != "os/exec"
 }
@@ -33,7 +34,8 @@ func SaysExitIsMeant(text string) bool { return deliberate.MatchString(text) }
 
 // SetsAction reports whether fn gives a command of kingpin, or of its fork, the function that it runs. fn may be nil.
 func SetsAction(fn *types.Func) bool {
-	return fn != nil && fn.Name() == "Action" && (strings.Contains(PackageOf(fn), "kingpin") || strings.HasSuffix(PackageOf(fn), "/fisk"))
+	return fn != nil && fn.Name() == "Action" &&
+		(strings.Contains(PackageOf(fn), "kingpin") || strings.HasSuffix(PackageOf(fn), "/fisk"))
 }
 
 // Panics reports whether a call that MayExit does so by a panic, which a caller can recover from.
@@ -48,21 +50,29 @@ func Panics(x *index.Index, call *ast.CallExpr) bool {
 
 // OnlyExits reports whether call ends the process with no message of its own.
 func OnlyExits(x *index.Index, call *ast.CallExpr) bool {
-	return slices.Contains([]string{"os.Exit", "syscall.Exit", "k8s.io/klog.FlushAndExit", "k8s.io/klog.OsExit"}, x.CalleeName(call))
+	return slices.Contains([]string{"os.Exit", "syscall.Exit", "k8s.io/klog.FlushAndExit", "k8s.io/klog.OsExit"},
+		x.CalleeName(call))
 }
 
 // remote are the packages, with those below them, of clients that Commands leaves out.
 var remote = []string{
-	"github.com/aws/aws-sdk-go", "github.com/aws/aws-sdk-go-v2/service", "cloud.google.com/go", "google.golang.org/api", "github.com/redis",
-	"github.com/go-redis", "github.com/gomodule/redigo", "go.mongodb.org", "github.com/jackc", "github.com/jmoiron/sqlx", "github.com/nats-io",
-	"github.com/gorilla/websocket", "github.com/go-resty", "github.com/google/go-github", "github.com/docker/docker/client",
-	"github.com/hashicorp/consul/api", "github.com/hashicorp/vault/api", "github.com/rabbitmq", "github.com/streadway/amqp", "crypto/tls",
+	"github.com/aws/aws-sdk-go", "github.com/aws/aws-sdk-go-v2/service", "cloud.google.com/go",
+	"google.golang.org/api", "github.com/redis",
+	"github.com/go-redis", "github.com/gomodule/redigo", "go.mongodb.org", "github.com/jackc",
+	"github.com/jmoiron/sqlx", "github.com/nats-io",
+	"github.com/gorilla/websocket", "github.com/go-resty", "github.com/google/go-github",
+	"github.com/docker/docker/client",
+	"github.com/hashicorp/consul/api", "github.com/hashicorp/vault/api", "github.com/rabbitmq",
+	"github.com/streadway/amqp", "crypto/tls",
 }
 
 // MayFailInPassing reports whether a library's function does I/O, and so can fail now and succeed later. fn may be nil.
 func MayFailInPassing(fn *types.Func) bool {
-	if fn == nil || hasPrefix(fn.Name(), "New", "Parse", "Load", "Marshal", "Unmarshal", "Getwd", "Hostname", "Executable", "User", "Setenv") ||
-		index.Is(fn, "database/sql.Open") || !index.Some(fn.Signature().Results().Variables(), func(v *types.Var) bool { return index.IsError(v.Type()) }) {
+	if fn == nil || hasPrefix(fn.Name(), "New", "Parse", "Load", "Marshal", "Unmarshal", "Getwd",
+		"Hostname", "Executable", "User", "Setenv") ||
+		index.Is(fn, "database/sql.Open") || !index.Some(fn.Signature().Results().Variables(), func(v *types.Var) bool {
+		return index.IsError(v.Type())
+	}) {
 		return false
 	}
 	behaviour, params := BehaviourOf(fn), fn.Signature().Params()
@@ -79,7 +89,8 @@ type LogLine struct {
 	Fields [][2]ast.Expr
 }
 
-// LogLineOf reads a logger's call, with the calls that it is chained to. It reports false for a form that it does not know.
+// LogLineOf reads a logger's call, with the calls that it is chained to. It reports false for a
+// form that it does not know.
 func LogLineOf(x *index.Index, call *ast.CallExpr) (line LogLine, ok bool) {
 	fn, args := x.Callee(call), call.Args
 	if fn == nil || call.Ellipsis.IsValid() {

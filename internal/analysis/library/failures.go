@@ -10,7 +10,9 @@ import (
 )
 
 // commandHooks are the fields in which command-line libraries keep what a command runs.
-var commandHooks = []string{"Run", "RunE", "PreRun", "PreRunE", "PersistentPreRun", "PersistentPreRunE", "Action", "Before", "Exec"}
+var commandHooks = []string{
+	"Run", "RunE", "PreRun", "PreRunE", "PersistentPreRun", "PersistentPreRunE", "Action", "Before", "Exec",
+}
 
 // IsCommandHook reports whether a field of that name holds, by convention, a program's main in all but name.
 func IsCommandHook(field string) bool { return slices.Contains(commandHooks, field) }

@@ -17,7 +17,8 @@ var (
 	joins = []string{"sync.WaitGroup.Wait", "golang.org/x/sync/errgroup.Group.Wait", WaitPackage + ".Group.Wait"}
 	// synchronous are the packages that call the functions that they are given before they return, their spawners aside.
 	synchronous = []string{
-		WaitPackage, "k8s.io/client-go/util/retry", "sort", "slices", "maps", "strings", "bytes", "path/filepath", "io/fs",
+		WaitPackage, "k8s.io/client-go/util/retry", "sort", "slices", "maps",
+		"strings", "bytes", "path/filepath", "io/fs",
 		"github.com/cenkalti/backoff", "github.com/avast/retry-go", "github.com/sethvargo/go-retry",
 	}
 )
@@ -61,7 +62,8 @@ func RunsUntilStopped(fn *types.Func, stoppable bool) index.Truth {
 	switch {
 	case within(path, "sigs.k8s.io/controller-runtime") && fn.Name() == "Start" &&
 		!strings.Contains(name, "/source.") && !strings.Contains(name, "/envtest."),
-		name == "github.com/oklog/run.Group.Run", name == WaitPackage+".Forever", serves && fn.Signature().Results().Len() == 1:
+		name == "github.com/oklog/run.Group.Run", name == WaitPackage+".Forever",
+		serves && fn.Signature().Results().Len() == 1:
 		return index.Yes
 	case !stoppable || !blockingName.MatchString(fn.Name()) || path == "k8s.io/client-go/tools/watch":
 		return index.No
@@ -71,7 +73,8 @@ func RunsUntilStopped(fn *types.Func, stoppable bool) index.Truth {
 	return index.Unknown
 }
 
-// NeedsNoReader reports whether a field is a library's channel whose sender copes with a reader that has left. It may be nil.
+// NeedsNoReader reports whether a field is a library's channel whose sender copes with a reader
+// that has left. It may be nil.
 func NeedsNoReader(field *types.Var) bool {
 	return field != nil && field.IsField() && field.Pkg() != nil && field.Pkg().Name() == "fsnotify" &&
 		(field.Name() == "Events" || field.Name() == "Errors")
@@ -79,12 +82,14 @@ func NeedsNoReader(field *types.Var) bool {
 
 // IsExample reports whether a package's path says that it only shows how to use the module.
 func IsExample(pkg *types.Package) bool {
-	return pkg.Name() == "main" && hasWord(pkg.Path()[strings.Index(pkg.Path(), "/")+1:], "example", "examples", "sample", "samples")
+	return pkg.Name() == "main" &&
+		hasWord(pkg.Path()[strings.Index(pkg.Path(), "/")+1:], "example", "examples", "sample", "samples")
 }
 
 var chore = regexp.MustCompile(`clean|sweep|prune|evict|expire|purge|refresh|reload|renew|rotate|flush|resync|report|poll|probe|collect|delete`)
 
-// ChoreIn returns a verb for the periodic work that a comment or some code speaks of, or "". It only ever names a new method.
+// ChoreIn returns a verb for the periodic work that a comment or some code speaks of, or "". It
+// only ever names a new method.
 func ChoreIn(text string) string {
 	word := chore.FindString(strings.ToLower(text))
 	if word == "clean" || word == "delete" {

@@ -14,8 +14,8 @@ const (
 	unstructured  = metaPackage + "/v1/unstructured"
 )
 
-// ReadsInformerCache reports whether the method fn, called on a value of type t, returns the very objects that an informer
-// keeps. A lister is known by its List method, so that generated ones count. A slice that it returns is new.
+// ReadsInformerCache reports whether the method fn, called on a value of type t, returns the very objects that an
+// informer keeps. A lister is known by its List method, so that generated ones count. A slice that it returns is new.
 func ReadsInformerCache(fn *types.Func, t types.Type) bool {
 	if fn == nil || fn.Signature().Results().Len() == 0 {
 		return false
@@ -50,7 +50,9 @@ func IsHandlerField(v *types.Var) bool {
 func IsHandlerMethod(fn *types.Func) bool {
 	methods := []string{"OnAdd", "OnUpdate", "OnDelete"}
 	return fn != nil && fn.Signature().Recv() != nil && slices.Contains(methods, fn.Name()) &&
-		!slices.ContainsFunc(methods, func(name string) bool { return index.Method(fn.Signature().Recv().Type(), name) == nil })
+		!slices.ContainsFunc(methods, func(name string) bool {
+			return index.Method(fn.Signature().Recv().Type(), name) == nil
+		})
 }
 
 // LendsCachedObjects reports whether fn, which may be nil, calls its last argument with objects that an informer keeps.
@@ -73,7 +75,8 @@ func TurnsOffCopies(name string) bool { return strings.HasSuffix(name, "DisableD
 
 // IsAPIObject reports whether t is a whole Kubernetes object, or an interface for one.
 func IsAPIObject(t types.Type) bool {
-	return index.Method(t, "DeepCopyObject") != nil || index.Method(t, "GetResourceVersion") != nil && types.IsInterface(t)
+	return index.Method(t, "DeepCopyObject") != nil ||
+		index.Method(t, "GetResourceVersion") != nil && types.IsInterface(t)
 }
 
 // IsUnstructured reports whether t is Kubernetes' object without a schema, whose getters copy.
@@ -108,10 +111,12 @@ func GivesPartOf(fn *types.Func) bool {
 	}, nameOrNone(fn))
 }
 
-// CopiesOneLevel reports whether fn, which may be nil, returns a new map or slice with the elements of its first argument.
+// CopiesOneLevel reports whether fn, which may be nil, returns a new map or slice with the
+// elements of its first argument.
 func CopiesOneLevel(fn *types.Func) bool {
 	return slices.Contains([]string{
-		"maps.Clone", "slices.Clone", "golang.org/x/exp/maps.Clone", "golang.org/x/exp/slices.Clone", "github.com/samber/lo.Filter",
+		"maps.Clone", "slices.Clone", "golang.org/x/exp/maps.Clone",
+		"golang.org/x/exp/slices.Clone", "github.com/samber/lo.Filter",
 	}, nameOrNone(fn))
 }
 
@@ -125,7 +130,9 @@ func OnlyNamesObject(fn *types.Func) bool {
 	path := PackageOf(fn)
 	return path == CachePackage && (strings.HasSuffix(fn.Name(), "KeyFunc") || strings.HasSuffix(fn.Name(), "ToName")) ||
 		within(path, "k8s.io/klog", "k8s.io/client-go/tools/record", "k8s.io/client-go/tools/events") ||
-		slices.Contains([]string{runtimeClient + ".ObjectKeyFromObject", metaPackage + "/v1.NewControllerRef"}, nameOrNone(fn))
+		slices.Contains([]string{
+			runtimeClient + ".ObjectKeyFromObject", metaPackage + "/v1.NewControllerRef",
+		}, nameOrNone(fn))
 }
 
 // Receiver stands for a call's receiver among the indexes of its arguments.
@@ -161,10 +168,12 @@ var changes = func() map[string]Change {
 	}
 	for _, prefix := range []string{"", "golang.org/x/exp/"} {
 		add(Change{}, prefix+"maps", "Copy", "DeleteFunc", "Insert", "Clear")
-		add(Change{}, prefix+"slices", "Sort", "SortFunc", "SortStableFunc", "Reverse", "Delete", "DeleteFunc", "Replace", "Compact", "CompactFunc")
+		add(Change{}, prefix+"slices", "Sort", "SortFunc", "SortStableFunc", "Reverse", "Delete", "DeleteFunc",
+			"Replace", "Compact", "CompactFunc")
 	}
 	add(Change{}, "sort", "Slice", "SliceStable", "Sort", "Stable", "Strings", "Ints", "Float64s")
-	add(Change{}, unstructured, "SetNestedField", "SetNestedMap", "SetNestedSlice", "SetNestedStringMap", "SetNestedStringSlice", "RemoveNestedField")
+	add(Change{}, unstructured, "SetNestedField", "SetNestedMap", "SetNestedSlice", "SetNestedStringMap",
+		"SetNestedStringSlice", "RemoveNestedField")
 	add(Change{Inner: index.Steps("").Append(index.Pointee)}, "k8s.io/apimachinery/pkg/api/meta", "SetStatusCondition")
 	add(Change{}, "k8s.io/apimachinery/pkg/api/meta", "RemoveStatusCondition")
 	add(Change{Inner: fieldSteps("Annotations")}, metaPackage+"/v1", "SetMetaDataAnnotation")
@@ -179,7 +188,8 @@ var changes = func() map[string]Change {
 	return all
 }()
 
-// ChangeBy looks up a function whose body is not read, and which may be nil. t is the type of its receiver, if it has one.
+// ChangeBy looks up a function whose body is not read, and which may be nil. t is the type of
+// its receiver, if it has one.
 func ChangeBy(fn *types.Func, t types.Type) (Change, bool) {
 	if change, listed := changes[nameOrNone(fn)]; listed || fn == nil || fn.Signature().Recv() == nil {
 		return change, listed
@@ -196,15 +206,17 @@ func ChangeBy(fn *types.Func, t types.Type) (Change, bool) {
 	case isAccessor:
 		return Change{Operand: Receiver, Field: field}, hasPrefix(name, "Set")
 	case isMap:
-		return Change{Operand: Receiver}, slices.Contains([]string{"Set", "Add", "Del", "Insert", "Delete", "Clear"}, name)
+		return Change{Operand: Receiver},
+			slices.Contains([]string{"Set", "Add", "Del", "Insert", "Delete", "Clear"}, name)
 	}
 	// The types of an API have no state but their fields, so a setter assigns those.
 	isSetter := wordsOf(name + " x")[0] == "set" || slices.Contains([]string{"Add", "Sub", "Default", "Reset"}, name)
-	return Change{Operand: Receiver}, isSetter && (name == "SetGroupVersionKind" || index.IsPointer(recv) && index.Method(recv, "DeepCopy") != nil)
+	return Change{Operand: Receiver}, isSetter &&
+		(name == "SetGroupVersionKind" || index.IsPointer(recv) && index.Method(recv, "DeepCopy") != nil)
 }
 
-// IsLiveObject reports whether a value of type t has a lock, a channel, a function or a way to be stopped, itself or in a field.
-// Such a value is meant to be shared and changed.
+// IsLiveObject reports whether a value of type t has a lock, a channel, a function or a way to be stopped, itself or in
+// a field. Such a value is meant to be shared and changed.
 func IsLiveObject(t types.Type) bool {
 	seen := map[types.Type]bool{}
 	var live func(types.Type) bool
@@ -213,7 +225,8 @@ func IsLiveObject(t types.Type) bool {
 			return false
 		}
 		seen[t] = true
-		if named := index.Named(t); named != nil && (within(index.PackagePath(named.Obj().Pkg()), "sync") || StopMethodOf(t) != nil) {
+		if named := index.Named(t); named != nil &&
+			(within(index.PackagePath(named.Obj().Pkg()), "sync") || StopMethodOf(t) != nil) {
 			return true
 		}
 		switch t := t.Underlying().(type) {
@@ -241,7 +254,8 @@ func IsSetByServer(name string) bool {
 
 // IsUpdateName reports whether a function of this name by convention changes what is kept.
 func IsUpdateName(name string) bool {
-	return IsReadName(name) == index.No || hasWord(name, "refresh", "touch", "change", "edit", "fill", "warm", "toggle", "merge", "clear")
+	return IsReadName(name) == index.No ||
+		hasWord(name, "refresh", "touch", "change", "edit", "fill", "warm", "toggle", "merge", "clear")
 }
 
 // nameOrNone is index.Name for a function that may be nil.

@@ -32,10 +32,12 @@ func IsConstructorName(name string) bool { return constructorName.MatchString(na
 // WaitsForSync reports whether fn waits for informers, and so gives false only once it is told to stop.
 // A project's own wrapper is known by the same words. Here and below, fn may be nil.
 func WaitsForSync(fn *types.Func) bool {
-	return fn != nil && strings.Contains(strings.ToLower(fn.Name()), "waitfor") && strings.Contains(fn.Name(), "CacheSync")
+	return fn != nil && strings.Contains(strings.ToLower(fn.Name()), "waitfor") &&
+		strings.Contains(fn.Name(), "CacheSync")
 }
 
-// Repeats reports whether fn is one of package wait's loops, which run a function until a context or channel ends, if they take one.
+// Repeats reports whether fn is one of package wait's loops, which run a function until a context or
+// channel ends, if they take one.
 func Repeats(fn *types.Func) bool {
 	return PackageOf(fn) == WaitPackage && RunsUntilStopped(fn, true) == index.Yes
 }
@@ -65,20 +67,25 @@ func ManagerOf(fn *types.Func) Manager {
 	return NoManager
 }
 
-// IsLeaderCallback reports whether a field holds the function that client-go calls on the replica that has become the leader.
+// IsLeaderCallback reports whether a field holds the function that client-go calls on the replica
+// that has become the leader.
 func IsLeaderCallback(field *types.Var) bool {
 	return field != nil && field.Name() == "OnStartedLeading" && index.PackagePath(field.Pkg()) == LeaderElectionPackage
 }
 
-// OnlyRemoves reports whether the builtin or library function of this name takes entries out of a container, and puts none in.
+// OnlyRemoves reports whether the builtin or library function of this name takes entries out of a
+// container, and puts none in.
 func OnlyRemoves(name string) bool {
 	return slices.Contains([]string{
-		"delete", "clear", "maps.DeleteFunc", "sync.Map.Delete", "sync.Map.Clear", "sync.Map.LoadAndDelete", "sync.Map.CompareAndDelete",
+		"delete", "clear", "maps.DeleteFunc", "sync.Map.Delete", "sync.Map.Clear",
+		"sync.Map.LoadAndDelete", "sync.Map.CompareAndDelete",
 		"container/list.List.Remove",
 	}, name)
 }
 
-// TakesContents reports whether a library's method is named as one that empties its receiver. The name only ever blocks a fix.
+// TakesContents reports whether a library's method is named as one that empties its receiver. The
+// name only ever blocks a fix.
 func TakesContents(fn *types.Func) bool {
-	return fn != nil && fn.Signature().Recv() != nil && hasPrefix(fn.Name(), "Swap", "Reset", "Flush", "Sync", "Truncate", "Pop", "Drain", "WriteTo")
+	return fn != nil && fn.Signature().Recv() != nil &&
+		hasPrefix(fn.Name(), "Swap", "Reset", "Flush", "Sync", "Truncate", "Pop", "Drain", "WriteTo")
 }

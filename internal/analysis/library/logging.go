@@ -16,7 +16,8 @@ const zerolog = "github.com/rs/zerolog"
 var loggers = []string{
 	"log", "k8s.io/klog", "github.com/golang/glog", "go.uber.org/zap", "github.com/sirupsen/logrus", zerolog,
 	"github.com/apex/log", "github.com/charmbracelet/log", "github.com/go-logr/logr", "github.com/go-kit/log",
-	"github.com/go-kit/kit/log", "github.com/hashicorp/go-hclog", "golang.org/x/exp/slog", "github.com/inconshreveable/log15",
+	"github.com/go-kit/kit/log", "github.com/hashicorp/go-hclog", "golang.org/x/exp/slog",
+	"github.com/inconshreveable/log15",
 	"sigs.k8s.io/controller-runtime/pkg/log", "knative.dev/pkg/logging", "github.com/containerd/log",
 }
 

@@ -11,7 +11,8 @@ import (
 
 // deterministic are the packages, with those below them, that compute their results from their arguments.
 var deterministic = []string{
-	"regexp", "strconv", "encoding", "net/url", "net/netip", "net/mail", "mime", "path", "time", "fmt", "strings", "bytes",
+	"regexp", "strconv", "encoding", "net/url", "net/netip", "net/mail",
+	"mime", "path", "time", "fmt", "strings", "bytes",
 	"reflect", "go/parser", "go/format", "text/template", "html/template", "crypto/x509", "crypto/aes", "crypto/cipher",
 	"hash", "golang.org/x/text", "golang.org/x/mod", "golang.org/x/net/idna", "google.golang.org/protobuf",
 	"sigs.k8s.io/yaml", "gopkg.in/yaml.v2", "gopkg.in/yaml.v3", "go.yaml.in/yaml",
@@ -50,7 +51,8 @@ func IsDeterministic(fn *types.Func) bool {
 func SuggestsIO(fn *types.Func) bool {
 	host, _, _ := strings.Cut(PackageOf(fn), "/")
 	recv := fn.Signature().Recv()
-	return !strings.Contains(host, ".") || recv != nil && types.IsInterface(recv.Type()) || requestName.MatchString(fn.Name())
+	return !strings.Contains(host, ".") || recv != nil && types.IsInterface(recv.Type()) ||
+		requestName.MatchString(fn.Name())
 }
 
 // IsStream reports whether t is a reader of something other than memory.
@@ -73,7 +75,9 @@ var (
 		rotate run save schedule sell send set settle ship signup sms spawn spend start stop store submit subscribe sync
 		take terminate transfer transmit trigger truncate unlink update upgrade upload upsert void vote withdraw write`)
 	// housekeeping are the calls of the I/O packages that only carry on a read, or end one.
-	housekeeping = []string{"Close", "Err", "Next", "Seek", "Columns", "SetDeadline", "SetReadDeadline", "Walk", "WalkDir"}
+	housekeeping = []string{
+		"Close", "Err", "Next", "Seek", "Columns", "SetDeadline", "SetReadDeadline", "Walk", "WalkDir",
+	}
 
 	word        = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
 	onlyOnce    = regexp.MustCompile(`(?i)idempoten|de-?dup|duplicate|nonce|(at most|exactly)\s+once|twice`)
@@ -128,5 +132,6 @@ func IsSQLMutation(text string) bool { return sqlMutation.MatchString(text) }
 
 // IsMemoryWriter reports whether what is written to a value of type t stays in memory.
 func IsMemoryWriter(t types.Type) bool {
-	return slices.Contains([]string{"bytes.Buffer", "strings.Builder"}, index.TypeName(t)) || index.Method(t, "Sum") != nil
+	return slices.Contains([]string{"bytes.Buffer", "strings.Builder"}, index.TypeName(t)) ||
+		index.Method(t, "Sum") != nil
 }

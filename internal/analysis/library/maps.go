@@ -14,18 +14,21 @@ import (
 // mapPackages are those whose functions do the same with a nil map as with an empty one, but for panicking on a write
 // and for handing nil back.
 var mapPackages = []string{
-	"maps", "golang.org/x/exp/maps", "k8s.io/apimachinery/pkg/util/sets", "k8s.io/utils/set", "k8s.io/apimachinery/pkg/labels",
+	"maps", "golang.org/x/exp/maps", "k8s.io/apimachinery/pkg/util/sets",
+	"k8s.io/utils/set", "k8s.io/apimachinery/pkg/labels",
 	"k8s.io/apimachinery/pkg/fields", "google.golang.org/grpc/metadata", prometheus,
 }
 
 var (
 	mapTypes     = []string{"net/http.Header", "net/textproto.MIMEHeader", "net/url.Values"}
 	mapFunctions = []string{
-		"github.com/samber/lo.Keys", "github.com/samber/lo.Values", "github.com/samber/lo.Assign", "github.com/samber/lo.HasKey",
+		"github.com/samber/lo.Keys", "github.com/samber/lo.Values",
+		"github.com/samber/lo.Assign", "github.com/samber/lo.HasKey",
 		// These take a nil map and an empty one for equal.
 		"k8s.io/apimachinery/third_party/forked/golang/reflect.Equalities.DeepEqual",
 		"k8s.io/apimachinery/third_party/forked/golang/reflect.Equalities.DeepDerivative",
-		"errors.As", "errors.Is", "reflect.TypeOf", "runtime.KeepAlive", "runtime.SetFinalizer", "sort.Slice", "sort.SliceStable",
+		"errors.As", "errors.Is", "reflect.TypeOf", "runtime.KeepAlive",
+		"runtime.SetFinalizer", "sort.Slice", "sort.SliceStable",
 	}
 )
 

@@ -31,34 +31,51 @@ const (
 var (
 	// inMemory are the packages, with those below them, whose calls take a context and wait for nothing.
 	inMemory = []string{
-		"context", "go.opentelemetry.io", "go.opencensus.io", "github.com/opentracing", "runtime", "golang.org/x/net/context",
-		"github.com/open-policy-agent", "github.com/google/cel-go", "github.com/getkin/kin-openapi", "github.com/go-playground/validator",
+		"context", "go.opentelemetry.io", "go.opencensus.io", "github.com/opentracing",
+		"runtime", "golang.org/x/net/context",
+		"github.com/open-policy-agent", "github.com/google/cel-go", "github.com/getkin/kin-openapi",
+		"github.com/go-playground/validator",
 		"k8s.io/apiextensions-apiserver/pkg/apis", "k8s.io/apiextensions-apiserver/pkg/apiserver", "github.com/a-h/templ",
-		"github.com/hashicorp/terraform-plugin-framework", "github.com/looplab/fsm", "net/http/httputil", "github.com/go-openapi",
+		"github.com/hashicorp/terraform-plugin-framework", "github.com/looplab/fsm",
+		"net/http/httputil", "github.com/go-openapi",
 	}
 	readVerbs = []string{
-		"get", "list", "fetch", "query", "read", "lookup", "find", "search", "describe", "head", "stat", "ping", "probe", "check",
-		"count", "exists", "has", "is", "load", "resolve", "discover", "verify", "inspect", "download", "select", "scan", "retrieve",
-		"wait", "await", "poll", "until", "sleep", "dial", "lock", "acquire", "campaign", "health", "healthy", "ready", "version", "info",
+		"get", "list", "fetch", "query", "read", "lookup", "find", "search", "describe",
+		"head", "stat", "ping", "probe", "check",
+		"count", "exists", "has", "is", "load", "resolve", "discover", "verify", "inspect",
+		"download", "select", "scan", "retrieve",
+		"wait", "await", "poll", "until", "sleep", "dial", "lock", "acquire", "campaign", "health",
+		"healthy", "ready", "version", "info",
 	}
 	writeVerbs = []string{
-		"create", "update", "patch", "delete", "remove", "apply", "set", "add", "put", "post", "insert", "upsert", "write", "save",
-		"store", "persist", "send", "publish", "push", "upload", "submit", "exec", "execute", "commit", "begin", "mark", "record",
-		"append", "increment", "incr", "enqueue", "emit", "notify", "deliver", "charge", "pay", "refund", "debit", "credit", "transfer",
-		"move", "rename", "copy", "evict", "pop", "claim", "reserve", "run", "process", "handle", "do", "deploy", "migrate", "provision",
+		"create", "update", "patch", "delete", "remove", "apply", "set", "add", "put",
+		"post", "insert", "upsert", "write", "save",
+		"store", "persist", "send", "publish", "push", "upload", "submit", "exec", "execute",
+		"commit", "begin", "mark", "record",
+		"append", "increment", "incr", "enqueue", "emit", "notify", "deliver", "charge",
+		"pay", "refund", "debit", "credit", "transfer",
+		"move", "rename", "copy", "evict", "pop", "claim", "reserve", "run", "process", "handle",
+		"do", "deploy", "migrate", "provision",
 	}
 	recordWords = []string{
-		"record", "mark", "status", "audit", "checkpoint", "ack", "commit", "complete", "completed", "finish", "finished", "result",
-		"outcome", "report", "save", "persist", "failed", "failure", "succeeded", "success", "notify", "event", "offset", "log",
+		"record", "mark", "status", "audit", "checkpoint", "ack", "commit", "complete",
+		"completed", "finish", "finished", "result",
+		"outcome", "report", "save", "persist", "failed", "failure", "succeeded",
+		"success", "notify", "event", "offset", "log",
 	}
 	keepVerbs = []string{
-		"start", "register", "subscribe", "watch", "setup", "init", "initialize", "listen", "serve", "schedule", "go", "async",
+		"start", "register", "subscribe", "watch", "setup", "init", "initialize",
+		"listen", "serve", "schedule", "go", "async",
 		"background", "keep", "consume", "informer",
 	}
-	makeVerbs     = []string{"new", "open", "connect", "build", "make", "client"}
-	cleanupWords  = []string{"shutdown", "cleanup", "rollback", "teardown", "stop", "close", "unlock", "release", "deregister"}
-	streamMethods = []string{"Close", "Stop", "Recv", "Next", "Read", "Commit", "Wait", "Run", "Start", "Err", "Decode", "Scan"}
-	changingSQL   = regexp.MustCompile(`(?i)\b(insert|update|delete|merge|call)\s`)
+	makeVerbs    = []string{"new", "open", "connect", "build", "make", "client"}
+	cleanupWords = []string{
+		"shutdown", "cleanup", "rollback", "teardown", "stop", "close", "unlock", "release", "deregister",
+	}
+	streamMethods = []string{
+		"Close", "Stop", "Recv", "Next", "Read", "Commit", "Wait", "Run", "Start", "Err", "Decode", "Scan",
+	}
+	changingSQL = regexp.MustCompile(`(?i)\b(insert|update|delete|merge|call)\s`)
 )
 
 // restResult is what client-go's Do gives. Its error comes out of a later call.
@@ -69,11 +86,13 @@ func ContextUseOf(x *index.Index, call *ast.CallExpr) ContextUse {
 	fn, results, name := x.Callee(call), x.Results(call), NameOfCall(x, call)
 	fails := slices.ContainsFunc(results, index.IsError) || len(results) == 1 && index.Method(results[0], "Err") != nil
 	switch path := PackageOf(fn); {
-	case Logs(x, call), within(path, inMemory...), strings.HasSuffix(path, "/fake"), ReadsContextValue(fn), name == "IndexField":
+	case Logs(x, call), within(path, inMemory...), strings.HasSuffix(path, "/fake"),
+		ReadsContextValue(fn), name == "IndexField":
 		return ReadsValues
 	case len(results) > 0 && IsUnsentRequest(results[0]),
 		len(results) == 1 && index.TypeName(results[0]) == restResult,
-		len(results) == 1 && len(call.Args) == 1 && slices.Contains([]string{"WithContext", "SetContext", "Context"}, name):
+		len(results) == 1 && len(call.Args) == 1 &&
+			slices.Contains([]string{"WithContext", "SetContext", "Context"}, name):
 		return Binds
 	case path == "golang.org/x/oauth2" && fails, path == WaitPackage && !Spawns(fn),
 		path == "k8s.io/client-go/tools/leaderelection" && strings.HasPrefix(name, "Run"):
@@ -84,7 +103,9 @@ func ContextUseOf(x *index.Index, call *ast.CallExpr) ContextUse {
 		return Keeps
 	case !fails:
 		return ReadsValues
-	case IsQueryName(name) && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return changingSQL.MatchString(textOf(x, arg)) }):
+	case IsQueryName(name) && !slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		return changingSQL.MatchString(textOf(x, arg))
+	}):
 		return Awaits
 	}
 	return MayWrite
@@ -117,7 +138,8 @@ func startsWith(name string, verbs ...string) bool {
 func IsQueryName(name string) bool {
 	words := wordsOf(name)
 	return len(words) > 0 && !slices.Contains(words, "and") && !slices.Contains(words, "or") && !IsWriteName(name) &&
-		(slices.Contains(readVerbs, words[0]) || slices.Contains(readVerbs, words[len(words)-1]) && len(words) == 2 && words[1] != "lock")
+		(slices.Contains(readVerbs, words[0]) ||
+			slices.Contains(readVerbs, words[len(words)-1]) && len(words) == 2 && words[1] != "lock")
 }
 
 // IsWriteName reports whether a function of this name by convention changes something.
@@ -140,7 +162,9 @@ func BindsRead(x *index.Index, call *ast.CallExpr) bool {
 		return index.Some(index.Own[ast.Expr](call.Fun), func(e ast.Expr) bool { return x.MethodCall(e, "Get") != nil })
 	}
 	return len(x.Results(call)) > 0 && index.IsNamed(x.Results(call)[0], "net/http.Request") &&
-		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return textOf(x, arg) == "GET" || textOf(x, arg) == "HEAD" })
+		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+			return textOf(x, arg) == "GET" || textOf(x, arg) == "HEAD"
+		})
 }
 
 // RunsCommand reports whether a method of an exec.Cmd waits for the command to end.
@@ -166,7 +190,8 @@ func IsLive(t types.Type) bool {
 		case *types.Chan, *types.Signature:
 			return true
 		}
-		return index.Named(t) != nil && slices.ContainsFunc(streamMethods, func(name string) bool { return index.Method(t, name) != nil })
+		return index.Named(t) != nil &&
+			slices.ContainsFunc(streamMethods, func(name string) bool { return index.Method(t, name) != nil })
 	}
 	fields, isStruct := index.Deref(t).Underlying().(*types.Struct)
 	return isOne(t) || isStruct && !IsKubernetesObject(t) && index.Some(fields.Fields(), func(field *types.Var) bool {
@@ -182,7 +207,8 @@ func IsDeclarative(x *index.Index, call *ast.CallExpr) bool {
 	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return IsKubernetesObject(x.TypeOf(arg)) })
 }
 
-// PassesOnFailure reports whether fn, as client.IgnoreNotFound does, returns a cancellation that it is given. fn may be nil.
+// PassesOnFailure reports whether fn, as client.IgnoreNotFound does, returns a cancellation that
+// it is given. fn may be nil.
 func PassesOnFailure(fn *types.Func) bool {
 	return PackageOf(fn) == "sigs.k8s.io/controller-runtime/pkg/client" && strings.HasPrefix(fn.Name(), "Ignore")
 }
@@ -198,6 +224,7 @@ func SaysShared(v *types.Var) bool {
 // MayRespond reports whether a call of a library sends an HTTP handler's answer, or a part of it.
 func MayRespond(x *index.Index, call *ast.CallExpr) bool {
 	isWriter := func(e ast.Expr) bool { return e != nil && index.IsNamed(x.TypeOf(e), "net/http.ResponseWriter") }
-	return x.Called(call) == nil && !slices.Contains([]string{"Header", "MaxBytesReader", "SetCookie"}, NameOfCall(x, call)) &&
+	return x.Called(call) == nil &&
+		!slices.Contains([]string{"Header", "MaxBytesReader", "SetCookie"}, NameOfCall(x, call)) &&
 		(isWriter(x.Receiver(call)) || slices.ContainsFunc(call.Args, isWriter))
 }

@@ -38,7 +38,8 @@ func KeepsTickers(pkg *types.Package) bool {
 	return pkg.GoVersion() != "" && version.Compare(version.Lang(pkg.GoVersion()), "go1.23") < 0
 }
 
-// MakesIdleQueue reports whether fn makes a work queue with no delays and no metrics, and so with no goroutine. fn may be nil.
+// MakesIdleQueue reports whether fn makes a work queue with no delays and no metrics, and so with
+// no goroutine. fn may be nil.
 func MakesIdleQueue(fn *types.Func) bool {
 	return PackageOf(fn) == QueuePackage && (fn.Name() == "New" || fn.Name() == "NewTyped")
 }
@@ -63,7 +64,8 @@ func RunnerOf(x *index.Index, call *ast.CallExpr) (Runner, bool) {
 		return Runner{What: WorkQueue, Stop: "ShutDown"}, !wraps
 	case strings.Contains(path, "fsnotify") && strings.HasSuffix(name, "Watcher") && index.Method(result, "Close") != nil:
 		return Runner{What: "file watcher", Stop: "Close"}, true
-	case within(path, "k8s.io/client-go/tools/record", "k8s.io/client-go/tools/events") && hasPrefix(name, "NewBroadcaster"):
+	case within(path, "k8s.io/client-go/tools/record", "k8s.io/client-go/tools/events") &&
+		hasPrefix(name, "NewBroadcaster"):
 		return Runner{What: Broadcaster, Stop: "Shutdown", Cancellable: true}, true
 	}
 	return Runner{}, false
@@ -103,7 +105,9 @@ func UnseenRunnerOf(x *index.Index, call *ast.CallExpr) (Runner, bool) {
 		return Runner{}, false
 	}
 	stop := StopMethodOf(results[0])
-	wraps := slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return index.Method(x.TypeOf(arg), stop.Name()) != nil })
+	wraps := slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		return index.Method(x.TypeOf(arg), stop.Name()) != nil
+	})
 	named := x.ObjectOf(call.Fun) != nil && hasPrefix(strings.ToLower(x.ObjectOf(call.Fun).Name()), "watch", "subscribe")
 	runner := Runner{What: Watch, Stop: stop.Name(), Cancellable: true, NeedsReader: IsWatcher(results[0])}
 	return runner, !wraps && (named || IsWatcher(results[0]))
@@ -111,14 +115,18 @@ func UnseenRunnerOf(x *index.Index, call *ast.CallExpr) (Runner, bool) {
 
 // FeedsQueue reports whether a work queue's method is one that may still be called, to no effect, after ShutDown.
 func FeedsQueue(method string) bool {
-	return hasPrefix(method, "Add") || slices.Contains([]string{"Done", "Forget", "Len", "NumRequeues", "ShuttingDown"}, method)
+	return hasPrefix(method, "Add") ||
+		slices.Contains([]string{"Done", "Forget", "Len", "NumRequeues", "ShuttingDown"}, method)
 }
 
 // openers give a handle that is their caller's alone, and whose Close only releases it.
 var openers = []string{
-	"os.Open", "os.OpenFile", "os.Create", "os.CreateTemp", "net.Dial", "net.Dialer.Dial", "net.Listen", "net.ListenConfig.Listen",
-	"crypto/tls.Dial", "crypto/tls.Listen", "database/sql.Open", "google.golang.org/grpc.Dial", "google.golang.org/grpc.NewClient",
-	"go.etcd.io/etcd/client.New", "context.With", "os/signal.NotifyContext", "time.NewTi", "time.AfterFunc", "sync.NewCond",
+	"os.Open", "os.OpenFile", "os.Create", "os.CreateTemp", "net.Dial", "net.Dialer.Dial",
+	"net.Listen", "net.ListenConfig.Listen",
+	"crypto/tls.Dial", "crypto/tls.Listen", "database/sql.Open", "google.golang.org/grpc.Dial",
+	"google.golang.org/grpc.NewClient",
+	"go.etcd.io/etcd/client.New", "context.With", "os/signal.NotifyContext",
+	"time.NewTi", "time.AfterFunc", "sync.NewCond",
 	"golang.org/x/sync/errgroup.WithContext", "container/list.New",
 }
 
@@ -141,7 +149,8 @@ func SpeaksOfDetaching(text string) bool { return detaches.MatchString(text) }
 
 // OnlyTakesInput reports whether a library's function is named as one that reads from a handle. fn may be nil.
 func OnlyTakesInput(fn *types.Func) bool {
-	return fn != nil && hasPrefix(fn.Name(), "Read", "Recv", "Receive", "Scan", "Decode", "Next", "Text", "Bytes", "Err", "NewReader", "NewScanner", "NewDecoder")
+	return fn != nil && hasPrefix(fn.Name(), "Read", "Recv", "Receive", "Scan", "Decode", "Next", "Text", "Bytes",
+		"Err", "NewReader", "NewScanner", "NewDecoder")
 }
 
 // GivesRecorder reports whether fn makes an event recorder, which works only while its broadcaster does. fn may be nil.
@@ -159,8 +168,10 @@ const SemaphoreAcquire = semaphore + ".Acquire"
 
 // awaiting are the verbs of functions that can wait for as long as a peer stays quiet.
 var awaiting = []string{
-	"Read", "Write", "Recv", "Receive", "Send", "Accept", "Scan", "Fscan", "Next", "Copy", "Decode", "Wait", "Await", "Sleep", "Poll",
-	"Take", "Pop", "Fetch", "Consume", "Subscribe", "Watch", "Serve", "Listen", "Run", "Start", "Lock", "Acquire", "Campaign", "Retry",
+	"Read", "Write", "Recv", "Receive", "Send", "Accept", "Scan", "Fscan", "Next", "Copy",
+	"Decode", "Wait", "Await", "Sleep", "Poll",
+	"Take", "Pop", "Fetch", "Consume", "Subscribe", "Watch", "Serve", "Listen", "Run",
+	"Start", "Lock", "Acquire", "Campaign", "Retry",
 }
 
 // MayAwaitPeer reports whether a library's function is named as one that may not return for a long time.

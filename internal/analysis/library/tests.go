@@ -20,7 +20,8 @@ var (
 
 // IsTestSupportPackage reports whether a package, or a folder above it, is named as one that exists for tests.
 func IsTestSupportPackage(pkg *types.Package) bool {
-	return testPackageName.MatchString(pkg.Name()) && !endsInTest.MatchString(pkg.Name()) || testFolder.MatchString(pkg.Path())
+	return testPackageName.MatchString(pkg.Name()) && !endsInTest.MatchString(pkg.Name()) ||
+		testFolder.MatchString(pkg.Path())
 }
 
 // IsTestSupport reports whether a function, or the type whose method it is, is named as one that exists for tests.
@@ -35,6 +36,7 @@ func IsTestSupport(fn *types.Func) bool {
 // TakesTest reports whether a function takes a *testing.T or its like, which only a test has to give.
 func TakesTest(sig *types.Signature) bool {
 	return index.Some(sig.Params().Variables(), func(v *types.Var) bool {
-		return slices.Contains([]string{"testing.T", "testing.B", "testing.F", "testing.M", "testing.TB"}, index.TypeName(v.Type()))
+		return slices.Contains([]string{"testing.T", "testing.B", "testing.F", "testing.M", "testing.TB"},
+			index.TypeName(v.Type()))
 	})
 }

@@ -33,7 +33,8 @@ func IsPanicName(name string) bool { return strings.HasPrefix(strings.ToLower(na
 
 // Undoes reports whether fn removes a file, or IsUndoName. Here and below, fn may be nil.
 func Undoes(fn *types.Func) bool {
-	return fn != nil && (IsUndoName(fn.Name()) && index.Name(fn) != "context.Context.Done" || hasPrefix(index.Name(fn), "os.Remove"))
+	return fn != nil &&
+		(IsUndoName(fn.Name()) && index.Name(fn) != "context.Context.Done" || hasPrefix(index.Name(fn), "os.Remove"))
 }
 
 // RepeatsUntilStopped reports whether fn, such as wait.Until, runs its argument again and again until it is told to stop.
@@ -41,7 +42,8 @@ func RepeatsUntilStopped(fn *types.Func) bool {
 	return PackageOf(fn) == WaitPackage && (strings.Contains(fn.Name(), "Until") || fn.Name() == "Forever")
 }
 
-// ReturnsCallbackError reports whether fn, such as wait.PollImmediate, returns the first error of a function that it runs.
+// ReturnsCallbackError reports whether fn, such as wait.PollImmediate, returns the first error
+// of a function that it runs.
 func ReturnsCallbackError(fn *types.Func) bool {
 	return PackageOf(fn) == WaitPackage && hasPrefix(fn.Name(), "Poll", "ExponentialBackoff") ||
 		PackageOf(fn) == "path/filepath" || PackageOf(fn) == "io/fs"

@@ -180,14 +180,16 @@ func CanHoldStatus(t types.Type) bool {
 
 // CallsRepeatedly reports whether fn runs the function that it is given again and again, and not just a few times.
 func CallsRepeatedly(fn *types.Func) bool {
-	return !Spawns(fn) && PackageOf(fn) != "k8s.io/client-go/util/retry" && (PackageOf(fn) == WaitPackage || CallsBack(fn) &&
-		(strings.Contains(PackageOf(fn), "retry") || strings.Contains(PackageOf(fn), "backoff")))
+	return !Spawns(fn) && PackageOf(fn) != "k8s.io/client-go/util/retry" &&
+		(PackageOf(fn) == WaitPackage || CallsBack(fn) &&
+			(strings.Contains(PackageOf(fn), "retry") || strings.Contains(PackageOf(fn), "backoff")))
 }
 
 // CallsOnce reports whether fn runs each function that it is given, or that is in what it is given, at most once.
 func CallsOnce(fn *types.Func) bool {
 	path := PackageOf(fn)
-	return RetentionOf(fn) == RunsLater || path == "k8s.io/client-go/tools/leaderelection" || path == "github.com/oklog/run" ||
+	return RetentionOf(fn) == RunsLater || path == "k8s.io/client-go/tools/leaderelection" ||
+		path == "github.com/oklog/run" ||
 		path == "github.com/spf13/cobra" || within(path, "github.com/urfave/cli") || index.Is(fn, "sync.Once.Do") ||
 		path == "sigs.k8s.io/controller-runtime/pkg/manager" && fn.Name() == "Add"
 }
@@ -200,5 +202,6 @@ func ChecksBeforeWorking(fn *types.Func) bool {
 // PollsWithoutLimit reports whether fn polls a condition with no timeout of its own.
 func PollsWithoutLimit(fn *types.Func) bool {
 	return PackageOf(fn) == WaitPackage && hasPrefix(fn.Name(), "Poll") &&
-		(strings.Contains(fn.Name(), "Infinite") || strings.Contains(fn.Name(), "Until") && !strings.HasSuffix(fn.Name(), "Timeout"))
+		(strings.Contains(fn.Name(), "Infinite") ||
+			strings.Contains(fn.Name(), "Until") && !strings.HasSuffix(fn.Name(), "Timeout"))
 }

@@ -11,7 +11,8 @@ func wordsOf(name string) (words []string) {
 	for _, part := range strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		runes, start := []rune(part), 0
 		for i := 1; i < len(runes); i++ {
-			if unicode.IsUpper(runes[i]) && (unicode.IsLower(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1])) {
+			if unicode.IsUpper(runes[i]) &&
+				(unicode.IsLower(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1])) {
 				words, start = append(words, strings.ToLower(string(runes[start:i]))), i
 			}
 		}

@@ -48,7 +48,8 @@ func (a *Analysis) ClosedByReceiver(c *resources.Abandonment) ast.Node {
 		}
 		call := closer.Site().(*ast.CallExpr)
 		closes := func(e effects.Effect) bool { return e.Node == closer.Node }
-		if fn == a.FuncOf(c.Maker) && a.HowRun(call) != control.InGoroutine && (closer.Frame == nil || index.Some(a.Effects(a.Visited(call)), closes)) &&
+		if fn == a.FuncOf(c.Maker) && a.HowRun(call) != control.InGoroutine &&
+			(closer.Frame == nil || index.Some(a.Effects(a.Visited(call)), closes)) &&
 			slices.ContainsFunc(c.Ways, func(way resources.Departure) bool {
 				return way.Return == nil || a.IsDeferred(call) || a.CanFollow(call, way.Return)
 			}) {
@@ -64,7 +65,8 @@ func (b buffering) sendsOnce() index.Answer {
 	}
 	for _, step := range b.c.Steps {
 		for _, n := range b.a.departureAt(WayOut{At: step}).earlier {
-			if !b.c.IsReply && !b.a.Repeats(step) && b.rival(func(channel ast.Expr) bool { return b.sendsOn(n, channel) }) != nil {
+			if !b.c.IsReply && !b.a.Repeats(step) &&
+				b.rival(func(channel ast.Expr) bool { return b.sendsOn(n, channel) }) != nil {
 				return b.sendsTwice(step)
 			}
 		}
@@ -75,7 +77,8 @@ func (b buffering) sendsOnce() index.Answer {
 // sendsOn reports whether n, or a call in it, sends on a channel.
 func (b buffering) sendsOn(n ast.Node, channel ast.Expr) bool {
 	return index.Some(b.a.Effects(n), func(e effects.Effect) bool {
-		return e.Kind == effects.Sends && slices.ContainsFunc(b.a.ChannelOf(channel).Sends, func(send resources.End) bool { return send.Node == e.Node })
+		return e.Kind == effects.Sends && slices.ContainsFunc(b.a.ChannelOf(channel).Sends,
+			func(send resources.End) bool { return send.Node == e.Node })
 	})
 }
 
@@ -93,7 +96,8 @@ func (b buffering) isCounted() index.Answer {
 
 // isKnownAtMake answers whether what a loop counts to can be read where the channel is made, and is the same there.
 func (b buffering) isKnownAtMake(count resources.Count) index.Answer {
-	unknown := index.Undecided(count.Loop, "the number of sends depends on %s, which is not settled where the channel is made", b.a.Brief(count.Of)).
+	unknown := index.Undecided(count.Loop,
+		"the number of sends depends on %s, which is not settled where the channel is made", b.a.Brief(count.Of)).
 		Advise("make the channel just before that loop, with room for every send")
 	p := b.a.PathOf(count.Of)
 	switch {
@@ -101,20 +105,23 @@ func (b buffering) isKnownAtMake(count resources.Count) index.Answer {
 		return index.Proved()
 	case p.Root == nil || p.Steps.Has(index.Element):
 		return unknown
-	case index.IsLocal(p.Root) && (b.a.IsVolatile(p.Root) && p.Steps == "" || !b.a.Dominates(b.a.Declaration(p.Root), b.c.Maker) && !index.IsParameter(p.Root)):
+	case index.IsLocal(p.Root) && (b.a.IsVolatile(p.Root) && p.Steps == "" ||
+		!b.a.Dominates(b.a.Declaration(p.Root), b.c.Maker) && !index.IsParameter(p.Root)):
 		return unknown
 	}
 	shared := p.Steps != "" || !index.IsLocal(p.Root)
 	if here := b.a.Guards(b.c.Maker); shared && slices.ContainsFunc(b.a.Guards(count.Of), func(c control.Condition) bool {
 		x, _ := b.a.NilTest(c)
 		_, asks := c.Expr.(*ast.CallExpr)
-		return (x != nil && b.a.PathOf(x).Covers(p) && b.a.PathOf(x) != p || asks && b.a.Mentions(c.Expr, p.Root)) && !slices.Contains(here, c)
+		return (x != nil && b.a.PathOf(x).Covers(p) && b.a.PathOf(x) != p || asks && b.a.Mentions(c.Expr, p.Root)) &&
+			!slices.Contains(here, c)
 	}) {
 		return unknown
 	}
 	loop := b.a.Outermost(b.a.FuncOf(b.c.Maker), count.Of)
 	for _, n := range b.a.departureAt(WayOut{At: loop}).earlier {
-		if n == b.a.Visited(b.c.Maker) || !b.a.CanFollow(b.c.Maker, n) || !b.a.Reaches(n, func(m control.Move) bool { return m.Runs(loop) }, b.remakes) {
+		if n == b.a.Visited(b.c.Maker) || !b.a.CanFollow(b.c.Maker, n) ||
+			!b.a.Reaches(n, func(m control.Move) bool { return m.Runs(loop) }, b.remakes) {
 			continue
 		}
 		if b.a.IsAssigned(n, p.Root) || index.Some(b.a.Effects(n), func(e effects.Effect) bool {
@@ -146,7 +153,8 @@ func (b buffering) isOnlyPassedThrough() index.Answer {
 		}
 	}
 	if library.SaysUnbuffered(b.a.commentsOn(b.a.Statement(b.c.Maker))) {
-		return index.Undecided(b.c.Maker, "a comment says that the channel is meant to have no buffer").Advise(selectAdvice)
+		return index.Undecided(b.c.Maker, "a comment says that the channel is meant to have no buffer").
+			Advise(selectAdvice)
 	}
 	return index.Proved()
 }
@@ -181,9 +189,10 @@ func (b buffering) handsOverNoLock() index.Answer {
 		d := b.a.departureAt(WayOut{At: step})
 		for _, n := range d.earlier {
 			for mutex, change := range d.lockEffects(n) {
-				if change > 0 && d.lockState(mutex) > 0 && !index.Some(b.a.Effects(d.fn.Body), func(e effects.Effect) bool {
-					return e.Kind == effects.Unlocks && e.Subject == mutex
-				}) {
+				if change > 0 && d.lockState(mutex) > 0 &&
+					!index.Some(b.a.Effects(d.fn.Body), func(e effects.Effect) bool {
+						return e.Kind == effects.Unlocks && e.Subject == mutex
+					}) {
 					return index.Refuted(n, "the send hands over a lock, which would stay held").
 						Advise("%s, and unlock in that case", selectAdvice)
 				}
@@ -231,11 +240,13 @@ func (b buffering) mayComeFirst(d *departure, n ast.Node) index.Answer {
 		isEnd := func(end resources.End) bool { return end.Node == e.Node }
 		site, _ := e.Site().(*ast.CallExpr)
 		switch {
-		case e.Kind.Has(harmlessEffects &^ effects.Exits), e.Kind == effects.Exits && deferred && d.recovers(n.(*ast.DeferStmt)):
+		case e.Kind.Has(harmlessEffects &^ effects.Exits),
+			e.Kind == effects.Exits && deferred && d.recovers(n.(*ast.DeferStmt)):
 		case slices.ContainsFunc(b.c.Sends, isEnd) && !b.c.IsReply, slices.ContainsFunc(b.c.Closes, isEnd):
 		case e.Kind == effects.Sends && !deferred && !b.c.IsReply:
 			return b.sendsTwice(e.Node)
-		case e.Kind.Has(effects.Signals|effects.Closes) || deferred && e.Kind.Has(effects.Receives|effects.Sends) && b.isToken(e):
+		case e.Kind.Has(effects.Signals|effects.Closes) ||
+			deferred && e.Kind.Has(effects.Receives|effects.Sends) && b.isToken(e):
 			rival := b.dependentRival()
 			if rival == nil && b.cancelsOthers(d, e) {
 				rival = b.contextRival()
@@ -246,7 +257,8 @@ func (b buffering) mayComeFirst(d *departure, n ast.Node) index.Answer {
 		case deferred && d.isTidying(n.(*ast.DeferStmt)), site != nil && d.onlyCloses(site) && b.isOnOwnValue(d, site):
 		case deferred && b.a.isOnPanicOnly(e):
 		default:
-			return index.Undecided(e.Site(), "the sender goes on to %s, which may count on the value having been taken", b.a.Brief(e.Site())).
+			return index.Undecided(e.Site(), "the sender goes on to %s, which may count on the value having been taken",
+				b.a.Brief(e.Site())).
 				Advise("if it does not, give the channel a buffer")
 		}
 	}
@@ -268,7 +280,8 @@ func (b buffering) cancelsOthers(d *departure, e effects.Effect) bool {
 	if e.Kind == effects.Closes {
 		return true
 	}
-	return e.Subject != nil && library.IsCancelFunc(e.Subject.Type()) && (b.a.Owner(e.Subject) != d.fn || index.IsParameter(e.Subject))
+	return e.Subject != nil && library.IsCancelFunc(e.Subject.Type()) &&
+		(b.a.Owner(e.Subject) != d.fn || index.IsParameter(e.Subject))
 }
 
 func (b buffering) overtakes(signal ast.Node, rival *ast.CommClause) index.Answer {
@@ -309,16 +322,21 @@ func (b buffering) dependentRival() *ast.CommClause {
 				return true // a group's context ends with its goroutines
 			}
 			cancel := b.a.LocalOf(b.a.AssignedTo(call, 1))
-			return cancel != nil && library.IsCancelFunc(cancel.Type()) && slices.ContainsFunc(b.a.Uses(cancel), func(use *ast.Ident) bool {
-				return !b.a.IsTarget(use) && (b.a.CallOf(use) == nil || b.a.FuncOf(use) != b.a.Owner(cancel) && !b.a.IsDeferred(use))
-			})
+			return cancel != nil && library.IsCancelFunc(cancel.Type()) &&
+				slices.ContainsFunc(b.a.Uses(cancel), func(use *ast.Ident) bool {
+					return !b.a.IsTarget(use) &&
+						(b.a.CallOf(use) == nil || b.a.FuncOf(use) != b.a.Owner(cancel) && !b.a.IsDeferred(use))
+				})
 		})
 	})
 }
 
 // isOtherOutcome reports whether only the senders use another channel, in place of this one.
 func (b buffering) isOtherOutcome(other *resources.Channel) bool {
-	return other.Seen.Holds() && len(other.Closes) == 0 && !slices.ContainsFunc(other.Sends, func(send resources.End) bool {
-		return !slices.ContainsFunc(b.c.Steps, func(step ast.Node) bool { return b.a.FuncOf(step) == b.a.FuncOf(send.Node) })
-	})
+	return other.Seen.Holds() && len(other.Closes) == 0 &&
+		!slices.ContainsFunc(other.Sends, func(send resources.End) bool {
+			return !slices.ContainsFunc(b.c.Steps, func(step ast.Node) bool {
+				return b.a.FuncOf(step) == b.a.FuncOf(send.Node)
+			})
+		})
 }

@@ -44,7 +44,8 @@ func (a *Analysis) notCalledLate(fn *index.Func, e Ending) index.Answer {
 		sites = append(sites, call)
 	}
 	for _, handover := range invocations.Handovers {
-		if call := a.CallTo(handover.Node.(*ast.CallExpr), "context.AfterFunc"); call != nil && a.mayEndWith(call.Args[0], e) {
+		if call := a.CallTo(handover.Node.(*ast.CallExpr), "context.AfterFunc"); call != nil &&
+			a.mayEndWith(call.Args[0], e) {
 			return index.Refuted(call, "it runs once %s has ended", a.Brief(call.Args[0]))
 		}
 		sites = append(sites, handover.Node)
@@ -113,7 +114,8 @@ func (a *Analysis) leadsTo(end end, n ast.Node, e Ending) (leads bool) {
 	if loop := a.LoopOf(end.node); end.incidental && loop != nil && index.Contains(loop, n) || a.isNextStep(end, n, e) {
 		return false
 	}
-	if a.Visited(n) == a.Visited(end.node) && !index.Contains(end.node, n) && !index.Contains(n, end.node) && a.Dominates(end.node, n) {
+	if a.Visited(n) == a.Visited(end.node) && !index.Contains(end.node, n) &&
+		!index.Contains(n, end.node) && a.Dominates(end.node, n) {
 		return true
 	}
 	starts := a.startsIn(a.FuncOf(n), e)
@@ -121,7 +123,8 @@ func (a *Analysis) leadsTo(end end, n ast.Node, e Ending) (leads bool) {
 		if slices.ContainsFunc(starts, m.Runs) {
 			return false
 		}
-		leads = leads || m.Runs(n) || m.Enter == n || m.Exhausted != nil && m.Exhausted == n || m.Select != nil && m.Select == n
+		leads = leads || m.Runs(n) || m.Enter == n || m.Exhausted != nil && m.Exhausted == n ||
+			m.Select != nil && m.Select == n
 		return !leads
 	})
 	return leads

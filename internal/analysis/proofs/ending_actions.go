@@ -54,8 +54,9 @@ func (p *path) goesOn(e effects.Effect) {
 // isBehind reports whether a call has been made already, or will do nothing:
 // wait.Until on the ended signal, or a check such as must(err) of an error that is nil.
 func (p *path) isBehind(call *ast.CallExpr, s control.Scenario) bool {
-	return index.Contains(p.start, call) || library.ChecksBeforeWorking(p.a.Callee(call)) && p.a.isTold(call, p.ending) || len(call.Args) == 1 && index.IsError(p.a.TypeOf(call.Args[0])) &&
-		p.a.IsSet(call.Args[0], s) == index.No && p.a.ExitsOnError(call, call.Args[0])
+	return index.Contains(p.start, call) || library.ChecksBeforeWorking(p.a.Callee(call)) && p.a.isTold(call, p.ending) ||
+		len(call.Args) == 1 && index.IsError(p.a.TypeOf(call.Args[0])) &&
+			p.a.IsSet(call.Args[0], s) == index.No && p.a.ExitsOnError(call, call.Args[0])
 }
 
 // isFatalCheck matches must(err), where err may be set.
@@ -66,7 +67,8 @@ func (p *path) isFatalCheck(call *ast.CallExpr, s control.Scenario) bool {
 }
 
 func (p *path) crashes(at ast.Node) {
-	if call, _ := at.(*ast.CallExpr); p.startUp && p.a.DeclOf(at) != nil && p.a.DeclOf(at).IsMain() && p.a.CallTo(call, "panic") == nil {
+	if call, _ := at.(*ast.CallExpr); p.startUp && p.a.DeclOf(at) != nil && p.a.DeclOf(at).IsMain() &&
+		p.a.CallTo(call, "panic") == nil {
 		return
 	}
 	p.object(index.Refuted(at, "once %s, %s would end the process", p.what, p.a.Brief(at)).
@@ -87,14 +89,16 @@ func (a *Analysis) isHarmless(e effects.Effect, ending Ending, expected bool) bo
 		return !expected && a.clears(e.Node)
 	case call == nil:
 		return false
-	case a.Receiver(call) != nil && library.IsWatcher(a.TypeOf(a.Receiver(call))), library.RetrySource(a.Index, call) != nil:
+	case a.Receiver(call) != nil && library.IsWatcher(a.TypeOf(a.Receiver(call))),
+		library.RetrySource(a.Index, call) != nil:
 		return true
 	case e.Kind == effects.Signals:
 		return !expected || library.IsCancelFunc(a.TypeOf(call.Fun))
 	case e.Kind == effects.Commands, e.Kind == effects.Unknown:
 		// A library does nothing more for a context that has ended.
 		fn := a.Callee(call)
-		return fn != nil && !a.Program.Owns(fn.Pos()) && slices.ContainsFunc(a.Results(call), index.IsError) && a.isTold(call, ending)
+		return fn != nil && !a.Program.Owns(fn.Pos()) &&
+			slices.ContainsFunc(a.Results(call), index.IsError) && a.isTold(call, ending)
 	}
 	return false
 }
@@ -108,7 +112,8 @@ func (a *Analysis) clears(write ast.Node) bool {
 	case *ast.AssignStmt:
 		return !slices.ContainsFunc(write.Rhs, func(e ast.Expr) bool { return !unset(e) })
 	case *ast.CallExpr:
-		return a.CallTo(write, "delete") != nil || a.MethodCall(write, "Store") != nil && len(write.Args) == 1 && unset(write.Args[0])
+		return a.CallTo(write, "delete") != nil ||
+			a.MethodCall(write, "Store") != nil && len(write.Args) == 1 && unset(write.Args[0])
 	}
 	return false
 }
@@ -150,7 +155,8 @@ func (p *path) leave(stmt *ast.ReturnStmt, level care, s control.Scenario) {
 	}
 	next.failed = fn.ReturnsError() && next.outcome[min(fn.Sig.Results().Len(), maxResults)-1] == index.Yes
 	next.expected = next.expected || !next.failed && p.arrival != returned && p.returnsData(stmt, next.outcome)
-	if slices.Contains(p.usualOutcomes, next.outcome) || p.lastsOtherwise(fn) || library.AnswersSync(fn.Obj) && next.care == strict && p.a.Satisfies(fn.Obj) != "" {
+	if slices.Contains(p.usualOutcomes, next.outcome) || p.lastsOtherwise(fn) ||
+		library.AnswersSync(fn.Obj) && next.care == strict && p.a.Satisfies(fn.Obj) != "" {
 		next.care = aware
 	}
 	if next.care != aware {
@@ -167,8 +173,10 @@ func (p *path) leave(stmt *ast.ReturnStmt, level care, s control.Scenario) {
 	}
 	// One that gives no result has never told its callers whether a request worked.
 	tells := !p.request || fn.Sig.Results().Len() > 0
-	if unseen := p.intoCallers(fn, next); unseen && tells && next.care == strict && next.expected && !next.failed && !p.standsOut(stmt, next.outcome) {
-		p.object(index.Refuted(p.from, "once %s, %s returns as if it had seen what it was waiting for", p.what, p.a.Describe(fn)).
+	if unseen := p.intoCallers(fn, next); unseen && tells && next.care == strict && next.expected && !next.failed &&
+		!p.standsOut(stmt, next.outcome) {
+		p.object(index.Refuted(p.from, "once %s, %s returns as if it had seen what it was waiting for",
+			p.what, p.a.Describe(fn)).
 			Advise("make it return an error then, and run fixlife again"))
 	}
 }
@@ -222,9 +230,11 @@ func (p *path) resumeLibrary(next resumption) bool {
 	}
 	switch {
 	case library.Spawns(fn):
-		p.wakeJoins(p.a.ReceiverPath(call).Last(), resumption{outcome: outcome{last}, care: next.care, failed: next.failed, expected: next.expected})
+		p.wakeJoins(p.a.ReceiverPath(call).Last(),
+			resumption{outcome: outcome{last}, care: next.care, failed: next.failed, expected: next.expected})
 		return true
-	case library.CallsRepeatedly(fn) && !p.a.isTold(call, p.ending) && (!next.failed || library.PackageOf(fn) != library.WaitPackage):
+	case library.CallsRepeatedly(fn) && !p.a.isTold(call, p.ending) &&
+		(!next.failed || library.PackageOf(fn) != library.WaitPackage):
 		p.object(p.respins(call))
 		return true
 	case library.CallsRepeatedly(fn) && (len(p.a.Results(call)) == 0 || next.outcome[0] == index.No && !next.failed):
@@ -243,7 +253,8 @@ func (p *path) returnsData(stmt *ast.ReturnStmt, o outcome) bool {
 	fn := p.a.FuncOf(stmt)
 	for i := range min(fn.Sig.Results().Len(), maxResults) {
 		value := p.a.ReturnedAt(fn, stmt, i)
-		if value != nil && o[i] != index.No && p.a.Constant(value) == nil && !index.IsError(fn.Sig.Results().At(i).Type()) {
+		if value != nil && o[i] != index.No && p.a.Constant(value) == nil &&
+			!index.IsError(fn.Sig.Results().At(i).Type()) {
 			return true
 		}
 	}
@@ -275,8 +286,12 @@ func (p *path) runDeferred(stmt *ast.ReturnStmt, next resumption, s control.Scen
 		if again := p.a.reentry(each); again != nil {
 			p.object(p.respins(again))
 		}
-		recovers := index.Some(index.All[ast.Expr](each), func(e ast.Expr) bool { return p.a.CallTo(e, "recover") != nil })
-		for e := range p.a.EffectsWithin(each, func(_ *ast.CallExpr, fn *index.Func) bool { return p.a.FileOf(fn.Node).Pkg == p.a.FileOf(each).Pkg }) {
+		recovers := index.Some(index.All[ast.Expr](each), func(e ast.Expr) bool {
+			return p.a.CallTo(e, "recover") != nil
+		})
+		for e := range p.a.EffectsWithin(each, func(_ *ast.CallExpr, fn *index.Func) bool {
+			return p.a.FileOf(fn.Node).Pkg == p.a.FileOf(each).Pkg
+		}) {
 			switch {
 			case e.Kind == effects.Exits && !recovers:
 				p.crashes(e.Node)
@@ -312,11 +327,14 @@ func (p *path) wake(e effects.Effect, level care, s control.Scenario) {
 	for _, receive := range receives {
 		woken := next
 		woken.from, woken.frame = receive, nil
-		woken.expected = next.expected || next.arrival == closed && p.a.carriesWork(channel) && p.a.awaitsSomething(receive)
+		woken.expected = next.expected ||
+			next.arrival == closed && p.a.carriesWork(channel) && p.a.awaitsSomething(receive)
 		p.follow(woken)
 	}
-	if !complete && level == strict && next.expected && !next.failed && (next.outcome[0] != index.No || !index.IsBool(p.a.elementOf(channel))) {
-		p.object(index.Refuted(e.Node, "once %s, %s says that what it was waiting for has happened", p.what, p.a.Brief(e.Node)).
+	if !complete && level == strict && next.expected && !next.failed &&
+		(next.outcome[0] != index.No || !index.IsBool(p.a.elementOf(channel))) {
+		p.object(index.Refuted(e.Node, "once %s, %s says that what it was waiting for has happened",
+			p.what, p.a.Brief(e.Node)).
 			Advise("make it tell cancellation apart, and run fixlife again"))
 	}
 }

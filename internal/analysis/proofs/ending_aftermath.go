@@ -98,12 +98,14 @@ func (w *aftermath) object(answer index.Answer) {
 	}
 }
 
-// isSettled reports whether a sure obstacle has been found. After a doubt the walk goes on, as a spin is the better reason.
+// isSettled reports whether a sure obstacle has been found. After a doubt the walk goes on, as
+// a spin is the better reason.
 func (w *aftermath) isSettled() bool { return w.answer.Truth == index.No }
 
 func (w *aftermath) follow(r resumption) {
 	const maxResumptions = 200
-	if w.seen[r] || w.isSettled() || w.a.FuncOf(r.from) == nil || w.request && r.failed && w.a.takesFromQueue(w.a.FuncOf(r.from)) {
+	if w.seen[r] || w.isSettled() || w.a.FuncOf(r.from) == nil ||
+		w.request && r.failed && w.a.takesFromQueue(w.a.FuncOf(r.from)) {
 		return
 	}
 	if w.seen[r] = true; len(w.seen) > maxResumptions {
@@ -181,7 +183,8 @@ func (p *path) step(c course, m control.Move, s control.Scenario) (course, bool)
 		}
 		return c, true
 	case m.Enter != nil:
-		c.endless = c.endless || !first && !p.a.isBounded(m.Enter) && (index.Contains(m.Enter, p.start) || p.holdsOpener(m.Enter))
+		c.endless = c.endless ||
+			!first && !p.a.isBounded(m.Enter) && (index.Contains(m.Enter, p.start) || p.holdsOpener(m.Enter))
 		// The next event is the end of the channel, which is followed by itself.
 		return c, first || m.Enter != p.loop || p.arrival == closed
 	case m.Exhausted != nil:
@@ -229,7 +232,8 @@ func (p *path) repeats(c course, m control.Move) (again, more bool) {
 	case reopens || isCall:
 		p.object(p.respins(m.Node))
 	case p.arrival == closed:
-		p.answer = p.answer.And(index.Refuted(p.from, "its reader does not stop when the channel closes, so it would spin on empty events").
+		p.answer = p.answer.And(index.Refuted(p.from,
+			"its reader does not stop when the channel closes, so it would spin on empty events").
 			Advise("make it return then, and run fixlife again"))
 	}
 	return true, false
@@ -237,7 +241,8 @@ func (p *path) repeats(c course, m control.Move) (again, more bool) {
 
 func (w *aftermath) respins(at ast.Node) index.Answer {
 	if w.request {
-		return index.Refuted(at, "the code does not stop on the context, so it would go on calling and failing after cancellation").
+		return index.Refuted(at,
+			"the code does not stop on the context, so it would go on calling and failing after cancellation").
 			Advise("make that stop on the context, and run fixlife again")
 	}
 	return index.Refuted(at, "the code starts it again whenever it ends, so it would spin after cancellation").
@@ -287,7 +292,8 @@ func (p *path) run(c course, n ast.Node, s control.Scenario) {
 // handlesFailure reports whether n runs only because from has failed.
 func (p *path) handlesFailure(n ast.Node, s control.Scenario) bool {
 	return p.failed && slices.ContainsFunc(p.a.Guards(n), func(guard control.Condition) bool {
-		decided := p.a.Holds(guard, s) == index.Yes || p.arrival == statusEvent && guard.Tag != nil && p.a.isEventType(guard.Tag)
+		decided := p.a.Holds(guard, s) == index.Yes ||
+			p.arrival == statusEvent && guard.Tag != nil && p.a.isEventType(guard.Tag)
 		return decided && (index.Contains(guard.Expr, p.start) || p.a.Dominates(p.start, guard.Expr))
 	})
 }

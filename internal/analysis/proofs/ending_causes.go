@@ -58,7 +58,9 @@ func (a *Analysis) endAt(candidate ast.Expr, e Ending) (end, bool) {
 // mayHoldDone matches a local such as "done := ctx.Done()", also if it is set to nil once it has fired.
 func (a *Analysis) mayHoldDone(channel ast.Expr) bool {
 	v := a.LocalOf(channel)
-	return v != nil && slices.ContainsFunc(a.Assignments(v), func(each index.Assignment) bool { return a.DoneOf(each.Value) != nil })
+	return v != nil && slices.ContainsFunc(a.Assignments(v), func(each index.Assignment) bool {
+		return a.DoneOf(each.Value) != nil
+	})
 }
 
 // endOfCall judges a call by what its callee does once the signal ends.
@@ -72,7 +74,8 @@ func (a *Analysis) endOfCall(call *ast.CallExpr, e Ending) (end, bool) {
 		return found, false
 	}
 	// A callee of another package that is told of no signal can have one only in a field.
-	if fn == nil || told || fn.Pkg() == a.FileOf(call).Pkg.Types || library.IsRunName(fn.Name()) || library.IsStopName(fn.Name()) {
+	if fn == nil || told || fn.Pkg() == a.FileOf(call).Pkg.Types || library.IsRunName(fn.Name()) ||
+		library.IsStopName(fn.Name()) {
 		for _, callee := range a.Callees(call) {
 			how = max(how, a.returnOnEnd(callee, e))
 		}
@@ -169,13 +172,15 @@ func (a *Analysis) returnOnEnd(fn *index.Func, e Ending) reaction {
 
 func (a *Analysis) returnBehind(end end) (how reaction) {
 	note := func(stmt *ast.ReturnStmt, s control.Scenario) {
-		refuses := len(stmt.Results) == 1 && index.IsBool(a.TypeOf(stmt.Results[0])) && a.IsSet(stmt.Results[0], s) == index.No
+		refuses := len(stmt.Results) == 1 && index.IsBool(a.TypeOf(stmt.Results[0])) &&
+			a.IsSet(stmt.Results[0], s) == index.No
 		if how = max(how, returnsError); !refuses && a.Fails(stmt, s) != index.Yes && !a.IsFailure(stmt) {
 			how = returnsAsUsual
 		}
 	}
 	if stmt, ok := a.Visited(end.node).(*ast.ReturnStmt); ok {
-		if len(stmt.Results) == 1 && stmt.Results[0] == end.node && end.scenario.Decide(end.node, end.scenario) == index.Yes {
+		if len(stmt.Results) == 1 && stmt.Results[0] == end.node &&
+			end.scenario.Decide(end.node, end.scenario) == index.Yes {
 			return returnsError
 		}
 		note(stmt, end.scenario)

@@ -44,7 +44,8 @@ func (a *Analysis) approachesTo(request ast.Node, signal index.Path) []approach 
 // WhyDetached says why a request is meant to go on when a signal has ended, or returns "": it is cleanup,
 // or serves more callers than one. With no signal, it is one that is yet to be passed in.
 func (a *Analysis) WhyDetached(r contexts.Request, signal index.Path) string {
-	if call, ok := r.Node.(*ast.CallExpr); ok && library.IsCleanupName(library.NameOfCall(a.Index, call)) && !a.IsAskedFor(call) {
+	if call, ok := r.Node.(*ast.CallExpr); ok &&
+		library.IsCleanupName(library.NameOfCall(a.Index, call)) && !a.IsAskedFor(call) {
 		return a.CalleeText(call) + " is cleanup"
 	}
 	if signal.Steps != "" && signal.Last() != nil {
@@ -60,7 +61,8 @@ func (a *Analysis) WhyDetached(r contexts.Request, signal index.Path) string {
 			return "its result is shared with other callers"
 		case fn != nil && library.IsCleanupName(fn.Obj.Name()) && (own || r.Writes), a.IsCleanup(each.site):
 			return "it is part of cleanup"
-		case each.bare && fn != nil && (a.RunsLater(each.site, fn.Type) || call != nil && a.HowRun(call) == control.InGoroutine && !a.Joined(call)):
+		case each.bare && fn != nil && (a.RunsLater(each.site, fn.Type) ||
+			call != nil && a.HowRun(call) == control.InGoroutine && !a.Joined(call)):
 			return "it is started to outlive its caller"
 		case (own || r.Writes) && a.followsFailure(each.site, r.Writes):
 			return "it cleans up after a failure"
@@ -81,7 +83,8 @@ func (a *Analysis) isLateForField(site ast.Node) bool {
 
 // IsAskedFor reports whether a call gives a value beside its error, and that is not dropped.
 func (a *Analysis) IsAskedFor(call *ast.CallExpr) bool {
-	return len(a.Results(call)) > 1 && !index.IsBlank(a.AssignedTo(call, 0)) && index.CallStatement(a.Statement(call)) != call
+	return len(a.Results(call)) > 1 && !index.IsBlank(a.AssignedTo(call, 0)) &&
+		index.CallStatement(a.Statement(call)) != call
 }
 
 func (a *Analysis) isInFlightGroup(site ast.Node) bool {
@@ -111,8 +114,11 @@ func (a *Analysis) followsFailure(site ast.Node, writes bool) bool {
 			return false
 		}
 		tested := slices.ContainsFunc(guards, func(guard control.Condition) bool {
-			return a.Mentions(guard.Expr, err) && a.Holds(guard, control.Scenario{Known: control.Known{}.With(err, index.No)}) == index.No &&
-				slices.ContainsFunc(a.reachingAt(err, guard.Expr), func(each index.Assignment) bool { return each.Value == call })
+			return a.Mentions(guard.Expr, err) &&
+				a.Holds(guard, control.Scenario{Known: control.Known{}.With(err, index.No)}) == index.No &&
+				slices.ContainsFunc(a.reachingAt(err, guard.Expr), func(each index.Assignment) bool {
+					return each.Value == call
+				})
 		})
 		return tested && a.runsOnFailure(call, site)
 	})
@@ -132,12 +138,14 @@ func (a *Analysis) runsOnFailure(call *ast.CallExpr, site ast.Node) (runs bool) 
 	return runs
 }
 
-// RecordsNoOutcome answers whether a request may be given up without losing track of work that is already done or accepted.
+// RecordsNoOutcome answers whether a request may be given up without losing track of work that
+// is already done or accepted.
 func (a *Analysis) RecordsNoOutcome(r contexts.Request, signal index.Path) index.Answer {
 	approaches, named := a.approachesTo(r.Node, signal), false
 	return index.Every(slices.Values(approaches), func(each approach) index.Answer {
 		if call, ok := each.site.(*ast.CallExpr); ok {
-			named = named || library.IsRecordName(library.NameOfCall(a.Index, call)) || a.MethodCall(a.Receiver(call), "Status") != nil
+			named = named || library.IsRecordName(library.NameOfCall(a.Index, call)) ||
+				a.MethodCall(a.Receiver(call), "Status") != nil
 		}
 		if !r.Writes && !each.bare && each.signal.Root == nil {
 			return index.Proved()
@@ -154,9 +162,11 @@ func (a *Analysis) RecordsNoOutcome(r contexts.Request, signal index.Path) index
 				return index.Proved()
 			}
 			if !r.Writes {
-				return index.Refuted(earlier, "it runs even when %s was cancelled, and may be meant to", a.CalleeText(earlier))
+				return index.Refuted(earlier, "it runs even when %s was cancelled, and may be meant to",
+					a.CalleeText(earlier))
 			}
-			return index.Refuted(earlier, "it may record or complete what %s did, and so has to finish", a.CalleeText(earlier))
+			return index.Refuted(earlier, "it may record or complete what %s did, and so has to finish",
+				a.CalleeText(earlier))
 		})
 	})
 }
@@ -167,14 +177,17 @@ func (a *Analysis) PreparesNoRecord(request ast.Expr, signal index.Path) index.A
 	return index.Every(slices.Values(a.approachesTo(request, signal)), func(each approach) index.Answer {
 		return index.Every(slices.Values(a.detachedWritesAfter(each.site)), func(write contexts.Request) index.Answer {
 			needed := a.RecordsNoOutcome(write, each.signal)
-			if needed.Holds() || needed.At == each.site || a.FuncOf(needed.At) == a.FuncOf(each.site) && !a.CanFollow(needed.At, each.site) {
+			if needed.Holds() || needed.At == each.site ||
+				a.FuncOf(needed.At) == a.FuncOf(each.site) && !a.CanFollow(needed.At, each.site) {
 				return index.Proved()
 			}
 			// A controller's next pass makes up for one that any failure has cut short.
-			if done, ok := needed.At.(*ast.CallExpr); ok && !write.Imperative && a.conductOf(done).Writes && !a.conductOf(done).Imperative {
+			if done, ok := needed.At.(*ast.CallExpr); ok && !write.Imperative && a.conductOf(done).Writes &&
+				!a.conductOf(done).Imperative {
 				return index.Proved()
 			}
-			return index.Refuted(write.Node, "its failure would skip %s, which has to finish", a.CalleeText(write.Node.(*ast.CallExpr)))
+			return index.Refuted(write.Node, "its failure would skip %s, which has to finish",
+				a.CalleeText(write.Node.(*ast.CallExpr)))
 		})
 	})
 }
@@ -229,11 +242,14 @@ func (a *Analysis) hiddenWork(call *ast.CallExpr) contexts.Conduct {
 			case a.IsBackground(inner):
 				found = a.HandlingOf(inner).Conduct
 			case library.MayRespond(a.Index, inner),
-				a.StopArgument(inner) == nil && a.IsDynamic(inner) && library.IsWriteName(library.NameOfCall(a.Index, inner)):
+				a.StopArgument(inner) == nil && a.IsDynamic(inner) &&
+					library.IsWriteName(library.NameOfCall(a.Index, inner)):
 				found = contexts.Conduct{Writes: true, Imperative: true}
 			}
 			if found.Writes {
-				work = contexts.Conduct{Waits: work.Waits || found.Waits, Writes: true, Imperative: work.Imperative || found.Imperative}
+				work = contexts.Conduct{
+					Waits: work.Waits || found.Waits, Writes: true, Imperative: work.Imperative || found.Imperative,
+				}
 			}
 		}
 		return work
@@ -256,7 +272,8 @@ func (a *Analysis) isOutcomeOf(earlier *ast.CallExpr, site ast.Node, r contexts.
 	name, fails := library.NameOfCall(a.Index, earlier), slices.ContainsFunc(a.Results(earlier), index.IsError)
 	arg := a.StopArgument(earlier)
 	switch {
-	case library.Logs(a.Index, earlier), library.BehaviourOf(a.Callee(earlier)) == library.Computes, library.IsQueryName(name) && r.Writes && !named:
+	case library.Logs(a.Index, earlier), library.BehaviourOf(a.Callee(earlier)) == library.Computes,
+		library.IsQueryName(name) && r.Writes && !named:
 		return false
 	case r.Writes && arg == nil && library.MayRespond(a.Index, earlier) && a.Dominates(earlier, site):
 		return true // the client may hang up once it has its answer

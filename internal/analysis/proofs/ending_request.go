@@ -73,7 +73,8 @@ func (a *Analysis) decideCancelled(e ast.Expr, s control.Scenario) index.Truth {
 		v := a.VarOf(e)
 		return v != nil && !index.IsLocal(v) && !v.IsField() && index.IsError(v.Type()) && !library.IsCancellationError(v)
 	}
-	if x, y, equal := (control.Condition{Expr: e, Holds: true}).Comparison(); x != nil && isSentinel(y) && a.LocalOf(x) != nil &&
+	if x, y, equal := (control.Condition{Expr: e, Holds: true}).Comparison(); x != nil &&
+		isSentinel(y) && a.LocalOf(x) != nil &&
 		a.IsSet(x, s) == index.Yes {
 		return index.TruthOf(!equal)
 	}
@@ -139,13 +140,18 @@ func (a *Analysis) loopUntil(n ast.Node, e Ending) ast.Node {
 		if a.isBounded(loop) {
 			continue
 		}
-		if index.Some(index.Own[*ast.SelectStmt](loop), func(choice *ast.SelectStmt) bool { return a.endedArm(choice, e) != nil }) ||
-			index.Some(index.Own[*ast.CallExpr](loop), func(call *ast.CallExpr) bool { return a.tellsOfEnd(call, e) != index.Unknown }) {
+		if index.Some(index.Own[*ast.SelectStmt](loop), func(choice *ast.SelectStmt) bool {
+			return a.endedArm(choice, e) != nil
+		}) ||
+			index.Some(index.Own[*ast.CallExpr](loop), func(call *ast.CallExpr) bool {
+				return a.tellsOfEnd(call, e) != index.Unknown
+			}) {
 			return loop
 		}
 	}
 	if fn := a.FuncOf(n); fn != nil {
-		if call, ok := a.Parent(fn.Node).(*ast.CallExpr); ok && library.RepeatsUntilStopped(a.Callee(call)) && a.isTold(call, e) {
+		if call, ok := a.Parent(fn.Node).(*ast.CallExpr); ok &&
+			library.RepeatsUntilStopped(a.Callee(call)) && a.isTold(call, e) {
 			return fn.Node
 		}
 	}
@@ -159,7 +165,8 @@ func (a *Analysis) WorkCanEndWith(start *ast.CallExpr, child *contexts.Child) in
 	for _, cancel := range child.Cancels {
 		for e := range a.Effects(a.DeclOf(cancel).Body) {
 			if !e.Kind.Has(harmless) && (e.Deferred || a.CanFollow(cancel, e.Site())) {
-				return index.Undecided(e.Site(), "%s runs after %s, and may still need the work", a.Brief(e.Site()), a.Brief(cancel))
+				return index.Undecided(e.Site(), "%s runs after %s, and may still need the work",
+					a.Brief(e.Site()), a.Brief(cancel))
 			}
 		}
 	}
@@ -171,10 +178,12 @@ func (a *Analysis) WorkCanEndWith(start *ast.CallExpr, child *contexts.Child) in
 		return index.Proved()
 	}
 	return index.Every(a.Effects(a.WorkOf(start).Body), func(e effects.Effect) index.Answer {
-		if !e.Kind.Has(effects.Sends|effects.Receives) || e.Subject == nil || index.IsLocal(e.Subject) && e.Frame != nil ||
+		if !e.Kind.Has(effects.Sends|effects.Receives) || e.Subject == nil ||
+			index.IsLocal(e.Subject) && e.Frame != nil ||
 			index.IsContext(e.Subject.Type()) || a.farEndCanLeave(e) {
 			return index.Proved()
 		}
-		return index.Refuted(e.Node, "other code talks to it over %s, and would block once it had stopped", e.Subject.Name())
+		return index.Refuted(e.Node, "other code talks to it over %s, and would block once it had stopped",
+			e.Subject.Name())
 	})
 }

@@ -57,7 +57,8 @@ func (a *Analysis) countOf(e ast.Expr) int {
 // isCancellationTest matches errors.Is(err, context.Canceled) for the error of a call that has failed for that reason.
 func (p *path) isCancellationTest(e ast.Expr, s control.Scenario) bool {
 	test := p.a.CallTo(e, "errors.Is")
-	return test != nil && p.cancelled && p.a.IsSet(test.Args[0], s) == index.Yes && index.Name(p.a.ObjectOf(test.Args[1])) == "context.Canceled"
+	return test != nil && p.cancelled && p.a.IsSet(test.Args[0], s) == index.Yes &&
+		index.Name(p.a.ObjectOf(test.Args[1])) == "context.Canceled"
 }
 
 // flagsAt knows the flags and pointers of n's function that nothing has changed by then, as "found" in a search.
@@ -67,7 +68,8 @@ func (a *Analysis) flagsAt(n ast.Node) (known control.Known) {
 	for id := range index.Own[*ast.Ident](a.FuncOf(n).Node) {
 		v, declares := a.Info(id).Defs[id].(*types.Var)
 		if !declares || count == maxFlags || !index.IsLocal(v) || index.IsParameter(v) || a.IsVolatile(v) ||
-			!index.IsBool(v.Type()) && !index.IsPointer(v.Type()) || a.IsFixed(v) && v.Kind() != types.ResultVar && a.Assignments(v)[0].Value != nil {
+			!index.IsBool(v.Type()) && !index.IsPointer(v.Type()) || a.IsFixed(v) && v.Kind() != types.ResultVar &&
+			a.Assignments(v)[0].Value != nil {
 			continue
 		}
 		reaching, fromEntry := a.Reaching(v, n)
@@ -162,7 +164,8 @@ func (a *Analysis) contradicts(m control.Move, event arrival) bool {
 			break
 		}
 		choice, ok := a.Parent(parent).(*ast.TypeSwitchStmt)
-		if clause, inside := child.(*ast.CaseClause); ok && inside && a.switchesOnObject(choice) && clause != a.clauseFor(choice, event) {
+		if clause, inside := child.(*ast.CaseClause); ok && inside && a.switchesOnObject(choice) &&
+			clause != a.clauseFor(choice, event) {
 			return true
 		}
 	}

@@ -77,7 +77,8 @@ func (a *Analysis) HasEnded(signal ast.Expr, e Ending) bool {
 		return false
 	}
 	if e.Signal.Root == nil {
-		return a.mayEndWith(signal, e) && (index.IsContext(a.TypeOf(signal)) && !a.hasRivalParameter(signal) || a.IsStopSignal(signal))
+		return a.mayEndWith(signal, e) &&
+			(index.IsContext(a.TypeOf(signal)) && !a.hasRivalParameter(signal) || a.IsStopSignal(signal))
 	}
 	if a.SignalOf(signal) == e.Signal {
 		return true
@@ -89,7 +90,8 @@ func (a *Analysis) HasEnded(signal ast.Expr, e Ending) bool {
 	theirs := lineage{}
 	a.traceLineage(values.Value{Expr: signal}, nil, theirs, map[*ast.CallExpr]bool{})
 	for name := range theirs {
-		if under, related := ours[name]; related && under == nil || name.Steps != "" && name.Last() != nil && name.Last() == e.Signal.Last() {
+		if under, related := ours[name]; related && under == nil ||
+			name.Steps != "" && name.Last() != nil && name.Last() == e.Signal.Last() {
 			return true
 		}
 	}
@@ -166,7 +168,9 @@ func (a *Analysis) lastResultOnEnd(fn *index.Func, e Ending) index.Truth {
 	}
 	return index.Fixpoint(a.Index, "last result on end", subject{fn, e.Signal}, index.Unknown, func() index.Truth {
 		results := map[index.Truth]bool{}
-		s := control.Scenario{Decide: func(question ast.Expr, _ control.Scenario) index.Truth { return a.tellsOfEnd(question, e) }}
+		s := control.Scenario{Decide: func(question ast.Expr, _ control.Scenario) index.Truth {
+			return a.tellsOfEnd(question, e)
+		}}
 		control.SimulateWith(a.Control, fn.Body, s, (*ast.CommClause)(nil),
 			func(arm *ast.CommClause, m control.Move, s control.Scenario) (*ast.CommClause, bool) {
 				if arm != nil && m.Node != arm.Comm {

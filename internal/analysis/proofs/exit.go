@@ -12,7 +12,8 @@ import (
 )
 
 // CanFailInstead is CanLeave for a return of the error of a failed call, in the place of an exit to which a test leads.
-// Within the function it asks the same. Callers differ: they should take this error for a failure, and may try again later.
+// Within the function it asks the same. Callers differ: they should take this error for a
+// failure, and may try again later.
 func (a *Analysis) CanFailInstead(failed *ast.CallExpr, test ast.Expr, exit *ast.CallExpr) index.Answer {
 	d := a.departureAt(WayOut{At: a.Visited(test)})
 	// The call has begun nothing and given nothing, and the exit's branch is what the return replaces.
@@ -24,17 +25,25 @@ func (a *Analysis) CanFailInstead(failed *ast.CallExpr, test ast.Expr, exit *ast
 	// A step that only does more work is rightly skipped if it needs what the call was to give, or if nothing has begun.
 	begun := slices.ContainsFunc(d.earlier, func(n ast.Node) bool { return d.acts(n) && d.isForEffect(n) })
 	d.skipped = slices.DeleteFunc(d.skipped, func(s skippedStep) bool {
-		works := d.kindsOf(s.node)&^(effects.Unknown|effects.Commands|effects.Writes) == 0 && len(d.lockEffects(s.node)) == 0
+		works := d.kindsOf(s.node)&^(effects.Unknown|effects.Commands|effects.Writes) == 0 &&
+			len(d.lockEffects(s.node)) == 0
 		return works && d.isNotOwed(s).Holds() && (!begun && d.dropsNothing(s).Holds() || a.usesResult(s.node, failed))
 	})
-	answer := index.InTurn(d.canReport, func() index.Answer { return a.defersSuitFailure(exit) }, d.leavesNothingOpen, d.defersStillFit,
-		func() index.Answer { return a.callersHeed(d.fn, map[*index.Func]bool{}) })
+	answer := index.InTurn(
+		d.canReport,
+		func() index.Answer { return a.defersSuitFailure(exit) },
+		d.leavesNothingOpen,
+		d.defersStillFit,
+		func() index.Answer { return a.callersHeed(d.fn, map[*index.Func]bool{}) },
+	)
 	answer.Advice = "" // it is about cancellation
 	return answer
 }
 
 func (a *Analysis) usesResult(step ast.Node, call *ast.CallExpr) bool {
-	return index.Some(index.Own[*ast.Ident](step), func(id *ast.Ident) bool { return a.isResultOf(id, call) && !a.IsTarget(id) })
+	return index.Some(index.Own[*ast.Ident](step), func(id *ast.Ident) bool {
+		return a.isResultOf(id, call) && !a.IsTarget(id)
+	})
 }
 
 // isResultOf reports whether e is, or is a part of, what a call has given beside its error. e may be nil.
@@ -50,7 +59,9 @@ func (a *Analysis) isResultOf(e ast.Expr, call *ast.CallExpr) bool {
 // onlyClosesResult reports whether a step calls a method of, or just returns, what a call gives beside its error.
 func (a *Analysis) onlyClosesResult(step ast.Node, call *ast.CallExpr) bool {
 	if stmt, ok := step.(*ast.ReturnStmt); ok && len(stmt.Results) > 0 && a.isResultOf(stmt.Results[0], call) {
-		return !slices.ContainsFunc(stmt.Results[1:], func(e ast.Expr) bool { return !a.IsNil(e) && !index.IsError(a.TypeOf(e)) })
+		return !slices.ContainsFunc(stmt.Results[1:], func(e ast.Expr) bool {
+			return !a.IsNil(e) && !index.IsError(a.TypeOf(e))
+		})
 	}
 	inner := slices.Collect(index.All[*ast.CallExpr](step))
 	return len(inner) == 1 && len(inner[0].Args) == 0 && a.isResultOf(a.Receiver(inner[0]), call)
@@ -62,7 +73,8 @@ func (a *Analysis) defersSuitFailure(n ast.Node) index.Answer {
 	defers, _ := a.DefersAt(n)
 	return index.Every(slices.Values(defers), func(deferred *ast.DeferStmt) index.Answer {
 		if index.Some(index.Own[*ast.ReturnStmt](a.FuncOf(n).Body), func(stmt *ast.ReturnStmt) bool {
-			return a.CanRun(stmt) && a.Dominates(deferred, stmt) && a.IsFailure(stmt) && !index.Contains(a.Parent(a.Statement(n)), stmt)
+			return a.CanRun(stmt) && a.Dominates(deferred, stmt) && a.IsFailure(stmt) &&
+				!index.Contains(a.Parent(a.Statement(n)), stmt)
 		}) {
 			return index.Proved()
 		}
@@ -70,7 +82,8 @@ func (a *Analysis) defersSuitFailure(n ast.Node) index.Answer {
 			if a.onlyLetsGo(e) {
 				return index.Proved()
 			}
-			return index.Undecided(e.Node, "returning would run the deferred %s, which has so far never followed a failure", a.Brief(e.Node))
+			return index.Undecided(e.Node,
+				"returning would run the deferred %s, which has so far never followed a failure", a.Brief(e.Node))
 		})
 	})
 }
@@ -81,7 +94,8 @@ func (a *Analysis) onlyLetsGo(e effects.Effect) bool {
 		call != nil && a.Receiver(call) != nil && library.IsStopMethod(a.Callee(call).Name())
 }
 
-// callersHeed answers whether every caller in sight, however far up, looks at fn's error and keeps from the work that follows success.
+// callersHeed answers whether every caller in sight, however far up, looks at fn's error and keeps from
+// the work that follows success.
 func (a *Analysis) callersHeed(fn *index.Func, seen map[*index.Func]bool) index.Answer {
 	const maxFunctions = 200
 	if seen[fn] {
@@ -94,7 +108,9 @@ func (a *Analysis) callersHeed(fn *index.Func, seen map[*index.Func]bool) index.
 		return found.Seen
 	}
 	return index.InTurn(func() index.Answer {
-		return index.Every(slices.Values(found.Calls), func(call *ast.CallExpr) index.Answer { return a.heeds(call, seen) })
+		return index.Every(slices.Values(found.Calls), func(call *ast.CallExpr) index.Answer {
+			return a.heeds(call, seen)
+		})
 	}, func() index.Answer {
 		return index.Every(slices.Values(found.Handovers), func(u values.Use) index.Answer {
 			switch call := u.Node.(*ast.CallExpr); {
@@ -126,8 +142,12 @@ func (a *Analysis) groupHeeds(spawn *ast.CallExpr, seen map[*index.Func]bool) in
 // heeds answers for one call that has failed.
 func (a *Analysis) heeds(call *ast.CallExpr, seen map[*index.Func]bool) index.Answer {
 	fn := a.FuncOf(call)
-	if stmt, ok := a.Parent(call).(*ast.ReturnStmt); ok && fn.ReturnsError() && stmt.Results[len(stmt.Results)-1] == call {
-		return index.InTurn(func() index.Answer { return a.defersSuitNewFailure(call) }, func() index.Answer { return a.callersHeed(fn, seen) })
+	if stmt, ok := a.Parent(call).(*ast.ReturnStmt); ok && fn.ReturnsError() &&
+		stmt.Results[len(stmt.Results)-1] == call {
+		return index.InTurn(
+			func() index.Answer { return a.defersSuitNewFailure(call) },
+			func() index.Answer { return a.callersHeed(fn, seen) },
+		)
 	}
 	if err := a.ErrorOf(call); fn == nil || err == nil || index.IsBlank(a.AssignedTo(call, a.Verdict(call))) {
 		return index.Refuted(call, "a caller drops the error, so the failure would look like success")
@@ -146,11 +166,14 @@ func (a *Analysis) heeds(call *ast.CallExpr, seen map[*index.Func]bool) index.An
 			return false
 		case m.Runs(call):
 			answer = answer.And(index.Undecided(call, "a caller tries again at once"))
-		case stmt != nil && fn.ReturnsError() && (a.Fails(stmt, s) == index.Yes || !onSuccess[stmt] && a.Fails(stmt, s) != index.No):
+		case stmt != nil && fn.ReturnsError() &&
+			(a.Fails(stmt, s) == index.Yes || !onSuccess[stmt] && a.Fails(stmt, s) != index.No):
 			passesOn = true
 		case stmt != nil && fn.Sig.Results().Len() > 0 && (fn.ReturnsError() || onSuccess[stmt]):
-			answer = answer.And(index.Refuted(stmt, "a caller returns without the error, so the failure would look like success"))
-		case m.Node != nil && stmt == nil && onSuccess[m.Node] && index.Some(a.Effects(m.Node), func(e effects.Effect) bool { return !a.onlyLetsGo(e) }):
+			answer = answer.And(index.Refuted(stmt,
+				"a caller returns without the error, so the failure would look like success"))
+		case m.Node != nil && stmt == nil && onSuccess[m.Node] &&
+			index.Some(a.Effects(m.Node), func(e effects.Effect) bool { return !a.onlyLetsGo(e) }):
 			answer = answer.And(index.Refuted(m.Node, "a caller goes on to %s in spite of the error", a.Brief(m.Node)))
 		}
 		return answer.Holds()
@@ -158,21 +181,28 @@ func (a *Analysis) heeds(call *ast.CallExpr, seen map[*index.Func]bool) index.An
 	if !looks {
 		return index.Refuted(call, "a caller drops the error, so the failure would look like success")
 	}
-	return index.InTurn(func() index.Answer { return answer }, func() index.Answer { return a.errorPathIsWhole(call) }, func() index.Answer {
-		if passesOn {
-			return a.callersHeed(fn, seen)
-		}
-		return index.Proved()
-	})
+	return index.InTurn(
+		func() index.Answer { return answer },
+		func() index.Answer { return a.errorPathIsWhole(call) },
+		func() index.Answer {
+			if passesOn {
+				return a.callersHeed(fn, seen)
+			}
+			return index.Proved()
+		},
+	)
 }
 
-// pausesBeforeRetry answers whether the next pass of a loop takes a new item or waits, so that a lasting fault cannot make it spin.
+// pausesBeforeRetry answers whether the next pass of a loop takes a new item or waits, so that a
+// lasting fault cannot make it spin.
 func (a *Analysis) pausesBeforeRetry(loop ast.Stmt, call *ast.CallExpr) index.Answer {
 	if counted, ok := loop.(*ast.ForStmt); !ok || counted.Post != nil {
 		return index.Proved()
 	}
 	pauses := func(m control.Move) bool {
-		return m.Select != nil && !slices.ContainsFunc(m.Select.Body.List, func(clause ast.Stmt) bool { return clause.(*ast.CommClause).Comm == nil }) ||
+		return m.Select != nil && !slices.ContainsFunc(m.Select.Body.List, func(clause ast.Stmt) bool {
+			return clause.(*ast.CommClause).Comm == nil
+		}) ||
 			m.Node != nil && !m.Runs(call) && index.Some(a.Effects(m.Node), func(e effects.Effect) bool {
 				return e.Kind.Has(effects.Sleeps|effects.Receives|effects.Waits) && !e.Optional
 			})
@@ -187,7 +217,8 @@ func (a *Analysis) pausesBeforeRetry(loop ast.Stmt, call *ast.CallExpr) index.An
 	return answer
 }
 
-// errorPathIsWhole answers, where a call could not fail so far, whether the caller's branch for that, which has never run, leaves nothing open.
+// errorPathIsWhole answers, where a call could not fail so far, whether the caller's branch for that, which has
+// never run, leaves nothing open.
 func (a *Analysis) errorPathIsWhole(call *ast.CallExpr) index.Answer {
 	if a.couldFail(call) {
 		return a.defersSuitNewFailure(call)
@@ -210,7 +241,8 @@ func (a *Analysis) errorPathIsWhole(call *ast.CallExpr) index.Answer {
 			}
 			for mutex, change := range d.lockEffects(s.node) {
 				if change < 0 && d.lockState(mutex) > 0 {
-					return index.Refuted(s.node, "a caller's branch for the error, which has never run, skips %s", a.Brief(s.node))
+					return index.Refuted(s.node, "a caller's branch for the error, which has never run, skips %s",
+						a.Brief(s.node))
 				}
 			}
 			return d.isNotOwed(s)

@@ -71,7 +71,8 @@ func (a *Analysis) EndlessLoop(stmt ast.Stmt) *Goroutine {
 func (a *Analysis) GoroutinesOf(fn *index.Func) (started []*Goroutine) {
 	for _, call := range a.Callers(fn).Calls {
 		stmt := index.Enclosing[*ast.GoStmt](a.Index, call)
-		if stmt != nil && a.EndlessGoroutine(stmt) != nil && (a.EndlessGoroutine(stmt).Call == call || stmt.Call == call) {
+		if stmt != nil && a.EndlessGoroutine(stmt) != nil &&
+			(a.EndlessGoroutine(stmt).Call == call || stmt.Call == call) {
 			started = append(started, a.EndlessGoroutine(stmt))
 		}
 	}
@@ -223,12 +224,14 @@ func (a *Analysis) mayWake(channel ast.Expr, sendsCount bool) bool {
 	}
 	return slices.ContainsFunc(a.Assignments(v), func(each index.Assignment) bool {
 		made := a.CallTo(a.Resolve(each.Value), "make")
-		return made == nil || slices.ContainsFunc(a.UsesOf(made, values.Query{Everywhere: true}), func(u values.Use) bool {
-			call, _ := u.Node.(*ast.CallExpr)
-			// A closure over the channel is read where it stands, so where that goes does not matter.
-			return u.Kind == values.SentOn && sendsCount || u.Kind == values.Builtin && a.CallTo(call, "close") != nil ||
-				u.Escapes() && !u.Steps.Has(index.Inside)
-		})
+		return made == nil ||
+			slices.ContainsFunc(a.UsesOf(made, values.Query{Everywhere: true}), func(u values.Use) bool {
+				call, _ := u.Node.(*ast.CallExpr)
+				// A closure over the channel is read where it stands, so where that goes does not matter.
+				return u.Kind == values.SentOn && sendsCount ||
+					u.Kind == values.Builtin && a.CallTo(call, "close") != nil ||
+					u.Escapes() && !u.Steps.Has(index.Inside)
+			})
 	})
 }
 

@@ -15,13 +15,15 @@ import (
 func (a *Analysis) CallersExpectReturn(fn *index.Func) index.Answer {
 	isValue := func(v *types.Var) bool { return !index.IsError(v.Type()) && !index.IsBool(v.Type()) }
 	if index.Some(fn.Sig.Results().Variables(), isValue) {
-		return index.Refuted(fn.Type, "the function would have to make up its results").Advise("choose them, and return when it is told to stop")
+		return index.Refuted(fn.Type, "the function would have to make up its results").
+			Advise("choose them, and return when it is told to stop")
 	}
 	return index.Prove(a.Index, "callers expect return", fn, func() index.Answer {
 		invocations := a.InvocationsOf(fn)
 		for _, u := range invocations.Handovers {
 			if call := u.Node.(*ast.CallExpr); !a.Spawns(call) && !library.CallsOnce(a.Callee(call)) {
-				return index.Undecided(call, "it cannot be seen what %s does when the function returns", a.CalleeText(call)).
+				return index.Undecided(call, "it cannot be seen what %s does when the function returns",
+					a.CalleeText(call)).
 					Advise("check that, and return when it is told to stop")
 			}
 		}

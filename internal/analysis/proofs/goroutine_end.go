@@ -72,7 +72,8 @@ func (a *Analysis) ignoresSignals(g *Goroutine) index.Answer {
 			signal = receive.X
 		}
 		if root := a.SignalOf(signal).Root; root != nil && !index.DeclaredIn(root, g.Loop) {
-			return index.Refuted(e, "the loop sees %s and carries on", a.Brief(e)).Advise("return there, unless that is meant")
+			return index.Refuted(e, "the loop sees %s and carries on", a.Brief(e)).
+				Advise("return there, unless that is meant")
 		}
 	}
 	return index.Proved()
@@ -89,7 +90,8 @@ func (a *Analysis) GoroutineUnneededAfter(g *Goroutine, e Ending, tidying bool) 
 				continue
 			}
 			if late := a.NotLate(use, e); !late.Holds() {
-				return index.Refuted(use, "it keeps %s up to date, which may be used after %s", p.v.Name(), a.Brief(late.At)).
+				return index.Refuted(use, "it keeps %s up to date, which may be used after %s",
+					p.v.Name(), a.Brief(late.At)).
 					Advise("stop the goroutine only after that last use")
 			}
 		}
@@ -100,8 +102,9 @@ func (a *Analysis) GoroutineUnneededAfter(g *Goroutine, e Ending, tidying bool) 
 	return a.objectIsIdleAfter(g, e).And(a.starterIsIdleAfter(g, e))
 }
 
-// objectIsIdleAfter answers, for a goroutine whose work lies out of sight, whether its object does no more work of its own
-// because of an ending. That may be what the goroutine keeps going, as when it renews a lease while the object drains.
+// objectIsIdleAfter answers, for a goroutine whose work lies out of sight, whether its object does no more
+// work of its own because of an ending. That may be what the goroutine keeps going, as when it renews a
+// lease while the object drains.
 func (a *Analysis) objectIsIdleAfter(g *Goroutine, e Ending) index.Answer {
 	object := a.ObjectServedBy(g)
 	if object == nil {
@@ -147,7 +150,8 @@ func (a *Analysis) starterIsIdleAfter(g *Goroutine, e Ending) index.Answer {
 			}
 			if end := a.EndBefore(call, e); end != nil {
 				if _, does := a.First(call, works); does {
-					return index.Refuted(call, "%s still runs after %s, and may rely on its work", a.CalleeText(call), a.Brief(end)).
+					return index.Refuted(call, "%s still runs after %s, and may rely on its work",
+						a.CalleeText(call), a.Brief(end)).
 						Advise("stop the goroutine only after that")
 				}
 			}
@@ -254,7 +258,9 @@ func (a *Analysis) notPolled(g *Goroutine, n ast.Node) index.Answer {
 				return index.Refuted(call, "it is polled")
 			}
 		}
-		return index.Every(slices.Values(sites.Calls), func(call *ast.CallExpr) index.Answer { return a.notPolled(g, call) })
+		return index.Every(slices.Values(sites.Calls), func(call *ast.CallExpr) index.Answer {
+			return a.notPolled(g, call)
+		})
 	})
 }
 
@@ -269,9 +275,10 @@ func (a *Analysis) pollsWithoutEnd(n ast.Node) bool {
 			return false
 		}
 	case *ast.ForStmt:
-		counts := loop.Post != nil && loop.Cond != nil && slices.ContainsFunc(index.AssignedBy(loop.Post), func(counter ast.Expr) bool {
-			return a.LocalOf(counter) != nil && a.Mentions(loop.Cond, a.LocalOf(counter))
-		})
+		counts := loop.Post != nil && loop.Cond != nil &&
+			slices.ContainsFunc(index.AssignedBy(loop.Post), func(counter ast.Expr) bool {
+				return a.LocalOf(counter) != nil && a.Mentions(loop.Cond, a.LocalOf(counter))
+			})
 		if body = loop; counts || loop.Cond == nil && len(a.WaysOut(loop, loop)) == 0 {
 			return false
 		}

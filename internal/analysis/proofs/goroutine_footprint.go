@@ -100,7 +100,8 @@ func (a *Analysis) isGoroutinesOwn(e effects.Effect, bodies []*index.Func) bool 
 	if root == nil || e.Kind.Has(effects.Unknown|effects.IO|effects.Exits) || !index.IsLocal(root) {
 		return false
 	}
-	if !e.Frame.Entered(a.Owner(root)) && !slices.ContainsFunc(bodies, func(fn *index.Func) bool { return index.DeclaredIn(root, fn.Node) }) {
+	if !e.Frame.Entered(a.Owner(root)) &&
+		!slices.ContainsFunc(bodies, func(fn *index.Func) bool { return index.DeclaredIn(root, fn.Node) }) {
 		return false
 	}
 	return e.Kind == effects.Assigns || e.Path.Steps == "" && a.holdsOnlyNew(root)
@@ -180,7 +181,8 @@ func (a *Analysis) isStartersOwn(g *Goroutine, e effects.Effect) bool {
 		if !a.holdsOnlyNew(p.Root) {
 			return false
 		}
-	case !e.Frame.Entered(owner) && !index.Contains(g.Stmt, owner.Node) && p.Root.Kind() != types.RecvVar && owner != g.Body:
+	case !e.Frame.Entered(owner) && !index.Contains(g.Stmt, owner.Node) &&
+		p.Root.Kind() != types.RecvVar && owner != g.Body:
 		return false // a closure from elsewhere, which changes what it has captured
 	}
 	along := index.Path{Root: p.Root}

@@ -48,7 +48,8 @@ func (a *Analysis) HelperOf(stmt *ast.GoStmt) *Helper {
 	h.Wait, h.Context = wait, a.outsideHelper(h, cmp.Or(a.MethodCall(channel, "Done"), channel))
 	for call := range index.Own[*ast.CallExpr](h.Body.Body) {
 		v := a.LocalOf(a.outsideHelper(h, a.Receiver(call)))
-		if h.Stop == nil && v != nil && len(call.Args) == 0 && a.Owner(v) == a.FuncOf(stmt) && v.Kind() != types.RecvVar &&
+		if h.Stop == nil && v != nil && len(call.Args) == 0 &&
+			a.Owner(v) == a.FuncOf(stmt) && v.Kind() != types.RecvVar &&
 			!index.IsContext(v.Type()) && !library.Logs(a.Index, call) && (h.Loop == nil || index.DeclaredIn(v, h.Loop)) {
 			h.Resource, h.Stop = v, call
 		}
@@ -114,16 +115,23 @@ func (a *Analysis) findEnds(h *Helper) {
 		switch n := n.(type) {
 		case *ast.DeferStmt:
 			h.Deferred = h.Deferred || h.Loop == nil && a.isSurelyStopped(h, n) &&
-				(a.Dominates(n, h.Stmt) || a.Dominates(h.Stmt, n) && !a.Reaches(h.Stmt,
-					func(m control.Move) bool { return m.Return() != nil }, func(m control.Move) bool { return m.Node == n }))
+				(a.Dominates(n, h.Stmt) || a.Dominates(h.Stmt, n) && !a.Reaches(
+					h.Stmt,
+					func(m control.Move) bool { return m.Return() != nil },
+					func(m control.Move) bool { return m.Node == n },
+				))
 		case *ast.RangeStmt:
 			source := a.MethodCall(a.Resolve(n.X), "ResultChan")
 			if a.LocalOf(source) == h.Resource && library.IsWatcher(h.Resource.Type()) &&
-				a.isInPass(h, n) && !slices.ContainsFunc(a.WaysOut(n, n), func(way ast.Stmt) bool { return !isReturn(way) }) {
+				a.isInPass(h, n) && !slices.ContainsFunc(a.WaysOut(n, n), func(way ast.Stmt) bool {
+				return !isReturn(way)
+			}) {
 				h.Drains = append(h.Drains, n)
 			}
 		case *ast.ExprStmt, *ast.AssignStmt:
-			if a.isInPass(h, n) && index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool { return a.stopsLike(h, call) }) {
+			if a.isInPass(h, n) && index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
+				return a.stopsLike(h, call)
+			}) {
 				h.Stops = append(h.Stops, a.Statement(n))
 			}
 		}
@@ -166,7 +174,9 @@ func (a *Analysis) isSurelyStopped(h *Helper, stmt *ast.DeferStmt) bool {
 func (a *Analysis) HelperMayEnd(h *Helper) index.Answer {
 	name := h.Resource.Name()
 	advice := "end it with the pass, through a context or done channel of the pass's own"
-	if !a.IsFixed(h.Resource) || index.Some(index.All[*ast.DeferStmt](h.Body.Body), func(*ast.DeferStmt) bool { return true }) {
+	if !a.IsFixed(h.Resource) || index.Some(index.All[*ast.DeferStmt](h.Body.Body), func(*ast.DeferStmt) bool {
+		return true
+	}) {
 		return index.Refuted(nil, "it does more than stop %s", name).Advise("%s", advice)
 	}
 	for e := range a.Effects(h.Body.Body) {
@@ -175,11 +185,13 @@ func (a *Analysis) HelperMayEnd(h *Helper) index.Answer {
 			return index.Refuted(site, "it does more than stop %s", name).Advise("%s", advice)
 		}
 	}
-	if signal := a.SignalOf(h.Context).Last(); signal != nil && slices.ContainsFunc(a.Uses(signal), func(use *ast.Ident) bool {
-		_, sends := a.Parent(a.Whole(use)).(*ast.SendStmt)
-		return sends
-	}) {
-		return index.Refuted(nil, "%s is sent to, and the sender may count on this goroutine to receive", a.Text(h.Context)).
+	if signal := a.SignalOf(h.Context).Last(); signal != nil &&
+		slices.ContainsFunc(a.Uses(signal), func(use *ast.Ident) bool {
+			_, sends := a.Parent(a.Whole(use)).(*ast.SendStmt)
+			return sends
+		}) {
+		return index.Refuted(nil, "%s is sent to, and the sender may count on this goroutine to receive",
+			a.Text(h.Context)).
 			Advise("close that channel instead, and run fixlife again")
 	}
 	// A deferred release runs before the defers above it, which then have nothing to interrupt them.
@@ -189,14 +201,17 @@ func (a *Analysis) HelperMayEnd(h *Helper) index.Answer {
 				return other != stmt && a.isSurelyStopped(h, other) && a.Dominates(other, stmt)
 			})
 			if stopsLater && !a.Only(stmt, effects.Quiet|effects.Unlocks|effects.Signals|effects.Closes).Holds() {
-				return index.Refuted(stmt, "deferred code runs before %s is stopped, and may need this goroutine to end its wait", name).
+				return index.Refuted(stmt,
+					"deferred code runs before %s is stopped, and may need this goroutine to end its wait", name).
 					Advise("%s", advice)
 			}
 		}
 	}
 	ends := func(m control.Move) bool {
 		return m.Exhausted != nil && slices.Contains(h.Drains, ast.Stmt(m.Exhausted)) ||
-			m.Node != nil && slices.ContainsFunc(h.Stops, func(stop ast.Stmt) bool { return index.Contains(stop, m.Node) })
+			m.Node != nil && slices.ContainsFunc(h.Stops, func(stop ast.Stmt) bool {
+				return index.Contains(stop, m.Node)
+			})
 	}
 	// A return that leaves the helper in place, from inside a loop, changes nothing and happens once.
 	goesOn := func(m control.Move) bool {
@@ -232,8 +247,10 @@ func (a *Analysis) EndsOnce(h *Helper) index.Answer {
 			return m.Node != nil && !index.Contains(first, m.Node) &&
 				slices.ContainsFunc(ends, func(end ast.Stmt) bool { return index.Contains(end, m.Node) })
 		}
-		if a.RepeatingLoop(first) != h.Loop || a.Reaches(first, again, func(m control.Move) bool { return m.Runs(h.Stmt) }) {
-			return index.Refuted(first, "a pass can stop %s twice, and a done channel can be closed only once", h.Resource.Name()).
+		if a.RepeatingLoop(first) != h.Loop ||
+			a.Reaches(first, again, func(m control.Move) bool { return m.Runs(h.Stmt) }) {
+			return index.Refuted(first, "a pass can stop %s twice, and a done channel can be closed only once",
+				h.Resource.Name()).
 				Advise("give each pass a context of its own, and select on that here too")
 		}
 		return index.Proved()

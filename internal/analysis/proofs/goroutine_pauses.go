@@ -81,8 +81,8 @@ func (a *Analysis) isPause(stmt, loop ast.Stmt) bool {
 	return false
 }
 
-// canStopAt is the part of the proof of a new way out that concerns one pass: nothing is held or half done at a statement.
-// What later passes would have told other goroutines is for GoroutineMayEnd.
+// canStopAt is the part of the proof of a new way out that concerns one pass: nothing is held or half done at a
+// statement. What later passes would have told other goroutines is for GoroutineMayEnd.
 func (a *Analysis) canStopAt(stmt ast.Stmt) index.Answer {
 	d := a.departureAt(WayOut{At: stmt})
 	for clause := range index.Own[*ast.CommClause](stmt) {
@@ -94,9 +94,10 @@ func (a *Analysis) canStopAt(stmt ast.Stmt) index.Answer {
 		return index.Every(slices.Values(d.steps()), func(s skippedStep) index.Answer {
 			for call := range index.Own[*ast.CallExpr](s.node) {
 				// A janitor's cleanup is the work of its pass, and answers nothing that an earlier one has begun.
-				isChore := library.ChoreIn(a.Text(call.Fun)) != "" || !slices.ContainsFunc(d.steps(), func(other skippedStep) bool {
-					return other.node != s.node && d.acts(other.node)
-				})
+				isChore := library.ChoreIn(a.Text(call.Fun)) != "" ||
+					!slices.ContainsFunc(d.steps(), func(other skippedStep) bool {
+						return other.node != s.node && d.acts(other.node)
+					})
 				if s.repeats() && !isChore && d.isRelease(call, s) {
 					return d.wouldSkip(call)
 				}
@@ -130,7 +131,8 @@ func (a *Analysis) canLeaveBetweenPasses(loop ast.Stmt) index.Answer {
 		}
 		for _, e := range unlocks {
 			if !locked[e.Subject] {
-				return index.Refuted(e.Node, "its loop has no wait between passes at which it can safely stop: the next pass unlocks a mutex").
+				return index.Refuted(e.Node,
+					"its loop has no wait between passes at which it can safely stop: the next pass unlocks a mutex").
 					Advise("unlock it in a select's case for cancellation")
 			}
 		}

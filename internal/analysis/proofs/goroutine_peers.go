@@ -16,7 +16,8 @@ import (
 func (a *Analysis) holdsUpNobody(g *Goroutine, e effects.Effect, signal index.Path) index.Answer {
 	call, _ := e.Node.(*ast.CallExpr)
 	switch e.Kind {
-	case effects.Assigns, effects.Writes, effects.Queries, effects.Commands, effects.Unknown, effects.Exits, effects.Locks, effects.Counts:
+	case effects.Assigns, effects.Writes, effects.Queries, effects.Commands, effects.Unknown,
+		effects.Exits, effects.Locks, effects.Counts:
 		return index.Proved()
 	case effects.Unlocks:
 		locks := func(other effects.Effect) bool { return other.Kind == effects.Locks && other.Subject == e.Subject }
@@ -34,7 +35,8 @@ func (a *Analysis) holdsUpNobody(g *Goroutine, e effects.Effect, signal index.Pa
 			signal.Root != nil && a.peersEndOn(e, signal) {
 			return index.Proved()
 		}
-		return index.Refuted(e.Node, "it works with other goroutines over a channel, and one side could block once the other had stopped").
+		return index.Refuted(e.Node,
+			"it works with other goroutines over a channel, and one side could block once the other had stopped").
 			Advise("have each side of %s select on the same stop signal", a.Brief(channelOf(e.Node)))
 	}
 	return index.Refuted(e.Node, "%s, so another goroutine may be left waiting once this one has stopped", a.Explain(e)).
@@ -89,8 +91,9 @@ func (a *Analysis) farEndCanLeave(e effects.Effect) bool {
 	})
 }
 
-// peersEndOn reports whether all code at the other end of an effect's channel stops waiting when a signal ends, and leaves
-// no work in its buffer. If the signal is the object's own, users out of sight are taken to be done when they give it.
+// peersEndOn reports whether all code at the other end of an effect's channel stops waiting when a signal
+// ends, and leaves no work in its buffer. If the signal is the object's own, users out of sight are taken
+// to be done when they give it.
 func (a *Analysis) peersEndOn(e effects.Effect, signal index.Path) bool {
 	channel, isObjects := channelOf(e.Node), signal.Steps != "" && signal.Last() != nil
 	if e.Kind == effects.Receives && library.NeedsNoReader(a.VarOf(channel)) {
@@ -109,7 +112,8 @@ func (a *Analysis) peersEndOn(e effects.Effect, signal index.Path) bool {
 		}
 	}
 	// A send that nobody in sight takes would keep the goroutine from ever seeing the signal.
-	if e.Kind == effects.Sends && !isObjects && !slices.ContainsFunc(uses, func(u values.Use) bool { return isFarEnd(u, e) }) {
+	if e.Kind == effects.Sends && !isObjects &&
+		!slices.ContainsFunc(uses, func(u values.Use) bool { return isFarEnd(u, e) }) {
 		return false
 	}
 	leaves := func(comm ast.Stmt) bool { return comm == nil || a.EndsBy(index.Received(comm), signal) }

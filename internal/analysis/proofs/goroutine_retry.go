@@ -83,7 +83,8 @@ func (a *Analysis) spins(r *Retry, failed control.Scenario) bool {
 		if m.Node != nil && index.Contains(m.Node, r.Call) {
 			return false
 		}
-		if m.Outside(r.Loop) || m.Return() != nil || m.Select != nil || m.Enter != nil && a.waitsOnClockOrChannel(m.Enter) {
+		if m.Outside(r.Loop) || m.Return() != nil || m.Select != nil ||
+			m.Enter != nil && a.waitsOnClockOrChannel(m.Enter) {
 			spins = false
 		} else if m.Node != nil {
 			paces := effects.Sleeps | effects.Receives | effects.Sends | effects.Waits | effects.Exits

@@ -49,7 +49,8 @@ func (a *Analysis) isConstructor(fn *index.Func) bool {
 		}
 		_, isStruct := named.Underlying().(*types.Struct)
 		v := a.LocalOf(index.Unaddress(result))
-		return (isStruct || types.IsInterface(named)) && (a.CreationOf(result) != nil || v != nil && !index.IsParameter(v))
+		return (isStruct || types.IsInterface(named)) &&
+			(a.CreationOf(result) != nil || v != nil && !index.IsParameter(v))
 	}
 	return library.IsConstructorName(fn.Obj.Name()) ||
 		index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(ret *ast.ReturnStmt) bool {
@@ -139,7 +140,8 @@ func (a *Analysis) testsUnsetGlobal(c control.Condition) bool {
 func (a *Analysis) isInCountedLoops(n ast.Node) bool {
 	for loop := a.RepeatingLoop(n); loop != nil; loop = a.RepeatingLoop(loop) {
 		ranged, ranges := loop.(*ast.RangeStmt)
-		if ranges && isChannel(a.TypeOf(ranged.X)) || !ranges && (loop.(*ast.ForStmt).Post == nil || a.Unconditional(loop)) {
+		if ranges && isChannel(a.TypeOf(ranged.X)) ||
+			!ranges && (loop.(*ast.ForStmt).Post == nil || a.Unconditional(loop)) {
 			return false
 		}
 		if a.LoopOf(loop) == nil {
@@ -218,7 +220,8 @@ func (a *Analysis) howOftenMade(once ast.Expr) Frequency {
 	return often
 }
 
-// ServesProcess reports whether a loop is there for the signals of the operating system, and is not started again and again.
+// ServesProcess reports whether a loop is there for the signals of the operating system, and is
+// not started again and again.
 func (a *Analysis) ServesProcess(g *Goroutine) bool {
 	return g.Loop != nil && index.Some(index.Own[ast.Expr](g.Loop), func(e ast.Expr) bool {
 		channel, ok := a.TypeOf(e).Underlying().(*types.Chan)

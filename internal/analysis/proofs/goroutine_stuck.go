@@ -44,7 +44,8 @@ func (a *Analysis) MissedStop(clause *ast.CommClause) *Goroutine {
 		return nil
 	}
 	// What is sent to wakes the loop just once, and may be meant to.
-	if a.DoneOf(channel) == nil && a.ContextAt(loop, contexts.Need{Channel: true, Near: []ast.Node{clause}}).Signal != signal {
+	if a.DoneOf(channel) == nil &&
+		a.ContextAt(loop, contexts.Need{Channel: true, Near: []ast.Node{clause}}).Signal != signal {
 		return nil
 	}
 	if !a.Cancellable(channel) {
@@ -69,7 +70,9 @@ func (a *Analysis) MissedStopIn(loop ast.Stmt) *Goroutine {
 // EndlessWaitMayEnd answers whether a function's final "select {}" may give way to a return when a signal ends.
 func (a *Analysis) EndlessWaitMayEnd(wait *ast.SelectStmt) index.Answer {
 	fn := a.FuncOf(wait)
-	return index.InTurn(func() index.Answer { return a.defersQuietly(fn) }, func() index.Answer { return a.CallersExpectReturn(fn) },
+	return index.InTurn(
+		func() index.Answer { return a.defersQuietly(fn) },
+		func() index.Answer { return a.CallersExpectReturn(fn) },
 		func() index.Answer {
 			for _, stmt := range fn.Body.List {
 				if !a.CanRun(stmt) && !a.Only(stmt, effects.Quiet).Holds() {
@@ -78,7 +81,8 @@ func (a *Analysis) EndlessWaitMayEnd(wait *ast.SelectStmt) index.Answer {
 				}
 			}
 			return index.Proved()
-		})
+		},
+	)
 }
 
 // StopOfClock returns a call, outside some code, that stops the ticker or timer whose channel e is; or nil.
@@ -151,7 +155,9 @@ func (a *Analysis) TimerWaitMayEnd(w *TimerWait, signal index.Path) index.Answer
 	}
 	var closers []*ast.Ident
 	if signal.Steps != "" && signal.Last() != nil {
-		closers = slices.DeleteFunc(slices.Clone(a.Uses(signal.Last())), func(use *ast.Ident) bool { return !closes(use) })
+		closers = slices.DeleteFunc(slices.Clone(a.Uses(signal.Last())), func(use *ast.Ident) bool {
+			return !closes(use)
+		})
 	}
 	if !discarded || len(closers) == 0 || w.Body.Sig.Results().Len() > 0 ||
 		slices.ContainsFunc(closers, func(use *ast.Ident) bool { return a.DeclOf(use) != a.DeclOf(w.Stop) }) {
@@ -194,7 +200,8 @@ func (a *Analysis) WaitBeforeShutdown(stmt *ast.DeferStmt) *ast.CallExpr {
 		group := a.ReceiverPath(call).Last()
 		if library.Joins(a.Callee(call)) && group != nil &&
 			index.Some(index.Own[*ast.CallExpr](fn.Body), func(start *ast.CallExpr) bool {
-				return (a.HowRun(start) == control.InGoroutine || a.Spawns(start)) && !a.Mentions(start, a.Callee(call)) &&
+				return (a.HowRun(start) == control.InGoroutine || a.Spawns(start)) &&
+					!a.Mentions(start, a.Callee(call)) &&
 					a.Mentions(start, group) && takes(start)
 			}) {
 			return call

@@ -17,10 +17,13 @@ func (a *Analysis) dropsNoWork(g *Goroutine, f *footprint) index.Answer {
 	}
 	for _, p := range f.products {
 		passesOn := f.opaque != nil || slices.ContainsFunc(f.effects, func(e effects.Effect) bool {
-			return e.Kind.Has(effects.Writes|effects.Sends|effects.Signals|effects.Unknown) && e.Subject != p.v && !a.empties(e)
+			return e.Kind.Has(effects.Writes|effects.Sends|effects.Signals|effects.Unknown) &&
+				e.Subject != p.v && !a.empties(e)
 		})
 		if filler := a.fillerOf(g, f, p.v); passesOn && filler != nil {
-			return index.Refuted(filler, "it takes out what other code leaves in %s, and if that is work, the last of it would be dropped", p.v.Name()).
+			return index.Refuted(filler,
+				"it takes out what other code leaves in %s, and if that is work, the last of it would be dropped",
+				p.v.Name()).
 				Advise("stop it by hand, with a final pass if one is needed")
 		}
 	}
@@ -40,7 +43,8 @@ func (a *Analysis) fillerOf(g *Goroutine, f *footprint, v *types.Var) ast.Node {
 			continue
 		}
 		for e := range a.EffectsWithin(stmt, func(*ast.CallExpr, *index.Func) bool { return false }) {
-			if e.Subject == v && e.Kind.Has(effects.Writes|effects.Assigns|effects.Unknown|effects.Commands) && !a.empties(e) {
+			if e.Subject == v && e.Kind.Has(effects.Writes|effects.Assigns|effects.Unknown|effects.Commands) &&
+				!a.empties(e) {
 				return e.Node
 			}
 		}
@@ -73,7 +77,8 @@ func (a *Analysis) holdsNoBatch(g *Goroutine, f *footprint) index.Answer {
 			return other.Subject == v && other.Node != e.Node && other.Kind.Has(changes) &&
 				(!a.empties(other) || isPlain(v.Type()))
 		}) {
-			return index.Refuted(e.Node, "it gathers work in %s over several passes, and the last of that would be dropped", v.Name()).
+			return index.Refuted(e.Node,
+				"it gathers work in %s over several passes, and the last of that would be dropped", v.Name()).
 				Advise("deal with what is left there when it stops")
 		}
 	}

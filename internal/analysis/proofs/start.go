@@ -27,11 +27,13 @@ type LaterStart struct {
 func (a *Analysis) MayStartLater(s LaterStart) index.Answer {
 	p := &startProof{
 		a: a, LaterStart: s, name: s.Run.Obj.Name(), footprint: a.footprintOf(s.Goroutine), answer: index.Proved(),
-		shapes: map[shape]*shape{}, outcomes: map[invocation]handback{}, runs: map[ast.Node]bool{}, handed: map[handover]bool{},
+		shapes: map[shape]*shape{}, outcomes: map[invocation]handback{},
+		runs: map[ast.Node]bool{}, handed: map[handover]bool{},
 	}
 	p.matters = p.footprint.outside
 	p.object = p.intern(shape{named: index.Named(a.TypeOf(s.Creation)).Origin()})
-	return index.InTurn(p.owesNothing, p.isOnlyCreation, p.alwaysLaunches, p.usersRunIt, p.allRunsFollowed, p.lastsLongEnough)
+	return index.InTurn(p.owesNothing, p.isOnlyCreation, p.alwaysLaunches, p.usersRunIt,
+		p.allRunsFollowed, p.lastsLongEnough)
 }
 
 // A startProof follows the object from its creation, along every path, to the call of Run and beyond.
@@ -113,10 +115,12 @@ func (p *startProof) isOnlyCreation() index.Answer {
 	return p.a.ModuleUsesKnown(named.Obj())
 }
 
-// alwaysLaunches answers whether Run gets to the launch unless it gives up, and needs nothing of the goroutine on the way.
+// alwaysLaunches answers whether Run gets to the launch unless it gives up, and needs nothing
+// of the goroutine on the way.
 func (p *startProof) alwaysLaunches() index.Answer {
 	control.Walk(p.a.Control, p.Run.Body, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
-		if !m.Outside(p.Launch) && (m.Node != nil || m.Enter != nil) || m.Select != nil && index.Contains(p.Launch, m.Select) {
+		if !m.Outside(p.Launch) && (m.Node != nil || m.Enter != nil) ||
+			m.Select != nil && index.Contains(p.Launch, m.Select) {
 			return none, false
 		}
 		if stmt := m.Return(); stmt != nil && p.a.GivesUp(stmt) {
@@ -202,7 +206,8 @@ func (p *startProof) examine(m control.Move, now *progress, walked map[*ast.Call
 	} else if m.Enter != nil {
 		at = m.Enter
 	}
-	if _, deferred := at.(*ast.DeferStmt); at == nil || deferred || now.dry || now.stage == beforeGo || now.stage == inRun {
+	if _, deferred := at.(*ast.DeferStmt); at == nil || deferred || now.dry ||
+		now.stage == beforeGo || now.stage == inRun {
 		return
 	}
 	switch inTest := p.a.FileOf(at).Test; {
@@ -238,7 +243,8 @@ func (p *startProof) examineEffects(n ast.Node, now *progress, walked map[*ast.C
 	// Code of a third package that is not given the object can miss only work that reaches outside it.
 	everywhere := p.footprint.outside != nil || inTest || p.mentionsHolder(n, now.holders)
 	for e := range p.a.EffectsWithin(n, func(call *ast.CallExpr, fn *index.Func) bool {
-		return !walked[call] && (everywhere || p.a.FileOf(fn.Node).Pkg == home || p.a.FileOf(fn.Node).Pkg == p.a.FileOf(n).Pkg)
+		return !walked[call] &&
+			(everywhere || p.a.FileOf(fn.Node).Pkg == home || p.a.FileOf(fn.Node).Pkg == p.a.FileOf(n).Pkg)
 	}) {
 		call, _ := e.Node.(*ast.CallExpr)
 		switch {
@@ -323,7 +329,8 @@ func (p *startProof) readsProduct(body *ast.BlockStmt, before ast.Stmt) bool {
 // leftOutUser returns the answer for a file, a test or not, that may use a function and is not in this build.
 func (p *startProof) leftOutUser(fn *types.Func) index.Answer {
 	if outside := p.a.Search(fn, true).Outside; len(outside) > 0 {
-		return index.Undecided(nil, "%s may use %s, and this build leaves that file out", p.a.Program.FileName(outside[0]), fn.Name())
+		return index.Undecided(nil, "%s may use %s, and this build leaves that file out",
+			p.a.Program.FileName(outside[0]), fn.Name())
 	}
 	return p.a.ModuleUsesKnown(fn)
 }

@@ -233,7 +233,8 @@ func (e *startMove) lend(call *ast.CallExpr, args []*shape) {
 		case s.fn != nil && e.a.FileOf(call).Test:
 			e.apply(nil, s, nil) // a subtest
 		case s.canRun() || e.mayRunThrough(call, i):
-			e.refuse(index.Undecided(call, "it cannot be seen when, or how often, %s calls %s", e.a.CalleeText(call), e.name))
+			e.refuse(index.Undecided(call, "it cannot be seen when, or how often, %s calls %s",
+				e.a.CalleeText(call), e.name))
 		case !e.a.isLibraryCall(call):
 			e.lose(call, s)
 		default:

@@ -71,12 +71,13 @@ func (l lasting) awaits(m control.Move) bool {
 		return false
 	}
 	stmt, _ := m.Node.(ast.Stmt)
-	return l.isSignal(index.Received(stmt)) || index.Some(index.Own[*ast.CallExpr](m.Node), func(call *ast.CallExpr) bool {
-		// A member's failure ends the signal only if it is the member's own result.
-		inner := l
-		inner.failureEnds = l.failureEnds && l.a.Parent(call) == m.Return() && m.Return() != nil
-		return l.a.HowRun(call) == control.AtOnce && inner.call(call)
-	})
+	return l.isSignal(index.Received(stmt)) ||
+		index.Some(index.Own[*ast.CallExpr](m.Node), func(call *ast.CallExpr) bool {
+			// A member's failure ends the signal only if it is the member's own result.
+			inner := l
+			inner.failureEnds = l.failureEnds && l.a.Parent(call) == m.Return() && m.Return() != nil
+			return l.a.HowRun(call) == control.AtOnce && inner.call(call)
+		})
 }
 
 // isSignal reports whether e is the signal or its Done, or is made from it and ends no sooner. e may be nil.
@@ -96,9 +97,11 @@ func (l lasting) isSignal(e ast.Expr) bool {
 	}
 	if derived := l.a.CallTo(definition.Value, "context.WithCancel", "context.WithCancelCause"); derived != nil {
 		cancel := l.a.LocalOf(l.a.AssignedTo(derived, 1))
-		return cancel != nil && l.isSignal(derived.Args[0]) && !slices.ContainsFunc(l.a.Uses(cancel), func(use *ast.Ident) bool {
-			return l.a.CallOf(use) == nil || l.a.HowRun(l.a.CallOf(use)) != control.Deferred || l.a.FuncOf(use) != l.a.Owner(cancel)
-		})
+		return cancel != nil && l.isSignal(derived.Args[0]) &&
+			!slices.ContainsFunc(l.a.Uses(cancel), func(use *ast.Ident) bool {
+				return l.a.CallOf(use) == nil || l.a.HowRun(l.a.CallOf(use)) != control.Deferred ||
+					l.a.FuncOf(use) != l.a.Owner(cancel)
+			})
 	}
 	return l.isSignal(l.a.Decorated(definition.Value))
 }
@@ -114,7 +117,8 @@ func (l lasting) call(call *ast.CallExpr) bool {
 	}
 	callee := l.a.Called(call)
 	if callee == nil {
-		return given >= 0 && library.RunsUntilStopped(l.a.Callee(call), true) == index.Yes && len(l.a.Results(call)) == 0 &&
+		return given >= 0 && library.RunsUntilStopped(l.a.Callee(call), true) == index.Yes &&
+			len(l.a.Results(call)) == 0 &&
 			library.PackageOf(l.a.Callee(call)) != library.LeaderElectionPackage
 	}
 	if given >= 0 && given < callee.Sig.Params().Len() {

@@ -346,7 +346,8 @@ func (e *startMove) composite(literal *ast.CompositeLit) (s *shape) {
 	return s
 }
 
-// closure returns the shape of a function literal, if it may call Run. Any other that has the object uses it at some time.
+// closure returns the shape of a function literal, if it may call Run. Any other that has the
+// object uses it at some time.
 func (e *startMove) closure(fn *index.Func) *shape {
 	var captured holders
 	depth := 0

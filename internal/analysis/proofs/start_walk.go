@@ -70,7 +70,9 @@ type invocation struct {
 const maxStartSteps = 50_000
 
 // walk follows every path through fn from a node, and gives each return to leave.
-func (p *startProof) walk(fn *index.Func, from ast.Node, origin seed, entry progress, leave func(*ast.ReturnStmt, handback)) {
+func (p *startProof) walk(
+	fn *index.Func, from ast.Node, origin seed, entry progress, leave func(*ast.ReturnStmt, handback),
+) {
 	step := func(before progress, m control.Move, origin seed) (progress, bool) {
 		if p.steps++; p.steps > maxStartSteps {
 			p.refuse(index.Undecided(nil, "the object goes to too many places"))
@@ -88,7 +90,8 @@ func (p *startProof) walk(fn *index.Func, from ast.Node, origin seed, entry prog
 		}
 		if stmt := m.Return(); stmt != nil {
 			leave(stmt, e.handback(entry))
-		} else if origin.shape == nil && from != fn.Body && before.isHeld() && !e.now.isHeld() && e.now.stage == beforeRun {
+		} else if origin.shape == nil && from != fn.Body && before.isHeld() &&
+			!e.now.isHeld() && e.now.stage == beforeRun {
 			p.goesWithoutRun(m.Assigner())
 		}
 		return e.now, possible

@@ -98,9 +98,11 @@ func (p *stopProof) hasStop() index.Answer {
 	case p.r.IsFunc(), p.r.Closes:
 	case stop == nil || !stop.Exported() && stop.Pkg() != p.a.FileOf(p.r.Start).Pkg.Types:
 		name := types.TypeString(p.r.Type, (*types.Package).Name)
-		return index.Refuted(nil, "%s has no method that stops its %s", name, p.r.What).Advise("add one, and call it before each such return")
+		return index.Refuted(nil, "%s has no method that stops its %s", name, p.r.What).
+			Advise("add one, and call it before each such return")
 	case stop.Signature().Params().Len() > 0:
-		return index.Refuted(nil, "%s takes arguments", stop.Name()).Advise("choose them, and call it before each such return")
+		return index.Refuted(nil, "%s takes arguments", stop.Name()).
+			Advise("choose them, and call it before each such return")
 	}
 	return index.Proved()
 }
@@ -112,7 +114,8 @@ func (p *stopProof) isRunning() index.Answer {
 		return index.Undecided(at, "what earlier passes of the loop started is in no plain list of its own").
 			Advise("collect it in one, and stop each")
 	case p.exit.Settled:
-		return index.Refuted(at, "some ways here have stopped it already or handed it on, and a second %s may panic", p.stopName()).
+		return index.Refuted(at, "some ways here have stopped it already or handed it on, and a second %s may panic",
+			p.stopName()).
 			Advise("stop it on the others")
 	case !p.exit.Current:
 	case root == nil:
@@ -133,7 +136,8 @@ func (p *stopProof) isFieldReplaced() bool {
 	}
 	return slices.ContainsFunc(p.a.UsesOfVar(p.r.Place.Root, values.Query{}), func(u values.Use) bool {
 		selector, _ := u.Node.(*ast.SelectorExpr)
-		return u.Kind == values.Selected && p.a.VarOf(selector) == field && p.a.IsTarget(selector) && p.a.FuncOf(selector) != p.r.Func &&
+		return u.Kind == values.Selected && p.a.VarOf(selector) == field && p.a.IsTarget(selector) &&
+			p.a.FuncOf(selector) != p.r.Func &&
 			p.a.CanFollow(p.r.Start, u.Site()) && p.a.CanFollow(u.Site(), p.exit.Node)
 	})
 }
@@ -147,26 +151,33 @@ func (p *stopProof) isNilUntilStarted() bool {
 	starts := p.startsOfName()
 	return !slices.ContainsFunc(p.a.Assignments(root), func(each index.Assignment) bool {
 		_, declares := each.Node.(*ast.ValueSpec)
-		return (!declares || each.Value != nil) && !slices.ContainsFunc(starts, func(r *resources.Resource) bool { return r.Start == each.Value })
+		return (!declares || each.Value != nil) &&
+			!slices.ContainsFunc(starts, func(r *resources.Resource) bool { return r.Start == each.Value })
 	})
 }
 
 func (p *stopProof) startsOfName() []*resources.Resource {
-	return p.a.Resources(p.r.Func, func(call *ast.CallExpr) bool { return p.a.IsAssigned(p.a.Visited(call), p.r.Place.Root) })
+	return p.a.Resources(p.r.Func, func(call *ast.CallExpr) bool {
+		return p.a.IsAssigned(p.a.Visited(call), p.r.Place.Root)
+	})
 }
 
-// namesakes answers for the other starts whose values the name may hold at the exit, since one call stops whichever it is.
+// namesakes answers for the other starts whose values the name may hold at the exit, since one
+// call stops whichever it is.
 func (p *stopProof) namesakes() index.Answer {
 	if !p.exit.Current || p.r.Launched || p.r.Place.Steps != "" {
 		return index.Proved()
 	}
 	reaching, _ := p.a.Reaching(p.r.Place.Root, p.exit.Node)
 	return index.Every(slices.Values(p.startsOfName()), func(other *resources.Resource) index.Answer {
-		if other == p.r || !slices.ContainsFunc(reaching, func(each index.Assignment) bool { return each.Value == other.Start }) {
+		if other == p.r || !slices.ContainsFunc(reaching, func(each index.Assignment) bool {
+			return each.Value == other.Start
+		}) {
 			return index.Proved()
 		}
 		exits := p.a.Abandoning(other, func(n ast.Node) bool { return n == p.exit.Node })
-		if len(exits) == 0 || other.Stop == nil != (p.r.Stop == nil) || other.Stop != nil && other.Stop.Name() != p.stopName() {
+		if len(exits) == 0 || other.Stop == nil != (p.r.Stop == nil) ||
+			other.Stop != nil && other.Stop.Name() != p.stopName() {
 			return index.Undecided(other.Start, "%s may also hold a value that is not to be stopped there", p.r.Place)
 		}
 		return (&stopProof{a: p.a, r: other, s: other.Service, exit: exits[0], local: p.local}).alone()
@@ -196,7 +207,8 @@ func (p *stopProof) hasPlainList() bool {
 		}
 	}
 	for _, each := range p.a.Assignments(list) {
-		if call := p.a.CallTo(each.Value, "append"); call != nil && len(call.Args) == 2 && p.a.LocalOf(call.Args[0]) == list {
+		if call := p.a.CallTo(each.Value, "append"); call != nil && len(call.Args) == 2 &&
+			p.a.LocalOf(call.Args[0]) == list {
 			additions = append(additions, call)
 		} else if !p.isEmpty(each, isMap) {
 			return false
@@ -208,7 +220,8 @@ func (p *stopProof) hasPlainList() bool {
 	return p.addsOnlyTheStart(additions[0])
 }
 
-// addsOnlyTheStart reports whether an addition to the list runs at most once for each start, and only for one that succeeded.
+// addsOnlyTheStart reports whether an addition to the list runs at most once for each start, and
+// only for one that succeeded.
 func (p *stopProof) addsOnlyTheStart(addition ast.Node) bool {
 	if index.Contains(p.a.Visited(addition), p.r.Start) {
 		return true
@@ -217,7 +230,8 @@ func (p *stopProof) addsOnlyTheStart(addition ast.Node) bool {
 	starts := func(m control.Move) bool { return m.Runs(p.r.Start) }
 	exits := p.a.Abandoning(p.r, func(n ast.Node) bool { return n == p.a.Visited(addition) })
 	return p.r.Place.Root != nil && len(p.a.Assignments(p.r.Place.Root)) <= 2 && p.a.Dominates(p.r.Start, addition) &&
-		!p.a.Reaches(addition, adds, starts) && !slices.ContainsFunc(exits, func(exit resources.Exit) bool { return exit.Failed })
+		!p.a.Reaches(addition, adds, starts) &&
+		!slices.ContainsFunc(exits, func(exit resources.Exit) bool { return exit.Failed })
 }
 
 func (p *stopProof) isEmpty(each index.Assignment, isMap bool) bool {
@@ -249,7 +263,8 @@ func (p *stopProof) isNotHiddenNil() index.Answer {
 		hides = hides || types.IsInterface(p.r.List.Type().Underlying().(interface{ Elem() types.Type }).Elem())
 	}
 	if _, typed := p.a.Nilness(p.r); typed && hides {
-		return index.Refuted(nil, "the %s may be a nil pointer inside an interface, which a nil test would miss", p.r.What).
+		return index.Refuted(nil, "the %s may be a nil pointer inside an interface, which a nil test would miss",
+			p.r.What).
 			Advise("keep it in a variable of its own type, and stop it before each such return")
 	}
 	if p.r.Stop != nil && index.Method(holder, p.r.Stop.Name()) == nil {
@@ -264,7 +279,8 @@ func (p *stopProof) allows(u resources.Use) index.Answer {
 	switch within := index.Contains(p.exit.Node, u.At); {
 	case within && (p.exit.After || p.exit.Deferred):
 	case within && u.Value != nil:
-		return index.Refuted(u.At, "the return still uses %s", p.valueName()).Advise("build the error first, then stop it")
+		return index.Refuted(u.At, "the return still uses %s", p.valueName()).
+			Advise("build the error first, then stop it")
 	case within, !p.a.CanFollow(u.At, p.exit.Node):
 		return index.Proved()
 	}
@@ -285,7 +301,8 @@ func (p *stopProof) allows(u resources.Use) index.Answer {
 	if u.Mode != control.AtOnce && !p.r.IsLaunch(u.At) {
 		return p.allowsLater(u)
 	}
-	if selector, ok := u.Node.(*ast.SelectorExpr); ok && p.a.CallOf(selector) != nil && library.RecordsEvent(p.a.Callee(p.a.CallOf(selector))) {
+	if selector, ok := u.Node.(*ast.SelectorExpr); ok && p.a.CallOf(selector) != nil &&
+		library.RecordsEvent(p.a.Callee(p.a.CallOf(selector))) {
 		return index.Refuted(u.Node, "%s could drop the event that was just recorded", p.stopName())
 	}
 	return index.Proved()
@@ -295,7 +312,8 @@ func (p *stopProof) allows(u resources.Use) index.Answer {
 func (p *stopProof) allowsSend(u resources.Use) index.Answer {
 	closed := p.r.Closes || p.s != nil && slices.ContainsFunc(p.s.Signals, func(signal *resources.Signal) bool {
 		call, _ := signal.Node.(*ast.CallExpr)
-		return call != nil && p.a.CalleeName(call) == "close" && p.a.VarOf(signal.Subject) == p.a.VarOf(p.a.Resolve(u.Value))
+		return call != nil && p.a.CalleeName(call) == "close" &&
+			p.a.VarOf(signal.Subject) == p.a.VarOf(p.a.Resolve(u.Value))
 	})
 	switch {
 	case p.r.IsLaunch(u.At) && (u.Frame != nil || !closed), u.Mode == control.AtOnce && closed:
@@ -319,7 +337,8 @@ func (p *stopProof) allowsLater(u resources.Use) index.Answer {
 		return p.readerEnds(u, u.Value, index.No)
 	case u.Kind == values.Received:
 		return p.readerEnds(u, u.Node.(ast.Expr), index.No)
-	case u.Kind == values.Selected && isChannelType(p.a.TypeOf(selector)) && p.a.GivesChannel(u.Use), u.Kind == values.Method && p.a.GivesChannel(u.Use):
+	case u.Kind == values.Selected && isChannelType(p.a.TypeOf(selector)) && p.a.GivesChannel(u.Use),
+		u.Kind == values.Method && p.a.GivesChannel(u.Use):
 		return index.Proved() // what is done with the channel is listed
 	case u.Kind == values.Method && isQueue && library.FeedsQueue(selector.Sel.Name):
 		return index.Proved()
@@ -340,14 +359,16 @@ func (p *stopProof) stillUsed(u resources.Use) index.Answer {
 		user = "a function value that is handed on"
 	}
 	return index.Refuted(u.At, "%s could still use %s after %s", user, p.valueName(), p.stopName()).
-		Advise("end that use first, or set it up after the last step that can fail, and stop the %s before each such return", p.r.What)
+		Advise("end that use first, or set it up after the last step that can fail, and stop the %s before each such return",
+			p.r.What)
 }
 
 func (p *stopProof) isNotRegistered() index.Answer {
 	if p.r.Shared == nil || p.undone {
 		return index.Proved()
 	}
-	return index.Refuted(p.r.Shared, "its set-up lets other code use %s, and %s does not undo that", p.valueName(), p.stopName())
+	return index.Refuted(p.r.Shared, "its set-up lets other code use %s, and %s does not undo that",
+		p.valueName(), p.stopName())
 }
 
 // isNotMeantToRunOn matters where the value does work that others see: it has goroutines of the main modules.
@@ -360,12 +381,15 @@ func (p *stopProof) isNotMeantToRunOn() index.Answer {
 	}
 	const advice = "if it is not, stop it before each such return"
 	if !p.a.HasOwner(p.r) {
-		return index.Refuted(nil, "nothing stops or keeps %s on success either, so it may be meant to run on", p.valueName()).Advise(advice)
+		return index.Refuted(nil, "nothing stops or keeps %s on success either, so it may be meant to run on",
+			p.valueName()).Advise(advice)
 	}
 	if stmt, ok := p.exit.Node.(*ast.ReturnStmt); ok {
 		for id := range index.All[*ast.Ident](stmt) {
-			if v := p.a.LocalOf(id); v != nil && isReference(v.Type()) && !index.IsError(v.Type()) && p.a.Parent(id) == stmt && p.a.Mentions(p.r.Start, v) {
-				return index.Refuted(stmt, "the return gives the caller %s, which %s works on", v.Name(), p.valueName()).Advise(advice)
+			if v := p.a.LocalOf(id); v != nil && isReference(v.Type()) && !index.IsError(v.Type()) &&
+				p.a.Parent(id) == stmt && p.a.Mentions(p.r.Start, v) {
+				return index.Refuted(stmt, "the return gives the caller %s, which %s works on",
+					v.Name(), p.valueName()).Advise(advice)
 			}
 		}
 	}
@@ -374,7 +398,8 @@ func (p *stopProof) isNotMeantToRunOn() index.Answer {
 		branch = p.exit.Node
 	}
 	if library.SaysItRunsOn(p.a.Text(branch)) {
-		return index.Refuted(p.exit.Node, "the wording of the return suggests that %s is meant to run on", p.valueName()).Advise(advice)
+		return index.Refuted(p.exit.Node, "the wording of the return suggests that %s is meant to run on",
+			p.valueName()).Advise(advice)
 	}
 	return index.Proved()
 }

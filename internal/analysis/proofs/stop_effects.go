@@ -64,7 +64,9 @@ func (p *stopProof) stopMayDo(e effects.Effect) index.Answer {
 	case effects.Locks:
 		return p.isFree(e)
 	case effects.Unlocks:
-		if index.Some(p.stopEffects(), func(lock effects.Effect) bool { return lock.Kind == effects.Locks && lock.Subject == e.Subject }) {
+		if index.Some(p.stopEffects(), func(lock effects.Effect) bool {
+			return lock.Kind == effects.Locks && lock.Subject == e.Subject
+		}) {
 			return index.Proved()
 		}
 	case effects.Receives, effects.Sends, effects.Waits:
@@ -92,7 +94,10 @@ func (p *stopProof) onlyReleases(e effects.Effect, doer string) index.Answer {
 		}
 		return index.Proved()
 	case effects.Closes, effects.Signals:
-		return index.InTurn(func() index.Answer { return p.touchesOwn(e, doer) }, func() index.Answer { return p.isUnshared(e, doer) })
+		return index.InTurn(
+			func() index.Answer { return p.touchesOwn(e, doer) },
+			func() index.Answer { return p.isUnshared(e, doer) },
+		)
 	case effects.Counts:
 		return p.touchesOwn(e, doer)
 	case effects.Unknown, effects.Commands:
@@ -121,7 +126,8 @@ func (p *stopProof) closesHandle(call *ast.CallExpr, frame *calls.Frame) bool {
 	return foreign
 }
 
-// operandOf returns what an effect is done to. inPlace says that this is a variable or field itself, and not what that refers to.
+// operandOf returns what an effect is done to. inPlace says that this is a variable or field itself,
+// and not what that refers to.
 func (p *stopProof) operandOf(e effects.Effect) (operand values.Value, inPlace bool) {
 	operand.Frame = e.Frame
 	switch n := e.Node.(type) {
@@ -135,7 +141,8 @@ func (p *stopProof) operandOf(e effects.Effect) (operand values.Value, inPlace b
 		switch {
 		case p.a.Receiver(n) != nil:
 			operand.Expr = p.a.Receiver(n)
-			if embedded := p.a.FieldsOf(ast.Unparen(n.Fun).(*ast.SelectorExpr)); len(embedded) > 0 && isReference(embedded[len(embedded)-1].Type()) {
+			if embedded := p.a.FieldsOf(ast.Unparen(n.Fun).(*ast.SelectorExpr)); len(embedded) > 0 &&
+				isReference(embedded[len(embedded)-1].Type()) {
 				operand.Steps = index.StepsOf(embedded...)
 				return operand, false
 			}
@@ -174,7 +181,9 @@ func (p *stopProof) touchesOwn(e effects.Effect, doer string) index.Answer {
 	var answer index.Answer
 	switch operand, inPlace := p.operandOf(e); {
 	case len(index.AssignedBy(e.Node)) > 0:
-		answer = index.Every(slices.Values(index.AssignedBy(e.Node)), func(place ast.Expr) index.Answer { return p.ownsPlace(place, e.Frame) })
+		answer = index.Every(slices.Values(index.AssignedBy(e.Node)), func(place ast.Expr) index.Answer {
+			return p.ownsPlace(place, e.Frame)
+		})
 	case operand.Expr == nil:
 		answer = index.Undecided(e.Node, "cannot be traced")
 	case inPlace:
@@ -185,8 +194,10 @@ func (p *stopProof) touchesOwn(e effects.Effect, doer string) index.Answer {
 	if answer.Holds() {
 		return answer
 	}
-	return index.Undecided(e.Node, "%s runs %s, on something that %s and may be another's", doer, p.a.Brief(e.Node), answer.Why).
-		Advise("end only the %s before each such return, or call %s if the rest is right there too", p.r.What, p.stopName())
+	return index.Undecided(e.Node, "%s runs %s, on something that %s and may be another's",
+		doer, p.a.Brief(e.Node), answer.Why).
+		Advise("end only the %s before each such return, or call %s if the rest is right there too",
+			p.r.What, p.stopName())
 }
 
 // ownsPlace answers whether a variable, field or element lies in memory that was made for the value.
@@ -272,7 +283,8 @@ func (p *stopProof) undoesStart(e effects.Effect) bool {
 	undoes := index.Some(p.a.Effects(p.r.Start), func(done effects.Effect) bool {
 		_, isCall := done.Node.(*ast.CallExpr)
 		stores := !isCall || p.a.CalleeName(done.Node.(*ast.CallExpr)) == "sync.Map.Store"
-		return done.Kind == effects.Writes && done.Subject == e.Subject && stores && p.hasRun(resources.Site{Node: done.Node, Frame: done.Frame})
+		return done.Kind == effects.Writes && done.Subject == e.Subject && stores &&
+			p.hasRun(resources.Site{Node: done.Node, Frame: done.Frame})
 	})
 	p.undone = p.undone || undoes && deletes
 	return undoes
@@ -282,15 +294,21 @@ func (p *stopProof) undoesStart(e effects.Effect) bool {
 // by another name. That could mark work as done if the function ended its work with Stop, so the value must live on.
 func (p *stopProof) notesTheStop(e effects.Effect) bool {
 	assign, _ := e.Node.(*ast.AssignStmt)
-	if assign == nil || len(assign.Lhs) != 1 || e.Frame != nil || !slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool { return u.Kind == values.Returned }) {
+	if assign == nil || len(assign.Lhs) != 1 || e.Frame != nil ||
+		!slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool { return u.Kind == values.Returned }) {
 		return false
 	}
 	_, throughPointer := assign.Lhs[0].(*ast.StarExpr)
 	call := p.a.CallTo(assign.Rhs[0], "append")
-	if !throughPointer || call == nil || call.Ellipsis.IsValid() || len(call.Args) != 2 || !p.a.Same(call.Args[0], assign.Lhs[0]) {
+	if !throughPointer || call == nil || call.Ellipsis.IsValid() || len(call.Args) != 2 ||
+		!p.a.Same(call.Args[0], assign.Lhs[0]) {
 		return false
 	}
 	field := p.a.VarOf(call.Args[1])
-	return p.a.Constant(call.Args[1]) != nil || field != nil && field.IsField() && types.Identical(field.Type(), types.Typ[types.String]) &&
-		!slices.ContainsFunc(p.a.Assignments(field), func(each index.Assignment) bool { _, made := each.Node.(*ast.KeyValueExpr); return !made })
+	return p.a.Constant(call.Args[1]) != nil ||
+		field != nil && field.IsField() && types.Identical(field.Type(), types.Typ[types.String]) &&
+			!slices.ContainsFunc(p.a.Assignments(field), func(each index.Assignment) bool {
+				_, made := each.Node.(*ast.KeyValueExpr)
+				return !made
+			})
 }

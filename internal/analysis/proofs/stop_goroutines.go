@@ -21,7 +21,8 @@ func (p *stopProof) goroutines() []*resources.Goroutine {
 	})
 }
 
-// knowsAllGoroutines answers whether the code past the limits of the search starts no goroutine, and wakes none on a signal.
+// knowsAllGoroutines answers whether the code past the limits of the search starts no goroutine,
+// and wakes none on a signal.
 func (p *stopProof) knowsAllGoroutines() index.Answer {
 	starts := func(e effects.Effect) bool { return e.Kind == effects.Spawns }
 	wakes := func(e effects.Effect) bool {
@@ -31,7 +32,8 @@ func (p *stopProof) knowsAllGoroutines() index.Answer {
 	lacks := func(unread []resources.Site, matters func(effects.Effect) bool) index.Answer {
 		return index.Every(slices.Values(unread), func(site resources.Site) index.Answer {
 			if index.Some(p.a.Effects(site.Node), matters) {
-				return index.Undecided(site.Node, "its goroutines reach too far to tell what %s would make them do", p.stopName())
+				return index.Undecided(site.Node,
+					"its goroutines reach too far to tell what %s would make them do", p.stopName())
 			}
 			return index.Proved()
 		})
@@ -109,14 +111,16 @@ func (p *stopProof) finishes(g *resources.Goroutine, fn *index.Func, strict bool
 		strict bool
 	}
 	unsignalled := control.Scenario{Decide: func(e ast.Expr, _ control.Scenario) index.Truth {
-		if i := slices.IndexFunc(g.Wakes, func(w resources.Wake) bool { return w.Expr == e }); i >= 0 && (!strict || g.Wakes[i].IsTest) {
+		if i := slices.IndexFunc(g.Wakes, func(w resources.Wake) bool { return w.Expr == e }); i >= 0 &&
+			(!strict || g.Wakes[i].IsTest) {
 			return g.Wakes[i].Gives.Not()
 		}
 		return index.Unknown
 	}}
 	return index.Fixpoint(p.a.Index, "finishes", subject{g, fn, strict}, false, func() (returns bool) {
 		control.Simulate(p.a.Control, fn.Body, unsignalled, func(m control.Move, _ control.Scenario) bool {
-			if !strict && p.isForced(m) || slices.ContainsFunc(g.Wakes, func(w resources.Wake) bool { return p.waitsFor(g, w, m, strict) }) {
+			if !strict && p.isForced(m) ||
+				slices.ContainsFunc(g.Wakes, func(w resources.Wake) bool { return p.waitsFor(g, w, m, strict) }) {
 				return false
 			}
 			returns = returns || m.Return() != nil
@@ -159,7 +163,8 @@ func (p *stopProof) waitsFor(g *resources.Goroutine, w resources.Wake, m control
 // governsLoop reports whether a call is in a loop with no condition, or is all of that condition.
 func (p *stopProof) governsLoop(call *ast.CallExpr) bool {
 	loop, _ := p.a.LoopOf(call).(*ast.ForStmt)
-	return loop != nil && (p.a.Unconditional(loop) || control.Condition{Expr: loop.Cond}.Parts()[0].Expr == call && len(control.Condition{Expr: loop.Cond}.Parts()) == 1)
+	return loop != nil && (p.a.Unconditional(loop) || control.Condition{Expr: loop.Cond}.Parts()[0].Expr == call &&
+		len(control.Condition{Expr: loop.Cond}.Parts()) == 1)
 }
 
 // signalsSurely answers whether Stop gives a signal to each goroutine, whatever state the value is in.
@@ -196,7 +201,8 @@ func (p *stopProof) isUnconditional(signal *resources.Signal) bool {
 		}
 		// "if s.running" needs a flag to have been raised; "if !s.closed" and CompareAndSwap(false, true) do not.
 		call, _ := test.(*ast.CallExpr)
-		needsRaising := c.Holds && c.Tag == nil && (p.a.VarOf(test) != nil || call != nil && (len(call.Args) < 2 || p.a.IsSet(call.Args[0], control.Scenario{}) == index.Yes))
+		needsRaising := c.Holds && c.Tag == nil && (p.a.VarOf(test) != nil ||
+			call != nil && (len(call.Args) < 2 || p.a.IsSet(call.Args[0], control.Scenario{}) == index.Yes))
 		return !index.Some(index.All[*ast.Ident](test), func(id *ast.Ident) bool {
 			flag := p.a.VarOf(id)
 			return flag != nil && written[flag] && (!needsRaising || p.isRaised(flag))
@@ -221,7 +227,8 @@ func (p *stopProof) readerEnds(u resources.Use, read ast.Expr, gives index.Truth
 	ends := tail.answer
 	if ends.Holds() {
 		ends = index.Every(slices.Values(tail.effects), func(e effects.Effect) index.Answer {
-			if e.Kind.Has(effects.Quiet|effects.Locks|effects.Unlocks) || e.Kind.Has(effects.Closes|effects.Signals) && p.isOnLocal(e) {
+			if e.Kind.Has(effects.Quiet|effects.Locks|effects.Unlocks) ||
+				e.Kind.Has(effects.Closes|effects.Signals) && p.isOnLocal(e) {
 				return index.Proved()
 			}
 			return index.Undecided(e.Node, "it runs %s", p.a.Brief(e.Node))
@@ -230,7 +237,8 @@ func (p *stopProof) readerEnds(u resources.Use, read ast.Expr, gives index.Truth
 	if ends.Holds() {
 		return ends
 	}
-	return index.Undecided(read, "a goroutine reads from %s and would not end quietly once that is stopped: %s", p.valueName(), ends.Why).
+	return index.Undecided(read, "a goroutine reads from %s and would not end quietly once that is stopped: %s",
+		p.valueName(), ends.Why).
 		Advise("make it return then, and stop the %s before each such return", p.r.What)
 }
 
@@ -248,7 +256,10 @@ func (p *stopProof) isOnLocal(e effects.Effect) bool {
 
 // tailOf follows a goroutine from a wake until it ends or comes to one of the others.
 func (p *stopProof) tailOf(w resources.Wake, others []resources.Wake) *tail {
-	t := &tail{stopProof: p, wake: w, others: others, answer: index.Proved(), seen: map[resources.Wake]bool{}, listed: map[ast.Node]bool{}}
+	t := &tail{
+		stopProof: p, wake: w, others: others, answer: index.Proved(),
+		seen: map[resources.Wake]bool{}, listed: map[ast.Node]bool{},
+	}
 	if call, ok := w.Expr.(*ast.CallExpr); ok && p.a.HowRun(call) == control.InGoroutine {
 		t.ends = true
 	} else {
@@ -281,7 +292,8 @@ func (t *tail) resume(from resources.Wake) {
 	loop, _ := t.a.Parent(from.Expr).(*ast.RangeStmt)
 	choice := t.selectOf(from.Expr)
 	scenario := t.a.Giving(from.Expr, from.Gives)
-	if receive, ok := from.Expr.(*ast.UnaryExpr); ok && t.a.AssignedTo(receive, 1) == nil && !index.IsBool(t.a.TypeOf(receive)) {
+	if receive, ok := from.Expr.(*ast.UnaryExpr); ok && t.a.AssignedTo(receive, 1) == nil &&
+		!index.IsBool(t.a.TypeOf(receive)) {
 		scenario = control.Scenario{}
 	}
 	control.SimulateAfter(t.a.Control, from.Expr, scenario, false, func(_ bool, m control.Move, s control.Scenario) (bool, bool) {
@@ -302,19 +314,23 @@ func (t *tail) resume(from resources.Wake) {
 	})
 }
 
-// comesToAnother reports whether a move waits at another wake, whose own tail is judged. A call that can fail is no such wait.
+// comesToAnother reports whether a move waits at another wake, whose own tail is judged. A call
+// that can fail is no such wait.
 func (t *tail) comesToAnother(m control.Move, here ast.Expr) bool {
 	return slices.ContainsFunc(t.others, func(other resources.Wake) bool {
 		call, _ := other.Expr.(*ast.CallExpr)
-		if other.Expr == here || other.Expr == t.wake.Expr || call != nil && other.Gives == index.Yes && t.a.CalleeName(call) != "context.Context.Err" {
+		if other.Expr == here || other.Expr == t.wake.Expr ||
+			call != nil && other.Gives == index.Yes && t.a.CalleeName(call) != "context.Context.Err" {
 			return false
 		}
 		_, hereIsCall := t.wake.Expr.(*ast.CallExpr)
-		return m.Runs(other.Expr) || m.Select != nil && m.Select == t.selectOf(other.Expr) && (hereIsCall || m.Select != t.selectOf(here) || t.isData(here))
+		return m.Runs(other.Expr) || m.Select != nil && m.Select == t.selectOf(other.Expr) && (hereIsCall ||
+			m.Select != t.selectOf(here) || t.isData(here))
 	})
 }
 
-// isData reports whether a wake is a receive of something that a part produces, beside which a select may have the real signal.
+// isData reports whether a wake is a receive of something that a part produces, beside which a
+// select may have the real signal.
 func (t *tail) isData(wake ast.Expr) bool {
 	receive, ok := wake.(*ast.UnaryExpr)
 	return ok && !resources.IsFlagChannel(t.a.TypeOf(receive.X))

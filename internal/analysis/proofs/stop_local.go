@@ -12,7 +12,8 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/values"
 )
 
-// tickerStops is the whole proof for a ticker, whose Stop cannot block and may be repeated. Only a later reader would notice.
+// tickerStops is the whole proof for a ticker, whose Stop cannot block and may be repeated. Only
+// a later reader would notice.
 func (p *stopProof) tickerStops() index.Answer {
 	if root := p.r.Place.Root; root != nil && p.a.IsVolatile(root) && isNillable(root.Type()) || p.isFieldReplaced() {
 		return index.Undecided(p.exit.Node, "other code may assign %s", p.r.Place)
@@ -23,7 +24,8 @@ func (p *stopProof) tickerStops() index.Answer {
 		case u.Mode == control.AtOnce && (!within || p.exit.After || p.exit.Deferred):
 		case u.Mode == control.InGoroutine && p.exit.Deferred && p.a.IsJoined(u.At):
 		default:
-			return index.Refuted(u.At, "code could still wait for a tick after Stop").Advise("stop the ticker once that is over")
+			return index.Refuted(u.At, "code could still wait for a tick after Stop").
+				Advise("stop the ticker once that is over")
 		}
 		return index.Proved()
 	})
@@ -35,7 +37,9 @@ func (a *Analysis) tickerMayBeNil(r *resources.Resource, exit resources.Exit) bo
 		return !a.HasStarted(r, exit.Node)
 	}
 	reaching, fromEntry := a.Reaching(r.Place.Root, exit.Node)
-	return fromEntry || slices.ContainsFunc(reaching, func(each index.Assignment) bool { return a.CallTo(each.Value, "time.NewTicker") == nil })
+	return fromEntry || slices.ContainsFunc(reaching, func(each index.Assignment) bool {
+		return a.CallTo(each.Value, "time.NewTicker") == nil
+	})
 }
 
 // isDoneWith answers, for a way out that need be no failure, whether the value is not meant to run on.
@@ -43,12 +47,16 @@ func (p *stopProof) isDoneWith() index.Answer {
 	if p.r.What == library.Channel {
 		return p.closesInTime()
 	}
-	if p.s == nil && !slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool { return u.Mode == control.InGoroutine }) && p.r.What != library.Informer {
+	if p.s == nil && !slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool {
+		return u.Mode == control.InGoroutine
+	}) && p.r.What != library.Informer {
 		return index.Proved()
 	}
 	const advice = "if it is not, stop it there"
-	if branch := p.a.Parent(p.exit.Node); !p.a.IsImplicit(p.exit.Node) && branch != p.r.Func.Body && library.SaysItRunsOn(p.a.Text(branch)) {
-		return index.Refuted(p.exit.Node, "the wording of the return suggests that %s is meant to run on", p.valueName()).Advise(advice)
+	if branch := p.a.Parent(p.exit.Node); !p.a.IsImplicit(p.exit.Node) && branch != p.r.Func.Body &&
+		library.SaysItRunsOn(p.a.Text(branch)) {
+		return index.Refuted(p.exit.Node, "the wording of the return suggests that %s is meant to run on",
+			p.valueName()).Advise(advice)
 	}
 	switch stmt, _ := p.exit.Node.(*ast.ReturnStmt); {
 	case p.a.IsCleanup(p.exit.Node):
@@ -67,7 +75,8 @@ func (p *stopProof) isDoneWith() index.Answer {
 	if slices.ContainsFunc(p.r.Uses, func(u resources.Use) bool {
 		return p.a.Stops(p.r, u) && u.Mode == control.AtOnce && p.a.IsCleanup(u.At)
 	}) {
-		return index.Undecided(p.exit.Node, "%s is otherwise stopped only at shutdown, so it may be meant to run on", p.valueName()).Advise(advice)
+		return index.Undecided(p.exit.Node, "%s is otherwise stopped only at shutdown, so it may be meant to run on",
+			p.valueName()).Advise(advice)
 	}
 	return index.Proved()
 }
@@ -116,12 +125,17 @@ func (p *stopProof) closesInTime() index.Answer {
 		}
 		tail := p.tailOf(resources.Wake{Expr: u.Value, Frame: u.Frame, Gives: index.No}, nil)
 		return index.Some(index.Own[*ast.CallExpr](p.a.Statement(u.At)), p.a.Spawns) ||
-			slices.ContainsFunc(tail.effects, func(e effects.Effect) bool { return e.Kind.Has(effects.Signals | effects.Closes) })
+			slices.ContainsFunc(tail.effects, func(e effects.Effect) bool {
+				return e.Kind.Has(effects.Signals | effects.Closes)
+			})
 	})
-	samePackage := func(call *ast.CallExpr, fn *index.Func) bool { return p.a.FileOf(fn.Node).Pkg == p.a.FileOf(call).Pkg }
+	samePackage := func(call *ast.CallExpr, fn *index.Func) bool {
+		return p.a.FileOf(fn.Node).Pkg == p.a.FileOf(call).Pkg
+	}
 	for wait := range p.a.EffectsWithin(p.r.Func.Body, samePackage) {
 		if tellsOfEnd && wait.Kind.Has(effects.Waits|effects.Receives) && !wait.Optional {
-			return index.Refuted(wait.Node, "the function may wait for the goroutines, which wait for %s to close", p.valueName()).
+			return index.Refuted(wait.Node,
+				"the function may wait for the goroutines, which wait for %s to close", p.valueName()).
 				Advise("close it before that wait, and before each earlier return")
 		}
 	}

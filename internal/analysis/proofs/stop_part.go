@@ -43,7 +43,8 @@ func (a *Analysis) PartMayBeNil(part *resources.Part) bool {
 		})
 }
 
-// isReadSafely answers whether the field is set only while its owner is built, or beside the sibling that Stop already reads.
+// isReadSafely answers whether the field is set only while its owner is built, or beside the
+// sibling that Stop already reads.
 func (p *stopProof) isReadSafely(part *resources.Part) index.Answer {
 	sibling := p.a.StoppedField(part.Owner, part.Sibling)
 	if len(part.Sets) > 1 && p.s != nil {
@@ -55,14 +56,18 @@ func (p *stopProof) isReadSafely(part *resources.Part) index.Answer {
 		}
 		for _, target := range index.AssignedBy(each.Node) {
 			definition, _ := p.a.Definition(p.a.PathOf(target).Root)
-			if p.a.VarOf(target) == part.Field && definition.Value != nil && p.a.IsNew(definition.Value) && p.a.FuncOf(definition.Node) == p.a.FuncOf(target) {
+			if p.a.VarOf(target) == part.Field && definition.Value != nil && p.a.IsNew(definition.Value) &&
+				p.a.FuncOf(definition.Node) == p.a.FuncOf(target) {
 				return index.Proved()
 			}
 		}
-		if slices.ContainsFunc(p.a.Assignments(sibling), func(other index.Assignment) bool { return p.a.Parent(other.Node) == p.a.Parent(each.Node) }) {
+		if slices.ContainsFunc(p.a.Assignments(sibling), func(other index.Assignment) bool {
+			return p.a.Parent(other.Node) == p.a.Parent(each.Node)
+		}) {
 			return index.Proved()
 		}
-		return index.Undecided(each.Node, "%s could read %s while it is being set", part.Owner.Obj.Name(), part.Field.Name()).
+		return index.Undecided(each.Node, "%s could read %s while it is being set",
+			part.Owner.Obj.Name(), part.Field.Name()).
 			Advise("stop it in the goroutine that uses it, or under a lock")
 	})
 }
@@ -71,7 +76,8 @@ func (p *stopProof) isReadSafely(part *resources.Part) index.Answer {
 func (p *stopProof) isAsRepeatable(part *resources.Part) index.Answer {
 	closesOnce := func(n ast.Node) bool {
 		return index.Some(p.a.Effects(n), func(e effects.Effect) bool {
-			return e.Kind.Has(effects.Closes|effects.Sends) && !e.Optional && p.a.FuncOf(e.Node).Decl != nil && len(p.a.Guards(e.Node)) == 0
+			return e.Kind.Has(effects.Closes|effects.Sends) && !e.Optional &&
+				p.a.FuncOf(e.Node).Decl != nil && len(p.a.Guards(e.Node)) == 0
 		})
 	}
 	fragile := p.s == nil && p.r.What != library.Ticker && p.r.What != library.WorkQueue && p.r.Stop.Name() != "Close" ||
@@ -79,14 +85,17 @@ func (p *stopProof) isAsRepeatable(part *resources.Part) index.Answer {
 	if !fragile || closesOnce(part.Sibling) {
 		return index.Proved()
 	}
-	if call, ok := p.a.Parent(p.a.FuncOf(part.Sibling).Node).(*ast.CallExpr); ok && p.a.CalleeName(call) == "sync.Once.Do" {
+	if call, ok := p.a.Parent(p.a.FuncOf(part.Sibling).Node).(*ast.CallExpr); ok &&
+		p.a.CalleeName(call) == "sync.Once.Do" {
 		return index.Proved()
 	}
-	return index.Undecided(nil, "%s can be called twice, and a second %s may panic", part.Owner.Obj.Name(), p.r.StopText(p.valueName())).
+	return index.Undecided(nil, "%s can be called twice, and a second %s may panic",
+		part.Owner.Obj.Name(), p.r.StopText(p.valueName())).
 		Advise("add that call under a sync.Once")
 }
 
-// stopsAtAnyTime answers whether the value's Stop depends neither on a launch that may not have come, nor on a lock of another's.
+// stopsAtAnyTime answers whether the value's Stop depends neither on a launch that may not have come,
+// nor on a lock of another's.
 func (p *stopProof) stopsAtAnyTime() index.Answer {
 	if p.s == nil {
 		return index.Proved()
@@ -99,7 +108,8 @@ func (p *stopProof) stopsAtAnyTime() index.Answer {
 		case e.Kind.Has(effects.Receives | effects.Sends | effects.Waits):
 			return p.reliesOn(e.Node, "a launch that may not have come")
 		case e.Kind == effects.Reads:
-			if read, ok := e.Node.(ast.Expr); ok && isNillable(p.a.TypeOf(read)) && !p.isTestedForNil(read) && !p.isNotNil(values.Value{Expr: read, Frame: e.Frame}) {
+			if read, ok := e.Node.(ast.Expr); ok && isNillable(p.a.TypeOf(read)) && !p.isTestedForNil(read) &&
+				!p.isNotNil(values.Value{Expr: read, Frame: e.Frame}) {
 				return p.reliesOn(read, p.a.Brief(read))
 			}
 		}
@@ -123,26 +133,33 @@ func (p *stopProof) survivesPart(u values.Use) index.Answer {
 	read, _ := u.Node.(ast.Expr)
 	selector, _ := u.Node.(*ast.SelectorExpr)
 	switch isQueue := p.s == nil && p.r.What == library.WorkQueue; {
-	case u.Kind == values.Received && p.r.What == library.Ticker && p.selectOf(read) != nil && len(p.selectOf(read).Body.List) > 1:
-	case u.Kind == values.SentOn && p.selectOf(u.Node) != nil && len(p.selectOf(u.Node).Body.List) > 1 && !p.closesWhatIsSentOn(u):
+	case u.Kind == values.Received && p.r.What == library.Ticker && p.selectOf(read) != nil &&
+		len(p.selectOf(read).Body.List) > 1:
+	case u.Kind == values.SentOn && p.selectOf(u.Node) != nil &&
+		len(p.selectOf(u.Node).Body.List) > 1 && !p.closesWhatIsSentOn(u):
 	case u.Kind == values.SentOn, p.r.What == library.Ticker && (u.Kind == values.Received || u.Kind == values.Ranged):
-		return index.Undecided(u.Node, "%s could be stuck, or panic, once %s is stopped", p.a.Brief(u.Node), p.valueName())
+		return index.Undecided(u.Node, "%s could be stuck, or panic, once %s is stopped",
+			p.a.Brief(u.Node), p.valueName())
 	case u.Kind == values.Received:
 		return p.readerEnds(p.inGoroutine(u), read, index.No)
 	case u.Kind == values.Ranged && isChannelType(p.a.TypeOf(u.Value)):
 		return p.readerEnds(p.inGoroutine(u), u.Value, index.No)
 	case u.Kind == values.Method && isQueue && selector.Sel.Name == "Get" && p.a.CallOf(selector) != nil:
 		return p.readerEnds(p.inGoroutine(u), p.a.CallOf(selector), index.Yes)
-	case u.Kind == values.Method && p.s == nil && !isQueue && p.r.What != library.Ticker && !p.a.GivesChannel(u) && p.a.FuncOf(u.Node) != p.r.Func:
+	case u.Kind == values.Method && p.s == nil && !isQueue && p.r.What != library.Ticker && !p.a.GivesChannel(u) &&
+		p.a.FuncOf(u.Node) != p.r.Func:
 		return index.Undecided(u.Node, "%s could still be called once %s is stopped", p.a.Brief(u.Node), p.valueName())
 	case u.Kind == values.Selected && p.s != nil && p.isWrittenByStop(p.a.VarOf(selector)) && !p.a.IsTarget(selector):
-		return index.Undecided(u.Node, "%s would find %s changed by %s", p.a.Describe(p.a.FuncOf(u.Node)), p.a.Brief(u.Node), p.stopName())
+		return index.Undecided(u.Node, "%s would find %s changed by %s",
+			p.a.Describe(p.a.FuncOf(u.Node)), p.a.Brief(u.Node), p.stopName())
 	}
 	return index.Proved()
 }
 
 func (p *stopProof) closesWhatIsSentOn(u values.Use) bool {
-	return p.s == nil || slices.ContainsFunc(p.s.Signals, func(signal *resources.Signal) bool { return p.a.VarOf(signal.Subject) == p.a.VarOf(u.Value) })
+	return p.s == nil || slices.ContainsFunc(p.s.Signals, func(signal *resources.Signal) bool {
+		return p.a.VarOf(signal.Subject) == p.a.VarOf(u.Value)
+	})
 }
 
 // isWrittenByStop reports whether Stop assigns a field that is no flag, as when it sets a map to nil.

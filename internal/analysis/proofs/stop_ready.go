@@ -41,7 +41,8 @@ func (p *stopProof) hasRun(site resources.Site) bool {
 		skips := p.a.Reaches(frame.Callee.Body,
 			func(m control.Move) bool { return m.Return() != nil && !p.givesNothing(m.Return()) },
 			func(m control.Move) bool { return m.Runs(n) })
-		if skips || p.a.HowRun(frame.Call) != control.AtOnce || p.a.Spawns(frame.Call) || frame.Call != p.r.Start && p.mayHaveFailed(frame.Call) {
+		if skips || p.a.HowRun(frame.Call) != control.AtOnce || p.a.Spawns(frame.Call) ||
+			frame.Call != p.r.Start && p.mayHaveFailed(frame.Call) {
 			return false
 		}
 	}
@@ -50,7 +51,8 @@ func (p *stopProof) hasRun(site resources.Site) bool {
 
 // givesNothing reports whether a maker's return is a failure, or gives no value to stop.
 func (p *stopProof) givesNothing(stmt *ast.ReturnStmt) bool {
-	return p.a.IsFailure(stmt) || len(stmt.Results) > 0 && p.a.IsNil(stmt.Results[0]) && !index.IsError(p.a.FuncOf(stmt).Sig.Results().At(0).Type())
+	return p.a.IsFailure(stmt) ||
+		len(stmt.Results) > 0 && p.a.IsNil(stmt.Results[0]) && !index.IsError(p.a.FuncOf(stmt).Sig.Results().At(0).Type())
 }
 
 // mayHaveFailed reports whether the exit can be reached although a call of the set-up has failed.
@@ -96,14 +98,16 @@ func (p *stopProof) isSet(e effects.Effect) index.Answer {
 	if p.isTestedForNil(read) {
 		return index.Proved()
 	}
-	if p.isNotNil(values.Value{Expr: read, Frame: e.Frame}) || slices.ContainsFunc(p.setUpSites(), func(site resources.Site) bool {
-		target, _ := site.Node.(*ast.SelectorExpr)
-		if target == nil || p.a.VarOf(target) != field {
-			return false
-		}
-		set, _ := p.a.AssignmentAt(target.Sel)
-		return set.Value != nil && p.hasRun(site) && p.isNotNil(values.Value{Expr: set.Value, Result: set.Result, Frame: site.Frame})
-	}) {
+	if p.isNotNil(values.Value{Expr: read, Frame: e.Frame}) ||
+		slices.ContainsFunc(p.setUpSites(), func(site resources.Site) bool {
+			target, _ := site.Node.(*ast.SelectorExpr)
+			if target == nil || p.a.VarOf(target) != field {
+				return false
+			}
+			set, _ := p.a.AssignmentAt(target.Sel)
+			return set.Value != nil && p.hasRun(site) &&
+				p.isNotNil(values.Value{Expr: set.Value, Result: set.Result, Frame: site.Frame})
+		}) {
 		return index.Proved()
 	}
 	return p.reliesOn(read, p.a.Brief(read))
@@ -123,7 +127,9 @@ func (p *stopProof) isTestedForNil(read ast.Expr) bool {
 		return true
 	}
 	if copied := p.a.LocalOf(p.a.AssignedTo(read, 0)); copied != nil && p.a.LocalOf(read) == nil {
-		return !slices.ContainsFunc(p.a.Uses(copied), func(use *ast.Ident) bool { return !p.a.IsTarget(use) && !p.isTestedForNil(use) })
+		return !slices.ContainsFunc(p.a.Uses(copied), func(use *ast.Ident) bool {
+			return !p.a.IsTarget(use) && !p.isTestedForNil(use)
+		})
 	}
 	return p.a.IsNilAt(read, read) == index.No
 }
@@ -156,14 +162,16 @@ func (p *stopProof) isHolderAbsent(zero values.Edge) bool {
 	}
 	field := first.Field(p.a.TypeOf(zero.From.Expr))
 	_, declared := zero.At.(*ast.ValueSpec)
-	return p.a.IsNil(zero.From.Expr) || declared && isNillable(p.a.TypeOf(zero.From.Expr)) || rest != "" && field != nil && isReference(field.Type())
+	return p.a.IsNil(zero.From.Expr) || declared && isNillable(p.a.TypeOf(zero.From.Expr)) ||
+		rest != "" && field != nil && isReference(field.Type())
 }
 
 // isFree answers whether a lock that Stop needs is not held at the exit, by the function or by any caller in sight.
 func (p *stopProof) isFree(lock effects.Effect) index.Answer {
 	operand, inPlace := p.operandOf(lock)
 	mutex := lock.Subject
-	if mutex == nil || index.IsLocal(mutex) || operand.Expr == nil || p.a.CalleeName(lock.Node.(*ast.CallExpr)) == library.SemaphoreAcquire {
+	if mutex == nil || index.IsLocal(mutex) || operand.Expr == nil ||
+		p.a.CalleeName(lock.Node.(*ast.CallExpr)) == library.SemaphoreAcquire {
 		return p.reliesOn(lock.Node, p.a.Brief(lock.Node))
 	}
 	own := p.touchesOwn(lock, p.stopName())
@@ -184,7 +192,8 @@ func (p *stopProof) isFree(lock effects.Effect) index.Answer {
 		const maxCallers = 500
 		invocations := p.a.InvocationsOf(fn)
 		if seen[fn] = true; !invocations.Seen.Holds() || len(seen) > maxCallers {
-			return index.Undecided(lock.Node, "%s takes the lock %s, and a caller of %s may hold it", p.stopName(), mutex.Name(), p.a.Describe(fn))
+			return index.Undecided(lock.Node, "%s takes the lock %s, and a caller of %s may hold it",
+				p.stopName(), mutex.Name(), p.a.Describe(fn))
 		}
 		for _, call := range invocations.Calls {
 			if p.a.HowRun(call) != control.InGoroutine {

@@ -82,7 +82,8 @@ func (p *stopProof) isBuffered(send effects.Effect) bool {
 	buffered, made := true, false
 	p.s.Trace(channel, func(e values.Edge) bool {
 		if call := p.a.CallTo(e.From.Expr, "make"); e.Kind == values.Made {
-			made, buffered = true, buffered && call != nil && len(call.Args) == 2 && p.a.Constant(call.Args[1]) != nil && constant.Sign(p.a.Constant(call.Args[1])) > 0
+			made, buffered = true, buffered && call != nil && len(call.Args) == 2 &&
+				p.a.Constant(call.Args[1]) != nil && constant.Sign(p.a.Constant(call.Args[1])) > 0
 		}
 		return true
 	})
@@ -108,7 +109,8 @@ func (p *stopProof) saysDone(g *resources.Goroutine, wait effects.Effect, kinds 
 	}
 	// It may all be left to a callee, as in go func() { s.run(ctx) }().
 	return slices.ContainsFunc(g.Wakes, func(w resources.Wake) bool {
-		return w.Frame != g.BodyFrame && w.Frame.Outer == g.BodyFrame && p.isOnEveryPath(g.Body, func(n ast.Node) bool { return index.Contains(n, w.Frame.Call) }) &&
+		return w.Frame != g.BodyFrame && w.Frame.Outer == g.BodyFrame &&
+			p.isOnEveryPath(g.Body, func(n ast.Node) bool { return index.Contains(n, w.Frame.Call) }) &&
 			p.isOnEveryPath(w.Frame.Callee, says)
 	})
 }
@@ -125,10 +127,13 @@ func (p *stopProof) isBalanced(wait effects.Effect) bool {
 	pending, uncounted := int64(0), false
 	for _, site := range p.setUpSites() {
 		call, ok := site.Node.(*ast.CallExpr)
-		if !ok || p.a.Receiver(call) == nil || !p.isSame(effects.Effect{Node: call, Frame: site.Frame, Subject: p.a.ReceiverPath(call).Last()}, wait) {
+		if !ok || p.a.Receiver(call) == nil ||
+			!p.isSame(effects.Effect{Node: call, Frame: site.Frame, Subject: p.a.ReceiverPath(call).Last()}, wait) {
 			continue
 		}
-		if p.a.Spawns(call) && !slices.ContainsFunc(p.goroutines(), func(g *resources.Goroutine) bool { return g.Node == call }) {
+		if p.a.Spawns(call) && !slices.ContainsFunc(p.goroutines(), func(g *resources.Goroutine) bool {
+			return g.Node == call
+		}) {
 			return false
 		}
 		if library.BehaviourOf(p.a.Callee(call)) != library.Counts {
@@ -189,7 +194,8 @@ func (p *stopProof) isPrompt(g *resources.Goroutine) index.Answer {
 		case e.Kind == effects.Sends && p.isBuffered(e):
 		case e.Kind.Has(effects.Unknown|effects.IO) && call != nil && p.isPassingWork(call):
 		default:
-			return index.Undecided(e.Node, "%s waits for the goroutine, which could be stuck in %s", p.stopName(), p.a.Brief(e.Node))
+			return index.Undecided(e.Node, "%s waits for the goroutine, which could be stuck in %s",
+				p.stopName(), p.a.Brief(e.Node))
 		}
 		return index.Proved()
 	})

@@ -32,7 +32,8 @@ func (a *Analysis) CanSkipStore(store *caches.Access, failure *caches.Outcome) i
 	}
 	const maxCallers = 3
 	p.uses, p.afterMiss = a.UsesOfCache(store), p.addWays(store.Cache, p.lookup.Call, maxCallers)
-	return index.InTurn(p.onlyStores, p.standsAlone, p.entryIsOnlyOutcome, p.hasNoOtherReaders, p.leavesNothingStale, p.mayRepeat)
+	return index.InTurn(p.onlyStores, p.standsAlone, p.entryIsOnlyOutcome,
+		p.hasNoOtherReaders, p.leavesNothingStale, p.mayRepeat)
 }
 
 // A storeProof is one question to CanSkipStore.
@@ -64,7 +65,8 @@ type missWay struct {
 // addWays collects the ways to a target, and answers whether each has a read that skips it on any usable entry.
 func (p *storeProof) addWays(cache index.Path, target ast.Node, depth int) index.Answer {
 	fn := p.a.FuncOf(target)
-	unread := index.Undecided(target, "%s can run with no read of the cache before it, so the store may replace an entry that is still served",
+	unread := index.Undecided(target,
+		"%s can run with no read of the cache before it, so the store may replace an entry that is still served",
 		p.a.LookupName(p.lookup.Call))
 	if fn == nil || cache.Root == nil || depth < 0 {
 		return unread
@@ -130,7 +132,8 @@ func (p *storeProof) passesFailureOn(call *ast.CallExpr) bool {
 // an entry which lets the lookup run is one that no later call would be served either.
 func (p *storeProof) alwaysSkips(c *caches.HitTest) (answer index.Answer) {
 	dependsOn := func(test ast.Expr) index.Answer {
-		return index.Undecided(test, "whether an entry is used depends on %s, so the store may replace one that is still served", p.a.Brief(test))
+		return index.Undecided(test,
+			"whether an entry is used depends on %s, so the store may replace one that is still served", p.a.Brief(test))
 	}
 	for getter := c.Read; getter.Wrapper != nil; getter = getter.Inner {
 		for _, test := range control.TestsIn(getter.Wrapper.Body) {
@@ -148,10 +151,12 @@ func (p *storeProof) alwaysSkips(c *caches.HitTest) (answer index.Answer) {
 		})
 		// A read behind tests that were all found harmless is as good as one that always runs.
 		read := p.a.Outermost(p.a.FuncOf(c.Target), c.Read.Node)
-		if answer.Holds() && !p.a.Dominates(read, c.Target) && !slices.ContainsFunc(p.a.Guards(read), func(test control.Condition) bool {
-			return slices.Contains(hit, test)
-		}) {
-			answer = index.Undecided(read, "the read of the cache can be skipped, so the store may replace an entry that is still served")
+		if answer.Holds() && !p.a.Dominates(read, c.Target) &&
+			!slices.ContainsFunc(p.a.Guards(read), func(test control.Condition) bool {
+				return slices.Contains(hit, test)
+			}) {
+			answer = index.Undecided(read,
+				"the read of the cache can be skipped, so the store may replace an entry that is still served")
 		}
 		if answer.Holds() {
 			break
@@ -160,7 +165,8 @@ func (p *storeProof) alwaysSkips(c *caches.HitTest) (answer index.Answer) {
 	return answer
 }
 
-// isAboutEntry reports whether a test comes out the same for every caller: it looks at the entry, or at how the cache was set up.
+// isAboutEntry reports whether a test comes out the same for every caller: it looks at the entry, or
+// at how the cache was set up.
 func (p *storeProof) isAboutEntry(read *caches.Access, test ast.Expr) bool {
 	if logic, ok := ast.Unparen(test).(*ast.BinaryExpr); ok && index.IsBool(p.a.TypeOf(logic.X)) {
 		return p.isAboutEntry(read, logic.X) && p.isAboutEntry(read, logic.Y)
@@ -183,21 +189,25 @@ func (p *storeProof) isAboutEntry(read *caches.Access, test ast.Expr) bool {
 	})
 }
 
-// takesAgeFromCaller reports whether a test of an entry, or its getter, uses a duration or a flag that each caller chooses.
+// takesAgeFromCaller reports whether a test of an entry, or its getter, uses a duration or a
+// flag that each caller chooses.
 func (p *storeProof) takesAgeFromCaller(read *caches.Access, test ast.Expr) bool {
 	return slices.ContainsFunc(p.a.SourcesOf(test), func(source ast.Expr) bool {
-		return (source == read.Node || !p.a.IsLookup(source)) && index.Some(index.All[ast.Expr](source), func(e ast.Expr) bool {
-			root := p.a.PathOf(e).Root
-			return root != nil && root.Kind() == types.ParamVar && root != read.Cache.Root && p.a.Owner(root) == p.a.FuncOf(e) &&
-				(index.IsNamed(p.a.TypeOf(e), "time.Duration") || index.IsBool(p.a.TypeOf(e)) && e != read.Node)
-		})
+		return (source == read.Node || !p.a.IsLookup(source)) &&
+			index.Some(index.All[ast.Expr](source), func(e ast.Expr) bool {
+				root := p.a.PathOf(e).Root
+				return root != nil && root.Kind() == types.ParamVar && root != read.Cache.Root &&
+					p.a.Owner(root) == p.a.FuncOf(e) &&
+					(index.IsNamed(p.a.TypeOf(e), "time.Duration") || index.IsBool(p.a.TypeOf(e)) && e != read.Node)
+			})
 	})
 }
 
 func (p *storeProof) alsoGuardsStore(test control.Condition) bool {
-	return p.a.PathOf(test.Expr).Root != nil && slices.ContainsFunc(p.a.Guards(p.store.Node), func(c control.Condition) bool {
-		return c.Holds == test.Holds && c.Tag == test.Tag && p.a.Same(c.Expr, test.Expr)
-	})
+	return p.a.PathOf(test.Expr).Root != nil &&
+		slices.ContainsFunc(p.a.Guards(p.store.Node), func(c control.Condition) bool {
+			return c.Holds == test.Holds && c.Tag == test.Tag && p.a.Same(c.Expr, test.Expr)
+		})
 }
 
 // leavesNothingStale answers whether the entry that the store would have replaced, if any, is one that nobody is served.
@@ -212,12 +222,16 @@ func (p *storeProof) leavesNothingStale() index.Answer {
 	for _, way := range p.ways {
 		for _, own := range way.hitTests {
 			if old := p.oldEntryIn(way, own.Read); old != nil {
-				return index.Undecided(old, "the old entry is still used after a failure, and would now stay for good").Advise(advice)
+				return index.Undecided(old, "the old entry is still used after a failure, and would now stay for good").
+					Advise(advice)
 			}
 			for _, other := range p.hitTests {
 				limits := p.a.AgeLimits(other)
-				if slices.ContainsFunc(p.a.AgeLimits(own), func(limit string) bool { return !slices.Contains(limits, limit) }) {
-					return index.Undecided(other.Read.Node, "another read accepts an entry that is too old for this one").Advise(advice)
+				if slices.ContainsFunc(p.a.AgeLimits(own), func(limit string) bool {
+					return !slices.Contains(limits, limit)
+				}) {
+					return index.Undecided(other.Read.Node,
+						"another read accepts an entry that is too old for this one").Advise(advice)
 				}
 			}
 		}
@@ -228,11 +242,13 @@ func (p *storeProof) leavesNothingStale() index.Answer {
 // oldEntryIn returns a use, after the lookup has failed, of the entry that a read gave, or nil.
 func (p *storeProof) oldEntryIn(way missWay, read *caches.Access) ast.Node {
 	old := p.a.LocalOf(p.a.AssignedTo(read.Node, 0))
-	if old == nil || index.IsError(old.Type()) || slices.ContainsFunc(p.lookup.Results, func(e ast.Expr) bool { return p.a.PathOf(e).Root == old }) {
+	if old == nil || index.IsError(old.Type()) ||
+		slices.ContainsFunc(p.lookup.Results, func(e ast.Expr) bool { return p.a.PathOf(e).Root == old }) {
 		return nil
 	}
 	for _, use := range p.a.Uses(old) {
-		follows := slices.ContainsFunc(way.after, func(n ast.Node) bool { return index.Contains(n, use) }) && !p.a.Repeats(read.Node)
+		follows := slices.ContainsFunc(way.after, func(n ast.Node) bool { return index.Contains(n, use) }) &&
+			!p.a.Repeats(read.Node)
 		if (follows || p.a.Dominates(way.target, use) && p.failure.Reaches(use)) && !p.a.IsTarget(use) &&
 			!p.failure.Carries(use, use) && p.a.IsFromRead(read, use) {
 			return use
@@ -286,7 +302,8 @@ func (p *storeProof) accessIn(e effects.Effect) *caches.Access {
 	if element, ok := p.a.Parent(e.Node).(*ast.IndexExpr); ok && e.Kind == effects.Reads && !p.a.IsTarget(element) {
 		node = element
 	}
-	if call, ok := node.(*ast.CallExpr); ok && p.a.Called(call) != nil && !slices.Contains(p.a.Extensions.CacheFunctions, p.a.CalleeName(call)) {
+	if call, ok := node.(*ast.CallExpr); ok && p.a.Called(call) != nil &&
+		!slices.Contains(p.a.Extensions.CacheFunctions, p.a.CalleeName(call)) {
 		return nil
 	}
 	return p.a.AccessAt(node)
@@ -295,7 +312,8 @@ func (p *storeProof) accessIn(e effects.Effect) *caches.Access {
 // opOn returns what an effect does to the store's own cache.
 func (p *storeProof) opOn(e effects.Effect) library.CacheOp {
 	access := p.accessIn(e)
-	if access == nil || !p.isOwn(access) || e.Path.Last() == access.Cache.Last() && !p.a.MayBeOneCache(e.Path, p.store.Cache) {
+	if access == nil || !p.isOwn(access) ||
+		e.Path.Last() == access.Cache.Last() && !p.a.MayBeOneCache(e.Path, p.store.Cache) {
 		return library.NoCacheOp
 	}
 	return access.Op

@@ -31,10 +31,12 @@ func (p *storeProof) onlyStores() index.Answer {
 	}
 	var locking []effects.Effect
 	wrapperDoesMore := func(e effects.Effect) index.Answer {
-		if p.store.Wrapper == nil || e.Frame.Site(nil) != p.store.Node && index.Contains(p.a.Statement(p.store.Node), e.Site()) {
+		if p.store.Wrapper == nil ||
+			e.Frame.Site(nil) != p.store.Node && index.Contains(p.a.Statement(p.store.Node), e.Site()) {
 			return doesMore(e.Node)
 		}
-		return index.Refuted(e.Node, "%s does more than store: %s", p.a.LookupName(p.store.Node.(*ast.CallExpr)), p.a.Explain(e)).
+		return index.Refuted(e.Node, "%s does more than store: %s",
+			p.a.LookupName(p.store.Node.(*ast.CallExpr)), p.a.Explain(e)).
 			Advise("make it skip only the store when the lookup has failed")
 	}
 	for _, part := range parts {
@@ -47,14 +49,17 @@ func (p *storeProof) onlyStores() index.Answer {
 		}
 	}
 	for _, e := range locking {
-		if !slices.ContainsFunc(locking, func(other effects.Effect) bool { return other.Kind != e.Kind && other.Path == e.Path }) {
+		if !slices.ContainsFunc(locking, func(other effects.Effect) bool {
+			return other.Kind != e.Kind && other.Path == e.Path
+		}) {
 			return wrapperDoesMore(e)
 		}
 	}
 	return index.Proved()
 }
 
-// partsOfStatement lists what would be lost with the store's statement, and reports whether that is all that depends on it.
+// partsOfStatement lists what would be lost with the store's statement, and reports whether
+// that is all that depends on it.
 func (p *storeProof) partsOfStatement() ([]ast.Node, bool) {
 	node := p.store.Node
 	switch stmt := p.a.Statement(node).(type) {
@@ -116,7 +121,8 @@ func (p *storeProof) belongsToStore(e effects.Effect) bool {
 	case e.Kind == effects.Writes:
 		return p.isUpkeep(e)
 	case e.Kind == effects.Unknown && call != nil:
-		return library.IsDeterministic(p.a.Callee(call)) && p.a.MethodCall(call, "Encode") == nil || library.IsTime(p.a.TypeOf(call)) ||
+		return library.IsDeterministic(p.a.Callee(call)) && p.a.MethodCall(call, "Encode") == nil ||
+			library.IsTime(p.a.TypeOf(call)) ||
 			p.a.MethodCall(call, "DeepCopy", "DeepCopyObject") != nil
 	}
 	return false
@@ -132,7 +138,8 @@ func (p *storeProof) isStamp(n ast.Node) bool {
 
 // isBehindInterface reports whether the calls have gone through the store's method of a cache's interface.
 func (p *storeProof) isBehindInterface(frame *calls.Frame) bool {
-	return frame != nil && (frame.Call == p.store.Innermost().Node && p.a.IsDynamic(frame.Call) || p.isBehindInterface(frame.Outer))
+	return frame != nil &&
+		(frame.Call == p.store.Innermost().Node && p.a.IsDynamic(frame.Call) || p.isBehindInterface(frame.Outer))
 }
 
 // isUpkeep reports whether a write in a setter keeps a cache's own order, size or ages, which no other code sees.
@@ -205,7 +212,8 @@ func (p *storeProof) isStatistic(e effects.Effect) bool {
 		read := p.a.Whole(use)
 		if selector, ok := p.a.Parent(read).(*ast.SelectorExpr); ok && p.a.CallOf(selector) != nil {
 			read = p.a.CallOf(selector)
-		} else if call, ok := p.a.Parent(p.a.Parent(read)).(*ast.CallExpr); ok && library.PackageOf(p.a.Callee(call)) == "sync/atomic" {
+		} else if call, ok := p.a.Parent(p.a.Parent(read)).(*ast.CallExpr); ok &&
+			library.PackageOf(p.a.Callee(call)) == "sync/atomic" {
 			read = call
 		}
 		if p.a.IsTarget(read) {
@@ -261,7 +269,8 @@ func (p *storeProof) standsAlone() index.Answer {
 // isOwnEffect reports whether an effect of a move comes from the store's statement or the lookup, which are judged apart.
 func (p *storeProof) isOwnEffect(e effects.Effect) bool {
 	for frame, n := e.Frame, e.Node; ; frame, n = frame.Outer, frame.Call {
-		if index.Contains(p.a.Statement(p.store.Node), n) || index.Contains(p.lookup.Stmt, n) || n == p.store.Innermost().Node && frame == nil {
+		if index.Contains(p.a.Statement(p.store.Node), n) || index.Contains(p.lookup.Stmt, n) ||
+			n == p.store.Innermost().Node && frame == nil {
 			return true
 		}
 		if frame == nil {
@@ -278,17 +287,20 @@ func (p *storeProof) ignoresEntry(way missWay, move ast.Node, e effects.Effect, 
 	if p.opOn(e) == library.CacheStore {
 		// A store of another lookup's outcome is that lookup's business.
 		filled := e.Frame != nil && p.a.IsLookedUp(p.accessIn(e).Values...)
-		if !filled && (before || p.a.CanFollow(move, p.store.Node) && !p.a.Repeats(move) && !p.failure.Carries(move, move)) {
+		if !filled &&
+			(before || p.a.CanFollow(move, p.store.Node) && !p.a.Repeats(move) && !p.failure.Carries(move, move)) {
 			return index.Refuted(e.Site(), "the store replaces a placeholder or an earlier entry, which would stay").
 				Advise("evict the entry when the lookup has failed, instead of storing")
 		}
 		return index.Proved()
 	}
-	if !e.Kind.Has(effects.Writes|effects.Assigns) || p.a.AccessAt(site).Is(library.CacheStore, way.cache) || p.isNoBookkeeping(way, e) {
+	if !e.Kind.Has(effects.Writes|effects.Assigns) || p.a.AccessAt(site).Is(library.CacheStore, way.cache) ||
+		p.isNoBookkeeping(way, e) {
 		return index.Proved()
 	}
 	if access := p.accessIn(e); access != nil && access.Op == library.CacheStore {
-		return index.Refuted(e.Node, "the entry has a second part in another map").Advise("skip both stores when the lookup has failed")
+		return index.Refuted(e.Node, "the entry has a second part in another map").
+			Advise("skip both stores when the lookup has failed")
 	}
 	return index.Refuted(e.Node, "%s, which may be bookkeeping for the entry", p.a.Explain(e)).
 		Advise("skip that too when the lookup has failed")
@@ -297,7 +309,8 @@ func (p *storeProof) ignoresEntry(way missWay, move ast.Node, e effects.Effect, 
 // isNoBookkeeping reports whether a write beside the store cannot be a list, an index or a count of the cache's entries.
 func (p *storeProof) isNoBookkeeping(way missWay, e effects.Effect) bool {
 	root, access := e.Path.Root, p.accessIn(e)
-	if access != nil && (access.Op != library.CacheStore || p.isUndone(access)) || p.isStatistic(e) || p.goesWithEviction(e) {
+	if access != nil && (access.Op != library.CacheStore || p.isUndone(access)) ||
+		p.isStatistic(e) || p.goesWithEviction(e) {
 		return true
 	}
 	if call, ok := e.Node.(*ast.CallExpr); ok && p.a.MethodCall(call, "MoveToFront", "MoveToBack") != nil {
@@ -306,7 +319,8 @@ func (p *storeProof) isNoBookkeeping(way missWay, e effects.Effect) bool {
 	if e.Subject != nil && root != nil && root != way.cache.Root && p.isOutcome(root) {
 		return true
 	}
-	if e.Subject != nil && (isScalar(e.Subject.Type()) && !p.decidesHit(e.Subject) || e.Subject == way.cache.Last() && p.a.IsNew(firstValue(p.a.Statement(e.Node)))) {
+	if e.Subject != nil && (isScalar(e.Subject.Type()) && !p.decidesHit(e.Subject) ||
+		e.Subject == way.cache.Last() && p.a.IsNew(firstValue(p.a.Statement(e.Node)))) {
 		return true
 	}
 	switch {
@@ -324,7 +338,9 @@ func (p *storeProof) isNoBookkeeping(way missWay, e effects.Effect) bool {
 func (p *storeProof) decidesHit(v *types.Var) bool {
 	return !index.IsLocal(v) && slices.ContainsFunc(p.ways, func(way missWay) bool {
 		return slices.ContainsFunc(way.hitTests, func(c *caches.HitTest) bool {
-			return slices.ContainsFunc(slices.Concat(c.Hits...), func(test control.Condition) bool { return p.a.Mentions(test.Expr, v) })
+			return slices.ContainsFunc(slices.Concat(c.Hits...), func(test control.Condition) bool {
+				return p.a.Mentions(test.Expr, v)
+			})
 		})
 	})
 }
@@ -337,7 +353,8 @@ func (p *storeProof) isOutcome(v *types.Var) bool {
 func (p *storeProof) isUndone(mark *caches.Access) bool {
 	return slices.ContainsFunc(p.a.AccessesOf(mark.Cache, library.CacheEvict, p.lookup.Func), func(eviction *caches.Access) bool {
 		return eviction.Wrapper == nil && slices.EqualFunc(eviction.Keys(), mark.Keys(), p.a.Same) &&
-			(p.a.IsDeferred(eviction.Node) || p.failure.Reaches(eviction.Node) && !p.a.CanFollow(eviction.Node, mark.Node))
+			(p.a.IsDeferred(eviction.Node) ||
+				p.failure.Reaches(eviction.Node) && !p.a.CanFollow(eviction.Node, mark.Node))
 	})
 }
 

@@ -20,11 +20,15 @@ func (p *storeProof) entryIsOnlyOutcome() index.Answer {
 			continue
 		}
 		t := p.a.TypeOf(source)
-		isResult := slices.ContainsFunc(p.lookup.Results, func(e ast.Expr) bool { return types.Identical(index.Deref(p.a.TypeOf(e)), index.Deref(t)) })
+		isResult := slices.ContainsFunc(p.lookup.Results, func(e ast.Expr) bool {
+			return types.Identical(index.Deref(p.a.TypeOf(e)), index.Deref(t))
+		})
 		fields, isStruct := index.Deref(t).Underlying().(*types.Struct)
 		if !isStruct {
 			if carriesOn && p.isSharedContainer(source) {
-				return index.Undecided(source, "the function carries on with %s, and what is added to that would be lost", p.a.Brief(source)).Advise(advice)
+				return index.Undecided(source,
+					"the function carries on with %s, and what is added to that would be lost", p.a.Brief(source)).
+					Advise(advice)
 			}
 			continue
 		}
@@ -35,12 +39,16 @@ func (p *storeProof) entryIsOnlyOutcome() index.Answer {
 				continue
 			}
 			if change := p.changeTo(field.Origin()); change != nil {
-				return index.Refuted(change, "the entry has state of its own, which skipping the store would lose").Advise(advice)
+				return index.Refuted(change, "the entry has state of its own, which skipping the store would lose").
+					Advise(advice)
 			}
 		}
 		if literal, ok := index.Unaddress(source).(*ast.CompositeLit); ok && carriesOn && !isResult {
 			if part := p.otherPart(literal); part != nil {
-				return index.Refuted(nil, "the function carries on with the rest of the entry (%s), which skipping the store would lose", p.a.Brief(part)).Advise(advice)
+				return index.Refuted(nil,
+					"the function carries on with the rest of the entry (%s), which skipping the store would lose",
+					p.a.Brief(part)).
+					Advise(advice)
 			}
 		}
 	}
@@ -81,10 +89,12 @@ func (p *storeProof) changeTo(field *types.Var) ast.Node {
 		if _, selected := whole.(*ast.SelectorExpr); !selected || p.a.Statement(use) == nil {
 			continue
 		}
-		if root := p.a.Root(whole); root != nil && p.a.IsNew(root) && (p.a.DeclOf(use) != p.a.DeclOf(p.store.Node) || p.a.CanFollow(use, p.store.Node)) {
+		if root := p.a.Root(whole); root != nil && p.a.IsNew(root) &&
+			(p.a.DeclOf(use) != p.a.DeclOf(p.store.Node) || p.a.CanFollow(use, p.store.Node)) {
 			continue
 		}
-		if _, addressed := p.a.Parent(whole).(*ast.UnaryExpr); addressed && !index.IsBool(field.Type()) || p.runsStatefulMethod(whole) {
+		if _, addressed := p.a.Parent(whole).(*ast.UnaryExpr); addressed && !index.IsBool(field.Type()) ||
+			p.runsStatefulMethod(whole) {
 			return use
 		}
 		for e := range p.a.EffectsWithin(p.a.Statement(use), func(*ast.CallExpr, *index.Func) bool { return false }) {

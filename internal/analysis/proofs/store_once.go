@@ -23,7 +23,9 @@ func (a *Analysis) CanRunAgain(body *index.Func, failing *ast.CallExpr, caller *
 	return index.InTurn(
 		func() index.Answer { return index.Every(index.Own[*ast.CallExpr](body.Body), p.leavesNothingOpen) },
 		func() index.Answer {
-			return index.Every(p.allEffects(body.Body), func(e effects.Effect) index.Answer { return p.onlyComputes(e, caller) })
+			return index.Every(p.allEffects(body.Body), func(e effects.Effect) index.Answer {
+				return p.onlyComputes(e, caller)
+			})
 		},
 		func() index.Answer { return p.isRepeatable(body.Body, true) },
 	)
@@ -45,7 +47,8 @@ func (p *storeProof) leavesNothingOpen(call *ast.CallExpr) index.Answer {
 		return p.a.IsFallible(next) && p.a.CanFollow(call, next)
 	})
 	if library.StopMethodOf(p.a.Results(call)[0]) != nil && failsLater && !closed {
-		return index.Undecided(call, "each attempt that fails later would leave the result of %s open", p.a.CalleeText(call))
+		return index.Undecided(call, "each attempt that fails later would leave the result of %s open",
+			p.a.CalleeText(call))
 	}
 	return index.Proved()
 }
@@ -67,13 +70,15 @@ func (p *storeProof) onlyComputes(e effects.Effect, caller *index.Func) index.An
 	if e.Frame != nil && e.Kind == effects.Assigns {
 		return index.Proved()
 	}
-	if !ok || assign.Tok != token.ASSIGN || caller == nil || e.Subject == nil || e.Frame != nil || e.Path.Steps.Has(index.Element) {
+	if !ok || assign.Tok != token.ASSIGN || caller == nil || e.Subject == nil || e.Frame != nil ||
+		e.Path.Steps.Has(index.Element) {
 		return p.a.Objection(e)
 	}
 	return p.isOnlyReturned(e.Subject, caller)
 }
 
-// isOnlyReturned answers whether a variable that the body assigns is used nowhere but in caller, and starts each attempt afresh.
+// isOnlyReturned answers whether a variable that the body assigns is used nowhere but in caller, and
+// starts each attempt afresh.
 func (p *storeProof) isOnlyReturned(v *types.Var, caller *index.Func) index.Answer {
 	body := p.lookup.Func.Body
 	for _, use := range p.a.Uses(v) {

@@ -46,7 +46,8 @@ func (p *storeProof) hasNoOtherReaders() index.Answer {
 	).Advise(adviceForRecord)
 }
 
-// isNotReadBack answers whether the calls that follow the store leave the cache unread. A recursive one may count on the entry to end.
+// isNotReadBack answers whether the calls that follow the store leave the cache unread. A recursive one
+// may count on the entry to end.
 func (p *storeProof) isNotReadBack() index.Answer {
 	own := p.ways[0]
 	for _, move := range own.after {
@@ -55,7 +56,8 @@ func (p *storeProof) isNotReadBack() index.Answer {
 		}
 		for e := range p.allEffects(move) {
 			site, _ := e.Site().(ast.Expr)
-			if access := p.a.AccessAt(site); p.opOn(e) == library.CacheRead && !p.isOwnEffect(e) && (access == nil || access.Op == library.CacheRead) {
+			if access := p.a.AccessAt(site); p.opOn(e) == library.CacheRead && !p.isOwnEffect(e) &&
+				(access == nil || access.Op == library.CacheRead) {
 				return readBack(e.Site())
 			}
 		}
@@ -73,8 +75,10 @@ func (p *storeProof) judgeAccess(access *caches.Access) index.Answer {
 	}
 	// LoadOrStore and LoadAndDelete read too.
 	call, ok := access.Node.(*ast.CallExpr)
-	if ok && access.Op != library.CacheManage && len(p.a.Results(call)) > 1 && p.a.AssignedTo(call, 0) != nil && !index.IsBlank(p.a.AssignedTo(call, 0)) ||
-		ok && access.Op == library.CacheEvict && len(p.a.Results(call)) > 1 && index.CallStatement(p.a.Statement(call)) != call {
+	if ok && access.Op != library.CacheManage && len(p.a.Results(call)) > 1 && p.a.AssignedTo(call, 0) != nil &&
+		!index.IsBlank(p.a.AssignedTo(call, 0)) ||
+		ok && access.Op == library.CacheEvict && len(p.a.Results(call)) > 1 &&
+			index.CallStatement(p.a.Statement(call)) != call {
 		if !p.a.IsLookedUp(access.Values...) && p.concerns(access.Cache, call, maxGetters) {
 			return index.Undecided(call, "%s also reads the entry", p.a.CalleeText(call))
 		}
@@ -82,7 +86,8 @@ func (p *storeProof) judgeAccess(access *caches.Access) index.Answer {
 	return index.Proved()
 }
 
-// judgeRead answers whether a read that finds nothing leads to a lookup, in its own function or in all that call its getter.
+// judgeRead answers whether a read that finds nothing leads to a lookup, in its own function or
+// in all that call its getter.
 func (p *storeProof) judgeRead(read *caches.Access, depth int) index.Answer {
 	fn := p.a.FuncOf(read.Node)
 	if !p.concerns(read.Cache, read.Node, maxGetters) {
@@ -92,13 +97,17 @@ func (p *storeProof) judgeRead(read *caches.Access, depth int) index.Answer {
 		p.hitTests = append(p.hitTests, c)
 		return p.judgeMiss(c)
 	}
-	refused := index.Undecided(read.Node, "%s reads the cache with no lookup on a miss, so it would no longer see the failure", p.a.FuncName(read.Node))
+	refused := index.Undecided(read.Node,
+		"%s reads the cache with no lookup on a miss, so it would no longer see the failure", p.a.FuncName(read.Node))
 	if fn == nil {
 		return refused
 	}
 	for _, earlier := range p.a.AccessesOf(read.Cache, library.CacheRead, fn) {
-		sameKey := slices.EqualFunc(earlier.Keys(), read.Keys(), func(x, y ast.Expr) bool { return p.a.Spelling(x) == p.a.Spelling(y) })
-		if earlier.Node != read.Node && sameKey && p.a.Dominates(earlier.Node, read.Node) && p.fillsOnMiss(earlier) != nil {
+		sameKey := slices.EqualFunc(earlier.Keys(), read.Keys(), func(x, y ast.Expr) bool {
+			return p.a.Spelling(x) == p.a.Spelling(y)
+		})
+		if earlier.Node != read.Node && sameKey && p.a.Dominates(earlier.Node, read.Node) &&
+			p.fillsOnMiss(earlier) != nil {
 			return index.Proved() // judgeMiss sees to it
 		}
 	}
@@ -106,13 +115,15 @@ func (p *storeProof) judgeRead(read *caches.Access, depth int) index.Answer {
 		return index.Proved()
 	}
 	invocations := p.a.InvocationsOf(fn)
-	if depth == 0 || fn.Sig.Results().Len() == 0 || len(invocations.Calls) == 0 || len(invocations.Handovers) > 0 || !invocations.Seen.Holds() {
+	if depth == 0 || fn.Sig.Results().Len() == 0 || len(invocations.Calls) == 0 ||
+		len(invocations.Handovers) > 0 || !invocations.Seen.Holds() {
 		return refused
 	}
 	return index.Every(slices.Values(invocations.Calls), func(call *ast.CallExpr) index.Answer {
 		outer := p.a.AccessAt(call)
 		if outer == nil || outer.Op != library.CacheRead || outer.Wrapper == fn && outer.Inner.Cache != read.Cache {
-			outer = &caches.Access{Op: library.CacheRead, Node: call, Cache: p.a.CacheForCaller(read.Cache, fn, call), Inner: read, Wrapper: fn}
+			outer = &caches.Access{Op: library.CacheRead, Node: call, Cache: p.a.CacheForCaller(read.Cache,
+				fn, call), Inner: read, Wrapper: fn}
 		}
 		return p.judgeRead(outer, depth-1)
 	})
@@ -128,19 +139,23 @@ func (p *storeProof) concerns(cache index.Path, at ast.Node, depth int) bool {
 		return true
 	}
 	invocations := p.a.InvocationsOf(fn)
-	return len(invocations.Handovers) > 0 || !invocations.Seen.Holds() || slices.ContainsFunc(invocations.Calls, func(call *ast.CallExpr) bool {
-		return p.concerns(p.a.CacheForCaller(cache, fn, call), call, depth-1)
-	})
+	return len(invocations.Handovers) > 0 || !invocations.Seen.Holds() ||
+		slices.ContainsFunc(invocations.Calls, func(call *ast.CallExpr) bool {
+			return p.concerns(p.a.CacheForCaller(cache, fn, call), call, depth-1)
+		})
 }
 
-// isPrivateInstance reports whether the receiver at the root of cache is, for the store, in a variable that no other module can name.
+// isPrivateInstance reports whether the receiver at the root of cache is, for the store, in a variable
+// that no other module can name.
 func (p *storeProof) isPrivateInstance(cache index.Path) bool {
 	instance := index.Path{Root: p.store.Cache.Root}
-	for step, rest := p.store.Cache.Steps.Split(); step != "" && rest.Len() >= cache.Steps.Len(); step, rest = rest.Split() {
+	for step, rest := p.store.Cache.Steps.Split(); step != "" &&
+		rest.Len() >= cache.Steps.Len(); step, rest = rest.Split() {
 		instance.Steps = instance.Steps.Append(step)
 	}
 	holder := instance.Last()
-	return holder != nil && instance.Extend(cache.Steps) == p.store.Cache && !index.IsLocal(holder) && !holder.Embedded() && !p.a.IsAPI(holder)
+	return holder != nil && instance.Extend(cache.Steps) == p.store.Cache && !index.IsLocal(holder) &&
+		!holder.Embedded() && !p.a.IsAPI(holder)
 }
 
 // fillsOnMiss returns the hit test by which a read's hit skips a store into the same cache, or nil.
@@ -178,9 +193,10 @@ func (p *storeProof) hasKeyOf(read *caches.Access, move ast.Node) bool {
 			if v == nil || index.IsContext(v.Type()) || index.IsBool(v.Type()) || library.IsTime(v.Type()) {
 				return false
 			}
-			isInput := v.Kind() == types.ParamVar || slices.ContainsFunc(p.a.Assignments(v), func(each index.Assignment) bool {
-				return index.LoopBody(each.Node) != nil
-			})
+			isInput := v.Kind() == types.ParamVar ||
+				slices.ContainsFunc(p.a.Assignments(v), func(each index.Assignment) bool {
+					return index.LoopBody(each.Node) != nil
+				})
 			return isInput && !slices.ContainsFunc(given, func(e ast.Expr) bool { return p.a.Mentions(e, v) })
 		})
 	})
@@ -192,9 +208,10 @@ func (p *storeProof) fills(n ast.Node) bool {
 	return index.Memo(p.a.Index, "fills a cache", question{n, p.store.Node}, func() bool {
 		for e := range p.allEffects(n) {
 			assign, _ := e.Node.(*ast.AssignStmt)
-			if p.opOn(e) == library.CacheStore || assign != nil && slices.ContainsFunc(assign.Lhs, func(target ast.Expr) bool {
-				return p.a.AccessAt(target) != nil && p.isOwn(p.a.AccessAt(target))
-			}) {
+			if p.opOn(e) == library.CacheStore ||
+				assign != nil && slices.ContainsFunc(assign.Lhs, func(target ast.Expr) bool {
+					return p.a.AccessAt(target) != nil && p.isOwn(p.a.AccessAt(target))
+				}) {
 				return true
 			}
 		}
@@ -222,7 +239,8 @@ func (p *storeProof) judgeMiss(c *caches.HitTest) index.Answer {
 		if m.Node == nil || p.a.IsImplicit(m.Node) {
 			return now, true
 		}
-		leadsToStore := m.Runs(p.store.Node) || slices.ContainsFunc(p.ways[1:], func(way missWay) bool { return m.Runs(way.target) })
+		leadsToStore := m.Runs(p.store.Node) ||
+			slices.ContainsFunc(p.ways[1:], func(way missWay) bool { return m.Runs(way.target) })
 		for _, again := range reads {
 			switch looksUp := again.Wrapper != nil && p.fills(again.Node); {
 			case !m.Runs(again.Node), looksUp && !now.skipped:
@@ -257,11 +275,14 @@ func (p *storeProof) onlyMaintains(fn *index.Func) bool {
 		call, _ := e.Node.(*ast.CallExpr)
 		switch op := p.opOn(e); {
 		case op != library.NoCacheOp:
-			changes = changes || op == library.CacheEvict || op == library.CacheStore && purpose != nil && purpose.Op == op
+			changes = changes || op == library.CacheEvict ||
+				op == library.CacheStore && purpose != nil && purpose.Op == op
 		case e.Kind.Has(effects.Reads | effects.Logs | effects.Locks | effects.Unlocks | effects.Sleeps | effects.Receives):
-		case e.Kind == effects.Assigns && (p.a.Owner(e.Path.Root) == nil || index.Contains(fn.Node, p.a.Owner(e.Path.Root).Node)):
+		case e.Kind == effects.Assigns &&
+			(p.a.Owner(e.Path.Root) == nil || index.Contains(fn.Node, p.a.Owner(e.Path.Root).Node)):
 		case e.Kind == effects.Writes && (p.isUpkeep(e) || p.goesWithEviction(e)):
-		case call != nil && (library.IsTime(p.a.TypeOf(call)) || p.a.Callee(call) != nil && library.IsStopMethod(p.a.Callee(call).Name())):
+		case call != nil && (library.IsTime(p.a.TypeOf(call)) ||
+			p.a.Callee(call) != nil && library.IsStopMethod(p.a.Callee(call).Name())):
 		case call != nil && slices.Contains(p.uses.Scans, ast.Node(call)), slices.Contains(p.uses.Counts, call):
 		default:
 			return false
@@ -304,7 +325,8 @@ func (p *storeProof) judgeCount(count *ast.CallExpr) index.Answer {
 	return index.Undecided(count, "the number of entries is used, and would change")
 }
 
-// onlyLimitsSize reports whether a count is in the test of an if or a for that does nothing but evict, store or start afresh.
+// onlyLimitsSize reports whether a count is in the test of an if or a for that does nothing but
+// evict, store or start afresh.
 func (p *storeProof) onlyLimitsSize(count *ast.CallExpr) bool {
 	stmt := p.a.Statement(count)
 	var test ast.Expr
@@ -314,14 +336,16 @@ func (p *storeProof) onlyLimitsSize(count *ast.CallExpr) bool {
 	case *ast.ForStmt:
 		test = stmt.Cond
 	}
-	if test == nil || !index.Contains(test, count) || index.Some(index.Own[*ast.ReturnStmt](stmt), func(*ast.ReturnStmt) bool { return true }) {
+	if test == nil || !index.Contains(test, count) ||
+		index.Some(index.Own[*ast.ReturnStmt](stmt), func(*ast.ReturnStmt) bool { return true }) {
 		return false
 	}
 	changes := false
 	for e := range p.allEffects(stmt) {
 		resets := e.Kind == effects.Writes && e.Subject == p.store.Cache.Last()
 		changes = changes || resets || p.opOn(e) == library.CacheEvict
-		if !resets && p.opOn(e) == library.NoCacheOp && !e.Kind.Has(effects.Quiet) && !p.goesWithEviction(e) && e.Node != count {
+		if !resets && p.opOn(e) == library.NoCacheOp && !e.Kind.Has(effects.Quiet) &&
+			!p.goesWithEviction(e) && e.Node != count {
 			return false
 		}
 	}

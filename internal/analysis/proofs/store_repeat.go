@@ -19,7 +19,9 @@ func (p *storeProof) mayRepeat() index.Answer {
 	for _, way := range p.ways {
 		for _, move := range slices.Concat(way.before, way.after) {
 			skipped := len(way.hitTests) == 0 && p.afterMiss.Holds() ||
-				slices.ContainsFunc(way.hitTests, func(c *caches.HitTest) bool { return p.a.Consults(c.Read, move) != nil })
+				slices.ContainsFunc(way.hitTests, func(c *caches.HitTest) bool {
+					return p.a.Consults(c.Read, move) != nil
+				})
 			if answer.Holds() && skipped && !index.Contains(p.a.Statement(p.store.Node), move) {
 				answer = p.isRepeatable(move, false)
 			}
@@ -34,9 +36,11 @@ func (p *storeProof) isRepeatable(n ast.Node, isLookup bool) index.Answer {
 		site, _ := e.Site().(ast.Expr)
 		repeatable := index.Proved()
 		switch {
-		case !isLookup && (p.isOwnEffect(e) || p.a.AccessAt(site) != nil), p.accessIn(e) != nil && p.accessIn(e).Op != library.CacheStore:
+		case !isLookup && (p.isOwnEffect(e) || p.a.AccessAt(site) != nil),
+			p.accessIn(e) != nil && p.accessIn(e).Op != library.CacheStore:
 		case e.Kind.Has(effects.Quiet | effects.Locks | effects.Unlocks | effects.Sleeps | effects.Waits | effects.Exits):
-		case e.Kind == effects.Receives && (isLookup || p.a.DoneOf(index.Received(p.a.Statement(e.Node))) != nil || e.Optional || p.isKey(e.Node)):
+		case e.Kind == effects.Receives &&
+			(isLookup || p.a.DoneOf(index.Received(p.a.Statement(e.Node))) != nil || e.Optional || p.isKey(e.Node)):
 		case e.Kind.Has(effects.Sends|effects.Receives) && p.isGivenBack(e):
 		case e.Kind == effects.Writes:
 			if isLookup && !p.isRepeatableWrite(e) {
@@ -44,9 +48,11 @@ func (p *storeProof) isRepeatable(n ast.Node, isLookup bool) index.Answer {
 			}
 		case e.Kind.Has(effects.Unknown|effects.IO) && call != nil:
 			repeatable = p.onlyReads(call, e.Kind, isLookup)
-		case e.Kind == effects.Spawns && (isLookup || p.fills(call)) && len(p.handedOver(e)) > 0, p.opOn(e) != library.NoCacheOp:
+		case e.Kind == effects.Spawns && (isLookup || p.fills(call)) && len(p.handedOver(e)) > 0,
+			p.opOn(e) != library.NoCacheOp:
 		case call != nil && library.IsCancelFunc(p.a.TypeOf(call.Fun)), p.a.MethodCall(site, "Broadcast") != nil:
-		case e.Kind.Has(effects.Sends|effects.Receives|effects.Closes|effects.Counts|effects.Signals) && p.isMadeForCall(e.Path.Root):
+		case e.Kind.Has(effects.Sends|effects.Receives|effects.Closes|effects.Counts|effects.Signals) &&
+			p.isMadeForCall(e.Path.Root):
 		default:
 			repeatable = p.a.Objection(e)
 		}
@@ -68,7 +74,8 @@ func (p *storeProof) isKey(n ast.Node) bool {
 func (p *storeProof) isGivenBack(turn effects.Effect) bool {
 	fn := p.a.DeclOf(turn.Node)
 	return fn != nil && turn.Subject != nil && index.Some(p.a.Effects(fn.Body), func(e effects.Effect) bool {
-		return e.Kind|turn.Kind == effects.Sends|effects.Receives && e.Subject == turn.Subject && index.Contains(fn.Node, e.Node)
+		return e.Kind|turn.Kind == effects.Sends|effects.Receives && e.Subject == turn.Subject &&
+			index.Contains(fn.Node, e.Node)
 	})
 }
 
@@ -82,7 +89,8 @@ func (p *storeProof) isMadeForCall(v *types.Var) bool {
 	return !outer && (isStruct || p.a.IsNew(p.a.Declaration(v)))
 }
 
-// isRepeatableWrite reports whether a write inside the lookup comes to the same if it is made again, or only counts attempts.
+// isRepeatableWrite reports whether a write inside the lookup comes to the same if it is made
+// again, or only counts attempts.
 func (p *storeProof) isRepeatableWrite(e effects.Effect) bool {
 	root := e.Path.Root
 	if root != nil && (p.isOutcome(root) || index.IsLocal(root) && !index.IsParameter(root)) || p.accessIn(e) != nil {
@@ -96,7 +104,8 @@ func (p *storeProof) isRepeatableWrite(e effects.Effect) bool {
 	case *ast.IncDecStmt:
 		return p.grows(n)
 	case *ast.CallExpr:
-		return p.grows(n) || library.BehaviourOf(p.a.Callee(n)) == library.Decodes || p.a.MethodCall(n, "Store", "Set", "Put", "Get") != nil
+		return p.grows(n) || library.BehaviourOf(p.a.Callee(n)) == library.Decodes ||
+			p.a.MethodCall(n, "Store", "Set", "Put", "Get") != nil
 	}
 	return false
 }
@@ -128,7 +137,8 @@ func (p *storeProof) onlyReads(call *ast.CallExpr, kind effects.Kind, isLookup b
 		return writes
 	case slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return p.a.FuncValue(arg) != nil }):
 		return index.Proved() // it runs a function that is judged too
-	case len(p.a.Results(call)) == 1 && len(p.a.FilledBy(call)) == 0 && library.IsReadName(p.a.LookupName(p.lookup.Call)) != index.Yes:
+	case len(p.a.Results(call)) == 1 && len(p.a.FilledBy(call)) == 0 &&
+		library.IsReadName(p.a.LookupName(p.lookup.Call)) != index.Yes:
 		return index.Undecided(call, "%s gives nothing but an error, so it may change something", p.a.CalleeText(call))
 	case !isLookup:
 		return index.Proved()
@@ -136,7 +146,8 @@ func (p *storeProof) onlyReads(call *ast.CallExpr, kind effects.Kind, isLookup b
 	return p.looksLikeMemo(call)
 }
 
-// mayHoldAction reports whether a function value can be one whose body is not read, and that is named as an action or does I/O.
+// mayHoldAction reports whether a function value can be one whose body is not read, and that is
+// named as an action or does I/O.
 func (p *storeProof) mayHoldAction(function ast.Expr) bool {
 	return slices.ContainsFunc(p.a.Origins(values.Value{Expr: function}), func(e values.Edge) bool {
 		fn, ok := p.a.ObjectOf(e.From.Expr).(*types.Func)
@@ -189,7 +200,8 @@ func (p *storeProof) isGet(request ast.Expr, depth int) bool {
 		}
 		method := values.Value{Expr: made.Args[len(made.Args)-3], Frame: e.From.Frame}
 		return slices.ContainsFunc(p.a.Origins(method), func(e values.Edge) bool {
-			return e.Kind != values.Constant || !slices.Contains([]string{`"GET"`, `"HEAD"`}, p.a.Constant(e.From.Expr).ExactString())
+			return e.Kind != values.Constant ||
+				!slices.Contains([]string{`"GET"`, `"HEAD"`}, p.a.Constant(e.From.Expr).ExactString())
 		})
 	})
 }
@@ -243,13 +255,15 @@ func (p *storeProof) docOf(cache index.Path) (text string) {
 	return text
 }
 
-// inputsOf lists the parts of the lookup's function's parameters, contexts and clients aside, that some expressions are computed from.
+// inputsOf lists the parts of the lookup's function's parameters, contexts and clients aside, that some
+// expressions are computed from.
 func (p *storeProof) inputsOf(exprs []ast.Expr) (inputs []index.Path) {
 	for _, source := range p.a.SourcesOf(exprs...) {
 		ast.Inspect(source, func(n ast.Node) bool {
 			e, _ := n.(ast.Expr)
 			path := p.a.PathOf(e)
-			if path.Root != nil && path.Root.Kind() == types.ParamVar && p.a.Owner(path.Root) == p.lookup.Func && path.Root != p.store.Cache.Root {
+			if path.Root != nil && path.Root.Kind() == types.ParamVar && p.a.Owner(path.Root) == p.lookup.Func &&
+				path.Root != p.store.Cache.Root {
 				if iface, ok := p.a.TypeOf(e).Underlying().(*types.Interface); !ok || iface.NumMethods() == 0 {
 					inputs = append(inputs, path)
 				}

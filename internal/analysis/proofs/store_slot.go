@@ -58,7 +58,8 @@ func (p *storeProof) slotStandsAlone() index.Answer {
 		for e := range p.allEffects(move) {
 			_, assigns := e.Node.(*ast.AssignStmt)
 			if e.Kind == effects.Writes && !p.isOwnEffect(e) && !p.isStatistic(e) &&
-				(!assigns || !p.isRepeatableWrite(e) || !slices.Contains(p.a.KeptBy(p.lookup), e.Subject) && !p.isTimeStamp(e)) {
+				(!assigns || !p.isRepeatableWrite(e) ||
+					!slices.Contains(p.a.KeptBy(p.lookup), e.Subject) && !p.isTimeStamp(e)) {
 				return index.Refuted(e.Node, "%s, which may count on being done once", p.a.Explain(e))
 			}
 		}
@@ -78,7 +79,8 @@ func (a *Analysis) canBeAssignedAgain(v *types.Var, fn *index.Func) index.Answer
 			return index.Proved()
 		}
 		unlocked := index.Some(index.Own[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
-			return library.BehaviourOf(a.Callee(call)) == library.Unlocks && !a.IsDeferred(call) && a.CanFollow(call, use) &&
+			return library.BehaviourOf(a.Callee(call)) == library.Unlocks &&
+				!a.IsDeferred(call) && a.CanFollow(call, use) &&
 				!a.IsLockedAt(use)
 		})
 		if !index.Contains(fn.Body, use) || unlocked {

@@ -66,10 +66,15 @@ func (r *Reading) scenario(state counterState, entered []*index.Func) control.Sc
 	}}
 }
 
-// answersOf returns what fn can answer in a state, but for its returns in the ignored statements, and a return for each answer.
-func (r *Reading) answersOf(fn *index.Func, ignored []ast.Stmt, state counterState, entered []*index.Func) (given answers, at [3]ast.Node) {
+// answersOf returns what fn can answer in a state, but for its returns in the ignored statements,
+// and a return for each answer.
+func (r *Reading) answersOf(
+	fn *index.Func, ignored []ast.Stmt, state counterState, entered []*index.Func,
+) (given answers, at [3]ast.Node) {
 	result, s := fn.Sig.Results().At(0), r.scenario(state, append(slices.Clone(entered), fn))
-	if slices.ContainsFunc(r.a.Assignments(result), func(each index.Assignment) bool { return r.a.FuncOf(each.Node) != fn }) {
+	if slices.ContainsFunc(r.a.Assignments(result), func(each index.Assignment) bool {
+		return r.a.FuncOf(each.Node) != fn
+	}) {
 		return only(index.Unknown), [3]ast.Node{fn.Type}
 	}
 	s.Known = s.Known.With(result, index.No)
@@ -135,7 +140,8 @@ func (r *Reading) CanAssume(test ast.Expr, low bool) (bool, index.Answer) {
 			return value == index.Yes, r.canSkip(test, nil)
 		}
 	}
-	return false, index.Refuted(test, "%s has another rule, which answering without the count would skip", r.a.Brief(test))
+	return false, index.Refuted(test,
+		"%s has another rule, which answering without the count would skip", r.a.Brief(test))
 }
 
 // canSkip answers whether nothing can tell that code has not run, the kept statements and the counter's own calls aside.

@@ -40,14 +40,18 @@ func Through(w *caches.Write, v *types.Var, x *index.Index) (caches.Ref, bool) {
 func (a *Analysis) CanCopy(c Copy, writes []*caches.Write, source caches.Referent) index.Answer {
 	return index.InTurn(
 		func() index.Answer {
-			return index.Every(slices.Values(writes), func(w *caches.Write) index.Answer { return a.isNotForCache(w, c.Var, source) })
+			return index.Every(slices.Values(writes), func(w *caches.Write) index.Answer {
+				return a.isNotForCache(w, c.Var, source)
+			})
 		},
 		func() index.Answer {
 			if use, _ := Through(writes[0], c.Var, a.Index); c.Deep && index.IsPointer(c.Var.Type()) &&
 				len(a.ReferentsOf(caches.Ref{Expr: use.Expr}).All) == 0 {
 				return index.Undecided(nil, "%s is this function's own, and only parts of it are shared", c.Var.Name())
 			}
-			return index.Every(slices.Values(c.Before), func(stmt ast.Stmt) index.Answer { return a.copiesSafely(c, stmt) })
+			return index.Every(slices.Values(c.Before), func(stmt ast.Stmt) index.Answer {
+				return a.copiesSafely(c, stmt)
+			})
 		},
 		func() index.Answer {
 			return index.Every(slices.Values(a.divertedBy(c)), func(w *caches.Write) index.Answer {
@@ -75,7 +79,8 @@ func (a *Analysis) divertedBy(c Copy) []*caches.Write {
 // copiesSafely answers whether the copy works on any value that the local can have at a statement.
 func (a *Analysis) copiesSafely(c Copy, stmt ast.Stmt) index.Answer {
 	v := c.Var
-	if a.IsVolatile(v) && index.IsPointer(v.Type()) && slices.ContainsFunc(a.Assignments(v), index.Assignment.TakesAddress) {
+	if a.IsVolatile(v) && index.IsPointer(v.Type()) &&
+		slices.ContainsFunc(a.Assignments(v), index.Assignment.TakesAddress) {
 		return index.Undecided(nil, "the address of %s is taken", v.Name())
 	}
 	if a.Owner(v) != a.FuncOf(stmt) {
@@ -111,7 +116,8 @@ func (a *Analysis) copiesSafely(c Copy, stmt ast.Stmt) index.Answer {
 	return index.Undecided(stmt, "%s may be nil here", v.Name())
 }
 
-// isSurelySet reports whether an assignment's value is asserted, or comes with an error or a flag that has been tested by stmt.
+// isSurelySet reports whether an assignment's value is asserted, or comes with an error or a flag
+// that has been tested by stmt.
 func (a *Analysis) isSurelySet(each index.Assignment, stmt ast.Stmt) bool {
 	if each.Value == nil {
 		return false
@@ -200,7 +206,8 @@ func (w *watcher) unobserved(ref caches.Ref, depth int) index.Answer {
 		case r.Owner == caches.Caller && w.a.LocalOf(r.Expr).Kind() != types.RecvVar:
 			return w.callersIgnore(r, depth)
 		case !w.a.IsShared(r) && (r.Owner != caches.Unknown || !isMiss(r, found.All)):
-			return index.Undecided(r.Expr, "it may also come from %s, whose other users may rely on the write", w.a.Brief(r.Expr))
+			return index.Undecided(r.Expr, "it may also come from %s, whose other users may rely on the write",
+				w.a.Brief(r.Expr))
 		}
 		return index.Proved()
 	})
@@ -227,7 +234,8 @@ func (w *watcher) isCopy(u values.Use) bool {
 	_, above := w.copied.After(u.Steps)
 	return (below || above) && slices.ContainsFunc(w.copy.Before, func(stmt ast.Stmt) bool {
 		return index.Contains(stmt, u.Value) || w.a.Dominates(stmt, u.Value) ||
-			w.a.CanFollow(stmt, u.Value) && !w.a.CanChangeAfter(u.Value, w.a.Visited(firstOperand(w.a.Index, stmt)), w.copy.Var)
+			w.a.CanFollow(stmt, u.Value) &&
+				!w.a.CanChangeAfter(u.Value, w.a.Visited(firstOperand(w.a.Index, stmt)), w.copy.Var)
 	})
 }
 
@@ -244,7 +252,8 @@ func firstOperand(x *index.Index, stmt ast.Stmt) ast.Node {
 // missesWrite answers whether a use of the original comes too early to see the write, and keeps no reference for later.
 func (w *watcher) missesWrite(u values.Use) index.Answer {
 	site := u.Site()
-	if w.copy == nil && index.Contains(w.site, site) || w.copy == nil && index.Contains(site, w.site) && u.Kind != values.Captured {
+	if w.copy == nil && index.Contains(w.site, site) ||
+		w.copy == nil && index.Contains(site, w.site) && u.Kind != values.Captured {
 		return index.Proved()
 	}
 	follows := w.follows(w.site, site)
@@ -272,14 +281,18 @@ func (w *watcher) missesWrite(u values.Use) index.Answer {
 // storesInCache reports whether a store is the one that fills the cache on a miss.
 func (w *watcher) storesInCache(u values.Use) bool {
 	read := w.write.Referent
-	return read.Owner == caches.Memo && index.Some(index.All[*ast.Ident](u.Node), func(id *ast.Ident) bool { return w.a.VarOf(id) == read.Cache })
+	return read.Owner == caches.Memo &&
+		index.Some(index.All[*ast.Ident](u.Node), func(id *ast.Ident) bool { return w.a.VarOf(id) == read.Cache })
 }
 
-// follows reports whether then can run after first on the same value. A loop that takes a new one on each pass does not count.
+// follows reports whether then can run after first on the same value. A loop that takes a new one
+// on each pass does not count.
 func (w *watcher) follows(first, then ast.Node) bool {
 	for _, use := range w.write.Referent.Via {
-		if v := w.a.LocalOf(use.Expr); w.a.FuncOf(first) == w.a.FuncOf(then) && w.a.Owner(v) == w.a.FuncOf(first) && !index.IsParameter(v) &&
-			w.a.Declaration(v) != nil && w.a.Statement(then) != nil && w.a.LoopOf(w.a.Declaration(v)) != nil && index.Contains(w.a.LoopOf(w.a.Declaration(v)), then) && w.a.Mentions(w.a.Statement(then), v) {
+		if v := w.a.LocalOf(use.Expr); w.a.FuncOf(first) == w.a.FuncOf(then) &&
+			w.a.Owner(v) == w.a.FuncOf(first) && !index.IsParameter(v) &&
+			w.a.Declaration(v) != nil && w.a.Statement(then) != nil && w.a.LoopOf(w.a.Declaration(v)) != nil &&
+			index.Contains(w.a.LoopOf(w.a.Declaration(v)), then) && w.a.Mentions(w.a.Statement(then), v) {
 			return w.a.CanChangeAfter(first, w.a.Visited(then), v)
 		}
 	}

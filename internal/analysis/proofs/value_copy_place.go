@@ -130,7 +130,9 @@ func (p *copyPlacer) inBranches(stmt ast.Stmt, anchors []ast.Node, defines bool)
 	const maxCopies = 2
 	outer, answer := p.before, p.answer
 	for _, block := range blocks {
-		p.inList(index.Statements(block), slices.DeleteFunc(slices.Clone(anchors), func(n ast.Node) bool { return !inBlock(block, n) }))
+		p.inList(index.Statements(block), slices.DeleteFunc(slices.Clone(anchors), func(n ast.Node) bool {
+			return !inBlock(block, n)
+		}))
 	}
 	if !defines && len(p.before)-len(outer) > maxCopies {
 		p.before, p.answer = outer, answer

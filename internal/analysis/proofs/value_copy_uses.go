@@ -110,7 +110,8 @@ func (a *Analysis) looks(u values.Use) bool {
 	}
 	_, above := u.Steps.After(field)
 	_, below := field.After(u.Steps)
-	return len(call.Args) == 0 && (above || below) && (!library.IsIdentity(a.Callee(call)) || u.Steps == field && !library.IsUnstructured(a.TypeOf(u.Value)))
+	return len(call.Args) == 0 && (above || below) &&
+		(!library.IsIdentity(a.Callee(call)) || u.Steps == field && !library.IsUnstructured(a.TypeOf(u.Value)))
 }
 
 // Consumers lists the uses that a function, or a callee, makes of what a write has changed, by way of the local v.
@@ -139,7 +140,8 @@ func (a *Analysis) isChange(u values.Use) bool {
 		return ok && a.CallTo(call, "append", "len", "cap") != nil
 	}
 	change, changes := a.ChangeAt(call)
-	return changes && !change.Sends || library.FeedsQueue(a.Callee(call).Name()) && library.PackageOf(a.Callee(call)) == library.QueuePackage
+	return changes && !change.Sends ||
+		library.FeedsQueue(a.Callee(call).Name()) && library.PackageOf(a.Callee(call)) == library.QueuePackage
 }
 
 // comesAfter reports whether a use runs after a write, in the innermost function that both lie in.
@@ -162,17 +164,21 @@ func (a *Analysis) comesAfter(u values.Use, w *caches.Write) bool {
 func (a *Analysis) isNotForCache(w *caches.Write, v *types.Var, source caches.Referent) index.Answer {
 	consumers := a.Consumers(w, v)
 	handsOn := func(u values.Use) bool {
-		return u.Kind == values.Lent || u.Kind == values.Sent || u.Kind == values.Returned || u.Kind == values.Stored && u.Target != nil
+		return u.Kind == values.Lent || u.Kind == values.Sent || u.Kind == values.Returned ||
+			u.Kind == values.Stored && u.Target != nil
 	}
-	if !w.Innermost().Sends && (len(consumers) == 0 || source.Owner == caches.Handler && !slices.ContainsFunc(consumers, handsOn)) {
-		return index.Refuted(nil, "the changed value is sent nowhere, so other code may read the change back from the cache").
+	if !w.Innermost().Sends &&
+		(len(consumers) == 0 || source.Owner == caches.Handler && !slices.ContainsFunc(consumers, handsOn)) {
+		return index.Refuted(nil,
+			"the changed value is sent nowhere, so other code may read the change back from the cache").
 			Advise("keep that state somewhere of your own, and leave the cached value as it is")
 	}
 	fn := a.FuncOf(w.Site)
 	for call := range index.Own[*ast.CallExpr](fn.Body) {
 		if call != source.Read && call != w.Referent.Expr && call != w.Site && a.CanFollow(w.Site, call) &&
 			a.readsCache(call, source.Cache, map[*index.Func]bool{}) && a.mayReadBack(call, w) {
-			return index.Undecided(call, "%s reads the same cache afterwards, and may rely on the write", a.CalleeText(call))
+			return index.Undecided(call, "%s reads the same cache afterwards, and may rely on the write",
+				a.CalleeText(call))
 		}
 	}
 	if source.Owner == caches.Memo {
@@ -187,12 +193,15 @@ func (a *Analysis) readsCache(call *ast.CallExpr, cache *types.Var, seen map[*in
 		return cache != nil
 	}
 	callee := a.Called(call)
-	if callee == nil || seen[callee] || index.IsLocal(cache) || !cache.Exported() && callee.Obj != nil && callee.Obj.Pkg() != cache.Pkg() {
+	if callee == nil || seen[callee] || index.IsLocal(cache) ||
+		!cache.Exported() && callee.Obj != nil && callee.Obj.Pkg() != cache.Pkg() {
 		return false
 	}
 	seen[callee] = true
 	return a.Mentions(callee.Body, cache) ||
-		index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool { return a.readsCache(inner, cache, seen) })
+		index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool {
+			return a.readsCache(inner, cache, seen)
+		})
 }
 
 // mayReadBack reports whether a call that reads the cache can get at the written field: it returns what it has read,
@@ -228,7 +237,8 @@ func (a *Analysis) isNoUpdate(w *caches.Write, fn *index.Func) index.Answer {
 	}
 	return index.Every(index.All[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) index.Answer {
 		if a.IsLookup(call) && call != w.Referent.Expr && library.IsReadName(a.LookupName(call)) != index.Yes {
-			return index.Undecided(call, "%s may save the change, which the entry would then lack", a.CalleeText(call)).Advise(advice)
+			return index.Undecided(call, "%s may save the change, which the entry would then lack", a.CalleeText(call)).
+				Advise(advice)
 		}
 		return index.Proved()
 	})

@@ -44,14 +44,16 @@ type count struct {
 	site ast.Node
 }
 
-// ReadCounter follows the uses of a counter in the predicate fn. isLive tells a call that gives a count from one that gives a setting.
+// ReadCounter follows the uses of a counter in the predicate fn. isLive tells a call that gives a count
+// from one that gives a setting.
 func (a *Analysis) ReadCounter(fn *index.Func, counter *types.Var, isLive func(*ast.CallExpr) bool) *Reading {
 	r := &Reading{
 		a: a, fn: fn, whenLow: map[ast.Expr]bool{}, holders: map[ast.Expr]bool{}, followed: map[ast.Expr]bool{},
 		reads: map[*ast.CallExpr]bool{}, helpers: map[*ast.CallExpr]bool{}, trusted: map[*ast.CallExpr]bool{},
 	}
 	skip := func(callee *index.Func) bool {
-		return !IsPredicate(callee.Sig) || callee.Sig.Recv() != nil && index.Method(counter.Type(), callee.Obj.Name()) != nil
+		return !IsPredicate(callee.Sig) ||
+			callee.Sig.Recv() != nil && index.Method(counter.Type(), callee.Obj.Name()) != nil
 	}
 	for _, use := range a.Uses(counter) {
 		if !index.Contains(fn.Body, use) {
@@ -68,7 +70,8 @@ func (a *Analysis) ReadCounter(fn *index.Func, counter *types.Var, isLive func(*
 				r.holders[u.Value] = true
 			case call != nil && (u.Kind == values.Method || u.Kind == values.Selected || u.Kind == values.Called):
 				r.reads[call] = true
-				if counts := isNumber(a.Results(call)) && isLive(call); counts || library.IsHealthName(a.ShortName(call)) {
+				if counts := isNumber(a.Results(call)) && isLive(call); counts ||
+					library.IsHealthName(a.ShortName(call)) {
 					if r.trust(call); counts {
 						r.follow(call, count{method: a.ShortName(call), bare: true, site: site})
 					}
@@ -134,7 +137,9 @@ func (r *Reading) follow(e ast.Expr, n count) {
 		return
 	}
 	r.followed[e] = true
-	for _, u := range r.a.UsesOf(e, values.Query{Skip: func(callee *index.Func) bool { return !IsPredicate(callee.Sig) }}) {
+	for _, u := range r.a.UsesOf(e, values.Query{Skip: func(callee *index.Func) bool {
+		return !IsPredicate(callee.Sig)
+	}}) {
 		next := n
 		next.site = r.enter(u, n.site)
 		operation, isBinary := u.Node.(*ast.BinaryExpr)
@@ -192,8 +197,10 @@ func (r *Reading) compare(test *ast.BinaryExpr, operand ast.Expr, n count) {
 	whenLow := above == n.falls
 	earlier, again := r.whenLow[test]
 	// "count < 1" asks whether there is any, which is no question of load.
-	asksForNone := bound != nil && n.bare && bound.String() == "1" && above == (test.Op == token.GEQ || test.Op == token.LEQ)
-	if test.Op == token.EQL || test.Op == token.NEQ || headroom || library.IsHeadroomName(r.lastName(limit)) || asksForNone ||
+	asksForNone := bound != nil && n.bare && bound.String() == "1" &&
+		above == (test.Op == token.GEQ || test.Op == token.LEQ)
+	if test.Op == token.EQL || test.Op == token.NEQ || headroom ||
+		library.IsHeadroomName(r.lastName(limit)) || asksForNone ||
 		again && earlier != whenLow || !r.isOnlyTheCount(operand) {
 		r.unclear = test
 	}

@@ -63,7 +63,8 @@ func (a *Analysis) calleeObject(call *ast.CallExpr) types.Object {
 }
 
 // OnlyGuardsLoad answers whether the predicate e, whose answer is to turn permissive, is asked only by guards on load.
-// Those are told by the name of the type or constructor that receives it; any other may enforce a lockout or a hard limit.
+// Those are told by the name of the type or constructor that receives it; any other may
+// enforce a lockout or a hard limit.
 func (a *Analysis) OnlyGuardsLoad(e ast.Expr) index.Answer {
 	received := func(u values.Use) index.Answer {
 		var names []string
@@ -95,7 +96,8 @@ func (a *Analysis) OnlyGuardsLoad(e ast.Expr) index.Answer {
 		case len(names) == 0:
 			return a.Unknown(u, "the predicate")
 		case !slices.ContainsFunc(names, a.Extensions.IsLoadGuard):
-			return index.Undecided(u.Node, "%s is not named as a guard on load, so its predicate may be a lockout or a hard limit", names[0]).
+			return index.Undecided(u.Node,
+				"%s is not named as a guard on load, so its predicate may be a lockout or a hard limit", names[0]).
 				Advise("if it only sheds load, add its name to breaker-words in the config")
 		case recipient.field != nil:
 			names = append(names, recipient.field.Name())
@@ -103,7 +105,8 @@ func (a *Analysis) OnlyGuardsLoad(e ast.Expr) index.Answer {
 		return a.NamesNoHardRule(u.Node, names...)
 	}
 	return a.EveryUseAllowed(a.usesOfPredicate(e), "the predicate", UseTests{
-		values.Lent: received, values.Stored: received, values.Returned: received, values.Exposed: received, values.Called: received,
+		values.Lent: received, values.Stored: received, values.Returned: received,
+		values.Exposed: received, values.Called: received,
 		values.Compared: anyUse,
 	})
 }
@@ -111,7 +114,8 @@ func (a *Analysis) OnlyGuardsLoad(e ast.Expr) index.Answer {
 // NamesNoHardRule answers whether none of the names around a predicate speaks of a limit that must hold with no count.
 func (a *Analysis) NamesNoHardRule(at ast.Node, names ...string) index.Answer {
 	if i := slices.IndexFunc(names, a.Extensions.NamesHardRule); i >= 0 {
-		return index.Undecided(at, "%s speaks of a lockout or a hard limit, which must hold even with no count", names[i]).
+		return index.Undecided(at, "%s speaks of a lockout or a hard limit, which must hold even with no count",
+			names[i]).
 			Advise("if this only sheds load, add that name to breaker-words in the config")
 	}
 	return index.Proved()

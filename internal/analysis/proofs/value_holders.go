@@ -74,7 +74,8 @@ func (p *mapProof) boxed(e ast.Expr, sight view) index.Answer {
 	shown := func(u values.Use) index.Answer { return p.shown(u, within(u)) }
 	return p.a.EveryUseAllowed(p.a.UsesOf(e, values.Query{Everywhere: true}), p.what, UseTests{
 		values.Selected: part, values.Indexed: part, values.Ranged: part, values.Received: part,
-		values.Method: anyUse, values.Builtin: anyUse, values.SentOn: anyUse, values.Computed: anyUse, values.Compared: anyUse, values.Called: anyUse,
+		values.Method: anyUse, values.Builtin: anyUse, values.SentOn: anyUse, values.Computed: anyUse,
+		values.Compared: anyUse, values.Called: anyUse,
 		values.Returned: anyUse, values.Sent: anyUse, values.Exposed: anyUse,
 		values.Opaque: lost, values.Lent: shown, values.Inspected: shown,
 		values.Stored: func(u values.Use) index.Answer {
@@ -89,7 +90,8 @@ func (p *mapProof) boxed(e ast.Expr, sight view) index.Answer {
 	})
 }
 
-// genericParts lists the elements or fields that a use takes from a value in generic code, where types do not show what they are.
+// genericParts lists the elements or fields that a use takes from a value in generic code, where
+// types do not show what they are.
 func (p *mapProof) genericParts(u values.Use) (parts []ast.Expr) {
 	if loop, ok := u.Node.(*ast.RangeStmt); ok {
 		for _, target := range index.AssignedBy(loop) {

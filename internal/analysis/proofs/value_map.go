@@ -101,7 +101,8 @@ func (p *mapProof) stored(u values.Use) index.Answer {
 	direct = direct || u.Steps == "" && !types.IsInterface(holder.field.Type())
 	sight := viewThrough(members, direct)
 	if last := members[len(members)-1]; !sight.omitted && last.field.Exported() && isEncoded(last) {
-		return index.Refuted(p.a.Declaration(last.field), "%s is encoded as null when it is nil and as {} when it is empty",
+		return index.Refuted(p.a.Declaration(last.field),
+			"%s is encoded as null when it is nil and as {} when it is empty",
 			last.field.Name())
 	}
 	return p.holders(holder, sight).And(p.promoted(holder, u.Steps))
@@ -142,7 +143,8 @@ func (p *mapProof) compared(u values.Use) index.Answer {
 		return index.Refuted(u.Node, "%s tells a nil map from an empty one", p.a.Brief(u.Node))
 	}
 	if field := p.a.VarOf(u.Value); !field.IsField() {
-		return index.Refuted(u.Node, "where %s is nil it gets a map of its own, and an empty one would be shared", field.Name())
+		return index.Refuted(u.Node,
+			"where %s is nil it gets a map of its own, and an empty one would be shared", field.Name())
 	}
 	// A guard that follows an assignment, as a fix's own does, tests another value.
 	before, _ := p.a.Siblings(p.a.Statement(u.Node))
@@ -177,7 +179,8 @@ func (p *mapProof) exposed(u values.Use) index.Answer {
 	case u.Steps.Has(index.Inside):
 		return index.Proved() // a closure, whose own uses are followed
 	case !inField:
-		return index.Undecided(u.Node, "%s returns the map to callers that cannot be seen, and nil may mean something to them",
+		return index.Undecided(u.Node,
+			"%s returns the map to callers that cannot be seen, and nil may mean something to them",
 			p.a.Describe(fn))
 	case fn.Obj == nil || len(p.a.Callers(fn).Values) > 0:
 		return p.a.Unknown(u, p.what)
@@ -217,7 +220,8 @@ func (p *mapProof) sharesNothingNew() index.Answer {
 	if p.copier == nil {
 		return index.Proved()
 	}
-	return index.Refuted(p.copier, "a copy with a nil map gets one of its own at %s, but would share an empty one with the original",
+	return index.Refuted(p.copier,
+		"a copy with a nil map gets one of its own at %s, but would share an empty one with the original",
 		p.a.Where(p.maker))
 }
 

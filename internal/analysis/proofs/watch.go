@@ -36,7 +36,8 @@ func (a *Analysis) WatchOf(open *ast.CallExpr) *Watch {
 			Everywhere: true,
 			Also:       func(u values.Use) bool { return u.Kind == values.Method && a.Selects(u.Value, "ResultChan") },
 			Through: func(u values.Use) bool {
-				if call, ok := u.Value.(*ast.CallExpr); ok && library.RetentionOf(a.Callee(call)) == library.PassedThrough {
+				if call, ok := u.Value.(*ast.CallExpr); ok &&
+					library.RetentionOf(a.Callee(call)) == library.PassedThrough {
 					w.filters = append(w.filters, call)
 				}
 				return true
@@ -100,7 +101,8 @@ func (a *Analysis) WatchCanEnd(open *ast.CallExpr, signal index.Path) index.Answ
 	w, e := a.WatchOf(open), Ending{Signal: signal, Start: open}
 	kind := library.WatchCallOf(a.Index, open, a.Extensions.WatchFunctions)
 	// client-go's retry watcher keeps the Error event of a cancelled watch to itself.
-	sendsStatus := kind == library.OpensWatch || kind == library.RetriesWatch && library.PackageOf(a.Callee(open)) != library.WatchToolsPackage
+	sendsStatus := kind == library.OpensWatch ||
+		kind == library.RetriesWatch && library.PackageOf(a.Callee(open)) != library.WatchToolsPackage
 	after := a.newAftermath(e, "the watch ends", open)
 	after.fallible = kind == library.OpensWatch
 	return index.InTurn(
@@ -117,7 +119,9 @@ func (a *Analysis) WatchCanEnd(open *ast.CallExpr, signal index.Path) index.Answ
 			if !sendsStatus {
 				return index.Proved()
 			}
-			return index.Every(slices.Values(w.Reads), func(read values.Use) index.Answer { return a.survivesStatus(w, read) })
+			return index.Every(slices.Values(w.Reads), func(read values.Use) index.Answer {
+				return a.survivesStatus(w, read)
+			})
 		},
 		func() index.Answer {
 			if !after.fallible {
@@ -137,7 +141,8 @@ func (a *Analysis) followRead(after *aftermath, read values.Use, sendsStatus boo
 		return
 	}
 	if receive, ok := read.Node.(*ast.UnaryExpr); ok && a.LoopOf(receive) == nil && a.AssignedTo(receive, 1) == nil {
-		after.object(index.Refuted(receive, "its reader does not notice that the channel has closed, so its callers would spin on empty events").
+		after.object(index.Refuted(receive,
+			"its reader does not notice that the channel has closed, so its callers would spin on empty events").
 			Advise("make it test for that, and run fixlife again"))
 	}
 	r.arrival, r.outcome, r.expected = closed, outcome{index.Unknown, index.No}, a.awaitsSomething(read.Node)
@@ -182,7 +187,8 @@ func (a *Analysis) ReadingLoop(read ast.Node) ast.Stmt {
 	return a.LoopOf(read)
 }
 
-// exitsOnEvent lists the first statements outside a reader's loop, or the returns in it, that an ordinary event can lead to.
+// exitsOnEvent lists the first statements outside a reader's loop, or the returns in it, that an
+// ordinary event can lead to.
 func (a *Analysis) exitsOnEvent(read ast.Node) (exits []ast.Node) {
 	loop, from := a.ReadingLoop(read), read
 	s := control.Scenario{Decide: func(e ast.Expr, _ control.Scenario) index.Truth {
@@ -225,11 +231,12 @@ func (a *Analysis) CanAbandon(read values.Use) bool {
 	}
 	return index.Some(index.Own[*ast.CommClause](loop), func(clause *ast.CommClause) bool {
 		return (clause.Comm == nil || !index.Contains(clause.Comm, read.Node)) && len(a.WaysOut(loop, clause)) > 0
-	}) || !a.Unconditional(loop) && loop != read.Node && a.testsSignal(loop.(ast.Node)) || slices.ContainsFunc(a.WaysOut(loop, loop), func(way ast.Stmt) bool {
-		return slices.ContainsFunc(a.Guards(way), func(guard control.Condition) bool {
-			return index.Contains(loop, guard.Expr) && a.testsSignal(guard.Expr)
+	}) || !a.Unconditional(loop) && loop != read.Node && a.testsSignal(loop.(ast.Node)) ||
+		slices.ContainsFunc(a.WaysOut(loop, loop), func(way ast.Stmt) bool {
+			return slices.ContainsFunc(a.Guards(way), func(guard control.Condition) bool {
+				return index.Contains(loop, guard.Expr) && a.testsSignal(guard.Expr)
+			})
 		})
-	})
 }
 
 // testsSignal reports whether a test, or a loop's, asks a context whether it has ended.
@@ -237,5 +244,7 @@ func (a *Analysis) testsSignal(test ast.Node) bool {
 	if loop, ok := test.(*ast.ForStmt); ok {
 		test = loop.Cond
 	}
-	return index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool { return a.CallTo(a.ValueAt(e), "context.Context.Err") != nil })
+	return index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool {
+		return a.CallTo(a.ValueAt(e), "context.Context.Err") != nil
+	})
 }

@@ -31,8 +31,11 @@ func (a *Analysis) WaitCanEnd(wait *ast.CallExpr, signal index.Path) index.Answe
 	case index.IsBool(results[0]):
 		r.outcome[0] = index.No
 	default:
-		uses := slices.DeleteFunc(a.UsesOf(wait, values.Query{}), func(u values.Use) bool { return u.Kind == values.Held })
-		if len(uses) == 1 && uses[0].Kind == values.Ranged && uses[0].Frame == nil && a.followsAtOnce(wait, uses[0].Node) {
+		uses := slices.DeleteFunc(a.UsesOf(wait, values.Query{}), func(u values.Use) bool {
+			return u.Kind == values.Held
+		})
+		if len(uses) == 1 && uses[0].Kind == values.Ranged && uses[0].Frame == nil &&
+			a.followsAtOnce(wait, uses[0].Node) {
 			r.from, r.arrival = uses[0].Node, falseEntry
 		}
 	}
@@ -155,7 +158,8 @@ func asExpr(n ast.Node) ast.Expr {
 }
 
 func (a *Analysis) givesView(call *ast.CallExpr) bool {
-	return a.Receiver(call) != nil && a.Called(call) == nil && a.Callee(call) != nil && library.GivesCacheView(a.Callee(call))
+	return a.Receiver(call) != nil && a.Called(call) == nil && a.Callee(call) != nil &&
+		library.GivesCacheView(a.Callee(call))
 }
 
 // isNotStartedOnce answers whether no stored flag keeps a later call from starting some work again.
@@ -168,7 +172,8 @@ func (a *Analysis) isNotStartedOnce(site ast.Node, what string) index.Answer {
 	return index.Prove(a.Index, "not started once", site, func() index.Answer {
 		for _, guard := range a.Guards(site) {
 			if flag := a.flagSetBehind(guard, fn); flag != nil && !a.refusesOtherwise(guard) {
-				return index.Refuted(guard.Expr, "%s keeps later calls from starting the %s again, so they would find it stopped", flag.Name(), what)
+				return index.Refuted(guard.Expr,
+					"%s keeps later calls from starting the %s again, so they would find it stopped", flag.Name(), what)
 			}
 		}
 		var sites []ast.Node
@@ -177,7 +182,9 @@ func (a *Analysis) isNotStartedOnce(site ast.Node, what string) index.Answer {
 				sites = append(sites, call)
 			}
 		}
-		return index.Every(slices.Values(sites), func(call ast.Node) index.Answer { return a.isNotStartedOnce(call, what) })
+		return index.Every(slices.Values(sites), func(call ast.Node) index.Answer {
+			return a.isNotStartedOnce(call, what)
+		})
 	})
 }
 

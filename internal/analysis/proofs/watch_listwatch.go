@@ -41,7 +41,8 @@ func (a *Analysis) ConsumersOf(listWatch *ast.CompositeLit) Consumers {
 			case u.Kind != values.Lent, library.AdaptsListWatch(a.Callee(call)):
 			case a.Receiver(call) == u.Value:
 				found.Direct = append(found.Direct, call)
-			case library.RetrySource(a.Index, call) != nil, library.WatchCallOf(a.Index, call, nil) == library.WatchesUntil:
+			case library.RetrySource(a.Index, call) != nil,
+				library.WatchCallOf(a.Index, call, nil) == library.WatchesUntil:
 				found.Retries = append(found.Retries, call)
 			case library.MakesInformer(a.Callee(call)):
 				found.Informers = append(found.Informers, call)
@@ -58,7 +59,8 @@ func (a *Analysis) StopArgument(call *ast.CallExpr) ast.Expr {
 	fn := a.Callee(call)
 	for i, arg := range call.Args {
 		t := a.TypeOf(arg)
-		if a.IsNil(arg) && fn != nil && i < fn.Signature().Params().Len() && index.IsSignalChannel(fn.Signature().Params().At(i).Type()) ||
+		if a.IsNil(arg) && fn != nil && i < fn.Signature().Params().Len() &&
+			index.IsSignalChannel(fn.Signature().Params().At(i).Type()) ||
 			index.IsContext(t) || index.IsSignalChannel(t) {
 			return arg
 		}

@@ -32,7 +32,8 @@ func (a *Analysis) WatchIsNotNeeded(w *Watch, signal index.Path) index.Answer {
 				if a.FuncOf(read.Site()) == a.FuncOf(w.Open) && !a.isBehindGo(read) && !a.runsAside(read.Site()) {
 					return a.isNotAwaited(read, e)
 				}
-				return a.isNotAwaited(read, e).And(a.feedsNothingLate(read, e)).And(a.windsDownWithout(w.Open, w.Stops, e, "the watch"))
+				return a.isNotAwaited(read, e).And(a.feedsNothingLate(read, e)).
+					And(a.windsDownWithout(w.Open, w.Stops, e, "the watch"))
 			})
 		},
 	).Advise(advice)
@@ -41,14 +42,16 @@ func (a *Analysis) WatchIsNotNeeded(w *Watch, signal index.Path) index.Answer {
 // isNotOnRequest answers whether a watch that is kept is not searched whenever another module asks, which may be late.
 func (a *Analysis) isNotOnRequest(read values.Use) index.Answer {
 	fn := a.DeclOf(read.Site())
-	if !read.Remote || fn == nil || !a.IsAPI(fn.Obj) || a.takesContext(fn) || !library.IsUndoName(fn.Obj.Name()) && !a.awaitsSomething(read.Node) {
+	if !read.Remote || fn == nil || !a.IsAPI(fn.Obj) || a.takesContext(fn) ||
+		!library.IsUndoName(fn.Obj.Name()) && !a.awaitsSomething(read.Node) {
 		return index.Proved()
 	}
 	return index.Undecided(read.Node, "%s reads the watch, and may be called after the context has ended", a.Describe(fn))
 }
 
 func (a *Analysis) takesContext(fn *index.Func) bool {
-	return !library.IsUndoName(fn.Obj.Name()) && index.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return index.IsContext(v.Type()) })
+	return !library.IsUndoName(fn.Obj.Name()) &&
+		index.Some(fn.Sig.Params().Variables(), func(v *types.Var) bool { return index.IsContext(v.Type()) })
 }
 
 func (a *Analysis) runsAside(site ast.Node) bool {
@@ -74,7 +77,8 @@ func (a *Analysis) isNotAwaited(read values.Use, e Ending) index.Answer {
 		if !index.Some(index.All[*ast.CallExpr](fn.Body), func(other *ast.CallExpr) bool {
 			return !index.Contains(loop, other) && a.Spelling(other) == a.Spelling(call)
 		}) {
-			return index.Refuted(call, "%s runs only on the event that the reader waits for, which would then never come", a.Brief(call)).
+			return index.Refuted(call,
+				"%s runs only on the event that the reader waits for, which would then never come", a.Brief(call)).
 				Advise("do that on cancellation too, and run fixlife again")
 		}
 	}
@@ -113,7 +117,8 @@ func (a *Analysis) feedsNothingLate(read values.Use, e Ending) index.Answer {
 		}
 		for _, taker := range takers {
 			if late := a.NotLate(taker, e); !late.Holds() {
-				return index.Refuted(taker, "%s, which the watch feeds, is still used after %s", output.Subject.Name(), a.Brief(late.At))
+				return index.Refuted(taker, "%s, which the watch feeds, is still used after %s",
+					output.Subject.Name(), a.Brief(late.At))
 			}
 		}
 	}
@@ -186,8 +191,11 @@ func (w *windDown) behind(candidate ast.Expr, inside bool) index.Answer {
 	}
 	w.seen[candidate] = true
 	call, _ := candidate.(*ast.CallExpr)
-	if call != nil && len(w.stops) > 0 && w.a.Callee(call) == nil && w.a.Called(call) == nil && w.a.isTold(call, w.ending) && w.a.CalleeName(call) != "close" {
-		return index.Undecided(call, "%s is kept open until %s has returned, which may be long after the context has ended", w.what, w.a.CalleeText(call))
+	if call != nil && len(w.stops) > 0 && w.a.Callee(call) == nil && w.a.Called(call) == nil &&
+		w.a.isTold(call, w.ending) && w.a.CalleeName(call) != "close" {
+		return index.Undecided(call,
+			"%s is kept open until %s has returned, which may be long after the context has ended",
+			w.what, w.a.CalleeText(call))
 	}
 	found, ok := w.a.endAt(candidate, w.ending)
 	if !ok || found.incidental && w.a.LoopOf(candidate) != nil {
@@ -227,10 +235,12 @@ func (w *windDown) needsNothing(step, end ast.Node) index.Answer {
 	for e := range w.a.Effects(step) {
 		call, _ := e.Node.(*ast.CallExpr)
 		if !e.Kind.Has(effects.Unknown|effects.Commands|effects.Spawns) || w.a.isHarmless(e, w.ending, false) ||
-			call != nil && len(call.Args) == 0 && w.a.Callee(call) != nil && w.a.Called(call) == nil && library.IsStopMethod(w.a.Callee(call).Name()) {
+			call != nil && len(call.Args) == 0 && w.a.Callee(call) != nil && w.a.Called(call) == nil &&
+				library.IsStopMethod(w.a.Callee(call).Name()) {
 			continue
 		}
-		return index.Undecided(e.Site(), "%s runs after %s, and may still need %s", w.a.Brief(e.Site()), w.a.Brief(end), w.what)
+		return index.Undecided(e.Site(), "%s runs after %s, and may still need %s",
+			w.a.Brief(e.Site()), w.a.Brief(end), w.what)
 	}
 	return index.Proved()
 }

@@ -42,9 +42,11 @@ func (a *Analysis) waiterFor(handling ast.Node, around *index.Func, e Ending) as
 		} else if call := a.CallTo(asExpr(output.Node), "close"); call != nil {
 			channel = call.Args[0]
 		}
-		if channel == nil || around != nil && index.Some(a.EffectsWithin(around.Body, samePackage), func(other effects.Effect) bool {
-			return other.Kind.Has(effects.Sends|effects.Closes) && other.Subject == output.Subject && !index.Contains(handling, other.Site())
-		}) {
+		if channel == nil ||
+			around != nil && index.Some(a.EffectsWithin(around.Body, samePackage), func(other effects.Effect) bool {
+				return other.Kind.Has(effects.Sends|effects.Closes) && other.Subject == output.Subject &&
+					!index.Contains(handling, other.Site())
+			}) {
 			continue
 		}
 		receives, _ := a.receivesOn(channel)
@@ -92,7 +94,8 @@ func (a *Analysis) pollAround(n ast.Node, e Ending, seen map[*index.Func]bool) a
 	}
 	seen[fn] = true
 	for _, value := range a.Callers(fn).Values {
-		if call, ok := a.Parent(value).(*ast.CallExpr); ok && library.PollsWithoutLimit(a.Callee(call)) && !a.isTold(call, e) {
+		if call, ok := a.Parent(value).(*ast.CallExpr); ok &&
+			library.PollsWithoutLimit(a.Callee(call)) && !a.isTold(call, e) {
 			return call
 		}
 	}
@@ -123,17 +126,24 @@ func (a *Analysis) waitsForEver(wait *ast.CallExpr) bool {
 func (a *Analysis) isDriven(loop ast.Stmt, e Ending) bool {
 	// A branch that leaves is no part of a pass that is followed by another.
 	inEachPass := func(n ast.Node) bool {
-		return n == loop || a.Reaches(n, func(m control.Move) bool { return m.Enter == loop }, func(m control.Move) bool { return m.Outside(loop) })
+		return n == loop || a.Reaches(
+			n,
+			func(m control.Move) bool { return m.Enter == loop },
+			func(m control.Move) bool { return m.Outside(loop) },
+		)
 	}
 	if index.Some(index.Own[*ast.CallExpr](loop), func(call *ast.CallExpr) bool {
 		told := a.HowRun(call) == control.AtOnce && a.isTold(call, e) && !library.Logs(a.Index, call)
 		return (told || a.CallTo(call, "time.Now", "time.Since", "time.Until") != nil) && inEachPass(call)
-	}) || index.Some(index.Own[*ast.SelectStmt](loop), func(choice *ast.SelectStmt) bool { return a.endedArm(choice, e) != nil }) {
+	}) || index.Some(index.Own[*ast.SelectStmt](loop), func(choice *ast.SelectStmt) bool {
+		return a.endedArm(choice, e) != nil
+	}) {
 		return true
 	}
 	samePackage := func(_ *ast.CallExpr, fn *index.Func) bool { return a.FileOf(fn.Node).Pkg == a.FileOf(loop).Pkg }
 	return index.Some(a.EffectsWithin(loop, samePackage), func(effect effects.Effect) bool {
-		return (effect.Kind.Has(effects.Receives|effects.Waits) || effect.Kind == effects.Sleeps && effect.Optional) && inEachPass(effect.Site())
+		return (effect.Kind.Has(effects.Receives|effects.Waits) || effect.Kind == effects.Sleeps && effect.Optional) &&
+			inEachPass(effect.Site())
 	})
 }
 
@@ -188,8 +198,9 @@ func (a *Analysis) onlyTendsCaches(n ast.Node) bool {
 	}
 	return !index.Some(a.Effects(n), func(e effects.Effect) bool {
 		call, _ := e.Node.(*ast.CallExpr)
-		tends := call != nil && a.Callee(call) != nil && a.Called(call) == nil && (library.WatchCallOf(a.Index, call, nil) != library.NoWatchCall ||
-			library.ReadsCache(a.Callee(call)) || library.GivesCacheView(a.Callee(call)))
+		tends := call != nil && a.Callee(call) != nil && a.Called(call) == nil &&
+			(library.WatchCallOf(a.Index, call, nil) != library.NoWatchCall ||
+				library.ReadsCache(a.Callee(call)) || library.GivesCacheView(a.Callee(call)))
 		return !tends && !e.Kind.Has(effects.Quiet|effects.Sleeps)
 	})
 }

@@ -137,7 +137,9 @@ func (f *statusFlow) check(fn *index.Func, handler bool) index.Answer {
 			return true
 		}
 		for e := range index.Own[ast.Expr](m.Node) {
-			if slices.ContainsFunc(f.a.Guards(e), func(guard control.Condition) bool { return m.Runs(guard.Expr) && f.a.Holds(guard, s) == index.No }) {
+			if slices.ContainsFunc(f.a.Guards(e), func(guard control.Condition) bool {
+				return m.Runs(guard.Expr) && f.a.Holds(guard, s) == index.No
+			}) {
 				continue
 			}
 			switch e := e.(type) {
@@ -159,7 +161,8 @@ func (f *statusFlow) check(fn *index.Func, handler bool) index.Answer {
 					answer = index.Refuted(e, why+"on which %s may end the process", f.a.Brief(e))
 				case !f.carries(e):
 				case f.a.countOf(e) == 2 && index.IsBlank(f.a.AssignedTo(e, 1)) && !index.IsBlank(f.a.AssignedTo(e, 0)):
-					answer = index.Refuted(e, why+"on which %s may fail, so that using its result would panic", f.a.CalleeText(e))
+					answer = index.Refuted(e, why+"on which %s may fail, so that using its result would panic",
+						f.a.CalleeText(e))
 				case !library.Logs(f.a.Index, e):
 					targets, _ := f.a.Targets(e)
 					for _, target := range targets {
@@ -175,7 +178,8 @@ func (f *statusFlow) check(fn *index.Func, handler bool) index.Answer {
 
 // fails reports whether an assertion is on the Status, and to another type. assertion may be nil.
 func (f *statusFlow) fails(assertion *ast.TypeAssertExpr) bool {
-	return assertion != nil && assertion.Type != nil && f.carriers[assertion.X] && !library.CanHoldStatus(f.a.TypeOf(assertion.Type))
+	return assertion != nil && assertion.Type != nil && f.carriers[assertion.X] &&
+		!library.CanHoldStatus(f.a.TypeOf(assertion.Type))
 }
 
 // takesNil reports whether a use of a variable only compares or logs it.

@@ -40,7 +40,10 @@ func (a *Analysis) runsOnce(run *ast.CallExpr, signal index.Path, informer infor
 	if signal.Root != nil {
 		first.signal = a.valueOfSignal(signal, run)
 	}
-	return index.InTurn(func() index.Answer { return a.isNotStartedOnce(run, "informer") }, func() index.Answer { return c.up(first) })
+	return index.InTurn(
+		func() index.Answer { return a.isNotStartedOnce(run, "informer") },
+		func() index.Answer { return c.up(first) },
+	)
 }
 
 // valueOfSignal returns an expression that stands for a signal at a site.
@@ -69,7 +72,8 @@ func (c *climb) sourceIn(fn *index.Func, v values.Value, parent func(*ast.CallEx
 	}
 	isOuter := func(v values.Value) bool {
 		variable := c.a.VarOf(v.Expr)
-		return v.Frame == nil && variable != nil && !variable.IsField() && (!index.DeclaredIn(variable, fn.Body) || !index.IsLocal(variable))
+		return v.Frame == nil && variable != nil && !variable.IsField() &&
+			(!index.DeclaredIn(variable, fn.Body) || !index.IsLocal(variable))
 	}
 	if !index.Contains(fn.Body, v.Expr) || isOuter(v) && len(c.assignedIn(fn, v)) == 0 {
 		return source{outer: v}
@@ -78,9 +82,11 @@ func (c *climb) sourceIn(fn *index.Func, v values.Value, parent func(*ast.CallEx
 		site := e.From.Frame.Site(e.At)
 		call, _ := e.From.Expr.(*ast.CallExpr)
 		switch {
-		case e.Kind == values.Zero, e.Kind == values.Untraced && to.Steps != "", e.Kind == values.Loaded && !index.Contains(fn.Body, site):
+		case e.Kind == values.Zero, e.Kind == values.Untraced && to.Steps != "",
+			e.Kind == values.Loaded && !index.Contains(fn.Body, site):
 			// A field is as old as what holds it, unless this function sets it.
-		case !e.IsOrigin() && isOuter(e.From) && len(c.assignedIn(fn, e.From)) == 0, e.Kind == values.Entered && isOuter(e.From):
+		case !e.IsOrigin() && isOuter(e.From) && len(c.assignedIn(fn, e.From)) == 0,
+			e.Kind == values.Entered && isOuter(e.From):
 			s.outer = e.From
 		case !e.IsOrigin():
 			return none, true
@@ -102,7 +108,9 @@ func (c *climb) assignedIn(fn *index.Func, v values.Value) []index.Assignment {
 	if v.Steps != "" || !c.a.Program.Owns(c.a.VarOf(v.Expr).Pos()) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(c.a.Assignments(c.a.VarOf(v.Expr))), func(each index.Assignment) bool { return c.a.FuncOf(each.Node) != fn })
+	return slices.DeleteFunc(slices.Clone(c.a.Assignments(c.a.VarOf(v.Expr))), func(each index.Assignment) bool {
+		return c.a.FuncOf(each.Node) != fn
+	})
 }
 
 func (c *climb) informerParent(call *ast.CallExpr) ast.Expr {
@@ -164,7 +172,8 @@ func (c *climb) madeJustBefore(t term) ast.Node {
 		return nil
 	}
 	for _, each := range c.a.Assignments(field) {
-		if fn := c.a.FuncOf(each.Node); each.Value != nil && fn == c.a.FuncOf(t.site) && c.a.Dominates(each.Node, t.site) {
+		if fn := c.a.FuncOf(each.Node); each.Value != nil && fn == c.a.FuncOf(t.site) &&
+			c.a.Dominates(each.Node, t.site) {
 			if c.sourceIn(fn, values.Value{Expr: each.Value, Result: each.Result}, c.informerParent).outer.Expr == nil {
 				return each.Node
 			}
@@ -173,16 +182,20 @@ func (c *climb) madeJustBefore(t term) ast.Node {
 	return nil
 }
 
-// isNewInEachPass reports whether each pass of a loop runs another informer: it makes one, or goes through a list of them.
+// isNewInEachPass reports whether each pass of a loop runs another informer: it makes one, or
+// goes through a list of them.
 func (c *climb) isNewInEachPass(t term, informer source, loop ast.Stmt) bool {
-	if each, ranges := loop.(*ast.RangeStmt); ranges && c.a.LocalOf(each.Value) != nil && c.a.PathOf(t.informer.Expr).Root == c.a.LocalOf(each.Value) {
+	if each, ranges := loop.(*ast.RangeStmt); ranges && c.a.LocalOf(each.Value) != nil &&
+		c.a.PathOf(t.informer.Expr).Root == c.a.LocalOf(each.Value) {
 		return true
 	}
-	return informer.outer.Expr == nil && !slices.ContainsFunc(informer.births, func(n ast.Node) bool { return !index.Contains(loop, n) })
+	return informer.outer.Expr == nil &&
+		!slices.ContainsFunc(informer.births, func(n ast.Node) bool { return !index.Contains(loop, n) })
 }
 
 func (c *climb) runsAgain(at ast.Node) index.Answer {
-	return index.Refuted(at, "the informer is older than the context, and cannot be run again when this code is, so its cache would stay frozen").
+	return index.Refuted(at,
+		"the informer is older than the context, and cannot be run again when this code is, so its cache would stay frozen").
 		Advise("run it once, on a context that lasts as long as it is used, or make a new one each time")
 }
 
@@ -193,9 +206,11 @@ func (c *climb) record(key index.Path, t term) index.Answer {
 		c.runs[key] = t
 		return index.Proved()
 	}
-	sameSignal := first.birth == t.birth && (t.birth == nil && c.a.SignalOf(first.signal.Expr) == c.a.SignalOf(t.signal.Expr) ||
-		t.birth != nil && c.a.FuncOf(t.birth) == c.a.FuncOf(t.site) && c.a.FuncOf(first.site) == c.a.FuncOf(t.site))
-	exclusive := c.a.FuncOf(first.site) == c.a.FuncOf(t.site) && first.site != t.site && !c.a.CanFollow(first.site, t.site) && !c.a.CanFollow(t.site, first.site)
+	sameSignal := first.birth == t.birth &&
+		(t.birth == nil && c.a.SignalOf(first.signal.Expr) == c.a.SignalOf(t.signal.Expr) ||
+			t.birth != nil && c.a.FuncOf(t.birth) == c.a.FuncOf(t.site) && c.a.FuncOf(first.site) == c.a.FuncOf(t.site))
+	exclusive := c.a.FuncOf(first.site) == c.a.FuncOf(t.site) && first.site != t.site &&
+		!c.a.CanFollow(first.site, t.site) && !c.a.CanFollow(t.site, first.site)
 	if sameSignal || exclusive || first.site == t.site && first.through == t.through {
 		return index.Proved()
 	}
@@ -213,7 +228,8 @@ func (c *climb) intoCallers(fn *index.Func, t term) index.Answer {
 		return c.record(c.a.PathOf(t.informer.Expr).Extend(t.informer.Steps+index.Steps(c.a.Where(fn.Node))), t)
 	}
 	for _, call := range invocations.Calls {
-		next := term{site: call, informer: c.passedFor(t.informer, fn, call), signal: c.passedFor(t.signal, fn, call), birth: t.birth, through: t.site}
+		next := term{site: call, informer: c.passedFor(t.informer, fn, call), signal: c.passedFor(t.signal, fn,
+			call), birth: t.birth, through: t.site}
 		if t.signal.Expr == nil && t.birth == nil && len(c.signalsInScope(call)) > 0 {
 			next.signal = c.signalsInScope(call)[0]
 		}
@@ -246,7 +262,8 @@ func (c *climb) intoCallers(fn *index.Func, t term) index.Answer {
 func (c *climb) signalsInScope(call *ast.CallExpr) (signals []values.Value) {
 	for fn := c.a.FuncOf(call); fn != nil; fn = c.a.FuncOf(fn.Node) {
 		for _, id := range slices.Backward(slices.Collect(index.Own[*ast.Ident](fn.Node))) {
-			if v, declares := c.a.Info(id).Defs[id].(*types.Var); declares && index.IsContext(v.Type()) && v.Parent() != nil && v.Parent().Contains(call.Pos()) &&
+			if v, declares := c.a.Info(id).Defs[id].(*types.Var); declares && index.IsContext(v.Type()) &&
+				v.Parent() != nil && v.Parent().Contains(call.Pos()) &&
 				(index.IsParameter(v) || c.a.Dominates(id, call)) {
 				signals = append(signals, c.a.valueOfSignal(index.Path{Root: v}, call))
 			}
@@ -269,13 +286,15 @@ func (c *climb) passedFor(v values.Value, fn *index.Func, call *ast.CallExpr) va
 func (c *climb) hasNoOtherUser(t term) index.Answer {
 	owner := c.a.FuncOf(t.birth)
 	maker, _ := c.a.Unwrapped(asExpr(t.birth))
-	if call, _ := t.birth.(*ast.CallExpr); c.a.CallTo(maker, "context.WithCancel", "context.WithCancelCause", "make") == nil ||
+	if call, _ := t.birth.(*ast.CallExpr); c.a.CallTo(maker, "context.WithCancel",
+		"context.WithCancelCause", "make") == nil ||
 		owner.IsMain() && c.a.isOnlyDeferred(c.a.LocalOf(c.a.AssignedTo(call, 1))) {
 		return index.Proved()
 	}
 	return index.Every(slices.Values(c.informer.reads), func(read values.Use) index.Answer {
 		if !c.a.runsUnder(read.Node, t.birth) {
-			return index.Refuted(read.Node, "the informer's cache has another user, which may outlast the context made at %s", c.a.Where(t.birth))
+			return index.Refuted(read.Node,
+				"the informer's cache has another user, which may outlast the context made at %s", c.a.Where(t.birth))
 		}
 		return index.Proved()
 	})
@@ -301,9 +320,12 @@ func (a *Analysis) runsUnder(n, birth ast.Node) bool {
 	}
 	return index.Fixpoint(a.Index, "runs under", subject{fn, birth}, true, func() bool {
 		invocations := a.InvocationsOf(fn)
-		return !fn.IsMain() && !slices.ContainsFunc(invocations.Calls, func(call *ast.CallExpr) bool { return !a.runsUnder(call, birth) }) &&
+		return !fn.IsMain() && !slices.ContainsFunc(invocations.Calls, func(call *ast.CallExpr) bool {
+			return !a.runsUnder(call, birth)
+		}) &&
 			!slices.ContainsFunc(invocations.Handovers, func(u values.Use) bool {
 				return a.MethodCall(asExpr(u.Node), "AddEventHandler") == nil && !a.runsUnder(u.Node, birth)
-			}) && (fn.Decl == nil || len(invocations.Calls)+len(invocations.Handovers) > 0 || !a.IsAPI(fn.Obj) || a.isOnlyDeferred(a.LocalOf(a.AssignedTo(asExpr(birth), 1))))
+			}) && (fn.Decl == nil || len(invocations.Calls)+len(invocations.Handovers) > 0 || !a.IsAPI(fn.Obj) ||
+			a.isOnlyDeferred(a.LocalOf(a.AssignedTo(asExpr(birth), 1))))
 	})
 }

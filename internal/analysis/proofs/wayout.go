@@ -59,12 +59,14 @@ func (d *departure) inOwnNames(answer index.Answer) index.Answer {
 		return answer
 	}
 	done, err := name+".Done()", name+".Err()"
-	if last := d.signal.path.Last(); d.like != nil && !index.IsContext(d.a.TypeOf(d.like.Signal)) || last != nil && resources.IsFlagChannel(last.Type()) {
+	if last := d.signal.path.Last(); d.like != nil && !index.IsContext(d.a.TypeOf(d.like.Signal)) ||
+		last != nil && resources.IsFlagChannel(last.Type()) {
 		done, err = name, "an error on "+name
 	}
 	answer.Advice = strings.NewReplacer(
 		"a select's case for cancellation", "a select's case <-"+done, "select on the context", "select on "+done,
-		"select on it here", "select on "+done+" here", "the context's error", err, "on cancellation", "when "+name+" ends",
+		"select on it here", "select on "+done+" here", "the context's error",
+		err, "on cancellation", "when "+name+" ends",
 	).Replace(answer.Advice)
 	return answer
 }
@@ -87,7 +89,8 @@ func (a *Analysis) CanWake(w WayOut) index.Answer {
 		}
 	}
 	for _, s := range d.steps() {
-		if d.acts(s.node) && (s.phase == restOfPass || !repeats && !d.signal.isHeededIn(s.node) && !d.attendsWork(s.node)) {
+		if d.acts(s.node) &&
+			(s.phase == restOfPass || !repeats && !d.signal.isHeededIn(s.node) && !d.attendsWork(s.node)) {
 			return index.Refuted(s.node, "%s would run before the wait is over", a.Brief(s.node))
 		}
 	}
@@ -103,7 +106,9 @@ func (d *departure) attendsWork(n ast.Node) bool {
 	if _, deferred := n.(*ast.DeferStmt); deferred && kinds&^(effects.Writes|effects.Signals) == 0 {
 		return true
 	}
-	if index.Some(index.All[*ast.CallExpr](n), func(call *ast.CallExpr) bool { return library.Undoes(d.a.Callee(call)) }) {
+	if index.Some(index.All[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
+		return library.Undoes(d.a.Callee(call))
+	}) {
 		return false
 	}
 	return slices.ContainsFunc(d.steps(), func(work skippedStep) bool {
@@ -240,7 +245,8 @@ func (d *departure) leavesNothingOpen() index.Answer {
 	each := func(ask func(skippedStep) index.Answer) func() index.Answer {
 		return func() index.Answer { return index.Every(slices.Values(d.steps()), ask) }
 	}
-	return index.InTurn(d.holdsNoLock, each(d.isNotOwed), each(d.dropsNothing), each(d.completesNothing), each(d.canSkip), d.hasBegunNothing)
+	return index.InTurn(d.holdsNoLock, each(d.isNotOwed), each(d.dropsNothing), each(d.completesNothing),
+		each(d.canSkip), d.hasBegunNothing)
 }
 
 // hasNoEndOfItsOwn answers whether the loop is not one that decides for itself when its work is no longer needed.
@@ -264,7 +270,8 @@ func (d *departure) hasNoEndOfItsOwn() index.Answer {
 				Advise("select on it here too, and do the same")
 		}
 		if test, ok := s.node.(ast.Expr); ok && work != nil && d.pollsForEnd(test) {
-			return index.Refuted(test, "the loop has an end of its own, and %s may be needed until then", d.a.Brief(work)).
+			return index.Refuted(test, "the loop has an end of its own, and %s may be needed until then",
+				d.a.Brief(work)).
 				Advise("select on whatever ends the loop")
 		}
 	}

@@ -49,9 +49,11 @@ func (u *unwinding) returnFrom(left *departure, reported bool) index.Answer {
 	case reported && (fn.IsMain() || library.IsHTTPHandler(fn.Sig)):
 		return index.Proved()
 	case fn != u.fn && u.isNamedAsCleanup(fn) && u.signal.path.Root != nil && !u.isBound():
-		return index.Refuted(fn.Decl.Name, "the loop is itself cleanup, as %s calls it", u.a.Describe(fn)).Advise(cleanupAdvice)
+		return index.Refuted(fn.Decl.Name, "the loop is itself cleanup, as %s calls it", u.a.Describe(fn)).
+			Advise(cleanupAdvice)
 	}
-	if answer := left.defersNoUndoing(); fn.ReturnsError() && !u.wasCancelled && u.signal.path.Root != nil && !answer.Holds() {
+	if answer := left.defersNoUndoing(); fn.ReturnsError() && !u.wasCancelled &&
+		u.signal.path.Root != nil && !answer.Holds() {
 		return answer
 	}
 	u.seen[fn], u.unwound = true, append(u.unwound, left)
@@ -60,14 +62,19 @@ func (u *unwinding) returnFrom(left *departure, reported bool) index.Answer {
 	if !fn.ReturnsError() {
 		// An unseen caller cannot be counting on a return that never came.
 		unseenMatter := u.canFinish() && !reported && fn.Obj != nil && len(u.a.Callers(fn).Values) == 0
-		if len(calls)+len(handovers) == 0 && (!reported || !u.couldFail) || unseenMatter && !u.a.NamedCallersKnown(fn).Holds() {
+		if len(calls)+len(handovers) == 0 && (!reported || !u.couldFail) ||
+			unseenMatter && !u.a.NamedCallersKnown(fn).Holds() {
 			return u.goesOn(fn, nil)
 		}
 	}
 	return index.InTurn(func() index.Answer {
-		return index.Every(slices.Values(calls), func(call *ast.CallExpr) index.Answer { return u.returnTo(call, fn, left.signal) })
+		return index.Every(slices.Values(calls), func(call *ast.CallExpr) index.Answer {
+			return u.returnTo(call, fn, left.signal)
+		})
 	}, func() index.Answer {
-		return index.Every(slices.Values(handovers), func(use values.Use) index.Answer { return u.returnToLibrary(use, fn, left.signal, reported) })
+		return index.Every(slices.Values(handovers), func(use values.Use) index.Answer {
+			return u.returnToLibrary(use, fn, left.signal, reported)
+		})
 	}, func() index.Answer { return known })
 }
 
@@ -97,7 +104,8 @@ func (u *unwinding) goesOn(fn *index.Func, at ast.Node) index.Answer {
 	if at == nil {
 		at = fn.Type
 	}
-	return index.Refuted(at, "its caller %s has no error result, so returning early would look like success", u.a.Describe(fn)).
+	return index.Refuted(at, "its caller %s has no error result, so returning early would look like success",
+		u.a.Describe(fn)).
 		Advise("give that one, and return the context's error")
 }
 
@@ -107,7 +115,8 @@ func (u *unwinding) signalAt(call *ast.CallExpr, callee *index.Func, signal stop
 	for range 4 { // a context that is derived in the callee ends with its parent, at the latest
 		definition, _ := u.a.Definition(root)
 		derivation, _ := definition.Value.(*ast.CallExpr)
-		if derivation == nil || len(derivation.Args) == 0 || !index.IsContext(u.a.TypeOf(derivation.Args[0])) || u.mayTimeOut(derivation) {
+		if derivation == nil || len(derivation.Args) == 0 || !index.IsContext(u.a.TypeOf(derivation.Args[0])) ||
+			u.mayTimeOut(derivation) {
 			break
 		}
 		signal.path = u.a.SignalOf(derivation.Args[0])
@@ -130,7 +139,8 @@ func (u *unwinding) signalAt(call *ast.CallExpr, callee *index.Func, signal stop
 
 // mayTimeOut reports whether e makes a context that can end while its parent goes on.
 func (u *unwinding) mayTimeOut(e ast.Expr) bool {
-	return u.a.CallTo(e, "context.WithTimeout", "context.WithDeadline", "context.WithTimeoutCause", "context.WithDeadlineCause") != nil
+	return u.a.CallTo(e, "context.WithTimeout", "context.WithDeadline", "context.WithTimeoutCause",
+		"context.WithDeadlineCause") != nil
 }
 
 func (u *unwinding) returnTo(call *ast.CallExpr, callee *index.Func, signal stopSignal) index.Answer {
@@ -160,7 +170,8 @@ func (u *unwinding) hasNothingLeft(caller *departure, callee *index.Func) index.
 		return u.goesOn(callee, caller.at)
 	}
 	for _, s := range caller.steps() {
-		if _, returns := s.node.(*ast.ReturnStmt); !returns && (u.canFinish() || caller.kindsOf(s.node)&^(effects.Signals|effects.Closes) != 0) {
+		if _, returns := s.node.(*ast.ReturnStmt); !returns &&
+			(u.canFinish() || caller.kindsOf(s.node)&^(effects.Signals|effects.Closes) != 0) {
 			return u.goesOn(callee, caller.at)
 		}
 	}
@@ -212,7 +223,8 @@ func (u *unwinding) returnToLibrary(use values.Use, fn *index.Func, signal stopS
 		return index.Proved()
 	case library.RepeatsUntilStopped(runner):
 		if u.signalGiven(call, fn, signal).Root == nil && !reported {
-			return index.Refuted(call, "the wait loop does not end with %s, and would run this again without its pause", u.signal.path).
+			return index.Refuted(call, "the wait loop does not end with %s, and would run this again without its pause",
+				u.signal.path).
 				Advise("stop both on the same signal")
 		}
 		return u.endsUnnoticed()
@@ -282,12 +294,16 @@ func (u *unwinding) stopsOnError(caller *departure, call *ast.CallExpr) index.An
 		return index.Proved()
 	}
 	path, answer := u.followError(caller, call)
-	return index.InTurn(func() index.Answer { return answer }, func() index.Answer { return u.skipsNothingOwed(caller, path) }, func() index.Answer {
-		if !path.returns {
-			return index.Proved()
-		}
-		return u.returnFrom(caller, true)
-	})
+	return index.InTurn(
+		func() index.Answer { return answer },
+		func() index.Answer { return u.skipsNothingOwed(caller, path) },
+		func() index.Answer {
+			if !path.returns {
+				return index.Proved()
+			}
+			return u.returnFrom(caller, true)
+		},
+	)
 }
 
 func (u *unwinding) isDropped(call *ast.CallExpr) bool {
@@ -305,7 +321,8 @@ func (u *unwinding) dropsNoArgument(caller *departure, call *ast.CallExpr) index
 		inner, _ := e.(*ast.CallExpr)
 		v := u.a.LocalOf(e)
 		if v != nil && !index.DeclaredIn(v, call) && caller.isTaken(v) ||
-			inner != nil && inner != call && u.a.FuncOf(inner) == caller.fn && isWork(u.a.TypeOf(inner)) && caller.takes(inner) {
+			inner != nil && inner != call && u.a.FuncOf(inner) == caller.fn &&
+				isWork(u.a.TypeOf(inner)) && caller.takes(inner) {
 			return index.Refuted(call, "a caller has taken %s for this call, and leaving would drop it", u.a.Brief(e)).
 				Advise("decide what becomes of it on cancellation")
 		}

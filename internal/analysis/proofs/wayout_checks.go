@@ -83,7 +83,9 @@ func (a *Analysis) stopCheckAt(n ast.Node, loop ast.Stmt, stops func(ast.Expr) b
 		if ctx := a.DoneOf(signal); ctx != nil {
 			signal = ctx
 		}
-		return &StopCheck{Node: n, test: index.Enclosing[*ast.SelectStmt](a.Index, n), Loop: loop, Signal: signal, Branch: n.Body}
+		return &StopCheck{
+			Node: n, test: index.Enclosing[*ast.SelectStmt](a.Index, n), Loop: loop, Signal: signal, Branch: n.Body,
+		}
 	case *ast.IfStmt:
 		if ctx, err := a.aliveContext(control.Condition{Expr: n.Cond}); ctx != nil && a.LeavesLoop(n.Body.List, loop) {
 			return &StopCheck{Node: n, test: n.Cond, Loop: loop, Signal: ctx, Branch: n.Body.List, Err: err}
@@ -148,7 +150,8 @@ func (a *Analysis) IsSpent(stmt ast.Stmt, c *StopCheck, at ast.Node) bool {
 	}
 	return a.IsFixed(a.LocalOf(call.Fun)) && slices.ContainsFunc(a.Uses(a.LocalOf(call.Fun)), func(use *ast.Ident) bool {
 		earlier := a.CallOf(use)
-		return earlier != nil && a.HowRun(earlier) == control.AtOnce && index.Contains(c.Loop, earlier) && a.Dominates(earlier, at)
+		return earlier != nil && a.HowRun(earlier) == control.AtOnce &&
+			index.Contains(c.Loop, earlier) && a.Dominates(earlier, at)
 	})
 }
 
@@ -179,7 +182,8 @@ func (d *departure) canRepeatCheck() index.Answer {
 	return index.InTurn(questions...)
 }
 
-// signalLasts answers whether a check still sees its signal once other code has: a channel must be closed, and not sent to.
+// signalLasts answers whether a check still sees its signal once other code has: a channel must
+// be closed, and not sent to.
 func (a *Analysis) signalLasts(c *StopCheck) index.Answer {
 	if index.IsContext(a.TypeOf(c.Signal)) {
 		return index.Proved()
@@ -194,12 +198,14 @@ func (a *Analysis) signalLasts(c *StopCheck) index.Answer {
 		case origin.Kind == values.Made:
 			uses = append(uses, a.UsesOf(origin.From.Expr, values.Query{Everywhere: true})...)
 		case origin.Kind != values.Zero && a.DoneOf(origin.From.Expr) == nil:
-			answer = a.Untraceable(origin, a.Brief(c.Signal)).Advise("if it is closed to stop the loop, select on it here")
+			answer = a.Untraceable(origin, a.Brief(c.Signal)).
+				Advise("if it is closed to stop the loop, select on it here")
 		}
 	}
 	for _, u := range uses {
 		if u.Kind == values.SentOn {
-			return index.Refuted(u.Node, "%s is sent to, so a select here would take the signal from the loop's own check", a.Brief(c.Signal)).
+			return index.Refuted(u.Node,
+				"%s is sent to, so a select here would take the signal from the loop's own check", a.Brief(c.Signal)).
 				Advise("close it instead")
 		}
 	}
@@ -217,13 +223,15 @@ func (d *departure) canGetToBranch() index.Answer {
 			Advise("label the loop, and break out of it")
 	}
 	for _, s := range d.steps() {
-		if _, counts := s.node.(*ast.IncDecStmt); counts && d.a.Parent(s.node) == c.Loop || index.Contains(c.Node, s.node) {
+		if _, counts := s.node.(*ast.IncDecStmt); counts && d.a.Parent(s.node) == c.Loop ||
+			index.Contains(c.Node, s.node) {
 			continue
 		}
 		for _, target := range index.AssignedBy(s.node) {
 			v := d.a.PathOf(target).Root
 			if v != nil && v != c.Err && d.branchReads(target) && d.a.Reaches(s.node, c.isTest, d.isSite) {
-				return index.Refuted(c.Node, "the loop's own branch for cancellation uses %s, which the pass sets after the %s",
+				return index.Refuted(c.Node,
+					"the loop's own branch for cancellation uses %s, which the pass sets after the %s",
 					v.Name(), d.siteName()).
 					Advise("write a select that does without it")
 			}
@@ -236,7 +244,8 @@ func (d *departure) canGetToBranch() index.Answer {
 func (d *departure) branchReads(place ast.Expr) bool {
 	v := cmp.Or(d.a.VarOf(place), d.a.PathOf(place).Root)
 	return slices.ContainsFunc(d.like.Branch, func(stmt ast.Stmt) bool {
-		return !d.a.IsSpent(stmt, d.like, d.at) && index.Some(index.Own[ast.Stmt](stmt), func(part ast.Stmt) bool { return d.reads(part, v) })
+		return !d.a.IsSpent(stmt, d.like, d.at) &&
+			index.Some(index.Own[ast.Stmt](stmt), func(part ast.Stmt) bool { return d.reads(part, v) })
 	})
 }
 
@@ -255,9 +264,10 @@ func (d *departure) checkIsUnconditional() index.Answer {
 		if x, _ := d.a.NilTest(guard); x != nil && index.IsError(d.a.TypeOf(x)) || slices.Contains(here, guard) {
 			continue
 		}
-		if index.Contains(index.LoopBody(d.like.Loop), guard.Expr) && d.a.Reaches(d.at, d.isSite, func(m control.Move) bool {
-			return d.like.isTest(m) || m.Outside(d.like.Loop)
-		}) {
+		if index.Contains(index.LoopBody(d.like.Loop), guard.Expr) &&
+			d.a.Reaches(d.at, d.isSite, func(m control.Move) bool {
+				return d.like.isTest(m) || m.Outside(d.like.Loop)
+			}) {
 			return index.Refuted(guard.Expr, "whether the loop heeds cancellation depends on %s", d.a.Brief(guard.Expr)).
 				Advise("select on it here under the same condition")
 		}
@@ -285,8 +295,10 @@ func (d *departure) branchIsDue() index.Answer {
 		repeats := func(n ast.Node) bool {
 			return index.Contains(d.like.Loop, n) && d.a.CanFollow(d.like.test, n) && d.releasesSame(stmt, n)
 		}
-		if slices.ContainsFunc(since, repeats) || slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return d.acquiresFor(s.node, stmt) }) {
-			return index.Refuted(stmt, "the loop's own branch for cancellation runs %s, which is not due here", d.a.Brief(stmt)).
+		if slices.ContainsFunc(since, repeats) ||
+			slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return d.acquiresFor(s.node, stmt) }) {
+			return index.Refuted(stmt, "the loop's own branch for cancellation runs %s, which is not due here",
+				d.a.Brief(stmt)).
 				Advise("write a select that does without it")
 		}
 	}
@@ -295,7 +307,9 @@ func (d *departure) branchIsDue() index.Answer {
 
 // releasesSame reports whether n does what stmt does, or unlocks, closes or signals the same thing.
 func (d *departure) releasesSame(stmt ast.Stmt, n ast.Node) bool {
-	if index.Some(index.Own[ast.Stmt](stmt), func(part ast.Stmt) bool { return d.a.Spelling(part) == d.a.Spelling(n) && d.acts(n) }) {
+	if index.Some(index.Own[ast.Stmt](stmt), func(part ast.Stmt) bool {
+		return d.a.Spelling(part) == d.a.Spelling(n) && d.acts(n)
+	}) {
 		return true
 	}
 	return slices.ContainsFunc(d.effectsOf(stmt), func(e effects.Effect) bool {
@@ -320,8 +334,9 @@ func (d *departure) acquiresFor(n ast.Node, stmt ast.Stmt) bool {
 		case e.Kind == effects.Unlocks:
 			return d.netEffect(stmt, e) && d.lockEffects(n)[e.Subject] > 0 && d.lockState(e.Subject) <= 0
 		}
-		return e.Kind.Has(effects.Signals|effects.Receives) && slices.ContainsFunc(d.effectsOf(n), func(other effects.Effect) bool {
-			return other.Kind.Has(effects.Counts|effects.Sends) && other.Subject == e.Subject
-		})
+		return e.Kind.Has(effects.Signals|effects.Receives) &&
+			slices.ContainsFunc(d.effectsOf(n), func(other effects.Effect) bool {
+				return other.Kind.Has(effects.Counts|effects.Sends) && other.Subject == e.Subject
+			})
 	})
 }

@@ -44,7 +44,8 @@ func (d *departure) followsNoMainWork(in *departure) index.Answer {
 	if answer := d.compensatesNothing(in); !answer.Holds() {
 		return answer
 	}
-	if d.isBound() || !d.canFinish() || !slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return s.repeats() && d.acts(s.node) }) {
+	if d.isBound() || !d.canFinish() ||
+		!slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return s.repeats() && d.acts(s.node) }) {
 		return index.Proved()
 	}
 	for _, n := range in.earlier {
@@ -54,7 +55,8 @@ func (d *departure) followsNoMainWork(in *departure) index.Answer {
 		_, ranges := d.a.Parent(n).(*ast.RangeStmt)
 		if ranges && !index.Contains(d.a.Parent(n), in.at) && in.kindsOf(n).Has(effects.Receives) ||
 			index.Some(index.Own[*ast.CallExpr](n), in.mayEndWithSignal) {
-			return index.Undecided(n, "the loop may be itself cleanup, as it follows %s, which may last until cancellation", d.a.Brief(n)).
+			return index.Undecided(n,
+				"the loop may be itself cleanup, as it follows %s, which may last until cancellation", d.a.Brief(n)).
 				Advise("if it is not, select on the context")
 		}
 	}
@@ -74,7 +76,8 @@ func (d *departure) compensatesNothing(in *departure) index.Answer {
 		for _, guard := range d.a.Guards(n) {
 			failed := in.failedCall(guard)
 			if failed != nil && !in.cycle[d.a.Visited(failed)] && !d.isRetried(failed) {
-				return index.Undecided(failed, "the loop runs because %s has failed, which cancellation can cause, so it may be cleanup",
+				return index.Undecided(failed,
+					"the loop runs because %s has failed, which cancellation can cause, so it may be cleanup",
 					d.a.CalleeText(failed)).Advise(cleanupAdvice)
 			}
 		}
@@ -104,7 +107,8 @@ func (d *departure) failedCall(c control.Condition) *ast.CallExpr {
 func (d *departure) isRetried(first *ast.CallExpr) bool {
 	return slices.ContainsFunc(d.steps(), func(s skippedStep) bool {
 		return s.repeats() && index.Some(index.Own[*ast.CallExpr](s.node), func(call *ast.CallExpr) bool {
-			return d.a.ObjectOf(call.Fun) != nil && d.a.ObjectOf(call.Fun) == d.a.ObjectOf(first.Fun) && d.signal.isHeededBy(call)
+			return d.a.ObjectOf(call.Fun) != nil &&
+				d.a.ObjectOf(call.Fun) == d.a.ObjectOf(first.Fun) && d.signal.isHeededBy(call)
 		})
 	})
 }
@@ -115,7 +119,8 @@ func (d *departure) isNamedAsUndo(n ast.Node) bool {
 	})
 }
 
-// mayEndWithSignal reports whether control may get to the way out because the signal has ended a call that is out of sight.
+// mayEndWithSignal reports whether control may get to the way out because the signal has ended
+// a call that is out of sight.
 func (d *departure) mayEndWithSignal(call *ast.CallExpr) (leads bool) {
 	if d.a.HowRun(call) != control.AtOnce || d.a.Spawns(call) || !d.signal.isHeededBy(call) {
 		return false
@@ -123,7 +128,8 @@ func (d *departure) mayEndWithSignal(call *ast.CallExpr) (leads bool) {
 	if callee := d.a.Called(call); callee != nil {
 		return d.a.callsBelow(callee.Body, func(inner *ast.CallExpr) bool {
 			job := d.a.LocalOf(inner.Fun)
-			return job != nil && index.IsParameter(job) && len(inner.Args) > 0 && index.IsContext(d.a.TypeOf(inner.Args[0]))
+			return job != nil && index.IsParameter(job) && len(inner.Args) > 0 &&
+				index.IsContext(d.a.TypeOf(inner.Args[0]))
 		})
 	}
 	if d.a.Callee(call) == nil || library.IsRunName(d.a.Callee(call).Name()) {
@@ -136,13 +142,15 @@ func (d *departure) mayEndWithSignal(call *ast.CallExpr) (leads bool) {
 	return leads && slices.ContainsFunc(d.a.Results(call), index.IsError)
 }
 
-// isOnlyRepeated reports whether nothing runs the function but wait.Until and its kin, which do not once they are stopped.
+// isOnlyRepeated reports whether nothing runs the function but wait.Until and its kin, which
+// do not once they are stopped.
 func (d *departure) isOnlyRepeated() bool {
 	callers := d.a.Callers(d.fn)
-	return len(callers.Calls) == 0 && len(callers.Values) > 0 && !slices.ContainsFunc(callers.Values, func(value ast.Expr) bool {
-		call, passed := d.a.Parent(value).(*ast.CallExpr)
-		return !passed || !library.RepeatsUntilStopped(d.a.Callee(call))
-	})
+	return len(callers.Calls) == 0 && len(callers.Values) > 0 &&
+		!slices.ContainsFunc(callers.Values, func(value ast.Expr) bool {
+			call, passed := d.a.Parent(value).(*ast.CallExpr)
+			return !passed || !library.RepeatsUntilStopped(d.a.Callee(call))
+		})
 }
 
 func (d *departure) isNamedAsCleanup(fn *index.Func) bool {

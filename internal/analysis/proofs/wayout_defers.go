@@ -24,7 +24,8 @@ func (d *departure) defersStillFit() index.Answer {
 			case e.Kind == effects.Exits && e.Frame.Depth() <= 1 && !d.recovers(stmt):
 				return index.Refuted(e.Node, "returning would run the deferred %s", d.a.Brief(e.Node)).
 					Advise("tell cancellation apart there")
-			case e.Kind.Has(effects.Closes|effects.Sends|effects.Signals) && !cancels && d.canFinish() && !d.onlyCloses(stmt) &&
+			case e.Kind.Has(effects.Closes|effects.Sends|effects.Signals) && !cancels &&
+				d.canFinish() && !d.onlyCloses(stmt) &&
 				!d.isUnshared(e, skippedStep{node: stmt}):
 				return awaited(e.Node)
 			}
@@ -44,15 +45,19 @@ func (d *departure) defersNoUndoing() index.Answer {
 	defers, _ := d.a.DefersAt(d.at)
 	for _, stmt := range defers {
 		for _, e := range d.effectsOf(stmt) {
-			if _, isCall := e.Node.(*ast.CallExpr); !isCall && e.Frame.Depth() <= 1 || e.Kind.Has(harmlessEffects|releasingEffects) {
+			if _, isCall := e.Node.(*ast.CallExpr); !isCall && e.Frame.Depth() <= 1 ||
+				e.Kind.Has(harmlessEffects|releasingEffects) {
 				continue
 			}
 			for n, frame := e.Node, e.Frame; d.a.FuncOf(n) != d.fn; n, frame = frame.Call, frame.Outer {
 				if d.onlyCloses(n) {
 					break
 				}
-				if slices.ContainsFunc(d.a.Guards(n), func(c control.Condition) bool { return d.tellsOfFailure(c, d.a.FuncOf(n)) }) {
-					return index.Undecided(n, "deferred code would take cancellation for a failure, and run %s", d.a.Brief(n)).
+				if slices.ContainsFunc(d.a.Guards(n), func(c control.Condition) bool {
+					return d.tellsOfFailure(c, d.a.FuncOf(n))
+				}) {
+					return index.Undecided(n, "deferred code would take cancellation for a failure, and run %s",
+						d.a.Brief(n)).
 						Advise("have it tell the two apart first")
 				}
 				if frame == nil {
@@ -69,7 +74,8 @@ func (d *departure) tellsOfFailure(c control.Condition, deferred *index.Func) bo
 	tested, isNil := d.a.NilTest(c)
 	if tested != nil && index.IsError(d.a.TypeOf(tested)) {
 		v := d.a.PathOf(tested).Root
-		return !isNil && v != nil && index.IsLocal(v) && d.a.PathOf(tested).Steps == "" && !index.DeclaredIn(v, deferred.Body)
+		return !isNil && v != nil && index.IsLocal(v) && d.a.PathOf(tested).Steps == "" &&
+			!index.DeclaredIn(v, deferred.Body)
 	}
 	if pointee, ok := ast.Unparen(c.Expr).(*ast.StarExpr); ok {
 		return d.a.LocalOf(pointee.X) != nil && index.IsParameter(d.a.LocalOf(pointee.X))
@@ -80,7 +86,9 @@ func (d *departure) tellsOfFailure(c control.Condition, deferred *index.Func) bo
 
 func (d *departure) recovers(stmt *ast.DeferStmt) bool {
 	callee := d.a.Called(stmt.Call)
-	return callee != nil && index.Some(index.Own[ast.Expr](callee.Body), func(e ast.Expr) bool { return d.a.CallTo(e, "recover") != nil })
+	return callee != nil && index.Some(index.Own[ast.Expr](callee.Body), func(e ast.Expr) bool {
+		return d.a.CallTo(e, "recover") != nil
+	})
 }
 
 // capturesAreReady answers whether a deferred closure finds the locals that it reads as it expects them on a failure.
@@ -119,8 +127,10 @@ func isPlain(t types.Type) bool {
 
 // isTidying reports whether a defer statement only lets go of what the function uses, and so tells nobody anything.
 func (d *departure) isTidying(stmt *ast.DeferStmt) bool {
-	return d.onlyCloses(stmt) || d.recovers(stmt) && !d.kindsOf(stmt).Has(effects.Blocking|effects.Closes|effects.Signals) ||
-		library.IsCancelFunc(d.a.TypeOf(stmt.Call.Fun)) && d.a.Owner(d.a.LocalOf(stmt.Call.Fun)) == d.fn && !index.IsParameter(d.a.LocalOf(stmt.Call.Fun))
+	return d.onlyCloses(stmt) ||
+		d.recovers(stmt) && !d.kindsOf(stmt).Has(effects.Blocking|effects.Closes|effects.Signals) ||
+		library.IsCancelFunc(d.a.TypeOf(stmt.Call.Fun)) && d.a.Owner(d.a.LocalOf(stmt.Call.Fun)) == d.fn &&
+			!index.IsParameter(d.a.LocalOf(stmt.Call.Fun))
 }
 
 // onlyCloses reports whether all that n does is to call a value's Close or Stop method.

@@ -21,7 +21,8 @@ type errorPath struct {
 func (u *unwinding) failing(caller *departure, call *ast.CallExpr) control.Scenario {
 	failing, ended := u.a.Failing(call), caller.signal.ended()
 	return control.Scenario{Known: failing.Known, Decide: func(e ast.Expr, s control.Scenario) index.Truth {
-		if err, isCancellation, matches := caller.signal.classification(e); err != nil && !isCancellation && u.signal.path.Root != nil {
+		if err, isCancellation, matches := caller.signal.classification(e); err != nil &&
+			!isCancellation && u.signal.path.Root != nil {
 			if u.a.LocalOf(err) != nil && u.a.LocalOf(err) == u.a.ErrorOf(call) && u.a.IsSet(err, s) == index.Yes {
 				return index.TruthOf(!matches)
 			}
@@ -50,7 +51,8 @@ func (u *unwinding) followError(caller *departure, call *ast.CallExpr) (path err
 		switch n := caller.nodeOf(m); {
 		case !answer.Holds(), u.handlesCancellation(caller, m):
 			return false
-		case u.hung && m.Select != nil && caller.loop != nil && index.Contains(caller.loop, m.Select) && m.Select == index.LoopBody(caller.loop).List[0]:
+		case u.hung && m.Select != nil && caller.loop != nil && index.Contains(caller.loop, m.Select) &&
+			m.Select == index.LoopBody(caller.loop).List[0]:
 			return false // it waits for its next event
 		case u.triesAgain(m, call) && u.failedAnyway && u.pausesBeforeRetry(call):
 			return false // as it did before, once the attempts had run out
@@ -133,7 +135,9 @@ func (u *unwinding) wrapsError(stmt *ast.ReturnStmt, s control.Scenario) bool {
 	}
 	wrapper, ok := stmt.Results[len(stmt.Results)-1].(*ast.CallExpr)
 	return ok && u.a.Called(wrapper) == nil && u.a.Fails(stmt, s) != index.No &&
-		slices.ContainsFunc(wrapper.Args, func(arg ast.Expr) bool { return index.IsError(u.a.TypeOf(arg)) && u.a.IsSet(arg, s) == index.Yes })
+		slices.ContainsFunc(wrapper.Args, func(arg ast.Expr) bool {
+			return index.IsError(u.a.TypeOf(arg)) && u.a.IsSet(arg, s) == index.Yes
+		})
 }
 
 // fitsFailure answers whether it is right for a caller to run n when the call has failed because of cancellation.
@@ -147,7 +151,8 @@ func (u *unwinding) fitsFailure(caller *departure, call *ast.CallExpr, n ast.Nod
 	case u.failedAnyway && !onSuccess, caller.onlyCloses(n), !u.canFinish() && u.couldFail && !u.a.Repeats(n):
 	case !onSuccess && (kinds&^releasingEffects == 0 || caller.actsOnlyBy(n, library.AnswersRequest)):
 	case !onSuccess && kinds == effects.Sends && !u.canFinish():
-	case onSuccess && caller.fn.ReturnsError() && (kinds&^releasingEffects == 0 || kinds == effects.Writes || u.couldFail && u.isOptIn(call, n)):
+	case onSuccess && caller.fn.ReturnsError() &&
+		(kinds&^releasingEffects == 0 || kinds == effects.Writes || u.couldFail && u.isOptIn(call, n)):
 	case onSuccess:
 		return u.goesOnTo(n)
 	default:
@@ -222,7 +227,8 @@ func (u *unwinding) mistake() string {
 }
 
 func (u *unwinding) goesOnTo(n ast.Node) index.Answer {
-	return index.Refuted(n, "a caller goes on to %s in spite of the error", u.a.Brief(n)).Advise("have it stop on cancellation first")
+	return index.Refuted(n, "a caller goes on to %s in spite of the error", u.a.Brief(n)).
+		Advise("have it stop on cancellation first")
 }
 
 func (u *unwinding) runsOnSuccess(call *ast.CallExpr, n ast.Node) (runs bool) {
@@ -259,17 +265,24 @@ func (u *unwinding) skipsNothingOwed(caller *departure, path errorPath) index.An
 		return index.Proved()
 	}
 	for _, s := range caller.steps() {
-		if s.phase == laterPass || slices.ContainsFunc(path.nodes, func(n ast.Node) bool { return u.a.Spelling(n) == u.a.Spelling(s.node) }) {
+		if s.phase == laterPass || slices.ContainsFunc(path.nodes, func(n ast.Node) bool {
+			return u.a.Spelling(n) == u.a.Spelling(s.node)
+		}) {
 			continue
 		}
-		answer := index.InTurn(func() index.Answer {
-			for mutex, change := range caller.lockEffects(s.node) {
-				if change < 0 && caller.lockState(mutex) > 0 && !slices.ContainsFunc(path.nodes, func(n ast.Node) bool { return caller.lockEffects(n)[mutex] < 0 }) {
-					return caller.wouldSkip(s.node)
+		answer := index.InTurn(
+			func() index.Answer {
+				for mutex, change := range caller.lockEffects(s.node) {
+					if change < 0 && caller.lockState(mutex) > 0 && !slices.ContainsFunc(path.nodes,
+						func(n ast.Node) bool { return caller.lockEffects(n)[mutex] < 0 }) {
+						return caller.wouldSkip(s.node)
+					}
 				}
-			}
-			return caller.isNotOwed(s)
-		}, func() index.Answer { return caller.completesNothing(s) }, func() index.Answer { return caller.dropsNothing(s) })
+				return caller.isNotOwed(s)
+			},
+			func() index.Answer { return caller.completesNothing(s) },
+			func() index.Answer { return caller.dropsNothing(s) },
+		)
 		if !answer.Holds() {
 			answer.Why = "in its caller " + u.a.Describe(caller.fn) + ", " + answer.Why
 			return answer

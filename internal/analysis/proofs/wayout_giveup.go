@@ -53,8 +53,11 @@ func (a *Analysis) isSetOnce(s *OwnerSend) index.Answer {
 		if !ok || a.FuncOf(assign).Sig.Recv() == nil && a.FuncOf(assign).Decl != nil {
 			continue
 		}
-		if !slices.ContainsFunc(a.Assignments(a.VarOf(s.Send.Chan)), func(other index.Assignment) bool { return a.FuncOf(other.Node) == a.FuncOf(assign) }) {
-			return index.Refuted(assign, "%s is set anew while the object is in use, so reading it here could race", field.Name()).
+		if !slices.ContainsFunc(a.Assignments(a.VarOf(s.Send.Chan)), func(other index.Assignment) bool {
+			return a.FuncOf(other.Node) == a.FuncOf(assign)
+		}) {
+			return index.Refuted(assign, "%s is set anew while the object is in use, so reading it here could race",
+				field.Name()).
 				Advise("read it under a lock, and select on it too")
 		}
 	}
@@ -79,7 +82,8 @@ func (d *departure) heldLock() ast.Node {
 // holdsNothingForReceiver answers whether the sender holds no lock, and has begun nothing that the receiver is to finish.
 func (d *departure) holdsNothingForReceiver() index.Answer {
 	if lock := d.heldLock(); lock != nil {
-		return index.Refuted(lock, "a lock is held over the send").Advise("see that stopping does not need it, and select on the stop signal too")
+		return index.Refuted(lock, "a lock is held over the send").
+			Advise("see that stopping does not need it, and select on the stop signal too")
 	}
 	for _, n := range d.earlier {
 		if _, deferred := n.(*ast.DeferStmt); !deferred && d.kindsOf(n).Has(effects.Counts) {
@@ -93,20 +97,26 @@ func (d *departure) holdsNothingForReceiver() index.Answer {
 	return index.Proved()
 }
 
-// canLeaveReply answers whether the wait for a reply can become a select, and the loop can still answer once it has been left.
+// canLeaveReply answers whether the wait for a reply can become a select, and the loop can still
+// answer once it has been left.
 func (a *Analysis) canLeaveReply(s *OwnerSend) index.Answer {
 	if s.Reply == nil {
 		return index.Proved()
 	}
 	const advice = "select on the stop signal for both the send and the reply"
 	reply, stmt := a.ChannelOf(s.Reply.X), a.Statement(s.Reply)
-	if _, after := a.Siblings(s.Send); len(after) == 0 || after[0] != stmt || a.Visited(s.Reply) != stmt || a.PathOf(s.Reply.X).Root == nil ||
-		index.Some(index.Own[*ast.CallExpr](stmt), func(call *ast.CallExpr) bool { return !index.Contains(call, s.Reply) }) ||
+	if _, after := a.Siblings(s.Send); len(after) == 0 || after[0] != stmt || a.Visited(s.Reply) != stmt ||
+		a.PathOf(s.Reply.X).Root == nil ||
+		index.Some(index.Own[*ast.CallExpr](stmt), func(call *ast.CallExpr) bool {
+			return !index.Contains(call, s.Reply)
+		}) ||
 		a.AssignedTo(s.Reply, 1) != nil {
-		return index.Undecided(s.Reply, "the wait for the reply can hang too, and cannot be rewritten where it stands").Advise(advice)
+		return index.Undecided(s.Reply, "the wait for the reply can hang too, and cannot be rewritten where it stands").
+			Advise(advice)
 	}
 	if !slices.ContainsFunc(reply.Makes, func(maker *ast.CallExpr) bool { return a.FuncOf(maker) == a.FuncOf(s.Send) }) {
-		return index.Undecided(s.Reply, "the reply comes on a channel that callers share, where one that is left could go to another").Advise(advice)
+		return index.Undecided(s.Reply,
+			"the reply comes on a channel that callers share, where one that is left could go to another").Advise(advice)
 	}
 	return index.Proved()
 }
@@ -126,7 +136,8 @@ func (a *Analysis) goesUnmissed(fn *index.Func, awaited bool, seen map[*index.Fu
 				return held
 			}
 			if caller.fn.Sig.Results().Len() > 0 || caller.awaitsAnswer() {
-				return index.Undecided(call, "%s would go on as if the send had been made", a.Describe(caller.fn)).Advise(advice)
+				return index.Undecided(call, "%s would go on as if the send had been made", a.Describe(caller.fn)).
+					Advise(advice)
 			}
 		}
 		if loop := caller.loop; loop != nil && a.Unconditional(loop) && len(a.WaysOut(loop, loop)) == 0 &&
@@ -142,8 +153,10 @@ func (a *Analysis) goesUnmissed(fn *index.Func, awaited bool, seen map[*index.Fu
 					name := a.ObjectOf(inner.Fun)
 					return name != nil && name.Pkg() != nil && library.IsSettleName(name.Name())
 				})
-				if settles || awaited && s.phase != laterPass && caller.kindsOf(next).Has(effects.Commands|effects.Unknown) {
-					return index.Undecided(next, "a caller would go on to %s as if the send had been made", a.Brief(next)).Advise(advice)
+				if settles ||
+					awaited && s.phase != laterPass && caller.kindsOf(next).Has(effects.Commands|effects.Unknown) {
+					return index.Undecided(next, "a caller would go on to %s as if the send had been made",
+						a.Brief(next)).Advise(advice)
 				}
 			}
 		}

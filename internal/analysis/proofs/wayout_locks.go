@@ -67,10 +67,12 @@ func (d *departure) isInBalance(mutex *types.Var) index.Answer {
 	if mutex != nil {
 		name = mutex.Name()
 	}
-	letGo := index.Refuted(nil, "%s is unlocked for the %s, and must be locked again before the function returns", name, d.siteName()).
+	letGo := index.Refuted(nil, "%s is unlocked for the %s, and must be locked again before the function returns",
+		name, d.siteName()).
 		Advise("select on the context, then lock it")
 	defers, _ := d.a.DefersAt(d.at)
-	if slices.ContainsFunc(defers, func(stmt *ast.DeferStmt) bool { return d.lockEffects(stmt)[mutex] < 0 }) && d.lockState(mutex) < 0 {
+	if slices.ContainsFunc(defers, func(stmt *ast.DeferStmt) bool { return d.lockEffects(stmt)[mutex] < 0 }) &&
+		d.lockState(mutex) < 0 {
 		return letGo
 	}
 	held := d.lockState(mutex) > 0
@@ -98,7 +100,9 @@ func (d *departure) isInBalance(mutex *types.Var) index.Answer {
 }
 
 func (d *departure) unlocks(n ast.Node, mutex *types.Var) bool {
-	return slices.ContainsFunc(d.effectsOf(n), func(e effects.Effect) bool { return e.Kind == effects.Unlocks && e.Subject == mutex })
+	return slices.ContainsFunc(d.effectsOf(n), func(e effects.Effect) bool {
+		return e.Kind == effects.Unlocks && e.Subject == mutex
+	})
 }
 
 func (d *departure) branchUnlocks(mutex *types.Var) bool {

@@ -39,7 +39,8 @@ type OwnerSend struct {
 func (a *Analysis) SendToOwner(send *ast.SendStmt) (s *OwnerSend, why string) {
 	selector, ok := ast.Unparen(send.Chan).(*ast.SelectorExpr)
 	field := a.VarOf(send.Chan)
-	if !ok || field == nil || !field.IsField() || field.Pkg() != a.FileOf(send).Pkg.Types || a.PathOf(selector.X).Root == nil {
+	if !ok || field == nil || !field.IsField() || field.Pkg() != a.FileOf(send).Pkg.Types ||
+		a.PathOf(selector.X).Root == nil {
 		return nil, ""
 	}
 	s = &OwnerSend{Send: send, Holder: selector.X, channel: a.ChannelOf(send.Chan)}
@@ -81,7 +82,8 @@ func (a *Analysis) findOwner(s *OwnerSend, receive resources.End, field *types.V
 		if getter, ok := signal.(*ast.CallExpr); ok {
 			held = a.Receiver(getter)
 		}
-		if p := a.PathOf(held); p.Root != a.LocalOf(own.X) || a.LoopOf(check.Loop) != nil && !a.endsInReturn(check.Branch) ||
+		if p := a.PathOf(held); p.Root != a.LocalOf(own.X) ||
+			a.LoopOf(check.Loop) != nil && !a.endsInReturn(check.Branch) ||
 			index.IsContext(a.TypeOf(signal)) && !a.Cancellable(signal) {
 			continue
 		}
@@ -137,9 +139,12 @@ func (a *Analysis) whyOwnerRuns(s *OwnerSend) string {
 			continue
 		}
 		for e := range a.Effects(stopper.Body) {
-			if e.Kind == effects.Writes && e.Subject != nil && slices.ContainsFunc(a.Guards(s.Send), func(c control.Condition) bool {
-				return index.Some(a.Effects(c.Expr), func(read effects.Effect) bool { return read.Subject == e.Subject })
-			}) && a.departureAt(WayOut{At: s.Send}).heldLock() != nil {
+			if e.Kind == effects.Writes && e.Subject != nil &&
+				slices.ContainsFunc(a.Guards(s.Send), func(c control.Condition) bool {
+					return index.Some(a.Effects(c.Expr), func(read effects.Effect) bool {
+						return read.Subject == e.Subject
+					})
+				}) && a.departureAt(WayOut{At: s.Send}).heldLock() != nil {
 				return "a flag under a lock keeps the send from following " + a.Describe(stopper)
 			}
 			if e.Kind == effects.Waits && e.Frame == nil && a.precedesStop(e.Node, stopper) {
@@ -163,15 +168,17 @@ func (a *Analysis) runsOnlyIn(fn, loop *index.Func, depth int) bool {
 		return fn == loop
 	}
 	callers := a.Callers(fn)
-	return len(callers.Calls) > 0 && len(callers.Values) == 0 && !slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool {
-		return a.HowRun(call) == control.InGoroutine || !a.runsOnlyIn(a.FuncOf(call), loop, depth+1)
-	})
+	return len(callers.Calls) > 0 && len(callers.Values) == 0 &&
+		!slices.ContainsFunc(callers.Calls, func(call *ast.CallExpr) bool {
+			return a.HowRun(call) == control.InGoroutine || !a.runsOnlyIn(a.FuncOf(call), loop, depth+1)
+		})
 }
 
 func (a *Analysis) findReply(s *OwnerSend) {
 	for _, step := range a.departureAt(WayOut{At: s.Send}).steps() {
 		for receive := range index.Own[*ast.UnaryExpr](step.node) {
-			if receive.Op == token.ARROW && s.awaited == nil && a.CaseOf(receive) == nil && !a.IsTimer(receive.X) && !a.IsStopSignal(receive.X) {
+			if receive.Op == token.ARROW && s.awaited == nil && a.CaseOf(receive) == nil &&
+				!a.IsTimer(receive.X) && !a.IsStopSignal(receive.X) {
 				s.awaited = receive
 			}
 		}
@@ -196,7 +203,9 @@ func (a *Analysis) mayNotAnswer(receive resources.End) bool {
 		if slices.ContainsFunc(a.WaysOut(a.RepeatingLoop(receive.Node), stmt), func(ast.Stmt) bool { return !answers }) {
 			return true
 		}
-		answers = answers || index.Some(a.Effects(stmt), func(e effects.Effect) bool { return e.Kind.Has(effects.Sends|effects.Closes) && !e.Optional })
+		answers = answers || index.Some(a.Effects(stmt), func(e effects.Effect) bool {
+			return e.Kind.Has(effects.Sends|effects.Closes) && !e.Optional
+		})
 	}
 	return !answers
 }
@@ -212,5 +221,7 @@ func (a *Analysis) onlyStops(fn *index.Func, stoppers []*index.Func, depth int) 
 	}
 	calls := a.Callers(fn).Calls
 	return !fn.Obj.Exported() && len(calls) > 0 &&
-		!slices.ContainsFunc(calls, func(call *ast.CallExpr) bool { return !a.onlyStops(a.DeclOf(call), stoppers, depth+1) })
+		!slices.ContainsFunc(calls, func(call *ast.CallExpr) bool {
+			return !a.onlyStops(a.DeclOf(call), stoppers, depth+1)
+		})
 }

@@ -27,7 +27,8 @@ func (d *departure) completesNothing(s skippedStep) index.Answer {
 		if !d.arePaired(first, s) {
 			continue
 		}
-		if _, assigns := s.node.(*ast.AssignStmt); d.kindsOf(s.node) == effects.Writes && (assigns || s.phase != restOfPass) {
+		if _, assigns := s.node.(*ast.AssignStmt); d.kindsOf(s.node) == effects.Writes &&
+			(assigns || s.phase != restOfPass) {
 			return d.wouldSkip(s.node)
 		}
 		return index.Refuted(nil, "the %s separates two steps (%s and %s), and leaving would do only the first",
@@ -109,7 +110,8 @@ func (d *departure) areRelated(first, second ast.Node) bool {
 				continue
 			}
 			// Steps such as "old := setLevel(debug)" and "setLevel(old)", or "pause()" and "resume(ctx)".
-			if d.a.ObjectOf(a.Fun) != nil && d.a.ObjectOf(a.Fun) == d.a.ObjectOf(b.Fun) && !d.cycle[second] && d.isForEffect(second) ||
+			if d.a.ObjectOf(a.Fun) != nil && d.a.ObjectOf(a.Fun) == d.a.ObjectOf(b.Fun) &&
+				!d.cycle[second] && d.isForEffect(second) ||
 				d.isForEffect(first) && d.isForEffect(second) && len(d.operandsOf(a))+len(d.operandsOf(b)) == 0 {
 				return true
 			}
@@ -176,7 +178,8 @@ func (d *departure) hasBegunNothing() index.Answer {
 			succeeded.Known = succeeded.Known.With(d.a.LocalOf(target), index.No)
 		}
 		if !d.canFailFrom(n, succeeded, nil) {
-			return index.Undecided(n, "the function never fails once it has run %s, so its callers may not clean up after that", d.a.Brief(n)).
+			return index.Undecided(n,
+				"the function never fails once it has run %s, so its callers may not clean up after that", d.a.Brief(n)).
 				Advise("undo it in a select's case for cancellation")
 		}
 	}

@@ -15,7 +15,9 @@ import (
 func (d *departure) earlierAnywhere() []ast.Node {
 	nodes := slices.Clone(d.earlier)
 	for fn := d.fn; fn.Decl == nil && d.a.FuncOf(fn.Node) != nil; fn = d.a.FuncOf(fn.Node) {
-		nodes = append(nodes, slices.DeleteFunc(d.nodesBefore(fn.Node, nil), func(n ast.Node) bool { return index.Contains(n, fn.Node) })...)
+		nodes = append(nodes, slices.DeleteFunc(d.nodesBefore(fn.Node, nil), func(n ast.Node) bool {
+			return index.Contains(n, fn.Node)
+		})...)
 	}
 	return nodes
 }
@@ -50,7 +52,8 @@ func (d *departure) dropsNothing(s skippedStep) index.Answer {
 		switch {
 		case source == nil:
 		case worked && !d.branchDoes(s.node):
-			return index.Refuted(s.node, "the pass still has %s to deal with after the %s, and leaving would drop it", v.Name(), d.siteName()).
+			return index.Refuted(s.node, "the pass still has %s to deal with after the %s, and leaving would drop it",
+				v.Name(), d.siteName()).
 				Advise("decide what becomes of it on cancellation")
 		case handedOn && !d.isDeferredEarlier(v) && !d.isHandedBack(v):
 			return index.Refuted(source, "leaving here would abandon what %s gave", d.makerText(source)).
@@ -60,7 +63,8 @@ func (d *departure) dropsNothing(s skippedStep) index.Answer {
 	// A bare return hands on the named results.
 	if stmt, ok := s.node.(*ast.ReturnStmt); ok && len(stmt.Results) == 0 && d.like == nil {
 		for v := range d.fn.Sig.Results().Variables() {
-			if source := d.sourceOf(v, d.at, nil); source != nil && !d.cycle[source] && d.carries(v, stmt) && !d.isHandedBack(v) && !d.isDeferredEarlier(v) {
+			if source := d.sourceOf(v, d.at, nil); source != nil && !d.cycle[source] && d.carries(v, stmt) &&
+				!d.isHandedBack(v) && !d.isDeferredEarlier(v) {
 				return index.Refuted(source, "leaving here would abandon what %s gave", d.makerText(source)).
 					Advise("stop that in a select's case for cancellation")
 			}
@@ -89,7 +93,9 @@ func (d *departure) accumulates(v *types.Var) bool {
 func (d *departure) isHandedOn(id *ast.Ident, step ast.Node) bool {
 	switch step := step.(type) {
 	case *ast.ReturnStmt:
-		return slices.ContainsFunc(step.Results, func(e ast.Expr) bool { return index.Contains(e, id) && !index.IsError(d.a.TypeOf(e)) })
+		return slices.ContainsFunc(step.Results, func(e ast.Expr) bool {
+			return index.Contains(e, id) && !index.IsError(d.a.TypeOf(e))
+		})
 	case *ast.AssignStmt:
 		return !d.cycle[step] && slices.ContainsFunc(step.Rhs, func(e ast.Expr) bool { return index.Contains(e, id) }) &&
 			(!d.acts(step) || d.kindsOf(step) == effects.Writes) &&
@@ -137,7 +143,8 @@ func (d *departure) takes(n ast.Node) bool {
 		return true
 	}
 	return index.Some(index.Own[*ast.CallExpr](n), func(call *ast.CallExpr) bool {
-		if name := d.a.ObjectOf(call.Fun); name != nil && library.IsTakeName(name.Name()) || library.TakesContents(d.a.Callee(call)) {
+		if name := d.a.ObjectOf(call.Fun); name != nil && library.IsTakeName(name.Name()) ||
+			library.TakesContents(d.a.Callee(call)) {
 			return true
 		}
 		callee := d.a.Called(call)
@@ -294,12 +301,14 @@ func (d *departure) abandonsNoDelivery() index.Answer {
 		if !s.repeats() || !d.acts(s.node) || d.signal.isHeededIn(s.node) || !d.decidesExit(s.node) {
 			continue
 		}
-		if d.isNamedAsSave(s.node) || slices.ContainsFunc(d.earlier, d.takesWork) || index.Some(index.Own[*ast.CallExpr](s.node), func(call *ast.CallExpr) bool {
-			return d.acts(call) && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
-				return d.a.LocalOf(index.Unaddress(arg)) != nil && isWork(d.a.TypeOf(arg))
-			})
-		}) {
-			return index.Undecided(s.node, "%s works after cancellation too, and nobody would learn that it was given up", d.a.Brief(s.node)).
+		if d.isNamedAsSave(s.node) || slices.ContainsFunc(d.earlier, d.takesWork) ||
+			index.Some(index.Own[*ast.CallExpr](s.node), func(call *ast.CallExpr) bool {
+				return d.acts(call) && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+					return d.a.LocalOf(index.Unaddress(arg)) != nil && isWork(d.a.TypeOf(arg))
+				})
+			}) {
+			return index.Undecided(s.node,
+				"%s works after cancellation too, and nobody would learn that it was given up", d.a.Brief(s.node)).
 				Advise("decide whether it may be dropped")
 		}
 	}
@@ -309,5 +318,6 @@ func (d *departure) abandonsNoDelivery() index.Answer {
 // takesWork reports whether n, outside the cycle, receives a value and keeps it.
 func (d *departure) takesWork(n ast.Node) bool {
 	_, assigns := n.(*ast.AssignStmt)
-	return !d.cycle[n] && (assigns || index.LoopBody(d.a.Parent(n)) != nil) && d.kindsOf(n).Has(effects.Receives|effects.Waits)
+	return !d.cycle[n] && (assigns || index.LoopBody(d.a.Parent(n)) != nil) &&
+		d.kindsOf(n).Has(effects.Receives|effects.Waits)
 }

@@ -28,7 +28,8 @@ func (a *Analysis) FailureResults(at ast.Node) ([]ast.Expr, index.Answer) {
 	return results, index.Proved()
 }
 
-// errorReturns lists the nearest kind of return that can give an error: best are sure failures that can follow the way out.
+// errorReturns lists the nearest kind of return that can give an error: best are sure failures
+// that can follow the way out.
 func (d *departure) errorReturns() []*ast.ReturnStmt {
 	var kinds [4][]*ast.ReturnStmt
 	last := d.fn.Sig.Results().Len() - 1
@@ -71,7 +72,8 @@ func (d *departure) failureResult(i int, neighbours []*ast.ReturnStmt) (ast.Expr
 		switch {
 		case d.isZero(e) && !d.a.CanFollow(d.at, stmt) && d.progressIn(i) != nil:
 			continue // there was no progress yet
-		case d.isZero(e), d.comesWithError(e, stmt), !d.a.IsFailure(stmt) && d.a.LocalOf(e) == nil && d.a.Constant(e) == nil:
+		case d.isZero(e), d.comesWithError(e, stmt),
+			!d.a.IsFailure(stmt) && d.a.LocalOf(e) == nil && d.a.Constant(e) == nil:
 			e = nil
 		}
 		given = append(given, e)
@@ -98,7 +100,8 @@ func (d *departure) failureResult(i int, neighbours []*ast.ReturnStmt) (ast.Expr
 			return d.a.VarOf(target) != nil && d.a.Mentions(e, d.a.VarOf(target))
 		})
 	}) {
-		return nil, index.Undecided(e, "the function's error returns also give %s, which is not settled here", d.a.Brief(e)).
+		return nil, index.Undecided(e,
+			"the function's error returns also give %s, which is not settled here", d.a.Brief(e)).
 			Advise("choose the results for cancellation")
 	}
 	return e, index.Proved()
@@ -181,7 +184,9 @@ func (d *departure) progressIn(i int) ast.Expr {
 
 // isFlagSetEarlier reports whether the boolean v may be true at the way out.
 func (d *departure) isFlagSetEarlier(v *types.Var) bool {
-	if !index.IsBool(v.Type()) || slices.ContainsFunc(d.a.Facts(d.at), func(c control.Condition) bool { return d.a.Says(c, v, false) }) {
+	if !index.IsBool(v.Type()) || slices.ContainsFunc(d.a.Facts(d.at), func(c control.Condition) bool {
+		return d.a.Says(c, v, false)
+	}) {
 		return false
 	}
 	reaching, _ := d.a.Reaching(v, d.at)

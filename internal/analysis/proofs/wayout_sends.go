@@ -41,7 +41,9 @@ func (a *Analysis) endsWork(channel ast.Expr) bool {
 // checksAround lists the checks of the loop that repeats n, and then those of the loops around it.
 func (a *Analysis) checksAround(n ast.Node) (checks []*StopCheck) {
 	for loop := a.RepeatingLoop(n); loop != nil; loop = a.LoopOf(loop) {
-		checks = append(checks, index.Memo(a.Index, "checks", loop, func() []*StopCheck { return a.stopChecksOf(loop, a.endsWork) })...)
+		checks = append(checks, index.Memo(a.Index, "checks", loop, func() []*StopCheck {
+			return a.stopChecksOf(loop, a.endsWork)
+		})...)
 	}
 	return checks
 }
@@ -57,11 +59,14 @@ func (a *Analysis) BlockedInLoop(send *ast.SendStmt) (found *LoopSend, why strin
 	}
 	channel := a.ChannelOf(send.Chan)
 	switch root := a.PathOf(send.Chan).Root; {
-	case root != nil && index.DeclaredIn(root, checks[0].Loop) && (len(channel.Receives) == 0 || a.isReplyChannel(channel)):
+	case root != nil && index.DeclaredIn(root, checks[0].Loop) &&
+		(len(channel.Receives) == 0 || a.isReplyChannel(channel)):
 		return nil, "each pass sends on another channel, as for a reply"
 	case slices.ContainsFunc(checks[0].Branch, func(stmt ast.Stmt) bool {
 		return index.Some(a.Effects(stmt), func(e effects.Effect) bool {
-			return !e.Optional && slices.ContainsFunc(channel.Sends, func(other resources.End) bool { return other.Node == e.Node })
+			return !e.Optional && slices.ContainsFunc(channel.Sends, func(other resources.End) bool {
+				return other.Node == e.Node
+			})
 		})
 	}), a.lendsAfterStop(checks[0], send):
 		return nil, "the loop also sends after cancellation, so its reader is meant to stay"
@@ -118,7 +123,9 @@ func (a *Analysis) isReplyChannel(c *resources.Channel) bool {
 	return !slices.ContainsFunc(c.Receives, func(receive resources.End) bool {
 		_, ranges := receive.Node.(*ast.RangeStmt)
 		loop := a.RepeatingLoop(receive.Node)
-		return ranges || loop != nil && !slices.ContainsFunc(c.Makes, func(maker *ast.CallExpr) bool { return index.Contains(loop, maker) })
+		return ranges || loop != nil && !slices.ContainsFunc(c.Makes, func(maker *ast.CallExpr) bool {
+			return index.Contains(loop, maker)
+		})
 	})
 }
 
@@ -131,7 +138,8 @@ func (a *Analysis) hasRoomForEveryPass(send *ast.SendStmt, c *resources.Channel)
 	count, counted := a.CountOf(a.RepeatingLoop(send))
 	if !counted || a.LoopOf(count.Loop) != nil {
 		// A size that is worked out for a loop with an end of its own is taken to be right.
-		return a.Constant(size) == nil && a.FuncOf(c.Makes[0]) == a.FuncOf(send) && !a.Unconditional(a.RepeatingLoop(send))
+		return a.Constant(size) == nil && a.FuncOf(c.Makes[0]) == a.FuncOf(send) &&
+			!a.Unconditional(a.RepeatingLoop(send))
 	}
 	return a.Constant(size) == nil || a.Spelling(size) == a.Spelling(a.Resolve(count.Of))
 }
@@ -171,7 +179,8 @@ func (a *Analysis) leavesWith(receive resources.End, check *StopCheck) (leaves, 
 	}
 	ours := Ending{Signal: a.SignalOf(check.Signal)}
 	for _, theirs := range signals {
-		same := a.VarOf(theirs) != nil && a.VarOf(theirs) == a.VarOf(check.Signal) || a.Spelling(theirs) == a.Spelling(check.Signal) && ours.Signal.Root == nil
+		same := a.VarOf(theirs) != nil && a.VarOf(theirs) == a.VarOf(check.Signal) ||
+			a.Spelling(theirs) == a.Spelling(check.Signal) && ours.Signal.Root == nil
 		if same || ours.Signal.Root != nil && a.HasEnded(theirs, ours) || a.isSameChannel(theirs, check.Signal) {
 			return true, true
 		}
@@ -182,7 +191,9 @@ func (a *Analysis) leavesWith(receive resources.End, check *StopCheck) (leaves, 
 
 func (a *Analysis) isSameChannel(x, y ast.Expr) bool {
 	return resources.IsFlagChannel(a.TypeOf(x)) && resources.IsFlagChannel(a.TypeOf(y)) &&
-		slices.ContainsFunc(a.ChannelOf(x).Makes, func(maker *ast.CallExpr) bool { return slices.Contains(a.ChannelOf(y).Makes, maker) })
+		slices.ContainsFunc(a.ChannelOf(x).Makes, func(maker *ast.CallExpr) bool {
+			return slices.Contains(a.ChannelOf(y).Makes, maker)
+		})
 }
 
 // stopsSender reports whether the function that makes a receive looks as if it ends a check's signal as it leaves.
@@ -223,8 +234,10 @@ func (a *Analysis) CanDropSend(s *LoopSend) index.Answer {
 		} else if v := a.LocalOf(e); v != nil {
 			source = d.sourceOf(v, s.Send, nil)
 		}
-		if source != nil && d.takes(source) && !d.signal.isHeededIn(source) && (s.Reader != nil || !d.isStreamed(source) || a.mayMeanComplete(s.Check.Signal)) {
-			return index.Undecided(source, "%s takes the value from its source, and a reader that stays on would lose it", a.Brief(source)).
+		if source != nil && d.takes(source) && !d.signal.isHeededIn(source) &&
+			(s.Reader != nil || !d.isStreamed(source) || a.mayMeanComplete(s.Check.Signal)) {
+			return index.Undecided(source,
+				"%s takes the value from its source, and a reader that stays on would lose it", a.Brief(source)).
 				Advise("select on %s here, and put the value back in that case", a.Brief(s.Check.Signal))
 		}
 	}
@@ -248,7 +261,8 @@ func (d *departure) isStreamed(n ast.Node) bool {
 func (d *departure) leaksNoValue(send *ast.SendStmt) index.Answer {
 	for e := range index.Own[ast.Expr](send.Value) {
 		_, opens := d.a.ValueAt(e).(*ast.CallExpr)
-		if _, isOperand := d.a.Parent(e).(*ast.SelectorExpr); opens && !isOperand && library.StopMethodOf(d.a.TypeOf(e)) != nil {
+		if _, isOperand := d.a.Parent(e).(*ast.SelectorExpr); opens && !isOperand &&
+			library.StopMethodOf(d.a.TypeOf(e)) != nil {
 			return index.Refuted(send, "the receiver is to close %s, which would stay open", d.a.Brief(e)).
 				Advise("write the select, and close it in the other case")
 		}
@@ -256,7 +270,8 @@ func (d *departure) leaksNoValue(send *ast.SendStmt) index.Answer {
 	return index.Proved()
 }
 
-// lendsAfterStop reports whether a check's branch leads on to a call that is given the channel of a send, as a last flush is.
+// lendsAfterStop reports whether a check's branch leads on to a call that is given the channel of
+// a send, as a last flush is.
 func (a *Analysis) lendsAfterStop(check *StopCheck, send *ast.SendStmt) bool {
 	lends := func(m control.Move) bool {
 		return m.Node != nil && index.Some(index.Own[*ast.CallExpr](m.Node), func(call *ast.CallExpr) bool {

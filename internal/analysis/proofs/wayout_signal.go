@@ -31,7 +31,8 @@ func (s stopSignal) derives(e ast.Expr, seen []*types.Var) bool {
 	if s.lenient {
 		return s.a.IsStopSignal(e) || index.IsContext(s.a.TypeOf(e)) && !s.a.IsBackground(e)
 	}
-	if p := s.a.SignalOf(e); p.Root != nil && (p == s.path || p.Steps != "" && p.Last() != nil && p.Last() == s.path.Last()) {
+	if p := s.a.SignalOf(e); p.Root != nil &&
+		(p == s.path || p.Steps != "" && p.Last() != nil && p.Last() == s.path.Last()) {
 		return true
 	}
 	if ctx := s.a.DoneOf(e); ctx != nil {
@@ -94,7 +95,8 @@ func (s stopSignal) isHeededBy(call *ast.CallExpr) bool {
 	if s.path.Root == nil && !s.lenient || library.Logs(s.a.Index, call) {
 		return false
 	}
-	if behaviour := library.BehaviourOf(s.a.Callee(call)); behaviour == library.Computes || behaviour == library.Measures {
+	if behaviour := library.BehaviourOf(s.a.Callee(call)); behaviour == library.Computes ||
+		behaviour == library.Measures {
 		return false
 	}
 	given := slices.ContainsFunc(call.Args, s.isGiven) || s.isGiven(s.a.Receiver(call))
@@ -159,7 +161,8 @@ func (s stopSignal) ended() control.Scenario { return s.endedAtDepth(0) }
 
 func (s stopSignal) endedAtDepth(depth int) control.Scenario {
 	return control.Scenario{Decide: func(e ast.Expr, now control.Scenario) index.Truth {
-		if err, isCancellation, matches := s.classification(e); err != nil && s.lenient && s.a.IsSet(err, now) == index.Yes {
+		if err, isCancellation, matches := s.classification(e); err != nil && s.lenient &&
+			s.a.IsSet(err, now) == index.Yes {
 			return index.TruthOf(isCancellation == matches)
 		}
 		call, ok := e.(*ast.CallExpr)
@@ -180,7 +183,8 @@ func (s stopSignal) classification(e ast.Expr) (err ast.Expr, isCancellation, ma
 	var kind ast.Expr
 	switch e := ast.Unparen(e).(type) {
 	case *ast.CallExpr:
-		if len(e.Args) == 0 || !index.IsError(s.a.TypeOf(e.Args[0])) || len(s.a.Results(e)) != 1 || !index.IsBool(s.a.TypeOf(e)) {
+		if len(e.Args) == 0 || !index.IsError(s.a.TypeOf(e.Args[0])) || len(s.a.Results(e)) != 1 ||
+			!index.IsBool(s.a.TypeOf(e)) {
 			return nil, false, false
 		}
 		if !s.lenient && !library.ClassifiesError(s.a.Callee(e)) {
@@ -206,7 +210,8 @@ func (s stopSignal) classification(e ast.Expr) (err ast.Expr, isCancellation, ma
 // answerOf says what a helper such as stopped(ctx) returns once the signal has ended.
 func (s stopSignal) answerOf(call *ast.CallExpr, depth int) index.Truth {
 	const maxDepth = 4
-	if depth == maxDepth || s.a.Callee(call) != nil && s.a.Callee(call).Pkg() != s.a.FileOf(call).Pkg.Types || s.a.Called(call) == nil {
+	if depth == maxDepth || s.a.Callee(call) != nil && s.a.Callee(call).Pkg() != s.a.FileOf(call).Pkg.Types ||
+		s.a.Called(call) == nil {
 		return index.Unknown
 	}
 	callee := s.a.Called(call)

@@ -22,11 +22,13 @@ func (d *departure) isNotOwed(s skippedStep) index.Answer {
 		}
 	}
 	for _, e := range d.effectsOf(s.node) {
-		if !e.Kind.Has(effects.Sends|effects.Receives|effects.Closes|effects.Signals|effects.Waits) || d.isUnshared(e, s) {
+		if !e.Kind.Has(effects.Sends|effects.Receives|effects.Closes|effects.Signals|effects.Waits) ||
+			d.isUnshared(e, s) {
 			continue
 		}
 		switch {
-		case e.Kind == effects.Receives && d.awaitsStop(e), s.repeats() && d.isInnerWorking(e) && d.signal.isHeededIn(s.node):
+		case e.Kind == effects.Receives && d.awaitsStop(e),
+			s.repeats() && d.isInnerWorking(e) && d.signal.isHeededIn(s.node):
 		case !s.repeats() && d.isOutOfReach(e) && d.isWhatWasAwaited(s.node):
 		case e.Kind.Has(effects.Signals|effects.Waits) || d.isTakenEarlier(e):
 			return d.wouldSkip(e.Site())
@@ -49,7 +51,8 @@ func (d *departure) isInnerWorking(e effects.Effect) bool {
 func (d *departure) isOutOfReach(e effects.Effect) bool {
 	root := e.Path.Root
 	return e.Frame != nil && (root == nil || e.Frame.Entered(d.a.Owner(root)) ||
-		!index.IsLocal(root) && !root.Exported() && root.Pkg() != d.a.FileOf(d.at).Pkg.Types && e.Kind.Has(effects.Sends|effects.Receives))
+		!index.IsLocal(root) && !root.Exported() && root.Pkg() != d.a.FileOf(d.at).Pkg.Types &&
+			e.Kind.Has(effects.Sends|effects.Receives))
 }
 
 // unless returns n, or nil if the condition holds.
@@ -61,7 +64,8 @@ func (d *departure) unless(condition bool, n ast.Node) ast.Node {
 }
 
 func (d *departure) wouldSkip(n ast.Node) index.Answer {
-	return index.Refuted(n, "leaving here would skip %s", d.a.Brief(n)).Advise("defer that, or do it in a select's case for cancellation")
+	return index.Refuted(n, "leaving here would skip %s", d.a.Brief(n)).
+		Advise("defer that, or do it in a select's case for cancellation")
 }
 
 func awaited(at ast.Node) index.Answer {
@@ -77,7 +81,8 @@ func (d *departure) branchDoes(n ast.Node) bool {
 
 // isRelease reports whether a call gives back, by its name or its kind, something from before the way out.
 func (d *departure) isRelease(call *ast.CallExpr, s skippedStep) bool {
-	if results := d.a.Results(call); len(results) > 0 && index.IsBool(results[0]) && s.repeats() && d.decidesExit(s.node) {
+	if results := d.a.Results(call); len(results) > 0 && index.IsBool(results[0]) &&
+		s.repeats() && d.decidesExit(s.node) {
 		return false // it asks whether the work is over, as in "for !done()"
 	}
 	if v := d.a.LocalOf(call.Fun); v != nil {
@@ -119,7 +124,8 @@ func (d *departure) isUnshared(e effects.Effect, s skippedStep) bool {
 	case owner == nil:
 		return false
 	case owner == d.fn:
-		return d.isFresh(root, s.node) || e.Kind == effects.Signals && d.isDeferredEarlier(root) && library.IsCancelFunc(root.Type())
+		return d.isFresh(root, s.node) ||
+			e.Kind == effects.Signals && d.isDeferredEarlier(root) && library.IsCancelFunc(root.Type())
 	}
 	return e.Frame.Entered(owner) && d.isMadeLocally(root)
 }
@@ -137,9 +143,10 @@ func (d *departure) isMadeLocally(v *types.Var) bool {
 func (d *departure) isTakenEarlier(e effects.Effect) bool {
 	opposite := map[effects.Kind]effects.Kind{effects.Sends: effects.Receives, effects.Receives: effects.Sends}[e.Kind]
 	return e.Path.Root != nil && slices.ContainsFunc(d.earlierAnywhere(), func(n ast.Node) bool {
-		return !d.cycle[n] && d.a.Mentions(n, e.Path.Root) && slices.ContainsFunc(d.effectsOf(n), func(other effects.Effect) bool {
-			return other.Kind == opposite && other.Subject == e.Subject
-		})
+		return !d.cycle[n] && d.a.Mentions(n, e.Path.Root) &&
+			slices.ContainsFunc(d.effectsOf(n), func(other effects.Effect) bool {
+				return other.Kind == opposite && other.Subject == e.Subject
+			})
 	})
 }
 
@@ -185,7 +192,8 @@ func (d *departure) releasesFresh(n ast.Node) bool {
 			call, _ = stmt.Rhs[0].(*ast.CallExpr)
 		}
 	}
-	return call != nil && (d.isFresh(d.a.LocalOf(call.Fun), n) || library.Undoes(d.a.Callee(call)) && d.isFresh(d.a.ReceiverPath(call).Root, n))
+	return call != nil && (d.isFresh(d.a.LocalOf(call.Fun), n) ||
+		library.Undoes(d.a.Callee(call)) && d.isFresh(d.a.ReceiverPath(call).Root, n))
 }
 
 // takesAttemptError reports whether n hands on an error of the cycle that may be set, as to record the outcome.
@@ -217,7 +225,9 @@ func (d *departure) isFallibleStep(n ast.Node) bool {
 //	return migrate(db)
 func (d *departure) isWhatWasAwaited(n ast.Node) bool {
 	return !d.isSilent() && d.isFallibleStep(n) && !d.isNamedAsSave(n) &&
-		slices.ContainsFunc(d.steps(), func(s skippedStep) bool { return s.repeats() && d.decidesExit(s.node) && d.shareOperand(s.node, n) })
+		slices.ContainsFunc(d.steps(), func(s skippedStep) bool {
+			return s.repeats() && d.decidesExit(s.node) && d.shareOperand(s.node, n)
+		})
 }
 
 func (d *departure) isNamedAsSave(n ast.Node) bool {
@@ -229,5 +239,6 @@ func (d *departure) isNamedAsSave(n ast.Node) bool {
 // raisesFlag matches "c.connected = true".
 func (d *departure) raisesFlag(n ast.Node) bool {
 	assign, ok := n.(*ast.AssignStmt)
-	return ok && len(assign.Rhs) == 1 && index.IsBool(d.a.TypeOf(assign.Rhs[0])) && d.a.IsSet(assign.Rhs[0], control.Scenario{}) == index.Yes
+	return ok && len(assign.Rhs) == 1 && index.IsBool(d.a.TypeOf(assign.Rhs[0])) &&
+		d.a.IsSet(assign.Rhs[0], control.Scenario{}) == index.Yes
 }

@@ -102,7 +102,8 @@ func (d *departure) beginsPass(m control.Move) bool {
 		return m.Node == loop.Cond || m.Node == loop.Post
 	}
 	jump, _ := m.Node.(*ast.BranchStmt)
-	return m.Enter != nil && m.Enter == d.loop || d.loop == nil && d.cycle[m.Node] && jump != nil && jump.Tok == token.GOTO
+	return m.Enter != nil && m.Enter == d.loop ||
+		d.loop == nil && d.cycle[m.Node] && jump != nil && jump.Tok == token.GOTO
 }
 
 // exitTests lists the tests that lead out of the cycle, other than by giving up.
@@ -116,7 +117,8 @@ func (d *departure) endsSkipping(m control.Move) bool {
 	return d.like != nil && (d.like.isTest(m) || m.Outside(d.like.Loop))
 }
 
-// laterCheck returns the case for the signal by which the next loop returns, if a function with no results goes on to one:
+// laterCheck returns the case for the signal by which the next loop returns, if a function
+// with no results goes on to one:
 //
 //	for connect(ctx) != nil { … }
 //	for {
@@ -138,9 +140,12 @@ func (d *departure) laterCheck() *ast.CommClause {
 	return nil
 }
 
-// losesToLaterCheck reports whether a move takes another case than the laterCheck, which it need not once the signal has ended.
+// losesToLaterCheck reports whether a move takes another case than the laterCheck, which it need
+// not once the signal has ended.
 func (d *departure) losesToLaterCheck(m control.Move) bool {
-	return m.Node != nil && slices.ContainsFunc(d.a.Rivals(d.laterCheck()), func(rival *ast.CommClause) bool { return rival.Comm == m.Node })
+	return m.Node != nil && slices.ContainsFunc(d.a.Rivals(d.laterCheck()), func(rival *ast.CommClause) bool {
+		return rival.Comm == m.Node
+	})
 }
 
 // testsLimit reports whether a test looks at the clock, or at a number that the cycle counts.
@@ -171,15 +176,17 @@ func (d *departure) rangesOver(key *types.Var) bool {
 
 func (d *departure) isTimeout(n ast.Node) bool {
 	stmt, _ := n.(ast.Stmt)
-	return index.Received(stmt) != nil && slices.ContainsFunc(d.effectsOf(n), func(e effects.Effect) bool { return e.Kind == effects.Sleeps })
+	return index.Received(stmt) != nil &&
+		slices.ContainsFunc(d.effectsOf(n), func(e effects.Effect) bool { return e.Kind == effects.Sleeps })
 }
 
 // turnsOnError reports whether a test looks at an error, or is made only because of one. With no test, it may.
 func (d *departure) turnsOnError(test ast.Expr) bool {
 	return test == nil || index.Some(index.Own[ast.Expr](test), func(e ast.Expr) bool {
-		return index.IsError(d.a.TypeOf(e)) || d.a.LocalOf(e) != nil && index.Some(index.Own[ast.Expr](d.a.Resolve(e)), func(part ast.Expr) bool {
-			return index.IsError(d.a.TypeOf(part))
-		})
+		return index.IsError(d.a.TypeOf(e)) ||
+			d.a.LocalOf(e) != nil && index.Some(index.Own[ast.Expr](d.a.Resolve(e)), func(part ast.Expr) bool {
+				return index.IsError(d.a.TypeOf(part))
+			})
 	}) || slices.ContainsFunc(d.a.Guards(test), func(c control.Condition) bool {
 		x, isNil := d.a.NilTest(c)
 		return x != nil && !isNil && index.IsError(d.a.TypeOf(x))
@@ -206,7 +213,9 @@ func (d *departure) canSucceedFrom(n ast.Node) bool {
 	if stmt, ok := n.(*ast.ReturnStmt); ok {
 		return !d.a.IsFailure(stmt)
 	}
-	return d.a.Reaches(n, func(m control.Move) bool { return m.Enter != nil || m.Return() != nil && !d.a.IsFailure(m.Return()) }, nil)
+	return d.a.Reaches(n, func(m control.Move) bool {
+		return m.Enter != nil || m.Return() != nil && !d.a.IsFailure(m.Return())
+	}, nil)
 }
 
 // canFailWithout reports whether the function, as it is, can fail from the way out on without running n.
@@ -221,7 +230,8 @@ func (d *departure) canFailFrom(from ast.Node, s control.Scenario, without ast.N
 			return false
 		}
 		if stmt := m.Return(); stmt != nil {
-			fails = fails || d.a.Fails(stmt, s) == index.Yes || d.a.Fails(stmt, s) != index.No && (d.a.IsFailure(stmt) || d.returnsAttemptError(stmt))
+			fails = fails || d.a.Fails(stmt, s) == index.Yes ||
+				d.a.Fails(stmt, s) != index.No && (d.a.IsFailure(stmt) || d.returnsAttemptError(stmt))
 		}
 		return !fails
 	})
@@ -235,7 +245,8 @@ func (d *departure) returnsAttemptError(stmt *ast.ReturnStmt) bool {
 		return false
 	}
 	reaching, _ := d.a.Reaching(err, stmt)
-	return slices.ContainsFunc(reaching, func(each index.Assignment) bool { return d.cycle[each.Node] }) && d.loop != nil &&
+	return slices.ContainsFunc(reaching, func(each index.Assignment) bool { return d.cycle[each.Node] }) &&
+		d.loop != nil &&
 		index.Contains(d.loop, stmt)
 }
 
@@ -264,13 +275,16 @@ func (d *departure) effectsOf(n ast.Node) []effects.Effect {
 	})
 }
 
-// onlyWordsMessage reports whether n is a getter, such as c.Name(), that is called only for the text of an error or a log line.
+// onlyWordsMessage reports whether n is a getter, such as c.Name(), that is called only for the
+// text of an error or a log line.
 func (d *departure) onlyWordsMessage(n ast.Node) bool {
 	getter, ok := n.(*ast.CallExpr)
-	if !ok || len(getter.Args) > 0 || len(d.a.Results(getter)) != 1 || !isPlain(d.a.TypeOf(getter)) || d.a.Callee(getter) == nil {
+	if !ok || len(getter.Args) > 0 || len(d.a.Results(getter)) != 1 ||
+		!isPlain(d.a.TypeOf(getter)) || d.a.Callee(getter) == nil {
 		return false
 	}
-	if name := d.a.Callee(getter).Name(); library.IsUndoName(name) || library.IsSaveName(name) || library.IsTakeName(name) {
+	if name := d.a.Callee(getter).Name(); library.IsUndoName(name) ||
+		library.IsSaveName(name) || library.IsTakeName(name) {
 		return false
 	}
 	for outer, ok := d.a.Parent(getter).(*ast.CallExpr); ok; outer, ok = d.a.Parent(outer).(*ast.CallExpr) {
@@ -308,10 +322,13 @@ func (d *departure) awaitsStop(e effects.Effect) bool {
 
 // readsShared reports whether n reads memory that other goroutines can change.
 func (d *departure) readsShared(n ast.Node) bool {
-	return index.Some(d.a.Effects(n), func(e effects.Effect) bool { return e.Kind.Has(effects.Reads | effects.Receives) }) ||
+	return index.Some(d.a.Effects(n), func(e effects.Effect) bool {
+		return e.Kind.Has(effects.Reads | effects.Receives)
+	}) ||
 		index.Some(index.Own[*ast.Ident](n), func(id *ast.Ident) bool {
 			v := d.a.LocalOf(id)
-			return v != nil && (d.a.IsVolatile(v) || !index.DeclaredIn(v, d.fn.Body) && (!d.a.IsFixed(v) || !isPlain(v.Type())))
+			return v != nil &&
+				(d.a.IsVolatile(v) || !index.DeclaredIn(v, d.fn.Body) && (!d.a.IsFixed(v) || !isPlain(v.Type())))
 		})
 }
 

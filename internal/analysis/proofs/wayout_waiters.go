@@ -11,7 +11,8 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
-// isNotWaitedOn answers whether no other loop goes round, once the signal has ended, until this one has changed something:
+// isNotWaitedOn answers whether no other loop goes round, once the signal has ended, until
+// this one has changed something:
 //
 //	c.cancel()
 //	for c.backlog.Load() > 0 { … }
@@ -39,7 +40,8 @@ func (d *departure) products() (products []*types.Var) {
 	for _, s := range d.steps() {
 		for _, e := range d.effectsOf(s.node) {
 			v := cmp.Or(e.Subject, e.Path.Last())
-			if !s.repeats() || !e.Kind.Has(changes) || v == nil || !d.a.Program.Owns(v.Pos()) || e.Frame.Entered(d.a.Owner(v)) {
+			if !s.repeats() || !e.Kind.Has(changes) || v == nil || !d.a.Program.Owns(v.Pos()) ||
+				e.Frame.Entered(d.a.Owner(v)) {
 				continue
 			}
 			if !slices.Contains(products, v) {

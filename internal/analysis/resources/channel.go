@@ -146,7 +146,8 @@ func (a *Analysis) CaseOf(communication ast.Node) *ast.CommClause {
 	if clause == nil || clause.Comm == nil || len(a.Rivals(clause)) == 0 {
 		return nil
 	}
-	if receive, ok := communication.(*ast.UnaryExpr); clause.Comm == communication || ok && index.Received(clause.Comm) == ast.Unparen(receive.X) {
+	if receive, ok := communication.(*ast.UnaryExpr); clause.Comm == communication ||
+		ok && index.Received(clause.Comm) == ast.Unparen(receive.X) {
 		return clause
 	}
 	return nil

@@ -49,13 +49,16 @@ func (a *Analysis) Abandoned(maker *ast.CallExpr) *Abandonment {
 	if !channel.Seen.Holds() && len(channel.Sends) == 0 && room == 0 {
 		return a.abandonedReply(maker)
 	}
-	c := &counter{Analysis: a, channel: channel, maker: maker, nodes: map[ast.Node]Tally{}, funcs: map[*index.Func]Tally{}}
+	c := &counter{
+		Analysis: a, channel: channel, maker: maker, nodes: map[ast.Node]Tally{}, funcs: map[*index.Func]Tally{},
+	}
 	if !slices.ContainsFunc(channel.Sends, isBare) {
 		return nil
 	}
 	t := c.after(maker)
 	// A buffer is taken to be sized for the sends that cannot be counted, and one of more than 1 for a loop's.
-	if t.direct || !t.sends() || room > 0 && (t.Uncounted != nil || t.Fixed <= room && (room > 1 || len(t.PerPass) == 0)) {
+	if t.direct || !t.sends() ||
+		room > 0 && (t.Uncounted != nil || t.Fixed <= room && (room > 1 || len(t.PerPass) == 0)) {
 		return nil
 	}
 	if !channel.Seen.Holds() {
@@ -109,7 +112,8 @@ func (a *Analysis) repeatsOnOneChannel(send *ast.SendStmt) bool {
 	return loop != nil && (root == nil || !index.DeclaredIn(root, loop)) && !a.PathOf(send.Chan).Steps.Has(index.Element)
 }
 
-// GivesWayTo returns a case for a timer or a stop signal by which a select is left for good, with its receive not made; or nil.
+// GivesWayTo returns a case for a timer or a stop signal by which a select is left for good, with
+// its receive not made; or nil.
 func (a *Analysis) GivesWayTo(receive End) *ast.CommClause {
 	for _, rival := range a.Rivals(receive.Case) {
 		if !a.isImpatient(rival) {
@@ -147,7 +151,8 @@ func (a *Analysis) Stranded(loop *ast.RangeStmt) (way ast.Stmt, send *ast.SendSt
 	ways := slices.DeleteFunc(a.WaysOut(loop, loop.Body), func(way ast.Stmt) bool {
 		return slices.ContainsFunc(a.Guards(way), func(c control.Condition) bool {
 			x, isNil := a.NilTest(c)
-			return x != nil && !isNil && index.IsError(a.TypeOf(x)) && loop.Key != nil && a.PathOf(a.Resolve(x)).Root == a.LocalOf(loop.Key)
+			return x != nil && !isNil && index.IsError(a.TypeOf(x)) && loop.Key != nil &&
+				a.PathOf(a.Resolve(x)).Root == a.LocalOf(loop.Key)
 		})
 	})
 	if v := a.LocalOf(loop.X); len(ways) == 0 || a.PathOf(loop.X).Root != nil && (v == nil || index.IsParameter(v)) {
@@ -160,7 +165,8 @@ func (a *Analysis) Stranded(loop *ast.RangeStmt) (way ast.Stmt, send *ast.SendSt
 	}
 	for _, maker := range channel.Makes {
 		own := a.LocalChannel(maker)
-		if room, known := a.Capacity(maker); isHere(maker) || !known || room > 1 || len(own.Closes) == 0 || len(own.Receives) > 0 {
+		if room, known := a.Capacity(maker); isHere(maker) || !known || room > 1 ||
+			len(own.Closes) == 0 || len(own.Receives) > 0 {
 			continue
 		}
 		for _, end := range own.Sends {

@@ -36,7 +36,8 @@ func (r *receiver) ways() (ways []Departure) {
 		switch rival := r.GivesWayTo(receive); {
 		case receive.Frame == nil && r.FuncOf(receive.Node) == home:
 			r.own = append(r.own, receive.Node)
-		case rival == nil, r.room > 0 && r.found.Seen.Holds() && len(r.found.Tally.PerPass) == 0 && r.Repeats(receive.Node):
+		case rival == nil,
+			r.room > 0 && r.found.Seen.Holds() && len(r.found.Tally.PerPass) == 0 && r.Repeats(receive.Node):
 			return nil // other code may take all that is sent
 		default:
 			elsewhere = rival
@@ -162,7 +163,8 @@ func (r *receiver) saysOver(c control.Condition) bool {
 	receivedAs := func(e ast.Expr, result int) bool {
 		v := r.PathOf(e).Root
 		return v != nil && index.IsLocal(v) && slices.ContainsFunc(r.Assignments(v), func(each index.Assignment) bool {
-			return each.Result == result && (slices.Contains(r.own, each.Node) || slices.Contains(r.own, ast.Node(ast.Unparen(each.Value))))
+			return each.Result == result &&
+				(slices.Contains(r.own, each.Node) || slices.Contains(r.own, ast.Node(ast.Unparen(each.Value))))
 		})
 	}
 	x, isNil := r.NilTest(c)
@@ -229,7 +231,9 @@ func (r *receiver) comesLast(end End) bool {
 		n = fn.Node
 	}
 	for frame := end.Frame; ; n, frame = frame.Call, frame.Outer {
-		steps := slices.DeleteFunc(slices.Clone(r.steps), func(step ast.Node) bool { return r.FuncOf(step) != r.FuncOf(n) })
+		steps := slices.DeleteFunc(slices.Clone(r.steps), func(step ast.Node) bool {
+			return r.FuncOf(step) != r.FuncOf(n)
+		})
 		if len(steps) > 0 {
 			return index.Enclosing[*ast.DeferStmt](r.Index, n) != nil || !r.Reaches(n,
 				func(m control.Move) bool { return slices.Contains(steps, m.Node) },

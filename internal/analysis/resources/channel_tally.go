@@ -30,8 +30,9 @@ func (t Tally) sends() bool { return t.Fixed > 0 || len(t.PerPass) > 0 || t.Unco
 
 func (t Tally) plus(u Tally) Tally {
 	return Tally{
-		Fixed: t.Fixed + u.Fixed, PerPass: slices.Concat(t.PerPass, u.PerPass), Uncounted: cmp.Or(t.Uncounted, u.Uncounted),
-		Twice: cmp.Or(t.Twice, u.Twice), streams: t.streams || u.streams, direct: t.direct || u.direct,
+		Fixed: t.Fixed + u.Fixed, PerPass: slices.Concat(t.PerPass, u.PerPass),
+		Uncounted: cmp.Or(t.Uncounted, u.Uncounted),
+		Twice:     cmp.Or(t.Twice, u.Twice), streams: t.streams || u.streams, direct: t.direct || u.direct,
 	}
 }
 
@@ -55,7 +56,8 @@ func (a *Analysis) CountOf(loop ast.Stmt) (Count, bool) {
 	case *ast.ForStmt:
 		test, _ := loop.Cond.(*ast.BinaryExpr)
 		step, _ := loop.Post.(*ast.IncDecStmt)
-		if test == nil || step == nil || step.Tok != token.INC || a.LocalOf(step.X) == nil || a.LocalOf(test.X) != a.LocalOf(step.X) {
+		if test == nil || step == nil || step.Tok != token.INC || a.LocalOf(step.X) == nil ||
+			a.LocalOf(test.X) != a.LocalOf(step.X) {
 			break
 		}
 		assignments := a.Assignments(a.LocalOf(step.X))
@@ -129,7 +131,8 @@ func (c *counter) ofCall(call *ast.CallExpr) (t Tally) {
 	for _, send := range c.channel.Sends {
 		for f := send.Frame; f != nil; f = f.Outer {
 			// Below the first call, one frame stands for all calls of its function.
-			same := f.Call == call || f.Outer != nil && c.DeclOf(call) == c.DeclOf(f.Call) && c.Callee(call) == c.Callee(f.Call)
+			same := f.Call == call ||
+				f.Outer != nil && c.DeclOf(call) == c.DeclOf(f.Call) && c.Callee(call) == c.Callee(f.Call)
 			if same && !slices.Contains(callees, f.Callee) {
 				callees = append(callees, f.Callee)
 			}
@@ -199,7 +202,8 @@ func (c *counter) ofFunc(fn *index.Func) Tally {
 		c.funcs[fn] = Tally{} // while it is being counted
 		t := c.after(fn.Body)
 		if t.sends() && index.Some(index.All[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
-			return fn.Obj != nil && c.Callee(call) == fn.Obj || fn.Obj == nil && c.LocalOf(call.Fun) != nil && c.FuncValue(call.Fun) == fn
+			return fn.Obj != nil && c.Callee(call) == fn.Obj ||
+				fn.Obj == nil && c.LocalOf(call.Fun) != nil && c.FuncValue(call.Fun) == fn
 		}) {
 			t.Uncounted = fn.Type
 		}

@@ -64,7 +64,9 @@ func (t *typestate) uncancelled(find func() []Exit, isRead func(ast.Node) bool) 
 			return false
 		}
 		return !slices.ContainsFunc(left, func(other Exit) bool { return other.Node == exit.Node }) ||
-			slices.ContainsFunc(signals, func(signal ast.Expr) bool { return t.IsCancelledAt(exit.Node, signal) || t.EndsWithCall(signal) })
+			slices.ContainsFunc(signals, func(signal ast.Expr) bool {
+				return t.IsCancelledAt(exit.Node, signal) || t.EndsWithCall(signal)
+			})
 	})
 }
 
@@ -72,7 +74,8 @@ func (t *typestate) uncancelled(find func() []Exit, isRead func(ast.Node) bool) 
 // cancellation on every way out. That one has no failure that is worse than its success.
 func (a *Analysis) isReadBy(r *Resource, n ast.Node) bool {
 	return slices.ContainsFunc(r.Uses, func(u Use) bool {
-		return u.Reads() && a.CanFollow(cmp.Or[ast.Node](a.Statement(u.At), u.At), n) && (isReadByGoroutine(u) || !a.HasOwner(r))
+		return u.Reads() && a.CanFollow(cmp.Or[ast.Node](a.Statement(u.At), u.At), n) &&
+			(isReadByGoroutine(u) || !a.HasOwner(r))
 	})
 }
 
@@ -179,7 +182,8 @@ func (t *typestate) hoist(stop, at ast.Node) ast.Node {
 		switch parent := parent.(type) {
 		case *ast.IfStmt:
 			x, _ := t.NilTest(control.Condition{Expr: parent.Cond, Holds: true})
-			if index.Contains(parent.Body, stop) && (x != nil && t.Mentions(x, root) || parent.Init != nil && index.DeclaredIn(root, parent.Init)) {
+			if index.Contains(parent.Body, stop) &&
+				(x != nil && t.Mentions(x, root) || parent.Init != nil && index.DeclaredIn(root, parent.Init)) {
 				at = parent.Cond
 			}
 		case *ast.RangeStmt:
@@ -195,7 +199,9 @@ func (t *typestate) hoist(stop, at ast.Node) ast.Node {
 func (t *typestate) noteSignals(call *ast.CallExpr) (signals []ast.Expr) {
 	signals = t.signalsOf(call)
 	for i := 0; i < len(signals); i++ {
-		for _, origin := range t.OriginsWithin(values.Value{Expr: signals[i]}, func(e values.Edge) bool { return e.Kind == values.Assigned || e.Kind == values.Part }) {
+		for _, origin := range t.OriginsWithin(values.Value{Expr: signals[i]}, func(e values.Edge) bool {
+			return e.Kind == values.Assigned || e.Kind == values.Part
+		}) {
 			made, _ := origin.From.Expr.(*ast.CallExpr)
 			if made == nil || t.FuncOf(made) != t.r.Func || t.CalleeName(made) == "context.WithoutCancel" {
 				continue
@@ -247,10 +253,13 @@ func (t *typestate) exits() []Exit {
 		t.walk(index.Yes, state{}, 0, failed)
 	}
 	var exits []Exit
-	for _, n := range slices.SortedFunc(maps.Keys(found), func(a, b ast.Node) int { return cmp.Compare(a.Pos(), b.Pos()) }) {
+	for _, n := range slices.SortedFunc(maps.Keys(found), func(a, b ast.Node) int {
+		return cmp.Compare(a.Pos(), b.Pos())
+	}) {
 		has := func(s state) bool { return slices.Contains(found[n], s) }
 		exit := Exit{Node: n, Current: has(state{}), Earlier: has(state{listed: true}), Failed: failed[n] != nil}
-		exit.Settled = exit.Earlier && has(state{settled: true, listed: true}) || exit.Current && (has(state{settled: true}) || again.listedAt[n])
+		exit.Settled = exit.Earlier && has(state{settled: true, listed: true}) ||
+			exit.Current && (has(state{settled: true}) || again.listedAt[n])
 		if exit.Current || exit.Earlier {
 			exits = append(exits, exit)
 		}
@@ -267,7 +276,8 @@ type recurrence struct {
 
 func (t *typestate) afterSuccess() (found map[ast.Node][]state, again recurrence) {
 	found, again.listedAt = map[ast.Node][]state{}, map[ast.Node]bool{}
-	for _, s := range t.walk(index.No, state{listed: t.events[t.Visited(t.r.Start)]&collects != 0}, stops|settles, found) {
+	for _, s := range t.walk(index.No, state{listed: t.events[t.Visited(t.r.Start)]&collects != 0},
+		stops|settles, found) {
 		again.runs, again.settled = again.runs || s.listed && !s.settled, again.settled || s.listed && s.settled
 	}
 	for n, states := range found {
@@ -312,7 +322,8 @@ func (t *typestate) scenario(failed index.Truth) control.Scenario {
 		switch call, _ := e.(*ast.CallExpr); {
 		case call == t.r.Start && slices.ContainsFunc(t.Results(call), index.IsError):
 			return failed
-		case call != nil && t.possible && slices.ContainsFunc(t.Results(call), index.IsError) && t.neverFails(t.Called(call)):
+		case call != nil && t.possible && slices.ContainsFunc(t.Results(call), index.IsError) &&
+			t.neverFails(t.Called(call)):
 			return index.No
 		}
 		return index.Unknown

@@ -43,7 +43,8 @@ func (a *Analysis) ForgottenParts(fn *index.Func) (parts []*Part) {
 	}
 	for field := range fields.Fields() {
 		field = field.Origin()
-		if field.Embedded() || library.StopMethodOf(field.Type()) == nil || a.Mentions(fn.Body, field) || a.Declaration(field) == nil {
+		if field.Embedded() || library.StopMethodOf(field.Type()) == nil ||
+			a.Mentions(fn.Body, field) || a.Declaration(field) == nil {
 			continue
 		}
 		if part := a.forgotten(index.Named(fn.Sig.Recv().Type()).Origin(), field); part != nil {
@@ -93,7 +94,8 @@ func (a *Analysis) forgotten(owner *types.Named, field *types.Var) *Part {
 	part.FieldUses = a.UsesOfVar(field, values.Query{Also: a.GivesChannel})
 	if slices.ContainsFunc(part.FieldUses, func(u values.Use) bool {
 		leaves := u.Escapes() || u.Kind == values.Returned || u.Kind == values.Stored || u.Kind == values.Sent
-		return a.callsStop(u) || part.Service.isSignalledBy(u, false) || leaves && !u.Steps.Has(index.Inside) && !a.IsReceiverOf(u)
+		return a.callsStop(u) || part.Service.isSignalledBy(u, false) ||
+			leaves && !u.Steps.Has(index.Inside) && !a.IsReceiverOf(u)
 	}) {
 		return nil
 	}
@@ -127,7 +129,8 @@ func (a *Analysis) startOfField(field *types.Var, each index.Assignment) *Resour
 			if s.addGoroutines(launch); s.isHeeded() {
 				s.Launches = []*ast.CallExpr{launch}
 				return &Resource{
-					Start: launch, Func: a.FuncOf(launch), What: library.Goroutine, Launched: true, Type: field.Type(), Stop: stopper.Obj,
+					Start: launch, Func: a.FuncOf(launch), What: library.Goroutine, Launched: true,
+					Type: field.Type(), Stop: stopper.Obj,
 					Service: s, Known: index.Proved(), kind: a.serviceKind(stopper), value: values.Value{Expr: x},
 				}
 			}
@@ -146,6 +149,7 @@ func (a *Analysis) endsOtherwise(r *Resource, field *types.Var) bool {
 	}
 	return slices.ContainsFunc(r.Uses, func(u Use) bool {
 		throughField := u.Steps.Has(index.FieldStep(field.Name()))
-		return a.Stops(r, u) && (u.Mode != control.AtOnce || !a.leadsOnlyToFailure(u.At)) || !throughField && a.HandsOn(r, u)
+		return a.Stops(r, u) && (u.Mode != control.AtOnce || !a.leadsOnlyToFailure(u.At)) ||
+			!throughField && a.HandsOn(r, u)
 	})
 }

@@ -41,7 +41,8 @@ func (a *Analysis) informerAt(fn *index.Func, call *ast.CallExpr) *Resource {
 	r.Uses = append(r.Uses, slices.DeleteFunc(uses, a.servesInformer)...)
 	if !r.Closes {
 		for _, u := range a.place(fn, a.UsesOf(signal, values.Query{Also: a.GivesChannel})) {
-			if !a.servesInformer(u) && (u.Mode >= control.InGoroutine || u.Kind == values.Stored || u.Kind == values.Sent) {
+			if !a.servesInformer(u) &&
+				(u.Mode >= control.InGoroutine || u.Kind == values.Stored || u.Kind == values.Sent) {
 				r.Known = index.Undecided(u.At, "%s also ends other work", r.Place)
 			}
 		}
@@ -100,7 +101,8 @@ func (a *Analysis) informerMaker(fn *index.Func, e ast.Expr) *ast.CallExpr {
 			return nil
 		case a.Receiver(call) != nil && library.GivesCacheView(a.Callee(call)):
 			e = a.Receiver(call)
-		case library.IsConstructorName(a.Callee(call).Name()) && (a.Called(call) == nil || a.FileOf(a.Called(call).Node).Generated):
+		case library.IsConstructorName(a.Callee(call).Name()) &&
+			(a.Called(call) == nil || a.FileOf(a.Called(call).Node).Generated):
 			return call
 		default:
 			return nil
@@ -116,7 +118,9 @@ func (a *Analysis) definedIn(fn *index.Func, e ast.Expr) ast.Expr {
 	if field == nil || !field.IsField() || !a.isDefinedBeside(place, e) || !a.Program.Owns(field.Pos()) {
 		return e
 	}
-	sets := slices.DeleteFunc(slices.Clone(a.Assignments(field)), func(each index.Assignment) bool { return !index.Contains(fn.Body, each.Node) })
+	sets := slices.DeleteFunc(slices.Clone(a.Assignments(field)), func(each index.Assignment) bool {
+		return !index.Contains(fn.Body, each.Node)
+	})
 	if len(sets) != 1 || sets[0].Value == nil {
 		return e
 	}
@@ -188,7 +192,8 @@ func (a *Analysis) onlyWakes(fn *index.Func, u Use) bool {
 		return false
 	}
 	handlers, ok := index.Unaddress(a.Resolve(call.Args[0])).(*ast.CompositeLit)
-	if !ok || len(handlers.Elts) == 0 || library.PackageOf(index.Method(a.TypeOf(handlers), "OnAdd")) != library.CachePackage {
+	if !ok || len(handlers.Elts) == 0 ||
+		library.PackageOf(index.Method(a.TypeOf(handlers), "OnAdd")) != library.CachePackage {
 		return false
 	}
 	wakes := false
@@ -217,8 +222,9 @@ func (a *Analysis) isReadOnlyBy(fn *index.Func, e ast.Expr) bool {
 		receive, ok := a.Parent(use).(*ast.UnaryExpr)
 		return ok && receive.Op == token.ARROW && a.FuncOf(use) == fn
 	}
-	return slices.ContainsFunc(a.Uses(channel), reads) && !slices.ContainsFunc(a.Uses(channel), func(use *ast.Ident) bool {
-		send, sends := a.Parent(use).(*ast.SendStmt)
-		return !reads(use) && (!sends || send.Chan != use)
-	})
+	return slices.ContainsFunc(a.Uses(channel), reads) &&
+		!slices.ContainsFunc(a.Uses(channel), func(use *ast.Ident) bool {
+			send, sends := a.Parent(use).(*ast.SendStmt)
+			return !reads(use) && (!sends || send.Chan != use)
+		})
 }

@@ -24,7 +24,8 @@ func (a *Analysis) Leaks(fn *index.Func) []*Leak {
 		for _, r := range a.Resources(fn, a.precedesFailure) {
 			gaveUp := func(n ast.Node) bool {
 				stmt, ok := n.(*ast.ReturnStmt)
-				return ok && !a.IsImplicit(stmt) && a.IsFailure(stmt) && !a.reportsStart(r, stmt) && !a.isMeantToGoOn(r, stmt)
+				return ok && !a.IsImplicit(stmt) && a.IsFailure(stmt) &&
+					!a.reportsStart(r, stmt) && !a.isMeantToGoOn(r, stmt)
 			}
 			// Failures that cannot happen yet are mended too, but only beside one that can.
 			if len(a.abandoning(r, gaveUp, true)) > 0 {
@@ -58,7 +59,9 @@ func (a *Analysis) AbandonsOnFailure(call *ast.CallExpr) *Leak {
 func (a *Analysis) RunningAt(n ast.Node, done *types.Var) *ast.CallExpr {
 	at := a.Visited(n)
 	for _, r := range a.Resources(a.FuncOf(n), func(call *ast.CallExpr) bool { return a.CanFollow(call, n) }) {
-		ends := done != nil && r.kind.Cancellable && slices.ContainsFunc(a.signalsOf(r.Start), func(e ast.Expr) bool { return a.EndsBy(e, index.Path{Root: done}) })
+		ends := done != nil && r.kind.Cancellable && slices.ContainsFunc(a.signalsOf(r.Start), func(e ast.Expr) bool {
+			return a.EndsBy(e, index.Path{Root: done})
+		})
 		if ends && (!r.kind.NeedsReader || slices.ContainsFunc(r.Uses, isReadByGoroutine)) {
 			continue
 		}
@@ -90,7 +93,8 @@ func (a *Analysis) reportsStart(r *Resource, stmt *ast.ReturnStmt) bool {
 	return index.Some(index.Own[*ast.Ident](stmt), func(id *ast.Ident) bool {
 		definition, _ := a.Definition(a.LocalOf(id))
 		receive, ok := definition.Value.(*ast.UnaryExpr)
-		return ok && index.IsError(a.TypeOf(id)) && a.LocalOf(receive.X) != nil && a.Mentions(r.Start, a.LocalOf(receive.X))
+		return ok && index.IsError(a.TypeOf(id)) && a.LocalOf(receive.X) != nil &&
+			a.Mentions(r.Start, a.LocalOf(receive.X))
 	})
 }
 
@@ -107,7 +111,8 @@ func (a *Analysis) SwallowsFailure(call *ast.CallExpr) (swallows bool) {
 		return false
 	}
 	control.SimulateAfter(a.Control, call, a.Giving(call, index.Yes), false, func(_ bool, m control.Move, s control.Scenario) (bool, bool) {
-		swallows = swallows || m.Return() != nil && (!a.FuncOf(call).ReturnsError() || a.Gives(m.Return(), s) != index.Yes)
+		swallows = swallows ||
+			m.Return() != nil && (!a.FuncOf(call).ReturnsError() || a.Gives(m.Return(), s) != index.Yes)
 		return false, !swallows && !m.Runs(call)
 	})
 	return swallows
@@ -122,14 +127,17 @@ func (a *Analysis) neverFails(fn *index.Func) bool {
 	last := fn.Sig.Results().Len() - 1
 	// A deferred call can set a named result.
 	return fn.Sig.Results().At(last).Name() == "" &&
-		!index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(stmt *ast.ReturnStmt) bool { return !a.IsNil(a.ReturnedAt(fn, stmt, last)) })
+		!index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(stmt *ast.ReturnStmt) bool {
+			return !a.IsNil(a.ReturnedAt(fn, stmt, last))
+		})
 }
 
 // callersDropResult reports whether no caller looks at a result of fn when fn fails.
 func (a *Analysis) callersDropResult(fn *index.Func, i int) bool {
 	err := fn.Sig.Results().At(fn.Sig.Results().Len() - 1)
 	forgiven := slices.ContainsFunc(a.Assignments(err), func(each index.Assignment) bool {
-		stillFails := each.Value != nil && a.IsSet(each.Value, control.Scenario{Known: control.Known{}.With(err, index.Yes)}) == index.Yes
+		stillFails := each.Value != nil &&
+			a.IsSet(each.Value, control.Scenario{Known: control.Known{}.With(err, index.Yes)}) == index.Yes
 		return !stillFails && (a.IsDeferred(each.Node) || a.IsVolatile(err))
 	})
 	return !forgiven && !slices.ContainsFunc(a.Callers(fn).Calls, func(call *ast.CallExpr) (looks bool) {

@@ -40,9 +40,10 @@ func (a *Analysis) mayStayLocal(call *ast.CallExpr) bool {
 		}
 	}
 	if place.Root == nil {
-		return a.startsInformer(call) || a.startsGoroutine(call) && index.Some(index.All[*ast.Ident](call), func(id *ast.Ident) bool {
-			return a.LocalOf(id) != nil && a.hasOwnStop(a.TypeOf(id)) && !index.IsParameter(a.LocalOf(id))
-		})
+		return a.startsInformer(call) ||
+			a.startsGoroutine(call) && index.Some(index.All[*ast.Ident](call), func(id *ast.Ident) bool {
+				return a.LocalOf(id) != nil && a.hasOwnStop(a.TypeOf(id)) && !index.IsParameter(a.LocalOf(id))
+			})
 	}
 	return !slices.ContainsFunc(a.Uses(place.Root), func(use *ast.Ident) bool {
 		_, returned := a.Parent(use).(*ast.ReturnStmt)
@@ -71,7 +72,10 @@ func (a *Analysis) rangedChannelAt(call *ast.CallExpr) *Resource {
 	if a.MakesChannel(call) == nil || a.placeOf(call, 0).Root == nil {
 		return nil
 	}
-	r := &Resource{Start: call, Func: a.FuncOf(call), What: library.Channel, Type: a.TypeOf(call), Closes: true, Known: index.Proved()}
+	r := &Resource{
+		Start: call, Func: a.FuncOf(call), What: library.Channel, Type: a.TypeOf(call),
+		Closes: true, Known: index.Proved(),
+	}
 	if !index.Some(index.Own[*ast.CallExpr](r.Func.Body), a.startsGoroutine) {
 		return nil
 	}
@@ -81,7 +85,9 @@ func (a *Analysis) rangedChannelAt(call *ast.CallExpr) *Resource {
 	r.kind, r.value, r.Place = &kind{Runner: library.Runner{What: library.Channel}}, values.Value{Expr: call}, a.placeOf(call, 0)
 	r.Uses = a.usesOfResource(r)
 	if !slices.ContainsFunc(r.Uses, a.rangesToTheEnd) ||
-		slices.ContainsFunc(r.Uses, func(u Use) bool { return u.Kind == values.SentOn && u.Mode >= control.InGoroutine }) {
+		slices.ContainsFunc(r.Uses, func(u Use) bool {
+			return u.Kind == values.SentOn && u.Mode >= control.InGoroutine
+		}) {
 		return nil
 	}
 	return r
@@ -100,7 +106,8 @@ func (a *Analysis) handover(r *Resource) ast.Node {
 	pass := a.passOf(r)
 	for _, u := range r.Uses {
 		switch {
-		case a.HandsOn(r, u), u.Kind == values.Returned && u.Frame == nil, u.Kind == values.Opaque, u.Kind == values.Exposed:
+		case a.HandsOn(r, u), u.Kind == values.Returned && u.Frame == nil,
+			u.Kind == values.Opaque, u.Kind == values.Exposed:
 		case u.Kind == values.Held && u.Frame == nil && !a.staysIn(r, u, pass):
 		case u.Mode == control.AsValue && !r.IsLaunch(u.At) && !a.servesInformer(u):
 		case r.Service != nil && !r.IsLaunch(u.At) && a.lendsPart(r, u):
@@ -115,12 +122,14 @@ func (a *Analysis) handover(r *Resource) ast.Node {
 // staysIn reports whether a local that holds a resource ends with the resource's pass, or else with its function.
 func (a *Analysis) staysIn(r *Resource, u Use, pass ast.Node) bool {
 	if pass == nil {
-		return index.DeclaredIn(u.Target, r.Func.Node) && (!a.Repeats(r.Start) || u.Target == r.Place.Root && !u.Steps.Has(index.Element))
+		return index.DeclaredIn(u.Target, r.Func.Node) &&
+			(!a.Repeats(r.Start) || u.Target == r.Place.Root && !u.Steps.Has(index.Element))
 	}
 	return index.DeclaredIn(u.Target, pass) || u.Target == r.Place.Root && !u.Steps.Has(index.Element)
 }
 
-// lendsPart reports whether a use takes from a service something that may need it to run, and lets that out of the function.
+// lendsPart reports whether a use takes from a service something that may need it to run, and
+// lets that out of the function.
 func (a *Analysis) lendsPart(r *Resource, u Use) bool {
 	part, _ := u.Node.(ast.Expr)
 	switch {
@@ -150,7 +159,8 @@ func (a *Analysis) lendsPart(r *Resource, u Use) bool {
 		return index.IsPointer(result) || types.IsInterface(result) && !index.IsError(result)
 	}
 	return slices.ContainsFunc(a.place(r.Func, a.UsesOf(part, values.Query{Also: wraps})), func(u Use) bool {
-		return u.Kind == values.Returned && u.Frame == nil || u.Kind == values.Stored || u.Kind == values.Sent || u.Mode >= control.InGoroutine
+		return u.Kind == values.Returned && u.Frame == nil || u.Kind == values.Stored ||
+			u.Kind == values.Sent || u.Mode >= control.InGoroutine
 	})
 }
 
@@ -159,7 +169,8 @@ func (a *Analysis) passOf(r *Resource) ast.Node {
 	if r.inherited || r.Place.Root == nil || !a.Repeats(r.Start) {
 		return nil
 	}
-	if stmt := a.Statement(a.Declaration(r.Place.Root)); stmt != nil && a.FuncOf(stmt) == r.Func && a.Repeats(stmt) && a.LoopOf(stmt) != nil {
+	if stmt := a.Statement(a.Declaration(r.Place.Root)); stmt != nil && a.FuncOf(stmt) == r.Func &&
+		a.Repeats(stmt) && a.LoopOf(stmt) != nil {
 		return a.Parent(stmt)
 	}
 	block := a.Parent(a.Statement(r.Start))
@@ -188,6 +199,8 @@ func (a *Analysis) Consumes(r *Resource) bool {
 		if call == nil || len(a.Results(call)) == 0 || index.IsError(a.Results(call)[0]) {
 			return false
 		}
-		return slices.ContainsFunc(a.UsesOf(call, values.Query{}), func(u values.Use) bool { return u.Kind != values.Inspected && u.Kind != values.Held })
+		return slices.ContainsFunc(a.UsesOf(call, values.Query{}), func(u values.Use) bool {
+			return u.Kind != values.Inspected && u.Kind != values.Held
+		})
 	})
 }

@@ -1,5 +1,6 @@
 // Package resources pairs what a function starts with what stops it: watches, work queues, and
-// the values of the main modules whose Stop ends their goroutines. It says who has such a value, and where it is abandoned.
+// the values of the main modules whose Stop ends their goroutines. It says who has such a
+// value, and where it is abandoned.
 package resources
 
 import (
@@ -90,7 +91,9 @@ func (a *Analysis) Resources(fn *index.Func, matters func(*ast.CallExpr) bool) (
 		}
 		r := index.Memo(a.Index, "resource", call, func() *Resource { return a.resourceAt(fn, call) })
 		// One Stop ends all the goroutines of a value.
-		if r != nil && !slices.ContainsFunc(found, func(first *Resource) bool { return r.Launched && first.Place == r.Place }) {
+		if r != nil && !slices.ContainsFunc(found, func(first *Resource) bool {
+			return r.Launched && first.Place == r.Place
+		}) {
 			found = append(found, r)
 		}
 	}
@@ -142,11 +145,14 @@ func (a *Analysis) complete(r *Resource) *Resource {
 		return nil
 	}
 	if r.kind.ambiguous {
-		r.Known = index.Undecided(call, "%s can give values of several types, each with its own way to stop", a.CalleeText(call))
+		r.Known = index.Undecided(call, "%s can give values of several types, each with its own way to stop",
+			a.CalleeText(call))
 	}
 	for i, t := range a.Results(call) {
-		if _, plain := t.Underlying().(*types.Basic); !r.Launched && i != r.kind.result && !plain && !index.IsError(t) && !index.IsBlank(a.AssignedTo(call, i)) {
-			r.Known = index.Undecided(call, "%s also gives a value that may need the %s, and that others may have", a.CalleeText(call), r.What)
+		if _, plain := t.Underlying().(*types.Basic); !r.Launched && i != r.kind.result && !plain &&
+			!index.IsError(t) && !index.IsBlank(a.AssignedTo(call, i)) {
+			r.Known = index.Undecided(call, "%s also gives a value that may need the %s, and that others may have",
+				a.CalleeText(call), r.What)
 		}
 	}
 	if r.kind.stopper != nil || r.kind.cancels {
@@ -168,7 +174,8 @@ func (a *Analysis) placeOf(e ast.Expr, result int) index.Path {
 	case *ast.UnaryExpr:
 		return a.placeOf(parent, 0)
 	}
-	if place := a.PathOf(a.AssignedTo(e, result)); place.Root != nil && index.IsLocal(place.Root) && !place.Steps.Has(index.Element) {
+	if place := a.PathOf(a.AssignedTo(e, result)); place.Root != nil && index.IsLocal(place.Root) &&
+		!place.Steps.Has(index.Element) {
 		return place
 	}
 	return index.Path{}
@@ -187,7 +194,8 @@ func (a *Analysis) listOf(r *Resource) *types.Var {
 // collects reports whether a use adds the value to a local that outlasts the pass of the loop that starts it.
 func (a *Analysis) collects(r *Resource, u Use) bool {
 	loop := a.LoopOf(r.Start)
-	return loop != nil && u.Kind == values.Held && u.Frame == nil && u.Steps.Has(index.Element) && !u.Steps.Has(index.Inside) &&
+	return loop != nil && u.Kind == values.Held && u.Frame == nil && u.Steps.Has(index.Element) &&
+		!u.Steps.Has(index.Inside) &&
 		!index.DeclaredIn(u.Target, loop) && index.Contains(loop, u.At)
 }
 
@@ -198,7 +206,8 @@ func (a *Analysis) startsGoroutine(call *ast.CallExpr) bool {
 // launchedPlace returns x for a call such as x.Start(), where x is in a local and has a Stop of the main modules.
 func (a *Analysis) launchedPlace(call *ast.CallExpr) index.Path {
 	receiver := a.Receiver(call)
-	if receiver == nil || a.HowRun(call) != control.AtOnce || library.IsStopMethod(a.Callee(call).Name()) || !a.hasOwnStop(a.TypeOf(receiver)) {
+	if receiver == nil || a.HowRun(call) != control.AtOnce || library.IsStopMethod(a.Callee(call).Name()) ||
+		!a.hasOwnStop(a.TypeOf(receiver)) {
 		return index.Path{}
 	}
 	if place := a.PathOf(receiver); a.isDefinedBeside(place, call) {

@@ -93,13 +93,17 @@ func (a *Analysis) serviceOf(r *Resource) *Service {
 			continue
 		}
 		known := len(s.Goroutines)
-		if s.addGoroutines(call); slices.ContainsFunc(s.Goroutines[known:], func(g *Goroutine) bool { return len(g.Wakes) > 0 }) {
+		if s.addGoroutines(call); slices.ContainsFunc(s.Goroutines[known:], func(g *Goroutine) bool {
+			return len(g.Wakes) > 0
+		}) {
 			s.Launches = append(s.Launches, call)
 		} else {
 			s.Goroutines = s.Goroutines[:known]
 		}
 	}
-	if slices.ContainsFunc(s.instances, func(v values.Value) bool { return !slices.Contains(a.stoppersOf(v.Expr), s.Stopper) }) {
+	if slices.ContainsFunc(s.instances, func(v values.Value) bool {
+		return !slices.Contains(a.stoppersOf(v.Expr), s.Stopper)
+	}) {
 		r.Known = index.Undecided(r.Start, "the value can be of several types, each with its own way to stop")
 	}
 	return s
@@ -176,7 +180,8 @@ func (a *Analysis) runBy(call *ast.CallExpr, frame *calls.Frame) (callees []*ind
 		return a.funcsOf(call.Fun, frame)
 	case a.IsDynamic(call) && !library.IsStopMethod(fn.Name()) && frame != nil, library.Logs(a.Index, call):
 		return nil
-	case fn.Pkg() == a.FileOf(call).Pkg.Types, len(results) > 0 && a.hasOwnStop(results[0]), frame == nil && a.resultThatMayRun(call) >= 0,
+	case fn.Pkg() == a.FileOf(call).Pkg.Types, len(results) > 0 && a.hasOwnStop(results[0]),
+		frame == nil && a.resultThatMayRun(call) >= 0,
 		a.Receiver(call) != nil && a.hasOwnStop(a.TypeOf(a.Receiver(call))),
 		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
 			_, is := arg.(*ast.FuncLit)
@@ -209,7 +214,9 @@ func (s *Service) findSignals() {
 	s.Signals = []*Signal{}
 	if s.Stopper == nil {
 		for _, cancel := range s.instances {
-			s.Signals = append(s.Signals, &Signal{Site: Site{cancel.Expr, cancel.Frame}, Subject: cancel.Expr, sources: sources{{begin: cancel.Expr}}})
+			s.Signals = append(s.Signals, &Signal{
+				Site: Site{cancel.Expr, cancel.Frame}, Subject: cancel.Expr, sources: sources{{begin: cancel.Expr}},
+			})
 		}
 		return
 	}
@@ -263,9 +270,11 @@ func (s *Service) isSignalledBy(u values.Use, onlyClose bool) bool {
 		n = s.a.Parent(method)
 	}
 	subject, flag := s.a.SignalAt(n)
-	return subject == field && (!onlyClose || s.a.isClosed(field)) && slices.ContainsFunc(s.Signals, func(signal *Signal) bool {
-		return s.a.VarOf(signal.Subject) == s.a.VarOf(field) && signal.Flag == flag && (flag == index.Unknown || s.heeds(signal))
-	})
+	return subject == field && (!onlyClose || s.a.isClosed(field)) &&
+		slices.ContainsFunc(s.Signals, func(signal *Signal) bool {
+			return s.a.VarOf(signal.Subject) == s.a.VarOf(field) && signal.Flag == flag &&
+				(flag == index.Unknown || s.heeds(signal))
+		})
 }
 
 func (s *Service) heeds(signal *Signal) bool {
@@ -320,7 +329,9 @@ func (s *Service) addGoroutines(root ast.Node) {
 func (s *Service) noteWake(g *Goroutine, site Site) {
 	e, gives, subjects := s.a.waitAt(site.Node)
 	for _, subject := range subjects {
-		from := sync.OnceValue(func() sources { return s.sourcesOf(values.Value{Expr: subject, Frame: site.Frame}, true) })
+		from := sync.OnceValue(func() sources {
+			return s.sourcesOf(values.Value{Expr: subject, Frame: site.Frame}, true)
+		})
 		for _, signal := range s.Signals {
 			isFlag := signal.Flag != index.Unknown
 			if isFlag != (gives == index.Unknown && s.a.isFlagRead(e)) || !s.isAbout(signal, subject, from) {
@@ -376,7 +387,8 @@ func (a *Analysis) waitAt(n ast.Node) (e ast.Expr, gives index.Truth, subjects [
 
 func (a *Analysis) waitAtCall(call *ast.CallExpr) (e ast.Expr, gives index.Truth, subjects []ast.Expr) {
 	fn, receiver := a.Callee(call), a.Receiver(call)
-	if fn == nil && a.HowRun(call) != control.InGoroutine || fn != nil && a.Program.Owns(fn.Pos()) && !a.IsDynamic(call) || library.Logs(a.Index, call) {
+	if fn == nil && a.HowRun(call) != control.InGoroutine ||
+		fn != nil && a.Program.Owns(fn.Pos()) && !a.IsDynamic(call) || library.Logs(a.Index, call) {
 		return nil, index.Unknown, nil
 	}
 	if receiver != nil && !library.IsStopMethod(fn.Name()) {

@@ -167,7 +167,8 @@ func (a *Analysis) Nilness(r *Resource) (mayBeNil, typed bool) {
 		}
 		pointer = pointer || index.IsPointer(t)
 		switch heeded := call != nil && (call == r.Start || !a.SwallowsFailure(call)); {
-		case a.PathOf(to.Expr).Root != nil && a.IsNilAt(to.Expr, to.Expr) == index.No && (!types.IsInterface(t) || e.IsOrigin()):
+		case a.PathOf(to.Expr).Root != nil && a.IsNilAt(to.Expr, to.Expr) == index.No &&
+			(!types.IsInterface(t) || e.IsOrigin()):
 		case heeded && (e.Kind == values.Foreign || stmt != nil && a.givesError(stmt)), e.Kind == values.Made:
 		case e.IsOrigin() || isUnframedParameter(a.Index, e):
 			mayBeNil, typed = true, typed || pointer

@@ -37,7 +37,8 @@ func (a *Analysis) startedBy(call *ast.CallExpr) *kind {
 	if result < 0 {
 		return nil
 	}
-	if runner, ok := library.RunnerOf(a.Index, call); ok && (a.Called(call) == nil || a.FileOf(a.Called(call).Node).Generated) {
+	if runner, ok := library.RunnerOf(a.Index, call); ok &&
+		(a.Called(call) == nil || a.FileOf(a.Called(call).Node).Generated) {
 		return &kind{Runner: runner, busy: runner.Stop == "Stop" || runner.Stop == "Close"}
 	}
 	if a.Called(call) == nil && library.StopMethodOf(a.Results(call)[result]) == nil {
@@ -79,14 +80,16 @@ func (a *Analysis) mayGiveRunner(call *ast.CallExpr) bool {
 		return false
 	}
 	_, listed := library.RunnerOf(a.Index, call)
-	return listed || callee == nil || a.Program.Owns(callee.Pos()) && !a.IsDynamic(call) || a.hasStop(a.Results(call)[result])
+	return listed || callee == nil || a.Program.Owns(callee.Pos()) && !a.IsDynamic(call) ||
+		a.hasStop(a.Results(call)[result])
 }
 
 func (a *Analysis) hasStop(t types.Type) bool {
 	return index.Memo(a.Index, "has stop", t, func() bool { return library.StopMethodOf(t) != nil })
 }
 
-// resultThatMayRun returns the index of the result whose type allows that it runs, or -1. This spares loading most callees.
+// resultThatMayRun returns the index of the result whose type allows that it runs, or -1. This
+// spares loading most callees.
 func (a *Analysis) resultThatMayRun(call *ast.CallExpr) int {
 	results := a.Results(call)
 	switch callee := a.Info(call).Types[call.Fun]; {
@@ -193,7 +196,8 @@ func (a *Analysis) ownGoroutine(fn *index.Func, i int) *kind {
 func (a *Analysis) launchedBy(call *ast.CallExpr, x ast.Expr) *kind {
 	definition, _ := a.Definition(a.PathOf(x).Root)
 	// A constructor that starts something is the start.
-	if made, ok := ast.Unparen(definition.Value).(*ast.CallExpr); !a.IsNew(definition.Value) || ok && a.startedBy(made) != nil {
+	if made, ok := ast.Unparen(definition.Value).(*ast.CallExpr); !a.IsNew(definition.Value) ||
+		ok && a.startedBy(made) != nil {
 		return nil
 	}
 	for _, stopper := range a.stoppersOf(x) {
@@ -206,7 +210,9 @@ func (a *Analysis) launchedBy(call *ast.CallExpr, x ast.Expr) *kind {
 }
 
 func (a *Analysis) serviceKind(stopper *index.Func) *kind {
-	k := &kind{Runner: library.Runner{What: library.Goroutine, Cancellable: true}, stopper: stopper, cancels: stopper == nil, busy: true}
+	k := &kind{Runner: library.Runner{
+		What: library.Goroutine, Cancellable: true,
+	}, stopper: stopper, cancels: stopper == nil, busy: true}
 	if stopper != nil && stopper.Decl != nil {
 		recv := stopper.Sig.Recv()
 		if k.Stop = stopper.Obj.Name(); library.IsWatcher(recv.Type()) {
@@ -270,13 +276,16 @@ func (a *Analysis) passesOn(fn *index.Func, i int, call *ast.CallExpr) *kind {
 		return nil
 	}
 	k := *inner
-	k.Cancellable = k.Cancellable && slices.ContainsFunc(a.signalsOf(call), func(e ast.Expr) bool { return !a.IsBackground(a.Resolve(e)) })
+	k.Cancellable = k.Cancellable &&
+		slices.ContainsFunc(a.signalsOf(call), func(e ast.Expr) bool { return !a.IsBackground(a.Resolve(e)) })
 	k.NeedsReader = k.NeedsReader && !slices.ContainsFunc(uses, isReadByGoroutine)
 	if k.What != library.WorkQueue {
 		k.shared = cmp.Or(k.shared, a.registration(uses, nil))
 	}
 	if uses[returns].Steps == inner.steps {
-		k.ambiguous = k.ambiguous || slices.ContainsFunc(a.returned(fn, i), func(e ast.Expr) bool { return a.IsNew(e) && !a.IsNew(call) })
+		k.ambiguous = k.ambiguous || slices.ContainsFunc(a.returned(fn, i), func(e ast.Expr) bool {
+			return a.IsNew(e) && !a.IsNew(call)
+		})
 		if j := slices.IndexFunc(uses, func(u Use) bool { return u.Kind == values.Spawned }); j >= 0 {
 			k.shared = cmp.Or(k.shared, uses[j].Node)
 		}
@@ -289,12 +298,15 @@ func (a *Analysis) passesOn(fn *index.Func, i int, call *ast.CallExpr) *kind {
 	return &k
 }
 
-// registration returns the use by which others get a closure over a value, or get a value of type t that they can send to.
+// registration returns the use by which others get a closure over a value, or get a value of
+// type t that they can send to.
 func (a *Analysis) registration(uses []Use, t types.Type) ast.Node {
 	hasChannel := false
 	if t != nil {
 		fields, ok := index.Deref(t).Underlying().(*types.Struct)
-		hasChannel = ok && index.Some(fields.Fields(), func(f *types.Var) bool { return isChannel(f.Type()) && !IsFlagChannel(f.Type()) })
+		hasChannel = ok && index.Some(fields.Fields(), func(f *types.Var) bool {
+			return isChannel(f.Type()) && !IsFlagChannel(f.Type())
+		})
 	}
 	for _, u := range uses {
 		call, _ := u.Node.(*ast.CallExpr)
@@ -314,7 +326,9 @@ func (a *Analysis) findHoldersStop(k *kind, fn *index.Func, i int, uses []Use) {
 				continue
 			}
 			if stopper.Decl == nil {
-				if slices.ContainsFunc(uses, func(u Use) bool { return a.callsStop(u.Use) && index.Contains(stopper.Node, u.Site()) }) {
+				if slices.ContainsFunc(uses, func(u Use) bool {
+					return a.callsStop(u.Use) && index.Contains(stopper.Node, u.Site())
+				}) {
 					k.stopper, k.steps = stopper, ""
 					return
 				}
@@ -344,7 +358,8 @@ func (a *Analysis) hasAnotherOwner(fn *index.Func, uses []Use, s *Service) bool 
 			return u.Mode == control.InGoroutine || u.Mode == control.AsValue && !returned
 		case u.Steps.Has(index.Inside) || a.isChannelUse(u):
 			return false
-		case u.Kind == values.Stored && u.Adds && u.Target != nil && index.IsParameter(u.Target) && a.Owner(u.Target) == fn:
+		case u.Kind == values.Stored && u.Adds && u.Target != nil &&
+			index.IsParameter(u.Target) && a.Owner(u.Target) == fn:
 			return a.stopsItsMembers(u.Target.Type(), u.Steps)
 		}
 		return u.Kind == values.Stored || u.Kind == values.Sent
@@ -356,9 +371,10 @@ func (a *Analysis) stopsItsMembers(t types.Type, steps index.Steps) bool {
 	holder := index.Named(t)
 	return holder == nil || index.Some(holder.Origin().Methods(), func(m *types.Func) bool {
 		method := a.Source(m)
-		return method != nil && slices.ContainsFunc(a.UsesOfVar(method.Sig.Recv(), values.Query{Steps: steps}), func(u values.Use) bool {
-			return a.callsStop(u) || u.Kind == values.Selected && a.isClosed(u.Node.(ast.Expr))
-		})
+		return method != nil &&
+			slices.ContainsFunc(a.UsesOfVar(method.Sig.Recv(), values.Query{Steps: steps}), func(u values.Use) bool {
+				return a.callsStop(u) || u.Kind == values.Selected && a.isClosed(u.Node.(ast.Expr))
+			})
 	})
 }
 
@@ -392,7 +408,8 @@ func (a *Analysis) signalsOf(call *ast.CallExpr) (signals []ast.Expr) {
 	for _, arg := range call.Args {
 		if index.IsContext(a.TypeOf(arg)) || index.IsSignalChannel(a.TypeOf(arg)) {
 			signals = append(signals, arg)
-		} else if option, ok := arg.(*ast.CallExpr); ok && a.Callee(option) != nil && a.Callee(option).Name() == "WithContext" {
+		} else if option, ok := arg.(*ast.CallExpr); ok && a.Callee(option) != nil &&
+			a.Callee(option).Name() == "WithContext" {
 			signals = append(signals, a.signalsOf(option)...)
 		}
 	}

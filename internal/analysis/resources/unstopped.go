@@ -48,7 +48,9 @@ func (a *Analysis) Unstopped(r *Resource) (o *Omission, excuse string) {
 		t.events[a.Visited(o.Launch)] |= settles
 		o.Reader = a.readerLeak(r, o.Launch)
 	}
-	o.Exits = t.uncancelled(t.waysOut, func(ast.Node) bool { return o.Launch == nil && slices.ContainsFunc(r.Uses, isReadByGoroutine) })
+	o.Exits = t.uncancelled(t.waysOut, func(ast.Node) bool {
+		return o.Launch == nil && slices.ContainsFunc(r.Uses, isReadByGoroutine)
+	})
 	if len(o.Exits) == 0 && o.Reader == nil {
 		return nil, ""
 	}
@@ -66,11 +68,14 @@ func (a *Analysis) hasNoMoreUse(r *Resource, exit Exit) bool {
 	inUse := slices.ContainsFunc(r.Uses, func(u Use) bool {
 		method := a.methodOf(u)
 		return a.CanFollow(u.At, exit.Node) && !r.IsLaunch(u.At) &&
-			(u.Mode == control.InGoroutine && !a.IsJoined(u.At) || method != nil && library.AddsHandler(method.Name()) && !a.onlyWakes(r.Func, u))
+			(u.Mode == control.InGoroutine && !a.IsJoined(u.At) ||
+				method != nil && library.AddsHandler(method.Name()) && !a.onlyWakes(r.Func, u))
 	})
 	switch {
 	case r.What == library.Channel:
-		return slices.ContainsFunc(r.Uses, func(u Use) bool { return a.rangesToTheEnd(u) && a.CanFollow(u.At, exit.Node) })
+		return slices.ContainsFunc(r.Uses, func(u Use) bool {
+			return a.rangesToTheEnd(u) && a.CanFollow(u.At, exit.Node)
+		})
 	case r.What == library.Ticker:
 		return !inUse
 	case a.StopsInTheEnd(r) || a.IsCleanup(exit.Node):
@@ -111,24 +116,31 @@ func (a *Analysis) StopsInTheEnd(r *Resource) bool {
 	return index.Memo(a.Index, "stops in the end", r, func() bool {
 		block := index.Statements(cmp.Or[ast.Node](a.passOf(r), r.Func.Body))
 		last := block[len(block)-1]
-		return slices.ContainsFunc(r.Uses, func(u Use) bool { return a.Stops(r, u) && !r.IsLaunch(u.At) && !a.leadsOnlyToFailure(u.At) }) &&
-			!slices.ContainsFunc(a.newTypestate(r).waysOut(), func(exit Exit) bool { return exit.Node == last || a.IsImplicit(exit.Node) })
+		return slices.ContainsFunc(r.Uses, func(u Use) bool {
+			return a.Stops(r, u) && !r.IsLaunch(u.At) && !a.leadsOnlyToFailure(u.At)
+		}) &&
+			!slices.ContainsFunc(a.newTypestate(r).waysOut(), func(exit Exit) bool {
+				return exit.Node == last || a.IsImplicit(exit.Node)
+			})
 	})
 }
 
 func (a *Analysis) leadsOnlyToFailure(n ast.Node) bool {
-	return a.Visited(n) != nil && !a.Reaches(n, func(m control.Move) bool { return m.Return() != nil && !a.IsFailure(m.Return()) }, nil) &&
+	return a.Visited(n) != nil &&
+		!a.Reaches(n, func(m control.Move) bool { return m.Return() != nil && !a.IsFailure(m.Return()) }, nil) &&
 		a.Reaches(n, func(m control.Move) bool { return m.Return() != nil }, nil)
 }
 
-// waysOut lists, in source order, the returns, the ends of a pass and the assignments to its name that abandon the resource.
+// waysOut lists, in source order, the returns, the ends of a pass and the assignments to its
+// name that abandon the resource.
 func (t *typestate) waysOut() []Exit {
 	if t.settled {
 		return nil
 	}
 	running, settled := t.ends(index.No)
 	var failed map[Exit]bool
-	if !t.r.inherited && slices.ContainsFunc(t.Results(t.r.Start), index.IsError) && t.HowRun(t.r.Start) == control.AtOnce {
+	if !t.r.inherited && slices.ContainsFunc(t.Results(t.r.Start), index.IsError) &&
+		t.HowRun(t.r.Start) == control.AtOnce {
 		failed, _ = t.ends(index.Yes)
 	}
 	exits := slices.SortedFunc(maps.Keys(running), func(a, b Exit) int { return cmp.Compare(a.Node.End(), b.Node.End()) })
@@ -187,7 +199,9 @@ func (t *typestate) leaves(jump *ast.BranchStmt, block ast.Node) bool {
 }
 
 func (t *typestate) hasSecondName() bool {
-	return slices.ContainsFunc(t.r.Uses, func(u Use) bool { return u.Kind == values.Held && u.Frame == nil && u.Target != t.r.Place.Root })
+	return slices.ContainsFunc(t.r.Uses, func(u Use) bool {
+		return u.Kind == values.Held && u.Frame == nil && u.Target != t.r.Place.Root
+	})
 }
 
 // soleReader returns the call that starts the one goroutine that reads a library's value, if nothing else does; or nil.
@@ -227,7 +241,8 @@ func (a *Analysis) readerLeak(r *Resource, launch *ast.CallExpr) *Leak {
 	}
 	var inside []values.Use
 	for _, u := range r.Uses {
-		if u.Frame = withoutCall(u.Frame, launch); u.Mode == control.InGoroutine && index.Contains(inner.Func.Body, u.Site()) {
+		if u.Frame = withoutCall(u.Frame, launch); u.Mode == control.InGoroutine &&
+			index.Contains(inner.Func.Body, u.Site()) {
 			inside = append(inside, u.Use)
 		}
 	}
@@ -256,11 +271,13 @@ func withoutCall(frame *calls.Frame, call *ast.CallExpr) *calls.Frame {
 
 // nameInside returns what a goroutine that only this launch runs calls a resource, or the zero Path.
 func (a *Analysis) nameInside(r *Resource, launch *ast.CallExpr, body *index.Func) index.Path {
-	if callers := a.Callers(body); r.Place.Root == nil || len(callers.Calls)+len(callers.Values) > 1 || body.Decl != nil && !a.CallersKnown(body).Holds() {
+	if callers := a.Callers(body); r.Place.Root == nil || len(callers.Calls)+len(callers.Values) > 1 ||
+		body.Decl != nil && !a.CallersKnown(body).Holds() {
 		return index.Path{}
 	}
 	for v := range body.Sig.Params().Variables() {
-		if arg, _ := a.Passed(launch, body, v); !a.Spawns(launch) && a.PathOf(arg) == r.Place && types.Identical(v.Type(), a.TypeOf(arg)) {
+		if arg, _ := a.Passed(launch, body, v); !a.Spawns(launch) && a.PathOf(arg) == r.Place &&
+			types.Identical(v.Type(), a.TypeOf(arg)) {
 			return index.Path{Root: v}
 		}
 	}
@@ -282,7 +299,8 @@ func (a *Analysis) DeferPoint(r *Resource) ast.Stmt {
 			return nil
 		}
 		check := a.Parent(branch).(*ast.IfStmt)
-		if check.Else != nil || a.Holds(control.Condition{Expr: check.Cond, Holds: true}, a.Failing(r.Start)) != index.Yes ||
+		if check.Else != nil ||
+			a.Holds(control.Condition{Expr: check.Cond, Holds: true}, a.Failing(r.Start)) != index.Yes ||
 			a.Holds(control.Condition{Expr: check.Cond, Holds: true}, a.Giving(r.Start, index.No)) != index.No {
 			return nil
 		}
@@ -302,7 +320,8 @@ func (a *Analysis) ReturnsAfter(r *Resource) (exits []Exit) {
 		from = r.Func.Body
 	}
 	control.Simulate(a.Control, from, a.newTypestate(r).scenario(index.No), func(m control.Move, _ control.Scenario) bool {
-		if exit := (Exit{Node: m.Node, Current: true, Deferred: true}); m.Return() != nil && !slices.Contains(exits, exit) {
+		if exit := (Exit{Node: m.Node, Current: true, Deferred: true}); m.Return() != nil &&
+			!slices.Contains(exits, exit) {
 			exits = append(exits, exit)
 		}
 		return true

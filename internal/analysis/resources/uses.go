@@ -89,7 +89,9 @@ func (a *Analysis) place(home *index.Func, uses []values.Use) (placed []Use) {
 			bound = a.boundUses(u, entered)
 			boundCount += len(entered)
 		} else if u.Kind == values.Captured {
-			bound = []values.Use{{Kind: values.Opaque, Node: u.Node, Frame: u.Frame, Why: "too many of its methods are used as values"}}
+			bound = []values.Use{{
+				Kind: values.Opaque, Node: u.Node, Frame: u.Frame, Why: "too many of its methods are used as values",
+			}}
 		}
 		a.triggers(n, mode, home, map[*index.Func]bool{}, func(at ast.Node, mode control.RunMode) {
 			placed = append(placed, Use{Use: u, At: at, Mode: mode})
@@ -129,7 +131,9 @@ func (a *Analysis) boundUses(u values.Use, entered map[boundMethod]bool) (uses [
 }
 
 // triggers yields the places in the own body of fn that make n run, which lies in fn or in a literal within it.
-func (a *Analysis) triggers(n ast.Node, mode control.RunMode, fn *index.Func, seen map[*index.Func]bool, yield func(ast.Node, control.RunMode)) {
+func (a *Analysis) triggers(
+	n ast.Node, mode control.RunMode, fn *index.Func, seen map[*index.Func]bool, yield func(ast.Node, control.RunMode),
+) {
 	around := a.FuncOf(n)
 	if own := a.modeOf(n); own != control.Deferred || around == fn {
 		mode = max(mode, own)

@@ -209,7 +209,8 @@ func (w *backtracker) parameter(param *types.Var, v Value) {
 		}
 	}
 	v.Frame = nil
-	// What a receiver holds is found by its fields, which is cheaper than by its callers, and sees those out of sight too.
+	// What a receiver holds is found by its fields, which is cheaper than by its callers, and
+	// sees those out of sight too.
 	if param == fn.Sig.Recv() && w.creations(v) {
 		return
 	}
@@ -282,7 +283,8 @@ func (w *backtracker) builtin(call *ast.CallExpr, v Value) {
 	case "append":
 		for i, arg := range call.Args {
 			switch {
-			case i == 0 && (first != "" || len(call.Args) == 1 || call.Ellipsis.IsValid()), i > 0 && call.Ellipsis.IsValid() && first != "":
+			case i == 0 && (first != "" || len(call.Args) == 1 || call.Ellipsis.IsValid()),
+				i > 0 && call.Ellipsis.IsValid() && first != "":
 				w.part(v.with(arg), call)
 			case i == 0:
 				w.origin(Made, v, call)

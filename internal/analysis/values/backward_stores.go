@@ -104,7 +104,8 @@ func (a *Analysis) createdAt(typeExpr ast.Expr, named *types.Named) (found []ast
 		case *ast.CompositeLit:
 			// Literals inside a slice's or map's may leave their type out.
 			for literal := range index.All[*ast.CompositeLit](parent) {
-				if made := index.Named(a.TypeOf(literal)); made != nil && made.Origin() == named && (literal == parent || literal.Type == nil) {
+				if made := index.Named(a.TypeOf(literal)); made != nil && made.Origin() == named &&
+					(literal == parent || literal.Type == nil) {
 					found = append(found, literal)
 				}
 			}
@@ -159,7 +160,8 @@ func (w *backtracker) elementStores(container *types.Var, v Value) {
 			w.emit(Edge{Kind: Loaded, From: Value{Expr: u.Node.(*ast.SendStmt).Value, Steps: rest}, At: u.Node})
 		case u.Kind == Indexed && access != nil && w.IsTarget(access):
 			w.storedElement(access, first, Value{Expr: v.Expr, Steps: rest})
-		case u.Escapes() && !u.Steps.Has(index.Inside), u.Kind == Builtin && w.CallTo(u.Node.(*ast.CallExpr), "copy") != nil:
+		case u.Escapes() && !u.Steps.Has(index.Inside),
+			u.Kind == Builtin && w.CallTo(u.Node.(*ast.CallExpr), "copy") != nil:
 			w.untraced(v, u.Node, "other code may fill "+container.Name())
 		}
 	}

@@ -67,10 +67,13 @@ func (a *Analysis) LeavesUnchanged(code ast.Node, v *types.Var) index.Answer {
 		return isUnary && operation.Op == token.ARROW || a.MethodCall(e, "Wait") != nil
 	})
 	reads := func(everywhere bool) index.Answer {
-		return index.Every(slices.Values(a.UsesOfAddress(v, Query{Scope: code, Everywhere: everywhere})), func(u Use) index.Answer {
+		return index.Every(slices.Values(a.UsesOfAddress(v, Query{
+			Scope: code, Everywhere: everywhere,
+		})), func(u Use) index.Answer {
 			call, _ := u.Node.(*ast.CallExpr)
 			switch {
-			case u.Kind == Overwritten, u.Kind == Builtin && a.CallTo(call, "copy", "clear") != nil && call.Args[0] == u.Value:
+			case u.Kind == Overwritten,
+				u.Kind == Builtin && a.CallTo(call, "copy", "clear") != nil && call.Args[0] == u.Value:
 				return index.Refuted(u.Site(), "the body may change %s", v.Name())
 			case u.Kind == Opaque && !everywhere, u.Kind == Lent && !u.Steps.Has(index.Inside),
 				u.Kind == Sent && !u.Steps.Has(index.Inside) && (u.Frame != nil || awaitsReply):

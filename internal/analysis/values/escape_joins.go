@@ -39,7 +39,8 @@ func (it iteration) goesOnAfter(u Use, joins joiner) bool {
 func (it iteration) repeats(from ast.Node, joins joiner) (again bool) {
 	// The state is a local that says "found": a flag that was raised, or the pointer that was set.
 	control.Walk(it.Control, from, it.foundMark(from), func(mark *types.Var, m control.Move) (*types.Var, bool) {
-		if again || m.Outside(it.loop) || it.joinsAt(m, joins) || it.Implies(m.Taken, mark, true) || it.Says(m.Taken, mark, false) {
+		if again || m.Outside(it.loop) || it.joinsAt(m, joins) || it.Implies(m.Taken, mark, true) ||
+			it.Says(m.Taken, mark, false) {
 			return nil, false
 		}
 		if it.IsAssigned(m.Node, mark) {
@@ -67,7 +68,9 @@ func (it iteration) foundMark(n ast.Node) *types.Var {
 
 // isJoinedIn reports whether fn waits, on its ways from a node to its end.
 func (it iteration) isJoinedIn(fn *index.Func, from ast.Node, joins joiner) bool {
-	if index.Some(index.Own[*ast.DeferStmt](fn.Body), func(d *ast.DeferStmt) bool { return index.Some(index.All[ast.Node](d), joins) }) {
+	if index.Some(index.Own[*ast.DeferStmt](fn.Body), func(d *ast.DeferStmt) bool {
+		return index.Some(index.All[ast.Node](d), joins)
+	}) {
 		return true
 	}
 	waits := false
@@ -101,7 +104,8 @@ func (it iteration) joinerOf(u Use) joiner {
 		obj := it.ObjectOf(e)
 		return obj != nil && slices.ContainsFunc(hops, func(hop Hop) bool {
 			var around ast.Node = it.Statement(hop.Node)
-			if literal := index.Enclosing[*ast.FuncLit](it.Index, hop.Node); literal != nil && !index.Contains(literal, u.Site()) {
+			if literal := index.Enclosing[*ast.FuncLit](it.Index, hop.Node); literal != nil &&
+				!index.Contains(literal, u.Site()) {
 				around = literal
 			}
 			return around != nil && it.Mentions(around, obj)

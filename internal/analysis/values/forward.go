@@ -179,7 +179,8 @@ func (t *tracker) methodOf(selector *ast.SelectorExpr, holder types.Type, f flow
 			return
 		}
 		if f.inPlace {
-			text := fmt.Sprintf("%s has a pointer receiver, so it gets the address of %s", method.Name(), t.Text(selector.X))
+			text := fmt.Sprintf("%s has a pointer receiver, so it gets the address of %s",
+				method.Name(), t.Text(selector.X))
 			f = t.addressOf(selector, f, text)
 		}
 	}

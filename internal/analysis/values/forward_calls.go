@@ -98,7 +98,8 @@ func (t *tracker) passed(call *ast.CallExpr, i int, e ast.Expr, f flow) {
 
 // calleesOf returns the functions that a call may run with the value, and whether that is all.
 func (t *tracker) calleesOf(call *ast.CallExpr, i int, f flow) ([]*index.Func, bool) {
-	if i == receiver && f.steps == "" && t.IsDynamic(call) && t.dynamicType != nil && !types.IsInterface(t.dynamicType) && t.query.Also == nil {
+	if i == receiver && f.steps == "" && t.IsDynamic(call) && t.dynamicType != nil &&
+		!types.IsInterface(t.dynamicType) && t.query.Also == nil {
 		if method := index.Method(t.dynamicType, t.Callee(call).Name()); method != nil {
 			if body := t.Source(method.Origin()); body != nil {
 				return []*index.Func{body}, true
@@ -143,5 +144,7 @@ func (t *tracker) lent(call *ast.CallExpr, i int, e ast.Expr, f flow) {
 }
 
 func (t *tracker) goesParallel(subtest *ast.CallExpr) bool {
-	return index.Some(index.All[ast.Expr](subtest), func(e ast.Expr) bool { return t.CallTo(e, "testing.T.Parallel") != nil })
+	return index.Some(index.All[ast.Expr](subtest), func(e ast.Expr) bool {
+		return t.CallTo(e, "testing.T.Parallel") != nil
+	})
 }

@@ -40,9 +40,11 @@ func (t *tracker) store(place ast.Expr, s store) {
 			if t.VarOf(inner) == nil || t.storeInField(fields[len(fields)-1], place, s.at, s.flow) {
 				return
 			}
-			e, s.flow, s.shared = inner.X, s.flow.at(index.StepsOf(fields...)+s.steps), s.shared || t.Selection(inner).Indirect()
+			e, s.flow, s.shared = inner.X, s.flow.at(index.StepsOf(fields...)+s.steps), s.shared ||
+				t.Selection(inner).Indirect()
 		case *ast.IndexExpr:
-			e, s.flow, s.shared, s.adds = inner.X, s.behind(index.Element), s.shared || !index.IsArray(t.TypeOf(inner.X)), true
+			e, s.flow, s.shared, s.adds = inner.X, s.behind(index.Element), s.shared ||
+				!index.IsArray(t.TypeOf(inner.X)), true
 		case *ast.StarExpr:
 			if e, s.shared = inner.X, true; t.refersToVariable(s.flow) {
 				s.flow = s.behind(index.Pointee)
@@ -179,11 +181,13 @@ func (t *tracker) storeInAliases(v *types.Var, place ast.Expr, s store) {
 // hold follows the uses of a local that has the value. given is the assignment, or the function's type for a
 // parameter. With nil, every use is followed: what a shared local points to changes for its earlier uses too.
 func (t *tracker) hold(v *types.Var, given ast.Node, f flow) {
-	if owner := t.Owner(v); v.Kind() == types.ResultVar && owner != nil && !f.inPlace && (owner == f.in.fn || f.in.owns(owner.Node)) {
+	if owner := t.Owner(v); v.Kind() == types.ResultVar && owner != nil && !f.inPlace &&
+		(owner == f.in.fn || f.in.owns(owner.Node)) {
 		t.holdResult(v, owner, f)
 	}
 	for _, use := range t.Uses(v) {
-		if f.in.owns(use) && !t.seen[sighting{node: use, steps: f.steps, inPlace: f.inPlace, in: f.in}] && t.mayRead(use, v, given) {
+		if f.in.owns(use) && !t.seen[sighting{node: use, steps: f.steps, inPlace: f.inPlace, in: f.in}] &&
+			t.mayRead(use, v, given) {
 			t.mention(use, v, f)
 		}
 	}

@@ -44,7 +44,8 @@ func (a *Analysis) ValuesHolding(owner types.Type) Holders {
 				}
 			}
 			for selector := range index.All[*ast.SelectorExpr](decl) {
-				if selection := a.Selection(selector); selection != nil && len(selection.Index()) > 1 && holds[a.TypeOf(selector.X)] {
+				if selection := a.Selection(selector); selection != nil &&
+					len(selection.Index()) > 1 && holds[a.TypeOf(selector.X)] {
 					found.Promoted = append(found.Promoted, selector)
 				}
 				if a.copiesReceiver(selector, owner) {
@@ -166,7 +167,8 @@ func isSameStruct(t, owner types.Type) bool {
 func holdsByValue(t, owner types.Type) bool {
 	switch inner := t.Underlying().(type) {
 	case *types.Struct:
-		return isSameStruct(t, owner) || index.Some(inner.Fields(), func(v *types.Var) bool { return holdsByValue(v.Type(), owner) })
+		return isSameStruct(t, owner) ||
+			index.Some(inner.Fields(), func(v *types.Var) bool { return holdsByValue(v.Type(), owner) })
 	case *types.Array:
 		return holdsByValue(inner.Elem(), owner)
 	}

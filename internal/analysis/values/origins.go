@@ -106,7 +106,9 @@ func Trace[S comparable](a *Analysis, from Value, start S, step func(state S, to
 			w.emit(Edge{Kind: Untraced, From: at.value, At: at.value.Expr, Why: "it comes from too many places"})
 			return
 		case at.value.Steps.Len() > maxSteps:
-			w.emit(Edge{Kind: Untraced, From: at.value, At: at.value.Expr, Why: "it is nested too deeply in other values"})
+			w.emit(Edge{
+				Kind: Untraced, From: at.value, At: at.value.Expr, Why: "it is nested too deeply in other values",
+			})
 		default:
 			w.sources(at.value)
 		}
@@ -165,7 +167,8 @@ func (a *Analysis) IsNeverNil(v Value) index.Answer {
 // what they may hold. The answer says whether the call runs nothing else.
 func (a *Analysis) Targets(call *ast.CallExpr) ([]*index.Func, index.Answer) {
 	known := a.CalleesKnown(call)
-	if callee := a.Info(call).Types[call.Fun]; known.Holds() || callee.IsType() || callee.IsBuiltin() || a.Callee(call) != nil && !a.IsDynamic(call) {
+	if callee := a.Info(call).Types[call.Fun]; known.Holds() || callee.IsType() || callee.IsBuiltin() ||
+		a.Callee(call) != nil && !a.IsDynamic(call) {
 		return a.Callees(call), known
 	}
 	type targets struct {
@@ -218,7 +221,9 @@ func (a *Analysis) methodsOf(call *ast.CallExpr) (methods []*index.Func, complet
 	}
 	embedded := index.StepsOf(a.FieldsOf(ast.Unparen(call.Fun).(*ast.SelectorExpr))...)
 	complete = true
-	Trace(a, Value{Expr: a.Receiver(call), Steps: embedded}, struct{}{}, func(none struct{}, _ Value, e Edge) (struct{}, bool) {
+	Trace(a, Value{
+		Expr: a.Receiver(call), Steps: embedded,
+	}, struct{}{}, func(none struct{}, _ Value, e Edge) (struct{}, bool) {
 		if e.IsOrigin() || concrete(e.From) == nil {
 			complete = complete && (!e.IsOrigin() || e.Kind == Zero)
 			return none, complete

@@ -193,7 +193,8 @@ func (t *tracker) enter(call *ast.CallExpr, callee *index.Func, param *types.Var
 // leave records a way in which the value gets back to an activation's callers.
 func (t *tracker) leave(act *activation, way exit) {
 	if slices.ContainsFunc(act.exits, func(old exit) bool {
-		return old.result == way.result && old.into == way.into && old.adds == way.adds && old.flow.steps == way.flow.steps
+		return old.result == way.result && old.into == way.into && old.adds == way.adds &&
+			old.flow.steps == way.flow.steps
 	}) {
 		return
 	}

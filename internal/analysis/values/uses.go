@@ -80,7 +80,8 @@ type Use struct {
 	Result int
 	// Frame has the calls that lead from the scope to Node. Frame.Site(Node) is the place in the scope.
 	Frame *calls.Frame
-	// Remote says that Query.Everywhere got here through a field, a package's variable or a caller, and not from the scope.
+	// Remote says that Query.Everywhere got here through a field, a package's variable or a
+	// caller, and not from the scope.
 	Remote bool
 	// Why says what stood in the way, for Opaque and Exposed.
 	Why string

@@ -85,7 +85,8 @@ func (f *File) Parse(fset *token.FileSet) (*ast.File, []source.Error) {
 			f.syntax, err = parser.ParseFile(fset, f.Path, code, parser.ParseComments|parser.SkipObjectResolution)
 		}
 		if f.syntax != nil && len(f.Bytes) > maxDepth && isTooDeep(f.syntax) {
-			f.syntax, err = nil, fmt.Errorf("an expression or a chain of else-ifs goes deeper than the limit of %d; split it", maxDepth)
+			f.syntax, err = nil, fmt.Errorf("an expression or a chain of else-ifs goes deeper than the limit of %d; split it",
+				maxDepth)
 		}
 		if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 			f.errors = []source.Error{{Position: list[0].Pos, Message: "syntax error: " + list[0].Msg}}

@@ -99,7 +99,8 @@ func LoadAllSyntax(ctx context.Context, request Request, fset *token.FileSet) ([
 		return nil, err
 	}
 	defer l.close()
-	return l.load(ctx, packages.Config{Mode: packages.LoadAllSyntax, Fset: fset}, slices.Concat(l.TestImports, l.fixImports()))
+	return l.load(ctx, packages.Config{Mode: packages.LoadAllSyntax, Fset: fset},
+		slices.Concat(l.TestImports, l.fixImports()))
 }
 
 // fixImports lists the packages that a fix may import although nothing in the module does yet.
@@ -107,7 +108,9 @@ func (l *lister) fixImports() []string {
 	imports := []string{"context", "errors", "fmt", "log", "log/slog", "sync", "sync/atomic", "time"}
 	// Naming a package of a module that go.mod does not list can make go list fail outright.
 	const apimachinery = "k8s.io/apimachinery"
-	if slices.ContainsFunc(l.Modules, func(m layout.Module) bool { return m.Requires[apimachinery] != layout.Unrequired }) {
+	if slices.ContainsFunc(l.Modules, func(m layout.Module) bool {
+		return m.Requires[apimachinery] != layout.Unrequired
+	}) {
 		imports = append(imports, apimachinery+"/pkg/util/wait")
 	}
 	return imports
@@ -196,6 +199,8 @@ func goComplaint(output string) string {
 	if _, stderr, ok := strings.Cut(output, "stderr: "); ok {
 		output = stderr
 	}
-	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool { return strings.HasPrefix(line, "go: downloading ") })
+	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "go: downloading ")
+	})
 	return strings.Join(strings.Fields(strings.Join(lines, " ")), " ")
 }

@@ -37,7 +37,9 @@ type lister struct {
 }
 
 func newLister(request Request) (*lister, error) {
-	l := &lister{Request: request, listedWork: request.WorkFile, unavailable: map[string]string{}, overlaid: map[string]string{}}
+	l := &lister{
+		Request: request, listedWork: request.WorkFile, unavailable: map[string]string{}, overlaid: map[string]string{},
+	}
 	if err := errors.Join(l.copyWorkFile(), l.findGoSource(), l.hideUnreadable()); err != nil {
 		l.close()
 		return nil, fmt.Errorf("cannot prepare for go list; make sure that the temporary folder is writable: %w", err)
@@ -89,12 +91,14 @@ func (l *lister) writeOverlay() error {
 	return err
 }
 
-// pattern returns the pattern for all of a module's packages. It is relative, as a folder above may have "..." in its name.
+// pattern returns the pattern for all of a module's packages. It is relative, as a folder above
+// may have "..." in its name.
 func (l *lister) pattern(m layout.Module) string {
 	rel, err := filepath.Rel(l.Root, m.Dir)
 	name := filepath.Base(rel)
 	// The go command matches nothing under such a name, even when it starts the pattern.
-	if err != nil || strings.Contains(rel, "...") || name == "testdata" || layout.IsHidden(name) && name != "." && name != ".." {
+	if err != nil || strings.Contains(rel, "...") || name == "testdata" ||
+		layout.IsHidden(name) && name != "." && name != ".." {
 		return m.Path + "/..."
 	}
 	return "./" + filepath.ToSlash(filepath.Join(rel, "..."))
@@ -117,7 +121,8 @@ func (l *lister) copyWorkFile() error {
 	work.SetUse(uses)
 	for _, r := range slices.Clone(work.Replace) {
 		if r.New.Version == "" {
-			err = errors.Join(err, work.AddReplace(r.Old.Path, r.Old.Version, layout.Absolute(filepath.Dir(l.WorkFile), r.New.Path), ""))
+			err = errors.Join(err,
+				work.AddReplace(r.Old.Path, r.Old.Version, layout.Absolute(filepath.Dir(l.WorkFile), r.New.Path), ""))
 		}
 	}
 	work.Cleanup()

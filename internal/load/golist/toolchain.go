@@ -55,7 +55,8 @@ func goEnvironment(dir, workFile string) []string {
 }
 
 // NewerToolchain returns the newest Go release that the go command selects for the arguments, if their
-// go.mod or go.work asks for one that this binary cannot read. It leaves it to layout.Resolve and ReadEnv to report errors.
+// go.mod or go.work asks for one that this binary cannot read. It leaves it to layout.Resolve
+// and ReadEnv to report errors.
 func NewerToolchain(ctx context.Context, dir string, args []string) (newest string) {
 	tooNew := func(release string) bool { return checkToolchain(release, runtime.Version()) != nil }
 	targets, _ := layout.Resolve(dir, args)
@@ -95,7 +96,8 @@ func checkToolchain(installed, builtWith string) error {
 	}
 	theirs, ours := language(installed), language(builtWith)
 	if ours != "" && version.Compare(theirs, ours) > 0 {
-		return fmt.Errorf("this fixlife was built with %s and cannot read %s code; rebuild it with %s", ours, theirs, theirs)
+		return fmt.Errorf("this fixlife was built with %s and cannot read %s code; rebuild it with %s",
+			ours, theirs, theirs)
 	}
 	return nil
 }

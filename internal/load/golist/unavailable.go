@@ -73,7 +73,8 @@ func (l *lister) writeStandIns() error {
 		return err
 	}
 	for i, path := range slices.Sorted(maps.Keys(l.unavailable)) {
-		empty, err := l.writeScratch(filepath.Join(strconv.Itoa(i), "go.mod"), []byte("module "+modfile.AutoQuote(path)+"\n"))
+		empty, err := l.writeScratch(filepath.Join(strconv.Itoa(i), "go.mod"),
+			[]byte("module "+modfile.AutoQuote(path)+"\n"))
 		if err != nil {
 			return err
 		}

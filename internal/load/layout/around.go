@@ -15,7 +15,8 @@ func FilesAround(dir string, names ...string) (paths []string) {
 	}
 	// The go command reports a go.work that cannot be read.
 	if work, used, err := usedModules(findWorkFile(dir)); err == nil {
-		roots = slices.Concat(roots, used, ReplacedFolders(absoluteReplacements(filepath.Dir(findWorkFile(dir)), work.Replace)))
+		roots = slices.Concat(roots, used,
+			ReplacedFolders(absoluteReplacements(filepath.Dir(findWorkFile(dir)), work.Replace)))
 		for _, module := range used {
 			roots = append(roots, ReplacedFolders(peekModule(module).replacements)...)
 		}

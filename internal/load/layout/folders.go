@@ -90,7 +90,9 @@ func skips(top, dir string) bool {
 		top = filepath.Dir(top)
 	}
 	f := folderAt(top)
-	for name := range strings.FieldsFuncSeq(strings.TrimPrefix(dir, top), func(r rune) bool { return r == filepath.Separator }) {
+	for name := range strings.FieldsFuncSeq(strings.TrimPrefix(dir, top), func(r rune) bool {
+		return r == filepath.Separator
+	}) {
 		if f = f.child(name); Exists(filepath.Join(f.dir, "go.mod")) {
 			f.enterModule()
 		}

@@ -98,7 +98,8 @@ func (r *resolver) addFolder(arg, path string) error {
 	}
 	entries, err := os.ReadDir(path)
 	if err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return IsGoFile(e.Name()) }) {
-		return fmt.Errorf("%s: no Go files in this folder; use %s/... to include the folders below it", arg, strings.TrimSuffix(arg, "/"))
+		return fmt.Errorf("%s: no Go files in this folder; use %s/... to include the folders below it",
+			arg, strings.TrimSuffix(arg, "/"))
 	}
 	target.dirs = append(target.dirs, physical(path))
 	target.warnIfSkipped(physical(path))

@@ -121,7 +121,8 @@ func (t *Target) Selects(path string) bool {
 
 // SelectsPackage reports whether the user asked about the whole folder.
 func (t *Target) SelectsPackage(dir string) bool {
-	return slices.Contains(t.dirs, dir) || slices.ContainsFunc(t.trees, func(tree string) bool { return Within(tree, dir) })
+	return slices.Contains(t.dirs, dir) ||
+		slices.ContainsFunc(t.trees, func(tree string) bool { return Within(tree, dir) })
 }
 
 // Files returns the named files when the user named nothing but files, and otherwise nil.
@@ -132,17 +133,19 @@ func (t *Target) Files() []string {
 	return slices.Sorted(maps.Keys(t.files))
 }
 
-// SelectsAny reports whether the user asked about a Go file, or an unreadable folder, that is wanted. It reads no Go file.
+// SelectsAny reports whether the user asked about a Go file, or an unreadable folder, that is
+// wanted. It reads no Go file.
 func (t *Target) SelectsAny(wanted func(path string) bool) (found bool) {
 	for _, m := range t.Modules {
 		folderAt(m.Dir).walk(func(f folder) bool {
 			if found || f.skipped || f.module.Dir != m.Dir {
 				return false
 			}
-			found = f.err != nil && t.SelectsPackage(f.dir) && wanted(f.dir) || slices.ContainsFunc(f.files, func(name string) bool {
-				path := filepath.Join(f.dir, name)
-				return IsGoFile(name) && t.Selects(path) && wanted(path)
-			})
+			found = f.err != nil && t.SelectsPackage(f.dir) && wanted(f.dir) ||
+				slices.ContainsFunc(f.files, func(name string) bool {
+					path := filepath.Join(f.dir, name)
+					return IsGoFile(name) && t.Selects(path) && wanted(path)
+				})
 			return !found
 		})
 	}

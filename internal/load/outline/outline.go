@@ -1,4 +1,5 @@
-// Package outline cuts what importers can see of a package into groups of declarations, which can be checked as they are needed.
+// Package outline cuts what importers can see of a package into groups of declarations, which can be
+// checked as they are needed.
 package outline
 
 import (
@@ -115,7 +116,8 @@ type outliner struct {
 func New(files []*ast.File, texts [][]byte, allMethods bool, packageName func(importPath string) string) *Outline {
 	o := &outliner{
 		Outline: Outline{Exported: map[string]int{}, Interfaces: map[string][]string{}},
-		files:   files, texts: texts, declaring: map[string]*[]part{}, groups: map[*[]part]int{}, imports: map[*ast.ImportSpec]int{},
+		files:   files, texts: texts, declaring: map[string]*[]part{}, groups: map[*[]part]int{},
+		imports: map[*ast.ImportSpec]int{},
 	}
 	var selected map[string]bool
 	if !allMethods {
@@ -124,7 +126,8 @@ func New(files []*ast.File, texts [][]byte, allMethods bool, packageName func(im
 	for i, f := range files {
 		o.qualifiers = append(o.qualifiers, qualifiers(f, packageName))
 		for _, decl := range f.Decls {
-			if fn, ok := decl.(*ast.FuncDecl); !ok || fn.Recv == nil || allMethods || fn.Name.IsExported() || selected[fn.Name.Name] {
+			if fn, ok := decl.(*ast.FuncDecl); !ok || fn.Recv == nil || allMethods ||
+				fn.Name.IsExported() || selected[fn.Name.Name] {
 				o.declare(i, decl)
 			}
 		}
@@ -214,7 +217,9 @@ func (o *outliner) newGroup(parts []part) (g Group) {
 		})
 	}
 	slices.Sort(g.Uses)
-	slices.SortFunc(g.Borrows, func(a, b Borrowed) int { return cmp.Or(cmp.Compare(a.Import, b.Import), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(g.Borrows, func(a, b Borrowed) int {
+		return cmp.Or(cmp.Compare(a.Import, b.Import), cmp.Compare(a.Name, b.Name))
+	})
 	g.Uses, g.Borrows = slices.Clone(slices.Compact(g.Uses)), slices.Clone(slices.Compact(g.Borrows))
 	return g
 }

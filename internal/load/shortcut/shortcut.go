@@ -53,7 +53,8 @@ func choose(setting, builtWith string) (taken []Shortcut, err error) {
 	}
 	for name := range strings.SplitSeq(setting, ",") {
 		if !slices.Contains(all, Shortcut(name)) {
-			return nil, fmt.Errorf("%s names the unknown shortcut %q; set it to all, none, or some of %v", Variable, name, all)
+			return nil, fmt.Errorf("%s names the unknown shortcut %q; set it to all, none, or some of %v",
+				Variable, name, all)
 		}
 		taken = append(taken, Shortcut(name))
 	}
