@@ -3,13 +3,10 @@ package resources
 import (
 	"go/ast"
 	"go/constant"
-	"go/token"
 	"go/types"
 	"slices"
-	"sync"
 
 	"github.com/fixlife/fixlife/internal/analysis/calls"
-	"github.com/fixlife/fixlife/internal/analysis/control"
 	"github.com/fixlife/fixlife/internal/analysis/index"
 	"github.com/fixlife/fixlife/internal/analysis/library"
 	"github.com/fixlife/fixlife/internal/analysis/values"
@@ -34,12 +31,6 @@ type Service struct {
 	instances []values.Value
 }
 
-// A Site is code with the calls that lead to it.
-type Site struct {
-	Node  ast.Node
-	Frame *calls.Frame
-}
-
 // A Signal is something that Stop does to end a goroutine: it closes, sends, cancels, sets a flag or stops a part.
 type Signal struct {
 	Site
@@ -61,17 +52,6 @@ type Goroutine struct {
 	Wakes     []Wake
 	// Unread is its code past the limits of the search, which may have more wakes.
 	Unread []Site
-}
-
-// A Wake is a place at which a goroutine learns of a Signal: a receive, the channel of a range, a call or a flag.
-type Wake struct {
-	Expr  ast.Expr
-	Frame *calls.Frame
-	// Gives is what the verdict of Expr then is, as for control's Giving.
-	Gives  index.Truth
-	Signal *Signal
-	// IsTest says that it only looks at a flag or a context, and so tells of nothing but a signal.
-	IsTest bool
 }
 
 func (a *Analysis) newService(stopper *index.Func, value values.Value, home *index.Func) *Service {
@@ -136,75 +116,6 @@ func (a *Analysis) concrete(v values.Value) (found []values.Value) {
 		return none, true
 	})
 	return found
-}
-
-// Reach visits the code under root, and that of the functions which it runs before it is done, to a small
-// depth and number. It returns the bodies that lie past those limits. It stays within root's package,
-// but for what makes or belongs to something that can be stopped.
-func (a *Analysis) Reach(root ast.Node, frame *calls.Frame, visit func(Site)) (unread []Site) {
-	const maxDepth, maxFunctions = 6, 100
-	seen, depth := map[ast.Node]bool{}, frame.Depth()
-	for queue, count := []Site{{root, frame}}, 0; len(queue) > 0; queue, count = queue[1:], count+1 {
-		if count == maxFunctions || queue[0].Frame.Depth() > depth+maxDepth {
-			return queue
-		}
-		for n := range index.Own[ast.Node](queue[0].Node) {
-			frame := queue[0].Frame
-			visit(Site{n, frame})
-			call, ok := n.(*ast.CallExpr)
-			if !ok || seen[call] || a.startsGoroutine(call) {
-				continue
-			}
-			seen[call] = true
-			for _, callee := range a.runBy(call, frame) {
-				if !frame.Entered(callee) {
-					queue = append(queue, Site{callee.Body, &calls.Frame{Call: call, Callee: callee, Outer: frame}})
-				}
-			}
-		}
-	}
-	return nil
-}
-
-func (a *Analysis) runBy(call *ast.CallExpr, frame *calls.Frame) (callees []*index.Func) {
-	fn, results := a.Callee(call), a.Results(call)
-	switch {
-	case library.CallsBack(fn):
-		for _, arg := range call.Args {
-			if _, isFunc := a.TypeOf(arg).Underlying().(*types.Signature); isFunc {
-				callees = append(callees, a.funcsOf(arg, frame)...)
-			}
-		}
-		return callees
-	case fn == nil:
-		return a.funcsOf(call.Fun, frame)
-	case a.IsDynamic(call) && !library.IsStopMethod(fn.Name()) && frame != nil, library.Logs(a.Index, call):
-		return nil
-	case fn.Pkg() == a.FileOf(call).Pkg.Types, len(results) > 0 && a.hasOwnStop(results[0]),
-		frame == nil && a.resultThatMayRun(call) >= 0,
-		a.Receiver(call) != nil && a.hasOwnStop(a.TypeOf(a.Receiver(call))),
-		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
-			_, is := arg.(*ast.FuncLit)
-			return is || index.IsSignalChannel(a.TypeOf(arg))
-		}):
-		return a.Callees(call)
-	}
-	return nil
-}
-
-// funcsOf returns the function that e is, going by the arguments on the stack, or none.
-func (a *Analysis) funcsOf(e ast.Expr, frame *calls.Frame) []*index.Func {
-	for ; frame != nil && a.FuncValue(e) == nil; frame = frame.Outer {
-		if v := a.LocalOf(a.Resolve(e)); v != nil && index.IsParameter(v) && a.Owner(v) == frame.Callee {
-			if e, _ = a.Passed(frame.Call, frame.Callee, v); e == nil {
-				return nil
-			}
-		}
-	}
-	if fn := a.FuncValue(e); fn != nil {
-		return []*index.Func{fn}
-	}
-	return nil
 }
 
 func (s *Service) findSignals() {
@@ -324,90 +235,4 @@ func (s *Service) addGoroutines(root ast.Node) {
 	}
 	unread := s.a.Reach(root, nil, add)
 	s.Unread = append(s.Unread, unread...)
-}
-
-func (s *Service) noteWake(g *Goroutine, site Site) {
-	e, gives, subjects := s.a.waitAt(site.Node)
-	for _, subject := range subjects {
-		from := sync.OnceValue(func() sources {
-			return s.sourcesOf(values.Value{Expr: subject, Frame: site.Frame}, true)
-		})
-		for _, signal := range s.Signals {
-			isFlag := signal.Flag != index.Unknown
-			if isFlag != (gives == index.Unknown && s.a.isFlagRead(e)) || !s.isAbout(signal, subject, from) {
-				continue
-			}
-			if _, sends := signal.Node.(*ast.SendStmt); isFlag {
-				gives = signal.Flag
-			} else if sends {
-				gives = index.Unknown
-			}
-			test := isFlag || s.a.CallTo(e, "context.Context.Err") != nil
-			g.Wakes = append(g.Wakes, Wake{Expr: e, Frame: site.Frame, Gives: gives, Signal: signal, IsTest: test})
-			return
-		}
-	}
-}
-
-// isAbout reports whether a signal can reach code that waits on subject. Its sources are traced only if need be.
-func (s *Service) isAbout(signal *Signal, subject ast.Expr, from func() sources) bool {
-	if signal.Flag != index.Unknown {
-		return s.a.VarOf(subject) == s.a.VarOf(signal.Subject)
-	}
-	call, _ := signal.Node.(*ast.CallExpr)
-	stopsPart := call != nil && s.a.Receiver(call) != nil
-	if t := s.a.TypeOf(subject); !stopsPart && !isChannel(t) && !index.IsContext(t) {
-		return false
-	}
-	return signal.sources.overlaps(from())
-}
-
-func (a *Analysis) isFlagRead(e ast.Expr) bool { return index.IsBool(a.TypeOf(e)) }
-
-// waitAt returns the expression at which n may learn of a signal, the verdict that it then has, and what it waits on.
-func (a *Analysis) waitAt(n ast.Node) (e ast.Expr, gives index.Truth, subjects []ast.Expr) {
-	switch n := n.(type) {
-	case *ast.UnaryExpr:
-		if n.Op == token.ARROW {
-			return n, index.No, []ast.Expr{n.X}
-		}
-	case *ast.RangeStmt:
-		if isChannel(a.TypeOf(n.X)) {
-			return n.X, index.No, []ast.Expr{n.X}
-		}
-	case *ast.SelectorExpr:
-		if a.VarOf(n) != nil && a.isFlagRead(n) && !a.IsTarget(n) {
-			return n, index.Unknown, []ast.Expr{n}
-		}
-	case *ast.CallExpr:
-		return a.waitAtCall(n)
-	}
-	return nil, index.Unknown, nil
-}
-
-func (a *Analysis) waitAtCall(call *ast.CallExpr) (e ast.Expr, gives index.Truth, subjects []ast.Expr) {
-	fn, receiver := a.Callee(call), a.Receiver(call)
-	if fn == nil && a.HowRun(call) != control.InGoroutine ||
-		fn != nil && a.Program.Owns(fn.Pos()) && !a.IsDynamic(call) || library.Logs(a.Index, call) {
-		return nil, index.Unknown, nil
-	}
-	if receiver != nil && !library.IsStopMethod(fn.Name()) {
-		subjects = append(subjects, receiver)
-	}
-	for _, arg := range call.Args {
-		if t := a.TypeOf(arg); index.IsContext(t) || index.IsSignalChannel(t) || library.StopMethodOf(t) != nil {
-			subjects = append(subjects, arg)
-		}
-	}
-	switch {
-	case library.BehaviourOf(fn) == library.Loads && a.isFlagRead(call):
-		return call, index.Unknown, subjects
-	case slices.ContainsFunc(a.Results(call), index.IsError), library.BehaviourOf(fn) == library.Waits:
-		return call, index.Yes, subjects
-	case a.isFlagRead(call) && library.BehaviourOf(fn) == library.Commands: // scanner.Scan()
-		return call, index.No, subjects
-	case library.RunsUntilStopped(fn, true) != index.No, a.startsGoroutine(call):
-		return call, index.Unknown, subjects
-	}
-	return nil, index.Unknown, nil
 }
