@@ -55,12 +55,14 @@ func anchors(from, to []rune) []anchor {
 		}
 		tails[length] = next
 	}
-	longest := make([]anchor, len(tails))
-	for i := len(tails) - 1; i >= 0; i-- {
-		if longest[i] = tails[i].anchor; i > 0 {
-			tails[i-1] = tails[i].previous
-		}
+	if len(tails) == 0 {
+		return nil
 	}
+	var longest []anchor
+	for l := tails[len(tails)-1]; l != nil; l = l.previous {
+		longest = append(longest, l.anchor)
+	}
+	slices.Reverse(longest)
 	return longest
 }
 

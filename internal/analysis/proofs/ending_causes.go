@@ -80,11 +80,11 @@ func (a *Analysis) endOfCall(call *ast.CallExpr, e Ending) (end, bool) {
 			how = max(how, a.returnOnEnd(callee, e))
 		}
 	}
-	switch {
-	case how == returnsAsUsual:
+	switch how {
+	case returnsAsUsual:
 		found.incidental = !a.MayWaitForEnd(call)
 		return found, true
-	case how == returnsError:
+	case returnsError:
 		found.scenario = a.failingAfter(call, e.Signal)
 		return found, true
 	}
