@@ -13,7 +13,7 @@ const (
 	// focus costs more than it saves.
 	focusShare = 2
 	// maxWidenings bounds how often a question is asked again.
-	maxWidenings = 10
+	maxWidenings = 8
 )
 
 // focus says which packages of the main modules are checked in full.

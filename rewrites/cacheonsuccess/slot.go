@@ -11,30 +11,12 @@ import (
 	"github.com/fixlife/fixlife/internal/analysis/library"
 )
 
-// slotStoresIn lists the places where fn may fill a cache of a single value.
-func (c checker) slotStoresIn(fn *index.Func) []*caches.Access {
-	return index.Memo(c.Index, "slot stores", fn, func() (found []*caches.Access) {
-		for n := range index.Own[ast.Node](fn.Body) {
-			places := index.AssignedBy(n)
-			if call, ok := n.(*ast.CallExpr); ok && c.MethodCall(call, "Store") != nil {
-				places = []ast.Expr{call}
-			}
-			for _, e := range places {
-				if store := c.SlotStoreAt(e); store != nil {
-					found = append(found, store)
-				}
-			}
-		}
-		return found
-	})
-}
-
 // slotReplaysOf lists the stores that mark a single value as known though its lookup has failed.
 func (c checker) slotReplaysOf(l *caches.Lookup) (found []replay) {
 	if l.Err == nil || len(l.Results) == 0 || l.Func.Sig.Results().Len() == 0 {
 		return nil
 	}
-	for _, store := range c.slotStoresIn(l.Func) {
+	for _, store := range c.SlotStoresIn(l.Func) {
 		reads := c.SlotHitTests(store, l)
 		if len(reads) == 0 {
 			continue
@@ -69,7 +51,7 @@ func (c checker) deliberateSlot(r replay, reads []*caches.HitTest, kept []*types
 	sameSlot := func(other *caches.Access) bool {
 		return other.Cache == r.store.Cache && c.successOf(r.lookup).Reaches(other.Node)
 	}
-	success := slices.IndexFunc(c.slotStoresIn(r.lookup.Func), sameSlot)
+	success := slices.IndexFunc(c.SlotStoresIn(r.lookup.Func), sameSlot)
 	switch {
 	case slices.ContainsFunc(reads, looksCloser),
 		!index.IsBool(c.TypeOf(r.store.Values[0])) && c.anyTellsApart(reads, r.store):
@@ -77,7 +59,7 @@ func (c checker) deliberateSlot(r replay, reads []*caches.HitTest, kept []*types
 	case r.onlyOnFailure && success < 0:
 		return "only a failure sets it"
 	case c.classifiesOutcome(r), r.onlyOnFailure &&
-		!slices.Equal(c.EntryLifetimes(r.store), c.EntryLifetimes(c.slotStoresIn(r.lookup.Func)[success])):
+		!slices.Equal(c.EntryLifetimes(r.store), c.EntryLifetimes(c.SlotStoresIn(r.lookup.Func)[success])):
 		return "a failure gets a lifetime of its own"
 	case !r.failure.Reports() && c.hasFallback(r):
 		return "the function carries on with a fallback"

@@ -13,9 +13,27 @@ import (
 // A slot is a cache of a single value. Its place is a flag, a pointer or an atomic one of these, and is set while the
 // slot is full. Slots are kept apart from AccessAt, since most such variables are no cache.
 
-// SlotStoreAt returns the store that e is if it fills a slot, or nil. e is the target of "c.loaded = true"
+// SlotStoresIn lists the places where fn may fill a cache of a single value.
+func (a *Analysis) SlotStoresIn(fn *index.Func) []*Access {
+	return index.Memo(a.Index, "slot stores", fn, func() (found []*Access) {
+		for n := range index.Own[ast.Node](fn.Body) {
+			places := index.AssignedBy(n)
+			if call, ok := n.(*ast.CallExpr); ok && a.MethodCall(call, "Store") != nil {
+				places = []ast.Expr{call}
+			}
+			for _, e := range places {
+				if store := a.slotStoreAt(e); store != nil {
+					found = append(found, store)
+				}
+			}
+		}
+		return found
+	})
+}
+
+// slotStoreAt returns the store that e is if it fills a slot, or nil. e is the target of "c.loaded = true"
 // or "c.last = &entry{…}", or the call "c.last.Store(&entry{…})".
-func (a *Analysis) SlotStoreAt(e ast.Expr) *Access {
+func (a *Analysis) slotStoreAt(e ast.Expr) *Access {
 	place, value := a.slotAssignment(e)
 	if place == nil || a.LocalOf(place) != nil && a.Owner(a.LocalOf(place)) == a.FuncOf(e) {
 		return nil
