@@ -58,7 +58,8 @@ type stopProof struct {
 	// local says that the exit need be no failure.
 	local bool
 
-	setUp []resources.Site
+	// setUp is the code that may have run on the value, but for unreadSetUp.
+	setUp, unreadSetUp []resources.Site
 	// undone says that Stop takes the value out of something that its start put it in.
 	undone bool
 }

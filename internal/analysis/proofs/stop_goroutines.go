@@ -21,28 +21,31 @@ func (p *stopProof) goroutines() []*resources.Goroutine {
 	})
 }
 
-// knowsAllGoroutines answers whether the code past the limits of the search starts no goroutine,
-// and wakes none on a signal.
+// knowsAllGoroutines answers whether the code past the limits of the search gives no signal, starts no
+// goroutine, and wakes none on a signal.
 func (p *stopProof) knowsAllGoroutines() index.Answer {
+	const giving = effects.Closes | effects.Sends | effects.Signals | effects.Writes
+	signals := func(e effects.Effect) bool { return e.Kind.Has(giving) }
 	starts := func(e effects.Effect) bool { return e.Kind == effects.Spawns }
 	wakes := func(e effects.Effect) bool {
 		touches := func(s *resources.Signal) bool { return e.Subject != nil && p.a.VarOf(s.Subject) == e.Subject }
 		return starts(e) || e.Kind == effects.Receives || slices.ContainsFunc(p.s.Signals, touches)
 	}
-	lacks := func(unread []resources.Site, matters func(effects.Effect) bool) index.Answer {
-		return index.Every(slices.Values(unread), func(site resources.Site) index.Answer {
-			if index.Some(p.a.Effects(site.Node), matters) {
-				return index.Undecided(site.Node,
-					"its goroutines reach too far to tell what %s would make them do", p.stopName())
-			}
-			return index.Proved()
-		})
-	}
-	answer := lacks(p.s.Unread, starts)
+	answer := p.lacks(p.s.UnreadStop, signals).And(p.lacks(p.s.Unread, starts))
 	for _, g := range p.goroutines() {
-		answer = answer.And(lacks(g.Unread, wakes))
+		answer = answer.And(p.lacks(g.Unread, wakes))
 	}
 	return answer
+}
+
+// lacks answers whether code that a search left unread has no effect that matters, and none that is unknown.
+func (p *stopProof) lacks(unread []resources.Site, matters func(effects.Effect) bool) index.Answer {
+	return index.Every(slices.Values(unread), func(site resources.Site) index.Answer {
+		if index.Some(p.a.Effects(site.Node), func(e effects.Effect) bool { return e.Kind == effects.Unknown || matters(e) }) {
+			return index.Undecided(site.Node, "its goroutines reach too far to tell what %s would make them do", p.stopName())
+		}
+		return index.Proved()
+	})
 }
 
 // goroutineEnds answers whether Stop ends a goroutine that would otherwise stay, and does no more than that.

@@ -28,7 +28,8 @@ func (p *stopProof) setUpSites() []resources.Site {
 	}
 	for n := range index.Own[ast.Node](p.r.Func.Body) {
 		if p.a.Visited(n) == n && concerns[n] && p.a.CanFollow(n, p.exit.Node) {
-			p.a.Reach(n, nil, func(site resources.Site) { p.setUp = append(p.setUp, site) })
+			unread := p.a.Reach(n, nil, func(site resources.Site) { p.setUp = append(p.setUp, site) })
+			p.unreadSetUp = append(p.unreadSetUp, unread...)
 		}
 	}
 	return p.setUp

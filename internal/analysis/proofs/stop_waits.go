@@ -157,7 +157,8 @@ func (p *stopProof) isBalanced(wait effects.Effect) bool {
 			uncounted = false
 		}
 	}
-	return pending <= 0 && !uncounted
+	counts := func(e effects.Effect) bool { return e.Kind == effects.Counts }
+	return pending <= 0 && !uncounted && p.lacks(p.unreadSetUp, counts).Holds()
 }
 
 func (p *stopProof) addsOne(stmt ast.Stmt) bool {

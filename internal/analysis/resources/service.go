@@ -24,6 +24,8 @@ type Service struct {
 	Launches []*ast.CallExpr
 	// Unread is the code, past the limits of the search, that may start more goroutines.
 	Unread []Site
+	// UnreadStop is the code of Stop past those limits, which may give more signals.
+	UnreadStop []Site
 
 	a    *Analysis
 	home *index.Func
@@ -131,7 +133,7 @@ func (s *Service) findSignals() {
 		}
 		return
 	}
-	s.a.Reach(s.Stopper.Body, s.StopFrame, func(site Site) {
+	s.UnreadStop = s.a.Reach(s.Stopper.Body, s.StopFrame, func(site Site) {
 		if subject, flag := s.a.SignalAt(site.Node); subject != nil {
 			from := s.sourcesOf(values.Value{Expr: subject, Frame: site.Frame}, false)
 			s.Signals = append(s.Signals, &Signal{Site: site, Subject: subject, Flag: flag, sources: from})
