@@ -207,11 +207,14 @@ func (s *site) isShort() bool {
 	return known && longest <= prompt
 }
 
-// defaultArm returns the default case that the sleep is the whole of, if its select also has the loop's check.
+// defaultArm returns the default case that the sleep is the whole of, if its select also checks the loop's signal.
 func (s *site) defaultArm(check *proofs.StopCheck) *ast.CommClause {
 	arm, _ := s.Parent(s.stmt).(*ast.CommClause)
 	if arm == nil || arm.Comm != nil || len(arm.Body) != 1 || index.CallStatement(s.stmt) == nil ||
-		check == nil || s.Parent(check.Node) != s.Parent(arm) || !s.Cancellable(check.Signal) {
+		check == nil || !s.Cancellable(check.Signal) {
+		return nil
+	}
+	if s.Parent(check.Node) != s.Parent(arm) && !s.RepeatsCheck(arm, check) {
 		return nil
 	}
 	if s.WorksBeforeCheck(s.stmt, check) || !s.CanLeave(proofs.WayOut{At: s.stmt, Like: check}).Holds() {

@@ -15,13 +15,17 @@ var (
 )
 
 // NeedsRelease reports whether a value of type t, or one in its fields, must by convention be closed or given back.
-func NeedsRelease(t types.Type) bool { return needsRelease(t, 0) }
+func NeedsRelease(t types.Type) bool { return needsRelease(t, 0, map[types.Type]bool{}) }
 
-func needsRelease(t types.Type, depth int) bool {
-	const maxDepth = 2
+// needsRelease leaves out what a field's type keeps to itself, and the hooks of a field's value.
+func needsRelease(t types.Type, depth int, seen map[types.Type]bool) bool {
 	if sig, ok := t.Underlying().(*types.Signature); ok {
-		return depth < maxDepth && sig.Params().Len() == 0
+		return depth < 2 && sig.Params().Len() == 0
 	}
+	if seen[t] {
+		return false
+	}
+	seen[t] = true
 	for _, name := range releaseMethods {
 		if index.Method(t, name) != nil {
 			return true
@@ -29,10 +33,10 @@ func needsRelease(t types.Type, depth int) bool {
 	}
 	switch inner := index.Deref(t).Underlying().(type) {
 	case *types.Slice:
-		return depth < maxDepth && needsRelease(inner.Elem(), depth+1)
+		return needsRelease(inner.Elem(), depth+1, seen)
 	case *types.Struct:
-		return depth < maxDepth && index.Some(inner.Fields(), func(field *types.Var) bool {
-			return (depth == 0 || field.Exported()) && needsRelease(field.Type(), depth+1)
+		return index.Some(inner.Fields(), func(field *types.Var) bool {
+			return (depth == 0 || field.Exported()) && needsRelease(field.Type(), depth+1, seen)
 		})
 	}
 	return false

@@ -59,6 +59,16 @@ func (a *Analysis) stopChecksOf(loop ast.Stmt, stops func(ast.Expr) bool) []*Sto
 	return append(ofContexts, ofChannels...)
 }
 
+// RepeatsCheck reports whether the only other case of arm's select does the same as a check, on the same signal.
+func (a *Analysis) RepeatsCheck(arm *ast.CommClause, check *StopCheck) bool {
+	if len(a.Rivals(arm)) != 1 {
+		return false
+	}
+	other := a.stopCheckAt(a.Rivals(arm)[0], check.Loop, a.IsStopSignal)
+	return other != nil && a.Same(other.Signal, check.Signal) && a.CanCopyBranch(check, arm.Body[0]) &&
+		slices.EqualFunc(other.Branch, check.Branch, func(x, y ast.Stmt) bool { return a.Text(x) == a.Text(y) })
+}
+
 // StopChecksAround returns the check of the loop that repeats n, and that of the nearest loop around it that has one.
 func (a *Analysis) StopChecksAround(n ast.Node) (own, outer *StopCheck) {
 	loop := a.RepeatingLoop(n)

@@ -21,7 +21,7 @@ func (d *departure) defersStillFit() index.Answer {
 		for _, e := range d.effectsOf(stmt) {
 			cancels := e.Subject != nil && library.IsCancelFunc(e.Subject.Type())
 			switch {
-			case e.Kind == effects.Exits && e.Frame.Depth() <= 1 && !d.recovers(stmt):
+			case e.Kind == effects.Exits && !d.a.isAssertion(e, 1) && !d.recovers(stmt):
 				return index.Refuted(e.Node, "returning would run the deferred %s", d.a.Brief(e.Node)).
 					Advise("tell cancellation apart there")
 			case e.Kind.Has(effects.Closes|effects.Sends|effects.Signals) && !cancels &&
@@ -32,6 +32,23 @@ func (d *departure) defersStillFit() index.Answer {
 		}
 		return index.Proved()
 	})
+}
+
+// isAssertion reports whether an exit is about other things than the error in hand: more than near calls down,
+// it lies behind a test that names no error which was passed there.
+func (a *Analysis) isAssertion(exit effects.Effect, near int) bool {
+	ignoresError := func(c control.Condition) bool {
+		return !index.Some(index.All[*ast.Ident](c.Expr), func(id *ast.Ident) bool {
+			v := a.LocalOf(id)
+			return v != nil && index.IsParameter(v) && index.IsError(v.Type())
+		})
+	}
+	for n, frame := exit.Node, exit.Frame; frame.Depth() > near; n, frame = frame.Call, frame.Outer {
+		if slices.ContainsFunc(a.Guards(n), ignoresError) {
+			return true
+		}
+	}
+	return false
 }
 
 // defersNoUndoing answers whether no deferred code would take cancellation for a failure, and do more than let go:

@@ -171,7 +171,7 @@ func (u *unwinding) exitsInOrder(call *ast.CallExpr, n ast.Node) index.Answer {
 	const advice = "have it tell cancellation from a failure first"
 	for _, e := range u.effectsOf(n) {
 		exit, _ := e.Node.(*ast.CallExpr)
-		if e.Kind != effects.Exits || exit == nil || e.Frame.Entered(u.a.Called(call)) || e.Frame.Depth() > 2 {
+		if e.Kind != effects.Exits || exit == nil || e.Frame.Entered(u.a.Called(call)) || u.a.isAssertion(e, 2) {
 			continue
 		}
 		if name := u.a.ObjectOf(exit.Fun); name != nil && library.IsPanicName(name.Name()) {

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"math"
 	"slices"
 
 	"github.com/fixlife/fixlife/internal/analysis/control"
@@ -150,7 +151,9 @@ func (d *departure) losesToLaterCheck(m control.Move) bool {
 
 // testsLimit reports whether a test looks at the clock, or at a number that the cycle counts.
 func (d *departure) testsLimit(test ast.Expr) bool {
-	if d.a.callsBelow(test, func(call *ast.CallExpr) bool {
+	// A yes lets a fix through, and a clock that is read far below says little about the test.
+	const nearest = 16
+	if d.a.callsWithin(test, nearest, func(call *ast.CallExpr) bool {
 		_, measures := d.a.Visited(call).(*ast.ReturnStmt)
 		return d.a.CallTo(call, "time.Since", "time.Until", "time.Now") != nil && (measures || index.Contains(test, call))
 	}) {
@@ -406,14 +409,19 @@ func (d *departure) usesOutcome(n ast.Node) bool {
 
 // callsBelow reports whether a call in n, or in the same package's functions that it leads to, passes a test.
 func (a *Analysis) callsBelow(n ast.Node, test func(*ast.CallExpr) bool) bool {
-	const maxFunctions = 16
-	for queue, i := []ast.Node{n}, 0; i < min(len(queue), maxFunctions); i++ {
-		for call := range index.Own[*ast.CallExpr](queue[i]) {
+	return a.callsWithin(n, math.MaxInt, test)
+}
+
+// callsWithin is callsBelow for the nearest so many functions.
+func (a *Analysis) callsWithin(n ast.Node, functions int, test func(*ast.CallExpr) bool) bool {
+	seen, home := map[*types.Func]bool{}, a.FileOf(n).Pkg.Types
+	for queue := []ast.Node{n}; len(queue) > 0 && functions > 0; queue, functions = queue[1:], functions-1 {
+		for call := range index.Own[*ast.CallExpr](queue[0]) {
 			if test(call) {
 				return true
 			}
-			if fn := a.Callee(call); fn != nil && fn.Pkg() == a.FileOf(call).Pkg.Types && a.Source(fn) != nil &&
-				!slices.Contains(queue, ast.Node(a.Source(fn).Body)) {
+			if fn := a.Callee(call); fn != nil && fn.Pkg() == home && !seen[fn] && a.Source(fn) != nil {
+				seen[fn] = true
 				queue = append(queue, a.Source(fn).Body)
 			}
 		}
