@@ -1,6 +1,7 @@
 package caches
 
 import (
+	"cmp"
 	"go/ast"
 	"go/types"
 	"slices"
@@ -198,27 +199,49 @@ func (a *Analysis) IsUnsaved(w *Write) bool {
 
 // SharedSource returns the cache's memory that a referent is, or that some caller passes for it.
 func (a *Analysis) SharedSource(r Referent) (Referent, bool) {
-	return a.sharedSource(r, maxCallDepth+2, map[Ref]bool{})
+	return a.sharedSource(r, nil, maxCallDepth+2, map[Ref]bool{})
 }
 
-func (a *Analysis) sharedSource(r Referent, depth int, seen map[Ref]bool) (Referent, bool) {
+// sharedSource passes over the arguments that are not of the type asserted, unless that is nil.
+func (a *Analysis) sharedSource(r Referent, asserted types.Type, depth int, seen map[Ref]bool) (Referent, bool) {
 	if r.Owner != Caller || depth == 0 || seen[r.Ref] {
 		return r, a.IsShared(r)
 	}
 	seen[r.Ref] = true
+	asserted = cmp.Or(a.assertedType(r), asserted)
 	for _, call := range a.InvocationsOf(a.Owner(a.LocalOf(r.Expr))).Calls {
 		ref, ok := a.PassedFor(call, r)
 		if !ok {
 			continue
 		}
+		if t := a.typeOf(ref); asserted != nil && !types.IsInterface(t) && !types.Identical(t, asserted) {
+			continue
+		}
 		for _, outer := range a.ReferentsOf(ref).All {
 			outer.types = union(outer.types, r.types)
-			if source, shared := a.sharedSource(outer, depth-1, seen); shared {
+			var still types.Type
+			if outer.Steps == ref.Steps && types.IsInterface(a.typeOf(outer.Ref)) {
+				still = asserted
+			}
+			if source, shared := a.sharedSource(outer, still, depth-1, seen); shared {
 				return source, true
 			}
 		}
 	}
 	return r, false
+}
+
+// assertedType returns the type that a parameter of an interface type is found to hold on the way to a write, or nil.
+func (a *Analysis) assertedType(r Referent) types.Type {
+	if !types.IsInterface(a.typeOf(r.Ref)) {
+		return nil
+	}
+	for _, use := range slices.Backward(r.Via) {
+		if t := a.typeOf(use); use.Steps == r.Steps && !types.IsInterface(t) {
+			return t
+		}
+	}
+	return nil
 }
 
 // PassedFor returns the reference that a call gives its callee for a referent of the kind Caller, if there is one.
