@@ -49,6 +49,35 @@ func TestRulesOnlyAskAndEdit(t *testing.T) {
 	}
 }
 
+// TestQuestionsHaveNamesOfTheirOwn guards the memos, which keep one table for each name.
+func TestQuestionsHaveNamesOfTheirOwn(t *testing.T) {
+	asked := map[string]string{}
+	for _, pkg := range load(t, packages.LoadSyntax, module+"internal/...", module+"rewrites/...") {
+		for e := range pkg.TypesInfo.Types {
+			call, ok := e.(*ast.CallExpr)
+			if !ok {
+				continue
+			}
+			callee := typeutil.StaticCallee(pkg.TypesInfo, call)
+			if callee == nil || callee.Pkg() == nil || callee.Pkg().Path() != module+"internal/analysis/index" ||
+				!slices.Contains([]string{"Memo", "Fixpoint", "Prove"}, callee.Name()) {
+				continue
+			}
+			switch name := pkg.TypesInfo.Types[call.Args[1]].Value; {
+			case name == nil:
+				t.Errorf("%s: the question's name is no constant", where(pkg, call))
+			case asked[name.ExactString()] != "":
+				t.Errorf("%s and %s both ask %s", asked[name.ExactString()], where(pkg, call), name)
+			default:
+				asked[name.ExactString()] = where(pkg, call)
+			}
+		}
+	}
+	if len(asked) == 0 {
+		t.Error("no question was found")
+	}
+}
+
 // TestGraphsAreBuiltOnce keeps control flow in one package, and go/ssa out of the binary, where it would double the memory.
 func TestGraphsAreBuiltOnce(t *testing.T) {
 	for _, pkg := range load(t, 0, module+"...") {

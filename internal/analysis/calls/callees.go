@@ -37,9 +37,10 @@ func (a *Analysis) implementations(iface types.Type, name string) implementation
 		}
 		candidates := a.methodsLike(methodShape{name, want.Signature().Params().Len(), want.Signature().Results().Len()})
 		found.partial = candidates.partial
-		for _, fn := range candidates.methods {
-			switch {
-			case !sameSignature(fn.Obj, want.Origin()), !a.implements(fn.Obj, named.Origin()):
+		gist := gistOf(want.Origin())
+		for i, fn := range candidates.methods {
+			switch other := candidates.gists[i]; {
+			case other != gist && !other.generic && !gist.generic, !a.implements(fn.Obj, named.Origin()):
 			case a.FileOf(fn.Node).Generated:
 				found.partial = true
 			default:
@@ -150,14 +151,39 @@ type methodShape struct {
 	params, results int
 }
 
+// A gist tells most methods of one shape apart, without a comparison of their types.
+type gist struct {
+	generic bool
+	// result and parameter name the types of the first result and the last parameter.
+	result, parameter *types.TypeName
+}
+
+func gistOf(method *types.Func) gist {
+	nameAt := func(list *types.Tuple, i int) *types.TypeName {
+		if list.Len() == 0 || index.Named(list.At(i).Type()) == nil {
+			return nil
+		}
+		return index.Named(list.At(i).Type()).Obj()
+	}
+	sig := method.Signature()
+	return gist{mentionsTypeParameter(sig), nameAt(sig.Results(), 0), nameAt(sig.Params(), sig.Params().Len()-1)}
+}
+
+// lookalikes are methods of one shape, each with its gist.
+type lookalikes struct {
+	implementations
+
+	gists []gist
+}
+
 // methodsLike lists the main modules' methods of a shape.
-func (a *Analysis) methodsLike(shape methodShape) implementations {
+func (a *Analysis) methodsLike(shape methodShape) lookalikes {
 	declares := func(decl ast.Decl) bool {
 		method, ok := decl.(*ast.FuncDecl)
 		return ok && method.Recv != nil && method.Name.Name == shape.name &&
 			method.Type.Params.NumFields() == shape.params && method.Type.Results.NumFields() == shape.results
 	}
-	return index.Memo(a.Index, "methods like", shape, func() (found implementations) {
+	return index.Memo(a.Index, "methods like", shape, func() (found lookalikes) {
 		keep := func(f *ast.File) bool { return slices.ContainsFunc(f.Decls, declares) }
 		matches := a.Program.Search(source.Search{Name: shape.name, Keep: keep})
 		found.partial = len(matches.Outside) > 0
@@ -167,7 +193,7 @@ func (a *Analysis) methodsLike(shape methodShape) implementations {
 					continue
 				}
 				if method := a.FuncAt(decl); method != nil {
-					found.methods = append(found.methods, method)
+					found.methods, found.gists = append(found.methods, method), append(found.gists, gistOf(method.Obj))
 				}
 			}
 		}

@@ -24,7 +24,8 @@ func (a *Analysis) Bypasses(from, target ast.Node) (bypasses [][]Condition) {
 	if !connected {
 		return nil
 	}
-	isShared := func(c Condition) bool { return slices.Contains(a.operandGuards(target), c) }
+	shared := a.operandGuards(target)
+	isShared := func(c Condition) bool { return slices.Contains(shared, c) }
 	traverse(a.after(from), struct{}{}, successors, func(none struct{}, v *vertex) (struct{}, bool) {
 		if v.Runs(target) || v.Runs(from) {
 			return none, false

@@ -26,16 +26,25 @@ func (x *Index) TypeOf(e ast.Expr) types.Type {
 func (x *Index) ObjectOf(e ast.Expr) types.Object {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.Ident:
-		// Most are uses, which Info.ObjectOf tries last. Only a type's name can also declare, as an embedded field does.
-		info := x.Info(e)
-		if used, isVariable := info.Uses[e].(*types.Var); isVariable {
-			return used.Origin()
+		slot := &x.recentNames[int(e.NamePos/2)%len(x.recentNames)]
+		if slot.name != e {
+			slot.name, slot.object = e, objectOf(x.Info(e), e)
 		}
-		return Origin(info.ObjectOf(e))
+		return slot.object
 	case *ast.SelectorExpr:
 		return x.ObjectOf(e.Sel)
 	}
 	return nil
+}
+
+func objectOf(info *types.Info, id *ast.Ident) types.Object {
+	// Most are uses, which Info.ObjectOf tries last. Only a type's name can also declare, as an embedded field does.
+	switch used := info.Uses[id].(type) {
+	case nil, *types.TypeName:
+		return Origin(info.ObjectOf(id))
+	default:
+		return Origin(used)
+	}
 }
 
 // VarOf returns the variable or field that e names, or nil.
@@ -65,15 +74,23 @@ func IsLocal(obj types.Object) bool {
 
 // Callee returns the function or method, concrete or of an interface, that call names, or nil.
 func (x *Index) Callee(call *ast.CallExpr) *types.Func {
-	if fn, ok := typeutil.Callee(x.Info(call), call).(*types.Func); ok {
+	if fn, ok := x.calleeObject(call).(*types.Func); ok {
 		return fn.Origin()
 	}
 	return nil
 }
 
+func (x *Index) calleeObject(call *ast.CallExpr) types.Object {
+	slot := &x.recentCalls[int(call.Lparen)%len(x.recentCalls)]
+	if slot.call != call {
+		slot.call, slot.callee = call, typeutil.Callee(x.Info(call), call)
+	}
+	return slot.callee
+}
+
 // CalleeName returns the Name of what call calls: a function, a builtin or a package's variable.
 func (x *Index) CalleeName(call *ast.CallExpr) string {
-	callee := typeutil.Callee(x.Info(call), call)
+	callee := x.calleeObject(call)
 	name, known := x.names[callee]
 	if !known {
 		name = Name(callee)

@@ -1,12 +1,12 @@
 package index
 
 import (
-	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
 	"iter"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/fixlife/fixlife/internal/source"
@@ -20,8 +20,14 @@ type fileIndex struct {
 	// nodes is the file's syntax in preorder, without comments. A search by
 	// position finds a node in it for a fraction of the cost of filling a map.
 	nodes []indexedNode
-	uses  map[types.Object][]*ast.Ident
+	// blocks has for each blockSize bytes of the file the index of the first node that starts there or later.
+	blocks []int32
+	uses   map[types.Object][]*ast.Ident
+	// scanned counts the nodes that were searched for uses before that table was built.
+	scanned int
 }
+
+const blockSize = 64
 
 type indexedNode struct {
 	node ast.Node
@@ -32,8 +38,9 @@ type indexedNode struct {
 
 func (x *Index) indexAt(pos token.Pos) *fileIndex {
 	x.checkpoint()
-	if x.latest != nil && x.latest.from <= pos && pos <= x.latest.to {
-		return x.latest
+	slot := &x.recentFiles[int(pos>>12)%len(x.recentFiles)]
+	if f := *slot; f != nil && f.from <= pos && pos <= f.to {
+		return f
 	}
 	key := x.Program.FileSet().File(pos)
 	f := x.files[key]
@@ -42,7 +49,7 @@ func (x *Index) indexAt(pos token.Pos) *fileIndex {
 		x.files[key] = f
 	}
 	if key != nil {
-		f.from, f.to, x.latest = key.Pos(0), key.Pos(key.Size()), f
+		f.from, f.to, *slot = key.Pos(0), key.Pos(key.Size()), f
 	}
 	return f
 }
@@ -53,7 +60,7 @@ func (f *fileIndex) preorder() []indexedNode {
 	}
 	scratch := nodeBuffers.Get().(*[]indexedNode)
 	f.nodes = (*scratch)[:0]
-	var offset, parent int32
+	offset, parent := int32(0), int32(-1)
 	ast.Inspect(f.file.Syntax, func(n ast.Node) bool {
 		switch n.(type) {
 		case nil:
@@ -61,13 +68,19 @@ func (f *fileIndex) preorder() []indexedNode {
 		case *ast.CommentGroup:
 			return false
 		default:
-			offset = max(offset, int32(f.file.Offset(n.Pos())))
+			offset = max(offset, f.offsetOf(n.Pos()))
 			f.nodes, parent = append(f.nodes, indexedNode{n, offset, parent}), int32(len(f.nodes))
 		}
 		return true
 	})
 	*scratch, f.nodes = f.nodes, slices.Clone(f.nodes)
 	nodeBuffers.Put(scratch)
+	f.blocks = make([]int32, 0, offset/blockSize+1)
+	for i, each := range f.nodes {
+		for len(f.blocks) <= int(each.offset/blockSize) {
+			f.blocks = append(f.blocks, int32(i))
+		}
+	}
 	return f.nodes
 }
 
@@ -84,15 +97,39 @@ func ofType[T ast.Node](nodes []indexedNode) iter.Seq[T] {
 	}
 }
 
+func (f *fileIndex) offsetOf(pos token.Pos) int32 { return int32(f.file.Offset(pos)) }
+
+// firstFrom returns the index of the first node that starts at pos or later.
+func (f *fileIndex) firstFrom(pos token.Pos) int {
+	nodes, offset := f.preorder(), f.offsetOf(pos)
+	i := int(f.blocks[min(int(max(offset, 0)/blockSize), len(f.blocks)-1)])
+	for i < len(nodes) && nodes[i].offset < offset {
+		i++
+	}
+	return i
+}
+
+// declarationAround returns the nodes of the top-level declaration that holds pos.
+func (f *fileIndex) declarationAround(pos token.Pos) []indexedNode {
+	decls := f.file.Syntax.Decls
+	next := sort.Search(len(decls), func(i int) bool { return decls[i].Pos() > pos })
+	nodes := f.preorder()
+	if next < len(decls) {
+		nodes = nodes[:f.firstFrom(decls[next].Pos())]
+	}
+	if next > 0 {
+		nodes = nodes[f.firstFrom(decls[next-1].Pos()):]
+	}
+	return nodes
+}
+
 // startingAt returns the nodes that start at pos, outermost first.
 func (f *fileIndex) startingAt(pos token.Pos) []indexedNode {
 	if f.file == nil {
 		return nil
 	}
-	nodes, offset := f.preorder(), int32(f.file.Offset(pos))
-	from, _ := slices.BinarySearchFunc(nodes, offset, func(n indexedNode, offset int32) int {
-		return cmp.Compare(n.offset, offset)
-	})
+	nodes, offset := f.preorder(), f.offsetOf(pos)
+	from := f.firstFrom(pos)
 	to := from
 	for to < len(nodes) && nodes[to].offset == offset {
 		to++
@@ -100,17 +137,25 @@ func (f *fileIndex) startingAt(pos token.Pos) []indexedNode {
 	return nodes[from:to]
 }
 
-func (f *fileIndex) parent(n ast.Node) ast.Node {
-	for _, each := range f.startingAt(n.Pos()) {
+// parentOf returns the index of the node above n, or -1.
+func (f *fileIndex) parentOf(n ast.Node, pos token.Pos) int32 {
+	if f.file == nil {
+		return -1
+	}
+	first, offset := f.firstFrom(pos), f.offsetOf(pos)
+	for i, each := range f.nodes[first:] {
+		if each.offset != offset {
+			break
+		}
+		if each.node == n {
+			return each.parent
+		}
 		// A declaration's type starts at "func", but comes after the name in preorder.
 		if decl, ok := each.node.(*ast.FuncDecl); ok && n == decl.Type {
-			return decl
-		}
-		if each.node == n && n != f.file.Syntax {
-			return f.nodes[each.parent].node
+			return int32(first + i)
 		}
 	}
-	return nil
+	return -1
 }
 
 // declaration returns the identifier at pos if it declares something.
@@ -125,7 +170,23 @@ func (f *fileIndex) declaration(pos token.Pos) *ast.Ident {
 	return nil
 }
 
-func (f *fileIndex) usesOf(obj types.Object) []*ast.Ident {
+// scansBeforeTable is about how many searches of a file for one name cost as much as a table of all.
+const scansBeforeTable = 6
+
+func (f *fileIndex) usesOf(obj types.Object) (uses []*ast.Ident) {
+	if nodes := f.preorder(); f.scanned < scansBeforeTable*len(nodes) {
+		if IsLocal(obj) && f.file.Syntax.FileStart <= obj.Pos() && obj.Pos() <= f.file.Syntax.FileEnd {
+			nodes = f.declarationAround(obj.Pos())
+		}
+		f.scanned += len(nodes)
+		name := obj.Name()
+		for _, each := range nodes {
+			if id, ok := each.node.(*ast.Ident); ok && id.Name == name && Origin(f.file.Pkg.Info.Uses[id]) == obj {
+				uses = append(uses, id)
+			}
+		}
+		return uses
+	}
 	if f.uses == nil {
 		f.uses = map[types.Object][]*ast.Ident{}
 		for _, each := range f.preorder() {

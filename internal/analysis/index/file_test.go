@@ -28,8 +28,12 @@ func TestIndexFindsEveryParent(t *testing.T) {
 		x := &fileIndex{file: &source.File{Text: text, Syntax: syntax}}
 		ast.PreorderStack(syntax, []ast.Node{nil}, func(n ast.Node, stack []ast.Node) bool {
 			_, isComment := n.(*ast.CommentGroup)
-			if want := stack[len(stack)-1]; !isComment && x.parent(n) != want {
-				t.Errorf("%s: the %T at %d has the parent %T, want %T", path, n, n.Pos(), x.parent(n), want)
+			var got ast.Node
+			if i := x.parentOf(n, n.Pos()); i >= 0 {
+				got = x.nodes[i].node
+			}
+			if want := stack[len(stack)-1]; !isComment && got != want {
+				t.Errorf("%s: the %T at %d has the parent %T, want %T", path, n, n.Pos(), got, want)
 			}
 			return !isComment
 		})

@@ -24,15 +24,15 @@ type Func struct {
 func (x *Index) FuncAt(n ast.Node) *Func {
 	switch n := n.(type) {
 	case *ast.FuncDecl:
-		if x.funcs[n] != nil || n.Body == nil {
-			return x.funcs[n]
+		if fn := x.funcs[n]; fn != nil || n.Body == nil {
+			return fn
 		}
 		if obj, ok := x.Info(n).Defs[n.Name].(*types.Func); ok {
 			x.funcs[n] = &Func{Node: n, Type: n.Type, Body: n.Body, Sig: obj.Signature(), Decl: n, Obj: obj}
 		}
 	case *ast.FuncLit:
-		if x.funcs[n] != nil {
-			return x.funcs[n]
+		if fn := x.funcs[n]; fn != nil {
+			return fn
 		}
 		if sig, ok := x.TypeOf(n).(*types.Signature); ok {
 			x.funcs[n] = &Func{Node: n, Type: n.Type, Body: n.Body, Sig: sig}

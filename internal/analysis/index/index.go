@@ -27,12 +27,18 @@ type Index struct {
 	questions int
 
 	files map[*token.File]*fileIndex
-	// latest is the file of the last question, which the next one is mostly about too.
-	latest *fileIndex
-	// recent has the parents of some nodes that were asked about, by position.
-	recent [1 << 12]struct{ child, parent ast.Node }
-	names  map[types.Object]string
-	funcs  map[ast.Node]*Func
+	// These keep, by position, what was last looked up: a search in a large map mostly misses the processor's cache.
+	recentFiles [1 << 10]*fileIndex
+	recentNames [1 << 13]struct {
+		name   *ast.Ident
+		object types.Object
+	}
+	recentCalls [1 << 10]struct {
+		call   *ast.CallExpr
+		callee types.Object
+	}
+	names map[types.Object]string
+	funcs map[ast.Node]*Func
 	// implicitReturns maps the returns that ImplicitReturn made to their function's body.
 	implicitReturns map[*ast.ReturnStmt]*ast.BlockStmt
 	memos           memos
@@ -42,7 +48,7 @@ type Index struct {
 func New(prog source.Program) *Index {
 	return &Index{
 		Program: prog, files: map[*token.File]*fileIndex{}, funcs: map[ast.Node]*Func{}, names: map[types.Object]string{},
-		implicitReturns: map[*ast.ReturnStmt]*ast.BlockStmt{}, memos: memos{entries: map[memoKey]*memo{}},
+		implicitReturns: map[*ast.ReturnStmt]*ast.BlockStmt{}, memos: memos{tables: map[string]any{}},
 	}
 }
 

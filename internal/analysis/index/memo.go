@@ -6,25 +6,20 @@ import "slices"
 // A question that can come back to itself, as over a cyclic call graph, needs Fixpoint or Prove.
 func Memo[K comparable, V any](x *Index, question string, subject K, compute func() V) V {
 	var none V
-	return solve(&x.memos, memoKey{question, subject}, none, nil, compute)
+	return solve(&x.memos, question, subject, none, nil, compute)
 }
 
 // Fixpoint is Memo for a recursive question. Where the question reaches itself, it is first
 // answered with seed, and the whole cycle is computed again until no answer changes. compute must be
 // monotone. An answer never depends on which member of a cycle was asked about first.
 func Fixpoint[K, V comparable](x *Index, question string, subject K, seed V, compute func() V) V {
-	return solve(&x.memos, memoKey{question, subject}, seed, func(a, b V) bool { return a == b }, compute)
+	return solve(&x.memos, question, subject, seed, func(a, b V) bool { return a == b }, compute)
 }
 
 // Prove is Fixpoint for a question about safety: recursion alone is no obstacle.
 func Prove[K comparable](x *Index, question string, subject K, compute func() Answer) Answer {
 	same := func(a, b Answer) bool { return a.Holds() == b.Holds() }
-	return solve(&x.memos, memoKey{question, subject}, Proved(), same, compute)
-}
-
-type memoKey struct {
-	question string
-	subject  any
+	return solve(&x.memos, question, subject, Proved(), same, compute)
 }
 
 type memoState uint8
@@ -39,35 +34,50 @@ const (
 )
 
 type memo struct {
-	value any
+	// head is the outermost active question that the value rests on; depth is the place in memos.active.
+	head  *memo
+	depth int32
 	state memoState
 	// iterates says that the question has a seed, and so can cut a cycle.
 	iterates bool
-	// depth is the place in memos.active; head is the outermost active question that the value rests on.
-	depth int
-	head  *memo
 	// changed says that some value of its cycle changed in this round.
 	changed bool
 }
 
+// A table holds the answers to one question.
+type table[K comparable, V any] map[K]*answered[V]
+
+type answered[V any] struct {
+	memo
+
+	value V
+}
+
 // memos finds the cycles among questions as Tarjan's algorithm finds strongly connected components.
 type memos struct {
-	entries     map[memoKey]*memo
+	// tables maps each question to its table.
+	tables      map[string]any
 	active      []*memo
 	provisional []*memo
 }
 
-func solve[V any](m *memos, key memoKey, seed V, same func(a, b V) bool, compute func() V) V {
-	entry := m.entries[key]
-	if entry == nil {
-		entry = &memo{value: seed, iterates: same != nil}
-		m.entries[key] = entry
+func solve[K comparable, V any](m *memos, question string, subject K, seed V, same func(a, b V) bool, compute func() V) V {
+	known := m.tables[question]
+	if known == nil {
+		known = table[K, V]{}
+		m.tables[question] = known
 	}
-	value, _ := entry.value.(V) // fails only for a nil interface
+	answers := known.(table[K, V]) // two questions must not share a name
+	entry := answers[subject]
+	if entry == nil {
+		entry = &answered[V]{memo{iterates: same != nil}, seed}
+		answers[subject] = entry
+	}
+	value := entry.value
 	switch {
 	case entry.state == final:
 	case entry.state == stale:
-		m.settle(entry, func() (changed bool) {
+		m.settle(&entry.memo, func() (changed bool) {
 			previous := value
 			value = compute()
 			entry.value = value
@@ -79,7 +89,7 @@ func solve[V any](m *memos, key memoKey, seed V, same func(a, b V) bool, compute
 		}
 		return compute()
 	default:
-		m.restOn(entry)
+		m.restOn(&entry.memo)
 	}
 	return value
 }
@@ -104,7 +114,7 @@ func (m *memos) settle(entry *memo, round func() (changed bool)) {
 		}
 		m.provisional = m.provisional[:outside]
 	}
-	entry.state, entry.depth = active, len(m.active)
+	entry.state, entry.depth = active, int32(len(m.active))
 	m.active = append(m.active, entry)
 	defer func() {
 		if m.active = m.active[:entry.depth]; entry.state == active { // a rule has crashed

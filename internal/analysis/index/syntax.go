@@ -37,26 +37,25 @@ func (x *Index) Where(n ast.Node) string { return source.Where(x.Program, n) }
 
 // Parent returns the node directly above n, or nil for a file.
 func (x *Index) Parent(n ast.Node) ast.Node {
-	if x.IsImplicit(n) {
-		return x.implicitReturns[n.(*ast.ReturnStmt)]
+	for parent := range x.Ancestors(n) {
+		return parent
 	}
-	pos := n.Pos()
-	for i := range 3 { // several nodes start at one place, as x.f() does
-		if slot := &x.recent[(int(pos)*3+i)%len(x.recent)]; slot.child == n {
-			return slot.parent
-		}
-	}
-	parent := x.indexAt(pos).parent(n)
-	slot := &x.recent[(int(pos)*3+x.questions%3)%len(x.recent)]
-	slot.child, slot.parent = n, parent
-	return parent
+	return nil
 }
 
 // Ancestors yields each node above n, nearest first, with the child that leads down to n.
 func (x *Index) Ancestors(n ast.Node) iter.Seq2[ast.Node, ast.Node] {
 	return func(yield func(parent, child ast.Node) bool) {
-		for parent := x.Parent(n); parent != nil && yield(parent, n); parent = x.Parent(n) {
-			n = parent
+		child := n
+		if x.IsImplicit(n) {
+			if child = x.implicitReturns[n.(*ast.ReturnStmt)]; !yield(child, n) {
+				return
+			}
+		}
+		pos := child.Pos()
+		f := x.indexAt(pos)
+		for i := f.parentOf(child, pos); i >= 0 && yield(f.nodes[i].node, child); i = f.nodes[i].parent {
+			child = f.nodes[i].node
 		}
 	}
 }

@@ -15,10 +15,12 @@ func (x *Index) Uses(obj types.Object) []*ast.Ident {
 	if isNone(obj) {
 		return nil
 	}
-	if home := x.indexAt(obj.Pos()); home.file != nil && (IsLocal(obj) || home.file.Test) {
-		return home.usesOf(obj)
-	}
-	return Memo(x, "uses", obj, func() []*ast.Ident { return x.UsesIn(x.Search(obj, false).Files, obj) })
+	return Memo(x, "uses", obj, func() []*ast.Ident {
+		if home := x.indexAt(obj.Pos()); home.file != nil && (IsLocal(obj) || home.file.Test) {
+			return home.usesOf(obj)
+		}
+		return x.UsesIn(x.Search(obj, false).Files, obj)
+	})
 }
 
 // TestUses lists the references to obj in the build's test files.

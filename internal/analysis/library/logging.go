@@ -52,7 +52,7 @@ func Logs(x *index.Index, call *ast.CallExpr) bool {
 	case within(PackageOf(fn), loggers...):
 		return true
 	}
-	return logMethod.MatchString(fn.Name()) && isLogger(fn)
+	return index.Memo(x, "logs", fn, func() bool { return logMethod.MatchString(fn.Name()) && isLogger(fn) })
 }
 
 func isLogger(fn *types.Func) bool {

@@ -217,10 +217,8 @@ func (a *Analysis) launchedPlace(call *ast.CallExpr) index.Path {
 }
 
 func (a *Analysis) hasOwnStop(t types.Type) bool {
-	return index.Memo(a.Index, "has own stop", t, func() bool {
-		stop := library.StopMethodOf(t)
-		return stop != nil && a.Program.Owns(stop.Pos())
-	})
+	stop := a.stopMethodOf(t)
+	return stop != nil && a.Program.Owns(stop.Pos())
 }
 
 // isDefinedBeside reports whether a place is in a local that n's function assigns once.

@@ -75,18 +75,25 @@ func (a *Analysis) startedBy(call *ast.CallExpr) *kind {
 
 // mayGiveRunner reports false where startedBy is sure to return nil, and loads nothing.
 func (a *Analysis) mayGiveRunner(call *ast.CallExpr) bool {
-	result, callee := a.resultThatMayRun(call), a.Callee(call)
+	result := a.resultThatMayRun(call)
 	if result < 0 {
 		return false
 	}
+	callee := a.Callee(call)
 	_, listed := library.RunnerOf(a.Index, call)
 	return listed || callee == nil || a.Program.Owns(callee.Pos()) && !a.IsDynamic(call) ||
 		a.hasStop(a.Results(call)[result])
 }
 
-func (a *Analysis) hasStop(t types.Type) bool {
-	return index.Memo(a.Index, "has stop", t, func() bool { return library.StopMethodOf(t) != nil })
+func (a *Analysis) stopMethodOf(t types.Type) *types.Func {
+	// Each mention of *T is a type of its own, and a pointer has the methods of T.
+	if named := index.Named(t); named != nil && !types.IsInterface(named) {
+		t = named
+	}
+	return index.Memo(a.Index, "stop method", t, func() *types.Func { return library.StopMethodOf(t) })
 }
+
+func (a *Analysis) hasStop(t types.Type) bool { return a.stopMethodOf(t) != nil }
 
 // resultThatMayRun returns the index of the result whose type allows that it runs, or -1. This
 // spares loading most callees.
@@ -98,7 +105,8 @@ func (a *Analysis) resultThatMayRun(call *ast.CallExpr) int {
 	case slices.ContainsFunc(results, isStopFunc) && a.Callee(call) != nil && a.Program.Owns(a.Callee(call).Pos()) &&
 		library.StopMethodOf(results[0]) == nil:
 		return slices.IndexFunc(results, isStopFunc)
-	case index.Memo(a.Index, "may run", results[0], func() bool { return a.mayRun(results[0], 0) }):
+	case index.Named(results[0]) == nil:
+	case index.Memo(a.Index, "may run", index.Named(results[0]), func() bool { return a.mayRun(index.Named(results[0]), 0) }):
 		return 0
 	}
 	return -1

@@ -93,7 +93,7 @@ func (a *Analysis) waitAtCall(call *ast.CallExpr) (e ast.Expr, gives index.Truth
 		subjects = append(subjects, receiver)
 	}
 	for _, arg := range call.Args {
-		if t := a.TypeOf(arg); index.IsContext(t) || index.IsSignalChannel(t) || library.StopMethodOf(t) != nil {
+		if t := a.TypeOf(arg); index.IsContext(t) || index.IsSignalChannel(t) || a.hasStop(t) {
 			subjects = append(subjects, arg)
 		}
 	}
