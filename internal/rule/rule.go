@@ -72,6 +72,9 @@ func Mentions(patterns ...string) func([]byte, Options) bool {
 	}
 }
 
+// HasFunction is the Candidate of a rule that no word gives away, as the rest of its bug may be in other files.
+func HasFunction(text []byte, _ Options) bool { return Contains(text, "func") }
+
 // Contains reports whether text holds any of the words. It is far cheaper than a regular expression.
 func Contains(text []byte, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })

@@ -42,12 +42,9 @@ var Rule = &rule.Rule{
 	Name:      "cache-mutation",
 	Summary:   "a value that a cache shares between its readers is written to without a copy",
 	Doc:       doc,
-	Candidate: candidate,
+	Candidate: rule.HasFunction,
 	Run:       run,
 }
-
-// candidate holds for a file with a function. No word tells: the read and the write may both be in other files.
-func candidate(text []byte, _ rule.Options) bool { return rule.Contains(text, "func") }
 
 // A checker adds this rule's questions to a pass.
 type checker struct{ *rule.Pass }

@@ -41,9 +41,11 @@ var Rule = &rule.Rule{
 	Summary: "an error return abandons a watch, work queue or goroutine that the function started",
 	Doc:     doc,
 	// Any function may be the one that starts something.
-	Candidate: rule.Mentions(`return`, `nil|error`, `=`),
-	Strands:   rule.Started,
-	Run:       run,
+	Candidate: func(text []byte, _ rule.Options) bool {
+		return rule.Contains(text, "return") && rule.Contains(text, "nil", "error") && rule.Contains(text, "=")
+	},
+	Strands: rule.Started,
+	Run:     run,
 }
 
 func run(p *rule.Pass) {

@@ -44,7 +44,7 @@ var Rule = &rule.Rule{
 	Summary: "a watch, ticker, queue or goroutine is never stopped, or a channel never closed, once it has served",
 	Doc:     doc,
 	// Any function may be the one that starts something.
-	Candidate: func(text []byte, _ rule.Options) bool { return rule.Contains(text, "func ", "func(") },
+	Candidate: rule.HasFunction,
 	Strands:   rule.Started,
 	Run:       run,
 }

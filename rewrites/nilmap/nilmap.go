@@ -44,7 +44,7 @@ var Rule = &rule.Rule{
 	Name:      "nil-map",
 	Summary:   "a caller's map, which may be nil, is kept and written later",
 	Doc:       doc,
-	Candidate: candidate,
+	Candidate: rule.HasFunction,
 	Run:       run,
 }
 
