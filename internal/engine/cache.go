@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/fixlife/fixlife/internal/cache"
 	"github.com/fixlife/fixlife/internal/rule"
@@ -17,18 +18,29 @@ func (r *run) planOrRecall(store *cache.Cache) *outcome {
 			return known
 		}
 	}
+	// An edit seldom changes which packages the rules look into, and knowing them spares running the rules again.
+	focusKey := r.focusKey()
+	expected, _ := cache.Get[[]string](store, focusKey)
 	if !r.Reference {
-		r.snapshot.Focus()
+		r.snapshot.Focus(expected...)
 	}
 	planned := r.plan()
 	planned.Declared = r.declaredFunctions()
 	if r.ctx.Err() != nil {
 		return planned
 	}
+	if wanted := r.snapshot.Wanted(); !slices.Equal(wanted, expected) && (r.widened || expected != nil) {
+		cache.Put(store, focusKey, wanted)
+	}
 	if r.snapshot.Save(); repeatable {
 		cache.Put(store, key, planned)
 	}
 	return planned
+}
+
+// focusKey is the same for runs of the same rules on the same files, whatever those hold.
+func (r *run) focusKey() cache.Key {
+	return cache.NewHash().Strings("focus").Strings(rule.Names(r.Rules)...).Strings(r.paths...).Sum()
 }
 
 // repeatable reports whether key stands for the answers of the request's functions too.

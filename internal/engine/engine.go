@@ -123,6 +123,7 @@ func (r *Result) recover(target *layout.Target) bool {
 		}
 		if note != "" {
 			r.Recovered = append(r.Recovered, note)
+			target.ForgetSurroundings()
 		}
 	}
 	return true

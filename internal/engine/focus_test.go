@@ -49,5 +49,12 @@ func TestRuleSeesAsFarFromOneFileAsFromAll(t *testing.T) {
 		if passes < 2 || passes > 10 {
 			t.Errorf("depth %d: the rule ran %d times", depth, passes)
 		}
+
+		passes = 0
+		p.write("-- m/p0/more.go --\npackage p\n")
+		again, err := engine.Plan(t.Context(), p.request)
+		if err != nil || len(again.Findings) != 1 || again.Findings[0].Message != fmt.Sprint(depth) || passes != 1 {
+			t.Errorf("depth %d: after an edit the rule ran %d times, and gave %+v, %v", depth, passes, again, err)
+		}
 	}
 }

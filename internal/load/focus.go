@@ -18,9 +18,9 @@ const (
 
 // focus says which packages of the main modules are checked in full.
 type focus struct {
-	// narrow limits that to the wanted ones.
-	narrow bool
-	wanted map[*golist.Node]bool
+	// narrow limits that to the wanted ones, which have been asked for, and the expected ones.
+	narrow           bool
+	wanted, expected map[*golist.Node]bool
 	// faulty lists the packages whose outlines gave errors.
 	faulty []*golist.Node
 	// allowance is how many more files may be wanted before the focus is given up.
@@ -28,16 +28,28 @@ type focus struct {
 }
 
 // Focus has the main modules' packages checked like dependencies, from their outlines, unless they
-// are asked for first. A package cannot gain its bodies later, as its types would change
+// are asked for first, or expected to be. A package cannot gain its bodies later, as its types would change
 // identity. So FileAt, Search and Files may then miss a file, and their caller must see Widened.
-func (s *Snapshot) Focus() {
-	s.narrow = shortcut.Outlines.On()
+func (s *Snapshot) Focus(expected ...string) {
+	s.narrow, s.expected = shortcut.Outlines.On(), map[*golist.Node]bool{}
+	for _, importPath := range expected {
+		s.expected[s.nodes[importPath]] = true
+	}
 	for _, n := range s.nodes {
 		if n.Main {
 			s.allowance += len(n.Files)
 		}
 	}
 	s.allowance /= focusShare
+}
+
+// Wanted lists, in order, the packages that have been asked for in full.
+func (s *Snapshot) Wanted() (importPaths []string) {
+	for n := range s.wanted {
+		importPaths = append(importPaths, n.Path)
+	}
+	slices.Sort(importPaths)
+	return importPaths
 }
 
 // Widened returns nil if no answer has missed a file since the last call. Otherwise those
@@ -111,4 +123,6 @@ func (f *focus) want(n *golist.Node) {
 	}
 }
 
-func (f *focus) wantedInFull(n *golist.Node) bool { return n.Main && (!f.narrow || f.wanted[n]) }
+func (f *focus) wantedInFull(n *golist.Node) bool {
+	return n.Main && (!f.narrow || f.wanted[n] || f.expected[n])
+}

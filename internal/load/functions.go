@@ -1,7 +1,6 @@
 package load
 
 import (
-	"go/parser"
 	"go/token"
 	"maps"
 	"path/filepath"
@@ -9,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/fixlife/fixlife/internal/load/golist"
-	"github.com/fixlife/fixlife/internal/load/outline"
+	"github.com/fixlife/fixlife/internal/load/lex"
 )
 
 // Declares reports whether a listed package has a function or method with a full name, such as "net/http.Client.Do".
@@ -27,10 +26,27 @@ func (s *Snapshot) Declares(name string, spell func(importPath string) string) b
 			}
 		}
 		return slices.ContainsFunc(paths, func(path string) bool {
-			// What parses is enough: a syntax error is reported elsewhere.
-			file, _ := parser.ParseFile(token.NewFileSet(), path,
-				s.skeletonOf(n, path).Bytes, parser.SkipObjectResolution)
-			return slices.Contains(outline.CallableNames(file), member)
+			// What can be told is enough: a syntax error is reported elsewhere.
+			declarations, _ := lex.Declarations(s.skeletonOf(n, path).Bytes)
+			return slices.ContainsFunc(declarations, func(d lex.Declaration) bool {
+				return slices.Contains(callableNames(d), member)
+			})
 		})
 	})
+}
+
+// callableNames lists a declaration's functions and variables, and as "Type.Method" its methods or an interface's.
+func callableNames(d lex.Declaration) (names []string) {
+	switch {
+	case d.Receiver != "":
+		return []string{d.Receiver + "." + d.Names[0]}
+	case d.Keyword == token.FUNC, d.Keyword == token.VAR:
+		return d.Names
+	case d.Keyword == token.TYPE:
+		underlying, _ := d.Underlying()
+		for _, method := range lex.InterfaceMethods(underlying) {
+			names = append(names, d.Names[0]+"."+method)
+		}
+	}
+	return names
 }

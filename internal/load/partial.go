@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/fixlife/fixlife/internal/load/gofile"
 	"github.com/fixlife/fixlife/internal/load/outline"
 	"github.com/fixlife/fixlife/internal/load/shortcut"
 )
@@ -91,9 +92,14 @@ func (s *Snapshot) checkWaiting(u *unit) {
 	}
 	var files []*ast.File
 	for i, text := range u.outline.Source(u.Name, len(u.Files), u.partial.waiting) {
-		if len(text) > 0 {
-			// What does not parse here did not when the outline was made.
-			f, _ := parser.ParseFile(s.fset, filepath.Join(u.Dir, u.Files[i]), text, parser.SkipObjectResolution)
+		if len(text) == 0 {
+			continue
+		}
+		f, ok := s.parsePieces(u, filepath.Join(u.Dir, u.Files[i]), text)
+		if !ok {
+			u.partial.faulty, u.unsound = true, true
+		}
+		if f != nil {
 			files, u.partial.parsed = append(files, f), append(u.partial.parsed, f.FileStart)
 		}
 	}
@@ -110,6 +116,17 @@ func (s *Snapshot) checkWaiting(u *unit) {
 	for _, f := range files {
 		emptyDeclarations(f)
 	}
+}
+
+// parsePieces parses a file's share of an outline, and reports whether it has no error. It may return nil.
+func (s *Snapshot) parsePieces(u *unit, path string, text []byte) (*ast.File, bool) {
+	if u.Main {
+		// The user's own files have limits.
+		f, errs := (&gofile.File{Path: path, Bytes: text}).Parse(s.fset)
+		return f, len(errs) == 0
+	}
+	f, err := parser.ParseFile(s.fset, path, text, parser.SkipObjectResolution)
+	return f, err == nil
 }
 
 // emptyScope empties a scope and those in it. Nothing looks up a name inside an

@@ -159,7 +159,7 @@ func (l *lister) fromListed(path string) string {
 }
 
 func (l *lister) environment() []string {
-	env := append(goEnvironment(l.toListed(l.Root), l.listedWork), "GOGC="+cmp.Or(os.Getenv("GOGC"), "400"))
+	env := append(goEnvironment(l.toListed(l.Root), l.listedWork), "GOGC="+cmp.Or(os.Getenv("GOGC"), "1000"))
 	if shortcut.NoIndex.On() {
 		// The go command's index covers whole modules. From cold, writing it costs three times the listing itself.
 		env = append(env, "GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",goindex=0", ","))

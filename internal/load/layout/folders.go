@@ -18,9 +18,37 @@ type folder struct {
 	// vendor says that the folders below hold copies of other modules.
 	vendor bool
 
-	// files and subfolders hold base names, and err the reason why they may be incomplete.
+	listing
+	// known, if not nil, keeps the listings for the run's other walks.
+	known listings
+}
+
+// A listing holds the base names in a folder, and the reason why they may be incomplete.
+type listing struct {
 	files, subfolders []string
 	err               error
+}
+
+type listings map[string]listing
+
+func (known listings) of(dir string) listing {
+	l, ok := known[dir]
+	if ok {
+		return l
+	}
+	var entries []os.DirEntry
+	entries, l.err = os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			l.subfolders = append(l.subfolders, entry.Name())
+		} else {
+			l.files = append(l.files, entry.Name())
+		}
+	}
+	if known != nil {
+		known[dir] = l
+	}
+	return l
 }
 
 // folderAt returns dir as the start of a walk.
@@ -35,7 +63,7 @@ func folderAt(dir string) folder {
 // child applies the rules of "go help packages". The go command cannot be asked: it lists neither
 // nested modules nor the folders that it skips, and a hook with nothing to check should start no process.
 func (f folder) child(name string) folder {
-	c := folder{dir: filepath.Join(f.dir, name), module: f.module, vendor: name == "vendor"}
+	c := folder{dir: filepath.Join(f.dir, name), module: f.module, vendor: name == "vendor", known: f.known}
 	c.skipped = f.skipped || f.vendor || IsHidden(name) || name == "testdata" || f.module.ignores(c.dir)
 	return c
 }
@@ -48,15 +76,7 @@ func (f *folder) enterModule() {
 
 // walk visits f and the folders below it, except below those for which visit returns false.
 func (f folder) walk(visit func(folder) bool) {
-	entries, err := os.ReadDir(f.dir)
-	for _, entry := range entries {
-		if entry.IsDir() {
-			f.subfolders = append(f.subfolders, entry.Name())
-		} else {
-			f.files = append(f.files, entry.Name())
-		}
-	}
-	if f.err = err; f.holds("go.mod") {
+	if f.listing = f.known.of(f.dir); f.holds("go.mod") {
 		f.enterModule()
 	}
 	if !visit(f) || f.vendor {

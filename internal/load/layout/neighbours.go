@@ -11,7 +11,8 @@ type surroundings struct {
 	workingDir string
 	targets    []*Target
 	// below memoises the walks of folders, which the targets of a repository share.
-	below map[string]*census
+	below    map[string]*census
+	listings listings
 }
 
 // A census lists modules and go.work files.
@@ -121,7 +122,8 @@ func (s *surroundings) walk(root string) *census {
 	}
 	if s.below[root] == nil {
 		c := &census{}
-		folder{dir: root, skipped: true}.walk(func(f folder) bool { return c.count(f) || f.dir == root })
+		top := folder{dir: root, skipped: true, known: s.listings}
+		top.walk(func(f folder) bool { return c.count(f) || f.dir == root })
 		s.below[root] = c
 	}
 	return s.below[root]

@@ -19,14 +19,14 @@ func Resolve(dir string, args []string) ([]*Target, error) {
 	if len(args) == 0 {
 		args = []string{"./..."}
 	}
-	r := resolver{dir: physical(dir), logicalDir: dir, byModule: map[string]*Target{}}
+	r := resolver{dir: physical(dir), logicalDir: dir, byModule: map[string]*Target{}, listings: listings{}}
 	for _, arg := range args {
 		if err := r.add(arg); err != nil {
 			return nil, err
 		}
 	}
 	slices.SortFunc(r.targets, func(a, b *Target) int { return strings.Compare(a.Root, b.Root) })
-	around := &surroundings{workingDir: r.dir, targets: r.targets}
+	around := &surroundings{workingDir: r.dir, targets: r.targets, listings: r.listings}
 	for _, target := range r.targets {
 		target.around = around
 	}
@@ -37,6 +37,7 @@ type resolver struct {
 	dir, logicalDir string
 	targets         []*Target
 	byModule        map[string]*Target
+	listings        listings
 }
 
 func (r *resolver) add(arg string) error {
@@ -112,6 +113,7 @@ func (r *resolver) addTree(arg, root string) error {
 		return err
 	}
 	top := folderAt(physical(root))
+	top.known = r.listings
 	if top.module.Dir != "" {
 		starts = append(starts, root)
 	}

@@ -45,7 +45,7 @@ func (t *Target) Survey(found func(path string)) Survey {
 
 	nested := &census{}
 	for _, m := range t.Modules {
-		folder{dir: m.Dir, module: m}.walk(func(f folder) bool {
+		folder{dir: m.Dir, module: m, known: t.around.listings}.walk(func(f folder) bool {
 			switch {
 			case f.module.Dir != m.Dir:
 				return !t.hasModule(f.dir) && nested.count(f)
@@ -63,7 +63,7 @@ func (t *Target) Survey(found func(path string)) Survey {
 		v.Nested = append(v.Nested, m.Dir)
 	}
 	for _, m := range t.neighbours(nested) {
-		folder{dir: m.Dir, module: m}.walk(func(f folder) bool {
+		folder{dir: m.Dir, module: m, known: t.around.listings}.walk(func(f folder) bool {
 			if f.module.Dir == m.Dir {
 				add(f, InOtherModule)
 			}
@@ -73,5 +73,5 @@ func (t *Target) Survey(found func(path string)) Survey {
 	return v
 }
 
-// ForgetSurroundings makes the next Survey look afresh for modules that use the target's.
-func (t *Target) ForgetSurroundings() { t.around.below = nil }
+// ForgetSurroundings makes the next Survey list every folder afresh, and look again for modules that use the target's.
+func (t *Target) ForgetSurroundings() { t.around.below, t.around.listings = nil, listings{} }

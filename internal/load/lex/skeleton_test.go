@@ -58,6 +58,8 @@ func FuzzSkeleton(f *testing.F) {
 		"type T struct /* { */ {\n\ta int `}` // }\n}\ntype I interface\n{ M() struct{} }",
 		"func f(xs ...int) interface{} { _ = '}'; _ = \"\\\"}\"; return `\\` }",
 		"const c = 1 /*\n*/ const d = 4 / 2\nfunc (t *T[K]) m() {}\r\nvar mystruct = notinterface{1}",
+		"import (. \"a\"; b `b`)\nvar (a, b =\n1, 2 +\n3; c, d T = 1., 2.\n e = f.\ng)\nconst (x = 1.\n y)",
+		"func\n(r (*T)) m(xs ...U) struct{}\nfunc (T[K],) n() {}\nfunc g[P C]() {}\ntype (A[P any] = b.B; L []E)",
 	} {
 		f.Add("package p\n" + code + "\n")
 	}
@@ -78,7 +80,7 @@ func compareSkeleton(src []byte) error {
 	if err == nil && !slices.Equal(shapeOf(got), shapeOf(want)) {
 		err = errors.New("the skeleton declares something else")
 	}
-	return err
+	return cmp.Or(err, compareDeclarations(Skeleton(src)))
 }
 
 var treeFlag = flag.String("tree", "", "compare Skeleton with go/parser on the files in this `folder`")
