@@ -95,3 +95,16 @@ func TestGeneratedModulesTypeCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestEachToolGetsOneFigure(t *testing.T) {
+	first, second := actingSession(t, "fail"), actingSession(t, "fail")
+	first.tool.name, second.tool.name = "first", "second"
+	if _, err := measureInTurn([]session{first, second}, "cold", 1); err == nil || !strings.Contains(err.Error(), "first, cold") {
+		t.Errorf("a failing tool gives %v", err)
+	}
+	first.tool.command, second.tool.command = []string{"go", "version"}, []string{"go", "version"}
+	medians, err := measureInTurn([]session{first, second}, "cold", 3)
+	if err != nil || len(medians) != 2 || medians[0].tool != "first" || medians[1].tool != "second" {
+		t.Errorf("got %+v, %v", medians, err)
+	}
+}

@@ -67,19 +67,19 @@ func run() error {
 	}
 
 	var results []result
-	for _, t := range tools {
-		s := session{tool: t, module: flag.Arg(0), caches: filepath.Join(cacheRoot, t.name), edit: *edit, runs: *runs}
-		for name := range strings.SplitSeq(*cases, ",") {
-			if (name == "hook" || name == "editor") && t.hook == nil {
-				continue
+	for name := range strings.SplitSeq(*cases, ",") {
+		var sessions []session
+		for _, t := range tools {
+			if name != "hook" && name != "editor" || t.hook != nil {
+				sessions = append(sessions,
+					session{tool: t, module: flag.Arg(0), caches: filepath.Join(cacheRoot, t.name), edit: *edit})
 			}
-			r, err := s.measure(name)
-			if err != nil {
-				return fmt.Errorf("%s, %s: %w", t.name, name, err)
-			}
-			fmt.Fprintln(os.Stderr, r.row(nil))
-			results = append(results, r)
 		}
+		medians, err := measureInTurn(sessions, name, *runs)
+		if err != nil {
+			return err
+		}
+		results = append(results, medians...)
 	}
 	fmt.Print(table(results))
 	return nil

@@ -18,57 +18,65 @@ type session struct {
 	module string
 	caches string
 	edit   string
-	runs   int
 	env    []string
 }
 
+// slow is how long a cold run may take and still be repeated.
+const slow = 2 * time.Minute
+
+// measureInTurn gives for each session the middle one of its runs by wall time. The sessions take turns, so that a busy
+// spell of the machine slows them all. The first turn settles the caches and has the system read the files, and
+// counts only for a run that is too long to repeat.
+func measureInTurn(sessions []session, name string, runs int) (medians []result, err error) {
+	counted, finished := make([][]result, len(sessions)), make([]bool, len(sessions))
+	for turn := range 1 + max(runs, 1) {
+		for i, s := range sessions {
+			if finished[i] {
+				continue
+			}
+			r, err := s.measure(name)
+			if err != nil {
+				return nil, fmt.Errorf("%s, %s: %w", s.tool.name, name, err)
+			}
+			fmt.Fprintln(os.Stderr, r.row(nil))
+			finished[i] = name == "cold" && r.wall > slow || name == "editor" && s.tool.server != nil
+			if turn > 0 || finished[i] {
+				counted[i] = append(counted[i], r)
+			}
+		}
+	}
+	for _, results := range counted {
+		slices.SortFunc(results, func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
+		medians = append(medians, results[len(results)/2])
+	}
+	return medians, nil
+}
+
+// measure makes one run of the named case.
 func (s session) measure(name string) (result, error) {
 	switch name {
 	case "cold":
-		return s.median(func() (result, error) {
-			if err := os.RemoveAll(s.caches); err != nil {
-				return result{}, err
-			}
-			return s.run(name, s.tool.command)
-		})
+		if err := os.RemoveAll(s.caches); err != nil {
+			return result{}, err
+		}
+		return s.run(name, s.tool.command)
 	case "warm":
 		if _, err := os.Stat(s.caches); err != nil {
 			return result{}, errors.New("no caches yet; run the cold case first")
 		}
-		return s.median(func() (result, error) { return s.run(name, s.tool.command) })
+		return s.run(name, s.tool.command)
 	case "hook":
-		return s.runAfterEdits(name)
+		return s.runAfterEdit(name)
 	case "editor":
 		if s.tool.server == nil {
-			return s.runAfterEdits(name)
+			return s.runAfterEdit(name)
 		}
 		return s.typeInEditor(name)
 	}
 	return result{}, errors.New("unknown case; choose from cold, warm, hook, editor")
 }
 
-// slow is how long a run may take and still be repeated.
-const slow = 2 * time.Minute
-
-// median makes one run to settle the caches and have the system read the files,
-// and returns the middle one of the rest by wall time. A slow cold run stands alone.
-func (s session) median(run func() (result, error)) (result, error) {
-	results := make([]result, 1+max(s.runs, 1))
-	for i := range results {
-		var err error
-		if results[i], err = run(); err != nil {
-			return result{}, err
-		}
-		if results[i].scenario == "cold" && results[i].wall > slow {
-			return results[i], nil
-		}
-	}
-	results = results[1:]
-	slices.SortFunc(results, func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
-	return results[len(results)/2], nil
-}
-
-func (s session) runAfterEdits(name string) (r result, err error) {
+func (s session) runAfterEdit(name string) (r result, err error) {
 	if s.edit == "" {
 		return result{}, errors.New("name the file to edit with -edit")
 	}
@@ -78,14 +86,12 @@ func (s session) runAfterEdits(name string) (r result, err error) {
 		return result{}, err
 	}
 	defer func() { err = errors.Join(err, os.WriteFile(path, original, 0)) }()
-	return s.median(func() (result, error) {
-		// Each edit is new, so that no cache holds its result.
-		edited := fmt.Appendf(slices.Clip(original), "\nconst _ = \"%d\"\n", time.Now().UnixNano())
-		if err := os.WriteFile(path, edited, 0); err != nil {
-			return result{}, err
-		}
-		return s.run(name, s.tool.hook(s.edit))
-	})
+	// Each edit is new, so that no cache holds its result.
+	edited := fmt.Appendf(slices.Clip(original), "\nconst _ = \"%d\"\n", time.Now().UnixNano())
+	if err := os.WriteFile(path, edited, 0); err != nil {
+		return result{}, err
+	}
+	return s.run(name, s.tool.hook(s.edit))
 }
 
 func (s session) command(command []string) *exec.Cmd {
