@@ -25,9 +25,10 @@ func (s *Snapshot) Declares(name string, spell func(importPath string) string) b
 				paths = append(paths, s.paths[i])
 			}
 		}
-		return slices.ContainsFunc(paths, func(path string) bool {
-			// What can be told is enough: a syntax error is reported elsewhere.
-			declarations, _ := lex.Declarations(s.skeletonOf(n, path).Bytes)
+		// What can be told is enough: an error is reported elsewhere.
+		skeletons, _ := new(skeletonReader).read(s.build, n, paths)
+		return slices.ContainsFunc(skeletons, func(skeleton []byte) bool {
+			declarations, _ := lex.Declarations(skeleton)
 			return slices.ContainsFunc(declarations, func(d lex.Declaration) bool {
 				return slices.Contains(callableNames(d), member)
 			})

@@ -14,7 +14,7 @@ func (s *Snapshot) Interfaces(from *source.Package, method string) []*types.Type
 	wanted := needs{}
 	for _, u := range dependencies {
 		if wanted.add(u); u.outline != nil {
-			wanted.add(u, slices.Concat(u.outline.Interfaces[method], u.outline.Interfaces[""])...)
+			wanted.add(u, u.outline.Interfaces(method)...)
 		}
 	}
 	s.supply(wanted)
@@ -60,9 +60,5 @@ func (u *unit) exposedImports() []string {
 	if u.Main || u.outline == nil {
 		return slices.Sorted(maps.Keys(u.Imports))
 	}
-	var paths []string
-	for _, imported := range u.outline.Imports {
-		paths = append(paths, imported.Path)
-	}
-	return paths
+	return u.outline.Imports()
 }

@@ -2,7 +2,6 @@ package load
 
 import (
 	"bytes"
-	"encoding/gob"
 	"maps"
 	"slices"
 	"sync"
@@ -15,12 +14,19 @@ import (
 // outlines are those of a workspace. The cache keeps them in one
 // entry, as a thousand small files would cost more to open than to parse.
 type outlines struct {
-	sync.Mutex
-
 	recalled sync.Once
 	// byPath holds for each package the key of its source, and then its outline, which stays encoded until it is needed.
-	byPath  cache.Table
-	changed bool
+	byPath cache.Table
+
+	// The lock guards made, which holds those that are yet to be stored.
+	sync.Mutex
+	made map[string]madeOutline
+}
+
+type madeOutline struct {
+	*outline.Outline
+
+	source cache.Key
 }
 
 func (w *Workspace) outlinesKey() cache.Key {
@@ -34,15 +40,15 @@ func (b *build) outlineOf(n *golist.Node) *outline.Outline {
 	}
 	source := b.sourceKey(n)
 	if encoded, ok := bytes.CutPrefix(b.storedOutline(n.Path), source[:]); ok {
-		if o := new(outline.Outline); gob.NewDecoder(bytes.NewReader(encoded)).Decode(o) == nil {
+		if o := new(outline.Outline); o.UnmarshalBinary(encoded) == nil {
 			return o
 		}
 	}
 	o := b.readOutline(n)
-	if encoded := new(bytes.Buffer); !o.Broken && gob.NewEncoder(encoded).Encode(o) == nil {
+	if !o.Broken {
 		b.outlines.Lock()
 		defer b.outlines.Unlock()
-		b.outlines.byPath[n.Path], b.outlines.changed = slices.Concat(source[:], encoded.Bytes()), true
+		b.outlines.made[n.Path] = madeOutline{o, source}
 	}
 	return o
 }
@@ -62,21 +68,27 @@ func (b *build) sourceKey(n *golist.Node) cache.Key {
 
 // recallOutlines reads the cache's entry, once.
 func (w *Workspace) recallOutlines() {
-	w.outlines.recalled.Do(func() { w.outlines.byPath = cache.GetTable(w.options.Cache, w.outlinesKey()) })
+	w.outlines.recalled.Do(func() {
+		w.outlines.byPath, w.outlines.made = cache.GetTable(w.options.Cache, w.outlinesKey()), map[string]madeOutline{}
+	})
 }
 
 func (w *Workspace) storedOutline(importPath string) []byte {
 	w.recallOutlines()
-	w.outlines.Lock()
-	defer w.outlines.Unlock()
 	return w.outlines.byPath[importPath]
 }
 
 // Save stores in the cache the outlines that this run has made.
 func (s *Snapshot) Save() {
-	if s.outlines.changed {
-		maps.DeleteFunc(s.outlines.byPath, func(path string, _ []byte) bool { return s.nodes[path] == nil })
-		cache.PutTable(s.options.Cache, s.outlinesKey(), s.outlines.byPath)
-		s.outlines.changed = false
+	if len(s.outlines.made) == 0 {
+		return
 	}
+	for path, o := range s.outlines.made {
+		if encoded, err := o.AppendBinary(o.source[:]); err == nil {
+			s.outlines.byPath[path] = encoded
+		}
+	}
+	clear(s.outlines.made)
+	maps.DeleteFunc(s.outlines.byPath, func(path string, _ []byte) bool { return s.nodes[path] == nil })
+	cache.PutTable(s.options.Cache, s.outlinesKey(), s.outlines.byPath)
 }

@@ -2,10 +2,10 @@ package load
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"sync"
 
-	"github.com/fixlife/fixlife/internal/load/gofile"
 	"github.com/fixlife/fixlife/internal/load/golist"
 	"github.com/fixlife/fixlife/internal/load/lex"
 	"github.com/fixlife/fixlife/internal/load/outline"
@@ -21,31 +21,46 @@ func (b *build) importName(n *golist.Node, path string) string {
 
 // readOutline makes an outline from source.
 func (b *build) readOutline(n *golist.Node) *outline.Outline {
-	var skeletons [][]byte
-	unreadable := false
-	for _, path := range n.Paths() {
-		t := b.skeletonOf(n, path)
-		skeletons, unreadable = append(skeletons, t.Bytes), unreadable || t.ReadErr != nil
-	}
+	r := skeletonReaders.Get().(*skeletonReader)
+	defer skeletonReaders.Put(r)
+	skeletons, err := r.read(b, n, n.Paths())
 	o := outline.New(skeletons, n.Main, func(path string) string { return b.importName(n, path) })
-	o.Broken = o.Broken || unreadable
+	o.Broken = o.Broken || err != nil
 	return o
 }
 
-// readBuffers spares the garbage collector the full text of every dependency.
-var readBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+// A skeletonReader reuses its memory, which spares the garbage collector the full text of every dependency.
+type skeletonReader struct {
+	text      bytes.Buffer
+	skeletons []byte
+}
 
-func (b *build) skeletonOf(n *golist.Node, path string) *gofile.File {
-	if n.Main {
-		return &gofile.File{Path: path, Bytes: lex.Skeleton(b.texts[path].Bytes), ReadErr: b.texts[path].ReadErr}
+var skeletonReaders = sync.Pool{New: func() any { return new(skeletonReader) }}
+
+// read returns the skeletons of some of n's files, as far as they can be read. They last until the next call.
+func (r *skeletonReader) read(b *build, n *golist.Node, paths []string) (skeletons [][]byte, err error) {
+	r.skeletons = r.skeletons[:0]
+	for _, path := range paths {
+		var text []byte
+		if n.Main {
+			text, err = b.texts[path].Bytes, errors.Join(err, b.texts[path].ReadErr)
+		} else {
+			err = errors.Join(err, r.readFile(path))
+			text = r.text.Bytes()
+		}
+		start := len(r.skeletons)
+		r.skeletons = lex.AppendSkeleton(r.skeletons, text)
+		skeletons = append(skeletons, r.skeletons[start:])
 	}
-	buffer := readBuffers.Get().(*bytes.Buffer)
-	defer readBuffers.Put(buffer)
-	buffer.Reset()
+	return skeletons, err
+}
+
+func (r *skeletonReader) readFile(path string) error {
+	r.text.Reset()
 	file, err := os.Open(path)
-	if err == nil {
-		_, err = buffer.ReadFrom(file)
-		_ = file.Close() // it was only read
+	if err != nil {
+		return err
 	}
-	return &gofile.File{Path: path, Bytes: lex.Skeleton(buffer.Bytes()), ReadErr: err}
+	_, err = r.text.ReadFrom(file)
+	return errors.Join(err, file.Close())
 }

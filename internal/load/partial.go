@@ -5,7 +5,6 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
-	"maps"
 	"path/filepath"
 	"slices"
 
@@ -21,7 +20,7 @@ const everything = "."
 type partial struct {
 	// taken says of each group whether it has been asked for, and waiting lists those that are yet to be checked.
 	taken   []bool
-	waiting []int
+	waiting []outline.Group
 	// faulty says that a check gave an error.
 	faulty bool
 	// parsed has a position in each file that its checks have added to the file set.
@@ -35,7 +34,7 @@ func (s *Snapshot) take(u *unit, names []string) needs {
 	}
 	o, p := s.outline(u), u.partial
 	known := len(p.waiting)
-	add := func(groups ...int) {
+	add := func(groups ...outline.Group) {
 		for _, g := range groups {
 			if !p.taken[g] {
 				p.taken[g], p.waiting = true, append(p.waiting, g)
@@ -43,31 +42,24 @@ func (s *Snapshot) take(u *unit, names []string) needs {
 		}
 	}
 	if p.taken == nil {
-		p.taken, u.unsound = make([]bool, len(o.Groups)), u.unsound || o.Broken
+		p.taken, u.unsound = make([]bool, o.Len()), u.unsound || o.Broken
 		add(o.First...)
 	}
 	if slices.Contains(names, everything) {
-		add(slices.Collect(maps.Values(o.Exported))...)
+		add(o.AllExported()...)
 	}
 	for _, name := range names {
-		if g, ok := o.Exported[name]; ok {
+		if g, ok := o.Exported(name); ok {
 			add(g)
 		}
 	}
-	byImport := make([][]string, len(o.Imports))
 	for i := known; i < len(p.waiting); i++ {
-		g := o.Groups[p.waiting[i]]
-		add(g.Uses...)
-		for _, b := range g.Borrows {
-			byImport[b.Import] = append(byImport[b.Import], b.Name)
-		}
+		add(o.Uses(p.waiting[i])...)
 	}
 	u.pending = len(p.waiting) > 0
 	next := needs{}
-	for i, names := range byImport {
-		if len(names) > 0 {
-			next.add(s.resolve(u, o.Imports[i].Path, false), names...)
-		}
+	for path, names := range o.Borrowed(p.waiting[known:]) {
+		next.add(s.resolve(u, path, false), names...)
 	}
 	return next
 }

@@ -20,13 +20,14 @@ type Declaration struct {
 	Text []byte
 }
 
-// Declarations cuts up a Skeleton. It reports false if the text is no sequence of
+// Declarations cuts up a skeleton. It reports false if the text is no sequence of
 // declarations; a syntax error inside one may pass unseen.
 func Declarations(skeleton []byte) (found []Declaration, ok bool) {
 	all, ok := statements(bytes.TrimPrefix(skeleton, []byte("\uFEFF")))
 	if len(all) == 0 || string(all[0][:skipWord(all[0], 0)]) != "package" {
 		return nil, false
 	}
+	found = make([]Declaration, 0, len(all))
 	for _, statement := range all[1:] {
 		word, rest := cutWord(statement)
 		switch keyword := token.Lookup(string(word)); keyword {
@@ -56,6 +57,7 @@ func appendSpecs(found []Declaration, keyword token.Token, block []byte, specs [
 		}
 		return append(found, constants)
 	}
+	found = slices.Grow(found, len(specs))
 	for _, spec := range specs {
 		names, rest := cutNames(spec)
 		d := Declaration{Keyword: keyword, Names: names, Text: spec}

@@ -120,7 +120,7 @@ func TestMethodsKeepTheirTypeAndLoseTheRest(t *testing.T) {
 		"func ( _ (*T), ) m[P any]() {}": "T: ((*T), ) m[P any]() {}",
 		"var v, w T = f(), g()":          ": v, w T ",
 	} {
-		found, ok := Declarations(Skeleton([]byte("package p\n" + source)))
+		found, ok := Declarations(AppendSkeleton(nil, []byte("package p\n"+source)))
 		if !ok || len(found) != 1 || found[0].Receiver+": "+string(found[0].Text) != want {
 			t.Errorf("%s gives %q, want %q", source, found, want)
 		}

@@ -5,11 +5,11 @@ import (
 	"bytes"
 )
 
-// Skeleton strips Go source down to what its importers' types depend on: no
+// AppendSkeleton appends the skeleton of Go source, which is what its importers' types depend on: no
 // comments, and nothing inside function bodies or composite literals. Skipping
 // bytes here is several times cheaper than parsing them.
-func Skeleton(src []byte) []byte {
-	out := make([]byte, 0, len(src)/8)
+func AppendSkeleton(out, src []byte) []byte {
+	start := len(out)
 	// The length of a [...]T literal is part of its type. counted holds the depths of those whose brace is yet to come.
 	depth, counted := 0, []int(nil)
 	for i := 0; i < len(src); {
@@ -28,13 +28,13 @@ func Skeleton(src []byte) []byte {
 		case '[':
 			depth++
 		case ']':
-			if depth--; endsWithWord(out, "...") {
+			if depth--; endsWithWord(out[start:], "...") {
 				counted = append(counted, depth)
 			}
 		case '}':
 			depth--
 		case '{':
-			if endsWithWord(out, "struct") || endsWithWord(out, "interface") {
+			if endsWithWord(out[start:], "struct") || endsWithWord(out[start:], "interface") {
 				depth++
 				break
 			}
@@ -53,7 +53,7 @@ func Skeleton(src []byte) []byte {
 	return out
 }
 
-// significant marks the bytes that Skeleton acts on.
+// significant marks the bytes that AppendSkeleton acts on.
 var significant = [256]bool{'"': true, '\'': true, '`': true, '/': true, '[': true, ']': true, '{': true, '}': true}
 
 func skipPlain(src []byte, i int) int {

@@ -19,7 +19,7 @@ import (
 	"testing"
 )
 
-// shapeOf lists a file's nodes, without comments and without what Skeleton may drop.
+// shapeOf lists a file's nodes, without comments and without what a skeleton may drop.
 func shapeOf(file *ast.File) (shape []string) {
 	var visit func(ast.Node) bool
 	visit = func(n ast.Node) bool {
@@ -50,7 +50,7 @@ func shapeOf(file *ast.File) (shape []string) {
 	return shape
 }
 
-// FuzzSkeleton compares Skeleton's lexer with go/parser.
+// FuzzSkeleton compares the lexer of skeletons with go/parser.
 func FuzzSkeleton(f *testing.F) {
 	for _, code := range []string{
 		"var a = [ ... ]int{1, 2}; var b = [... /* ] */]struct{ x [len([1]int{0})]int }{{}, {}}",
@@ -76,14 +76,14 @@ func compareSkeleton(src []byte) error {
 	if err != nil {
 		return nil
 	}
-	got, err := parser.ParseFile(token.NewFileSet(), "", Skeleton(src), parser.SkipObjectResolution)
+	got, err := parser.ParseFile(token.NewFileSet(), "", AppendSkeleton(nil, src), parser.SkipObjectResolution)
 	if err == nil && !slices.Equal(shapeOf(got), shapeOf(want)) {
 		err = errors.New("the skeleton declares something else")
 	}
-	return cmp.Or(err, compareDeclarations(Skeleton(src)))
+	return cmp.Or(err, compareDeclarations(AppendSkeleton(nil, src)))
 }
 
-var treeFlag = flag.String("tree", "", "compare Skeleton with go/parser on the files in this `folder`")
+var treeFlag = flag.String("tree", "", "compare skeletons with go/parser on the files in this `folder`")
 
 // The type checker's own test data uses all the syntax of its release, so new syntax is tried without being asked for.
 func TestSkeletonOfGosOwnSource(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/fixlife/fixlife/internal/load/lex"
 )
@@ -14,7 +15,7 @@ import (
 type part struct {
 	*lex.Declaration
 
-	file int
+	file int32
 }
 
 // An outliner makes the outline of a package from the skeletons of its files.
@@ -26,18 +27,27 @@ type outliner struct {
 	// declaring maps each name to its declaration. Constants of one block share theirs.
 	declaring map[string]*[]part
 	reached   []*[]part
-	groups    map[*[]part]int
-	imports   map[*lex.Declaration]int
+	numbers   map[*[]part]Group
+
+	// written becomes the outline's text.
+	written       []byte
+	borrowedNames map[string]span
+	importIndexes map[*lex.Declaration]int32
 }
+
+var textBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // New keeps the declarations that exported names lead to. Most of a package's
 // imports serve none of those, and so are never read. Unexported methods go
 // too where no importer's types depend on them, unless allMethods is set.
 func New(skeletons [][]byte, allMethods bool, packageName func(importPath string) string) *Outline {
 	o := &outliner{
-		Outline:   Outline{Exported: map[string]int{}, Interfaces: map[string][]string{}},
-		declaring: map[string]*[]part{}, groups: map[*[]part]int{}, imports: map[*lex.Declaration]int{},
+		declaring: map[string]*[]part{}, numbers: map[*[]part]Group{},
+		borrowedNames: map[string]span{}, importIndexes: map[*lex.Declaration]int32{},
 	}
+	scratch := textBuffers.Get().(*[]byte)
+	defer textBuffers.Put(scratch)
+	o.written = (*scratch)[:0]
 	var parts []part
 	for file, skeleton := range skeletons {
 		declarations, ok := lex.Declarations(skeleton)
@@ -48,7 +58,7 @@ func New(skeletons [][]byte, allMethods bool, packageName func(importPath string
 				name := cmp.Or(importName(d), packageName(d.Path))
 				qualifiers[name] = append(qualifiers[name], d)
 			} else {
-				parts = append(parts, part{d, file})
+				parts = append(parts, part{d, int32(file)})
 			}
 		}
 		o.qualifiers = append(o.qualifiers, qualifiers)
@@ -62,10 +72,11 @@ func New(skeletons [][]byte, allMethods bool, packageName func(importPath string
 	for _, name := range slices.Sorted(maps.Keys(o.declaring)) {
 		o.offer(name, o.declaring[name])
 	}
-	for len(o.Groups) < len(o.reached) {
-		o.Groups = append(o.Groups, o.newGroup(*o.reached[len(o.Groups)]))
+	for len(o.groups) < len(o.reached) {
+		o.addGroup(*o.reached[len(o.groups)])
 	}
-	// A copy, so that the skeletons can be collected.
+	o.text, *scratch = string(o.written), o.written
+	// A copy, which holds nothing of the skeletons.
 	return new(o.Outline)
 }
 
@@ -133,58 +144,67 @@ func (o *outliner) offer(name string, parts *[]part) {
 		}
 	}
 	if token.IsExported(name) {
-		o.Exported[name] = o.reach(parts)
-		for _, method := range lex.InterfaceMethods(underlying) {
-			o.Interfaces[method] = append(o.Interfaces[method], name)
+		written := o.write(name)
+		o.exported = append(o.exported, export{written, o.reach(parts)})
+		for _, each := range lex.InterfaceMethods(underlying) {
+			o.methods = append(o.methods, method{written, o.write(each)})
 		}
 	}
 }
 
-// reach returns the index that a declaration's group has, or will have.
-func (o *outliner) reach(parts *[]part) int {
-	index, known := o.groups[parts]
+// write adds to the outline's text.
+func (o *outliner) write(text string) span {
+	o.written = append(o.written, text...)
+	return tail(o.written, len(o.written)-len(text))
+}
+
+// tail returns the span from an index to the end.
+func tail[T any](table []T, from int) span { return span{int32(from), int32(len(table))} }
+
+// reach returns the number that a declaration's group has, or will have.
+func (o *outliner) reach(parts *[]part) Group {
+	g, known := o.numbers[parts]
 	if !known {
-		index = len(o.reached)
-		o.groups[parts], o.reached = index, append(o.reached, parts)
+		g = Group(len(o.reached))
+		o.numbers[parts], o.reached = g, append(o.reached, parts)
 	}
-	return index
-}
-
-func (o *outliner) newGroup(parts []part) (g Group) {
-	size := 0
-	for _, p := range parts {
-		size += len(p.Keyword.String()) + len(p.Text) + len(" \n")
-	}
-	text := make([]byte, 0, size)
-	for i, p := range parts {
-		text = append(append(append(append(text, p.Keyword.String()...), ' '), p.Text...), '\n')
-		if i+1 == len(parts) || parts[i+1].file != p.file {
-			g.Pieces, text = append(g.Pieces, Piece{File: p.file, Text: slices.Clip(text)}), text[len(text):]
-		}
-		for r := range p.References() {
-			o.follow(&g, p.file, r)
-		}
-	}
-	slices.Sort(g.Uses)
-	slices.SortFunc(g.Borrows, func(a, b Borrowed) int {
-		return cmp.Or(cmp.Compare(a.Import, b.Import), cmp.Compare(a.Name, b.Name))
-	})
-	g.Uses, g.Borrows = slices.Clone(slices.Compact(g.Uses)), slices.Clone(slices.Compact(g.Borrows))
 	return g
 }
 
-// follow adds to a group what a reference in one of the files may mean.
-func (o *outliner) follow(g *Group, file int, r lex.Reference) {
+func (o *outliner) addGroup(parts []part) {
+	pieces, uses, borrows, start := len(o.pieces), len(o.uses), len(o.borrows), len(o.written)
+	for i, p := range parts {
+		o.written = append(append(append(append(o.written, p.Keyword.String()...), ' '), p.Text...), '\n')
+		if i+1 == len(parts) || parts[i+1].file != p.file {
+			o.pieces, start = append(o.pieces, piece{p.file, tail(o.written, start)}), len(o.written)
+		}
+	}
+	for _, p := range parts {
+		for r := range p.References() {
+			o.follow(p.file, r)
+		}
+	}
+	slices.Sort(o.uses[uses:])
+	slices.SortFunc(o.borrows[borrows:], func(a, b borrowed) int {
+		return cmp.Or(cmp.Compare(a.Import, b.Import), cmp.Compare(a.Name.From, b.Name.From))
+	})
+	o.uses = o.uses[:uses+len(slices.Compact(o.uses[uses:]))]
+	o.borrows = o.borrows[:borrows+len(slices.Compact(o.borrows[borrows:]))]
+	o.groups = append(o.groups, group{tail(o.pieces, pieces), tail(o.uses, uses), tail(o.borrows, borrows)})
+}
+
+// follow adds to the tables what a reference in one of the files may mean.
+func (o *outliner) follow(file int32, r lex.Reference) {
 	imports := o.qualifiers[file]
 	borrow := func(from []*lex.Declaration, name []byte) {
-		for _, imported := range from {
-			g.Borrows = append(g.Borrows, Borrowed{o.importIndex(file, imported), string(name)})
+		for _, each := range from {
+			o.borrows = append(o.borrows, borrowed{o.importIndex(file, each), o.borrowedName(name)})
 		}
 	}
 	switch declaration := o.declaring[string(r.Name)]; {
 	case len(r.Name) == 0:
 	case declaration != nil:
-		g.Uses = append(g.Uses, o.reach(declaration))
+		o.uses = append(o.uses, o.reach(declaration))
 	case len(r.Member) > 0 && imports[string(r.Name)] != nil:
 		borrow(imports[string(r.Name)], r.Member)
 	case imports["."] != nil && token.IsExported(string(r.Name)):
@@ -194,11 +214,20 @@ func (o *outliner) follow(g *Group, file int, r lex.Reference) {
 	}
 }
 
-func (o *outliner) importIndex(file int, d *lex.Declaration) int {
-	index, known := o.imports[d]
+func (o *outliner) borrowedName(name []byte) span {
+	written, known := o.borrowedNames[string(name)]
 	if !known {
-		index = len(o.Imports)
-		o.imports[d], o.Imports = index, append(o.Imports, Import{File: file, Name: importName(d), Path: d.Path})
+		written = o.write(string(name))
+		o.borrowedNames[string(name)] = written
+	}
+	return written
+}
+
+func (o *outliner) importIndex(file int32, d *lex.Declaration) int32 {
+	index, known := o.importIndexes[d]
+	if !known {
+		index = int32(len(o.imports))
+		o.importIndexes[d], o.imports = index, append(o.imports, imported{file, o.write(importName(d)), o.write(d.Path)})
 	}
 	return index
 }
