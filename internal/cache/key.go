@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
+	"hash/crc32"
 	"io"
 	"os"
 	"sync"
@@ -70,7 +71,8 @@ var binaryKey = sync.OnceValues(func() (Key, error) {
 		return Key{}, err
 	}
 	defer file.Close() //nolint:errcheck // It is only read.
-	h := NewHash()
-	_, err = io.Copy(h.state, file)
-	return h.Sum(), err
+	// Nobody crafts builds that collide, and SHA-256 would take a tenth of a hook's time.
+	ieee, castagnoli := crc32.NewIEEE(), crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	_, err = io.Copy(io.MultiWriter(ieee, castagnoli), file)
+	return NewHash().Bytes(castagnoli.Sum(ieee.Sum(nil))).Sum(), err
 })

@@ -32,8 +32,10 @@ type focus struct {
 // identity. So FileAt, Search and Files may then miss a file, and their caller must see Widened.
 func (s *Snapshot) Focus(expected ...string) {
 	s.narrow, s.expected = shortcut.Outlines.On(), map[*golist.Node]bool{}
+	ahead := needs{}
 	for _, importPath := range expected {
 		s.expected[s.nodes[importPath]] = true
+		ahead.add(s.units[importPath])
 	}
 	for _, n := range s.nodes {
 		if n.Main {
@@ -41,6 +43,8 @@ func (s *Snapshot) Focus(expected ...string) {
 		}
 	}
 	s.allowance /= focusShare
+	// Checked one at a time as they are asked for, they would leave cores idle.
+	s.supply(ahead)
 }
 
 // Wanted lists, in order, the packages that have been asked for in full.

@@ -36,8 +36,13 @@ func (s *Snapshot) FileAt(pos token.Pos) *source.File {
 
 // Owns implements source.Program.
 func (s *Snapshot) Owns(pos token.Pos) bool {
-	file := s.fset.File(pos)
-	return file != nil && s.owners[file.Name()] != nil
+	owns, known := s.owned[pos]
+	if !known {
+		file := s.fset.File(pos)
+		owns = file != nil && s.owners[file.Name()] != nil
+		s.owned[pos] = owns
+	}
+	return owns
 }
 
 // Import implements source.Program.

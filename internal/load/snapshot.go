@@ -46,6 +46,8 @@ type Snapshot struct {
 	// editedWords indexes edited by word, once that is needed.
 	editedWords wordIndex
 	units       map[string]*unit
+	// owned memoises Owns.
+	owned map[token.Pos]bool
 	// missed says that a file was asked for whose package has only its outline checked here.
 	missed bool
 }
@@ -60,6 +62,7 @@ func newSnapshot(ctx context.Context, w *Workspace, g *graph) *Snapshot {
 		},
 		edited: map[string]*gofile.File{},
 		units:  map[string]*unit{},
+		owned:  map[token.Pos]bool{},
 	}
 	byDir := map[string]*golist.Node{}
 	for _, n := range g.Nodes {
@@ -117,7 +120,9 @@ func (s *Snapshot) With(texts map[string][]byte) *Snapshot {
 
 // renewed returns a snapshot with the given edits, in which some packages are yet to be checked.
 func (s *Snapshot) renewed(packages []*golist.Node, edited map[string]*gofile.File) *Snapshot {
-	next := &Snapshot{build: s.build, edited: edited, overlay: s.overlay, units: maps.Clone(s.units)}
+	next := &Snapshot{
+		build: s.build, edited: edited, overlay: s.overlay, units: maps.Clone(s.units), owned: map[token.Pos]bool{},
+	}
 	importedByEdits := map[string][]*golist.Node{}
 	for path, t := range edited {
 		for _, imported := range t.Header().Imports {

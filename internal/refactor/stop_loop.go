@@ -51,7 +51,7 @@ func (a *Analysis) MendBreak(fix *edit.Change, g *proofs.Goroutine) string {
 		label = labelled.Label.Name
 	} else {
 		label = fix.Reserve(func(name string) bool {
-			return !index.Some(index.Own[*ast.LabeledStmt](g.Body.Body), func(other *ast.LabeledStmt) bool {
+			return !index.Some(index.OwnIn[*ast.LabeledStmt](g.Body), func(other *ast.LabeledStmt) bool {
 				return other.Label.Name == name
 			})
 		}, "loop")

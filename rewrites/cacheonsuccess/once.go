@@ -50,7 +50,7 @@ func (c checker) checkOnce(call *ast.CallExpr) {
 
 // memoisedFailure returns a lookup in body whose failure is all that later callers will get, or nil.
 func (c checker) memoisedFailure(body *index.Func) *ast.CallExpr {
-	for call := range index.Own[*ast.CallExpr](body.Body) {
+	for call := range index.OwnIn[*ast.CallExpr](body) {
 		if !c.IsFallible(call) || c.IsProbe(call) || library.IsTeardownName(c.LookupName(call)) {
 			continue
 		}
@@ -103,7 +103,7 @@ func (c checker) goesToFatalHook(failure *caches.Outcome) bool {
 		hooks, _ := c.Targets(call)
 		return len(hooks) > 0 && !slices.ContainsFunc(hooks, func(hook *index.Func) bool {
 			return !c.Leaves(hook.Body.List) ||
-				index.Some(index.Own[*ast.ReturnStmt](hook.Body), func(*ast.ReturnStmt) bool { return true })
+				index.Some(index.OwnIn[*ast.ReturnStmt](hook), func(*ast.ReturnStmt) bool { return true })
 		})
 	})
 }

@@ -40,7 +40,7 @@ func (c checker) retryDo(fix *rule.Fix, call, failing *ast.CallExpr, body *index
 		return
 	}
 	_, after := c.Siblings(stmt)
-	for ret := range index.Own[*ast.ReturnStmt](body.Body) {
+	for ret := range index.OwnIn[*ast.ReturnStmt](body) {
 		if len(after) != 1 || !c.Leaves(after) || !c.hasFailedAt(ret, err) {
 			fix.Refuse("the body returns early; " + onceAdvice)
 			return
@@ -84,7 +84,7 @@ func namesBeside(declaration ast.Node) []*ast.Ident {
 func (c checker) canBeInlined(call *ast.CallExpr, body *index.Func) index.Answer {
 	stmt := c.Statement(call)
 	if body.Node != call.Args[0] || c.Parent(stmt) != c.FuncOf(call).Body || index.CallStatement(stmt) != call ||
-		index.Some(index.Own[ast.Stmt](body.Body), func(s ast.Stmt) bool {
+		index.Some(index.OwnIn[ast.Stmt](body), func(s ast.Stmt) bool {
 			_, defers := s.(*ast.DeferStmt)
 			return defers
 		}) {
@@ -97,7 +97,7 @@ func (c checker) canBeInlined(call *ast.CallExpr, body *index.Func) index.Answer
 // keptError returns the one outer place to which the body assigns errors, or nil, and whether
 // each attempt starts it afresh.
 func (c checker) keptError(body *index.Func) (err ast.Expr, isReset bool) {
-	for assign := range index.Own[*ast.AssignStmt](body.Body) {
+	for assign := range index.OwnIn[*ast.AssignStmt](body) {
 		for _, target := range assign.Lhs {
 			root := c.PathOf(target).Root
 			if root == nil || !index.IsError(c.TypeOf(target)) || index.DeclaredIn(root, body.Node) {

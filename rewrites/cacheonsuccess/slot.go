@@ -80,7 +80,7 @@ func (c checker) hasFallback(r replay) bool {
 
 // isEmptiedAgain reports whether a failure goes on to assign the slot's place once more.
 func (c checker) isEmptiedAgain(r replay) bool {
-	return index.Some(index.All[ast.Expr](r.lookup.Func.Body), func(e ast.Expr) bool {
+	return index.Some(index.AllIn[ast.Expr](r.lookup.Func), func(e ast.Expr) bool {
 		return e != r.store.Slot && c.Same(e, r.store.Slot) && c.SetsSlot(e) &&
 			r.failure.Reaches(e) && c.CanFollow(r.store.Node, e)
 	})

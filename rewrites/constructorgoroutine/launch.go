@@ -51,7 +51,7 @@ func (c checker) insertionIn(run *index.Func) (at insertion) {
 
 // groupOf returns a local group that run awaits, in or after the statement or by a defer.
 func (c checker) groupOf(run *index.Func, stmt ast.Stmt) (*types.Var, *ast.CallExpr) {
-	for call := range index.Own[*ast.CallExpr](run.Body) {
+	for call := range index.OwnIn[*ast.CallExpr](run) {
 		group := c.LocalOf(c.MethodCall(call, "Wait"))
 		if group == nil || index.IsParameter(group) || !library.Joins(c.Callee(call)) || !c.isVisible(group, stmt) ||
 			!slices.Contains([]string{library.WaitGroup, library.SyncGroup, library.ErrGroup},

@@ -49,7 +49,7 @@ func (c checker) ownerOf(g *goroutine) *owner {
 // returned describes the object that every return of a constructor gives as a result, or returns nil.
 func (c checker) returned(constructor *index.Func, result int) *owner {
 	var o *owner
-	for ret := range index.Own[*ast.ReturnStmt](constructor.Body) {
+	for ret := range index.OwnIn[*ast.ReturnStmt](constructor) {
 		if len(ret.Results) != constructor.Sig.Results().Len() {
 			return nil
 		}

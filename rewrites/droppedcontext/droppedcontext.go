@@ -187,7 +187,7 @@ func (c checker) whyNoContext(s *site) string {
 // outlivesOwner reports whether the site is in a goroutine or stored closure that has no use for the chosen context.
 func (c checker) outlivesOwner(s *site) bool {
 	return c.RunsLater(s.root, c.Declaration(s.choice.Var)) &&
-		!index.Some(index.All[ast.Expr](c.FuncOf(s.root).Body), func(e ast.Expr) bool {
+		!index.Some(index.AllIn[ast.Expr](c.FuncOf(s.root)), func(e ast.Expr) bool {
 			return c.SignalOf(e) == s.choice.Signal
 		})
 }

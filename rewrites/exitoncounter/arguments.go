@@ -17,7 +17,7 @@ import (
 
 // canRepeat answers whether the start may run again in a goroutine. A body that cannot be seen is taken to allow it.
 func (c checker) canRepeat(s *start) index.Answer {
-	for lock := range index.Own[*ast.CallExpr](c.FuncOf(s.call).Body) {
+	for lock := range index.OwnIn[*ast.CallExpr](c.FuncOf(s.call)) {
 		unlocks := func(m control.Move) bool {
 			stmt, _ := m.Node.(ast.Stmt)
 			call := index.CallStatement(stmt)

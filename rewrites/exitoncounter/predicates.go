@@ -79,7 +79,7 @@ func (c checker) isLive(call *ast.CallExpr, s *start) bool {
 	})
 	method := c.Called(call)
 	works := method == nil ||
-		index.Some(index.All[*ast.CallExpr](method.Body), func(inner *ast.CallExpr) bool {
+		index.Some(index.AllIn[*ast.CallExpr](method), func(inner *ast.CallExpr) bool {
 			return c.Callee(inner) != nil
 		})
 	signs := []bool{named, library.IsCounterStartName(c.ShortName(s.call)), runs, works}
@@ -114,7 +114,7 @@ func (c checker) builtPredicate(counter ast.Expr) *predicate {
 		return nil
 	}
 	parameter := builder.Sig.Params().At(i)
-	for literal := range index.Own[*ast.FuncLit](builder.Body) {
+	for literal := range index.OwnIn[*ast.FuncLit](builder) {
 		outside := func(use *ast.Ident) bool { return !index.Contains(literal, use) }
 		if proofs.IsPredicate(c.TypeOf(literal)) && !slices.ContainsFunc(c.Uses(parameter), outside) {
 			return &predicate{node: call, fn: c.FuncAt(literal), builder: builder, counter: parameter}

@@ -132,9 +132,9 @@ func (c checker) recoverAbove(fn *index.Func) *ast.CallExpr {
 	for queue := []*index.Func{fn}; len(queue) > 0; queue = queue[1:] {
 		if fn := queue[0]; !seen[fn] {
 			seen[fn] = true
-			for stmt := range index.Own[*ast.DeferStmt](fn.Body) {
+			for stmt := range index.OwnIn[*ast.DeferStmt](fn) {
 				if handler := c.Called(stmt.Call); handler != nil &&
-					index.Some(index.Own[ast.Expr](handler.Body), func(e ast.Expr) bool {
+					index.Some(index.OwnIn[ast.Expr](handler), func(e ast.Expr) bool {
 						return c.CallTo(e, "recover") != nil
 					}) {
 					return stmt.Call

@@ -90,7 +90,7 @@ func canDefer(p *rule.Pass, v *verdict, all []*verdict) bool {
 		!slices.ContainsFunc(v.Exits, func(exit resources.Exit) bool { return exit.Earlier }) &&
 		!slices.ContainsFunc(all, func(other *verdict) bool { return other != v && other.Place == v.Place }) &&
 		!slices.ContainsFunc(v.Uses, func(u resources.Use) bool { return p.Stops(v.Resource, u) && !v.IsLaunch(u.At) }) &&
-		!index.Some(index.Own[*ast.LabeledStmt](v.Func.Body), func(*ast.LabeledStmt) bool { return true })
+		!index.Some(index.OwnIn[*ast.LabeledStmt](v.Func), func(*ast.LabeledStmt) bool { return true })
 }
 
 // canMark reports whether the returns that keep the values are few, and abandon none of them.

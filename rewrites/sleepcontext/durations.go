@@ -121,7 +121,7 @@ func (x *estimator) ofCall(call *ast.CallExpr) float64 {
 	}
 	longest := 0.0
 	x.helpers = append(x.helpers, helper)
-	for stmt := range index.Own[*ast.ReturnStmt](helper.Body) {
+	for stmt := range index.OwnIn[*ast.ReturnStmt](helper) {
 		if len(stmt.Results) == 0 {
 			return x.unknown()
 		}

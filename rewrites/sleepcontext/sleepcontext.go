@@ -197,7 +197,7 @@ func (s *site) inspectDelay() {
 func (s *site) isAwaited() bool {
 	spawn, _ := s.Parent(s.fn.Node).(*ast.CallExpr)
 	return s.HowRun(s.fn.Node.(*ast.FuncLit)) == control.InGoroutine && (s.Spawns(spawn) ||
-		index.Some(index.Own[*ast.DeferStmt](s.fn.Body), func(stmt *ast.DeferStmt) bool {
+		index.Some(index.OwnIn[*ast.DeferStmt](s.fn), func(stmt *ast.DeferStmt) bool {
 			return s.CalleeName(stmt.Call) == "sync.WaitGroup.Done"
 		}))
 }

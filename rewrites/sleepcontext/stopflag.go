@@ -42,7 +42,7 @@ func (s *site) isStopFlag(v *types.Var) bool {
 		}
 		return fn.Obj != nil && library.IsStopMethod(fn.Obj.Name()) ||
 			index.Enclosing[*ast.DeferStmt](s.Index, use) != nil && s.DeclOf(use) == s.DeclOf(s.sleep) ||
-			index.Some(index.Own[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
+			index.Some(index.OwnIn[*ast.CallExpr](fn), func(call *ast.CallExpr) bool {
 				return library.IsCancelFunc(s.TypeOf(call.Fun)) && s.HowRun(call) == control.AtOnce
 			})
 	})

@@ -72,7 +72,7 @@ func (c checker) watchFunctionContext(listWatch *ast.CompositeLit) ast.Expr {
 		return nil
 	}
 	for _, closure := range c.closuresOf(listWatch) {
-		for call := range index.Own[*ast.CallExpr](closure.Body) {
+		for call := range index.OwnIn[*ast.CallExpr](closure) {
 			arg := c.StopArgument(call)
 			if arg == nil || c.kindOf(call) != library.OpensWatch || c.Root(arg) == nil ||
 				c.ObjectOf(c.Root(arg)) == nil {

@@ -229,7 +229,7 @@ func (a *Analysis) accessesIn(fn *index.Func, depth int) []*Access {
 		depth int
 	}
 	return index.Memo(a.Index, "cache accesses", question{fn, depth}, func() (found []*Access) {
-		for e := range index.All[ast.Expr](fn.Body) {
+		for e := range index.AllIn[ast.Expr](fn) {
 			if access := a.accessAt(e, depth); access != nil {
 				found = append(found, access)
 			}

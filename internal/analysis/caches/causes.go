@@ -101,10 +101,10 @@ func (a *Analysis) deciders(fn *index.Func) []ast.Expr {
 	return index.Memo(a.Index, "failure deciders", fn, func() []ast.Expr {
 		found := control.TestsIn(fn.Body)
 		// What a sync.Once has kept has the causes of the calls that it ran.
-		runsOnce := index.Some(index.Own[ast.Expr](fn.Body), func(e ast.Expr) bool {
+		runsOnce := index.Some(index.OwnIn[ast.Expr](fn), func(e ast.Expr) bool {
 			return a.CallTo(e, "sync.Once.Do") != nil
 		})
-		for stmt := range index.Own[*ast.ReturnStmt](fn.Body) {
+		for stmt := range index.OwnIn[*ast.ReturnStmt](fn) {
 			if len(stmt.Results) > 0 && fn.ReturnsError() && !runsOnce {
 				found = append(found, stmt.Results[len(stmt.Results)-1])
 			}

@@ -81,7 +81,7 @@ func (a *Analysis) anyCanPass(call *ast.CallExpr) index.Truth {
 		if fn == nil {
 			continue
 		}
-		for inner := range index.All[*ast.CallExpr](fn.Body) {
+		for inner := range index.AllIn[*ast.CallExpr](fn) {
 			if a.IsFallible(inner) {
 				passes, seen = passes.Or(a.FailureCanPass(inner)), true
 			}

@@ -59,7 +59,7 @@ func (a *Analysis) expiryTestOf(read *Access) ast.Expr {
 	if fn == nil {
 		return nil
 	}
-	for e := range index.Own[ast.Expr](fn.Body) {
+	for e := range index.OwnIn[ast.Expr](fn) {
 		call, isCall := e.(*ast.CallExpr)
 		operation, isOperation := e.(*ast.BinaryExpr)
 		if !isCall && !isOperation || !index.IsBool(a.TypeOf(e)) ||
@@ -68,7 +68,7 @@ func (a *Analysis) expiryTestOf(read *Access) ast.Expr {
 		}
 		if a.readsClock(e) || isCall && slices.ContainsFunc(call.Args, a.isTimeParameter) ||
 			isCall && a.Called(call) != nil &&
-				index.Some(index.All[*ast.CallExpr](a.Called(call).Body), func(inner *ast.CallExpr) bool {
+				index.Some(index.AllIn[*ast.CallExpr](a.Called(call)), func(inner *ast.CallExpr) bool {
 					return a.readsClock(inner)
 				}) {
 			return e

@@ -17,7 +17,7 @@ func (a *Analysis) GivesPartialResult(l *Lookup) bool {
 	if call, ok := inner.(*ast.CallExpr); ok {
 		callee = a.Called(call)
 	}
-	return callee != nil && index.Some(index.Own[*ast.ReturnStmt](callee.Body), func(ret *ast.ReturnStmt) bool {
+	return callee != nil && index.Some(index.OwnIn[*ast.ReturnStmt](callee), func(ret *ast.ReturnStmt) bool {
 		if len(ret.Results) < 2 || a.IsConstantEntry(ret.Results[0]) && a.LocalOf(ret.Results[0]) == nil {
 			return false
 		}

@@ -264,7 +264,7 @@ func (o *Outcome) runDeferred(stmt *ast.ReturnStmt, now state, known control.Kno
 
 func (a *Analysis) deferredLiterals(fn *index.Func) []*ast.DeferStmt {
 	return index.Memo(a.Index, "deferred literals", fn, func() []*ast.DeferStmt {
-		return slices.DeleteFunc(slices.Collect(index.Own[*ast.DeferStmt](fn.Body)), func(stmt *ast.DeferStmt) bool {
+		return slices.DeleteFunc(slices.Collect(index.OwnIn[*ast.DeferStmt](fn)), func(stmt *ast.DeferStmt) bool {
 			_, isLiteral := stmt.Call.Fun.(*ast.FuncLit)
 			return !isLiteral
 		})

@@ -141,7 +141,7 @@ func (a *Analysis) presence(read *Access) int {
 
 // givesEntry reports whether a getter returns a stored flag itself, and not whether there is one.
 func (a *Analysis) givesEntry(read *Access) bool {
-	return index.Some(index.Own[*ast.ReturnStmt](read.Wrapper.Body), func(stmt *ast.ReturnStmt) bool {
+	return index.Some(index.OwnIn[*ast.ReturnStmt](read.Wrapper), func(stmt *ast.ReturnStmt) bool {
 		return len(stmt.Results) == 1 && a.inspects(read.Inner, nil, stmt.Results[0])
 	})
 }
@@ -182,7 +182,7 @@ func (a *Analysis) getterInspects(read, store *Access) bool {
 	}
 	inspects := func(e ast.Expr) bool { return a.IsFromRead(read.Inner, e) && a.inspects(read.Inner, store, e) }
 	isCachedError := func(e ast.Expr) bool { return index.IsError(a.TypeOf(e)) && a.IsFromRead(read.Inner, e) }
-	return index.Some(index.Own[*ast.ReturnStmt](read.Wrapper.Body), func(stmt *ast.ReturnStmt) bool {
+	return index.Some(index.OwnIn[*ast.ReturnStmt](read.Wrapper), func(stmt *ast.ReturnStmt) bool {
 		for _, result := range stmt.Results {
 			if _, compares := ast.Unparen(result).(*ast.BinaryExpr); compares && inspects(result) {
 				return true
@@ -296,7 +296,7 @@ func (a *Analysis) callInspects(call *ast.CallExpr) bool {
 		return true
 	}
 	callee := a.Called(call)
-	return callee != nil && index.Some(index.All[*ast.SelectorExpr](callee.Body), func(selector *ast.SelectorExpr) bool {
+	return callee != nil && index.Some(index.AllIn[*ast.SelectorExpr](callee), func(selector *ast.SelectorExpr) bool {
 		field := a.VarOf(selector)
 		comparison, compared := a.Parent(selector).(*ast.BinaryExpr)
 		return field != nil && field.IsField() &&
@@ -314,7 +314,7 @@ func (a *Analysis) AgeLimits(c *HitTest) (limits []string) {
 	}
 	for read := c.Read; read.Wrapper != nil; read = read.Inner {
 		tests = append(tests, control.TestsIn(read.Wrapper.Body)...)
-		for stmt := range index.Own[*ast.ReturnStmt](read.Wrapper.Body) {
+		for stmt := range index.OwnIn[*ast.ReturnStmt](read.Wrapper) {
 			tests = append(tests, slices.DeleteFunc(slices.Clone(stmt.Results), func(e ast.Expr) bool {
 				return !index.IsBool(a.TypeOf(e))
 			})...)

@@ -75,7 +75,7 @@ func (a *Analysis) ReferentsOf(ref Ref) Referents {
 	return a.referentsOf(ref, reach{depth: maxCallDepth})
 }
 
-// roughReferentsOf is far cheaper than ReferentsOf, and may list more.
+// roughReferentsOf is far cheaper than ReferentsOf, and may list more. It leaves Via empty.
 func (a *Analysis) roughReferentsOf(ref Ref) []Referent {
 	return a.referentsOf(ref, reach{depth: maxCallDepth, rough: true}).All
 }
@@ -90,12 +90,12 @@ type reach struct {
 type refWalk struct {
 	*Analysis
 	reach
-	seen  map[Ref]bool
+	seen  []Ref
 	found Referents
 }
 
 func (a *Analysis) referentsOf(ref Ref, r reach) Referents {
-	w := &refWalk{Analysis: a, reach: r, seen: map[Ref]bool{}}
+	w := &refWalk{Analysis: a, reach: r}
 	w.visit(Referent{Ref: ref})
 	return w.found
 }
@@ -113,12 +113,12 @@ func (w *refWalk) to(r Referent, e ast.Expr, steps index.Steps) {
 
 // typeOf returns the type of a Ref's expression, or of the result that it means.
 func (a *Analysis) typeOf(ref Ref) types.Type {
+	if v := a.LocalOf(ref.Expr); v != nil {
+		return v.Type()
+	}
 	t := a.TypeOf(ref.Expr)
 	if results, ok := t.(*types.Tuple); ok && ref.Result < results.Len() {
 		return results.At(ref.Result).Type()
-	}
-	if v := a.LocalOf(ref.Expr); v != nil {
-		return v.Type()
 	}
 	return t
 }
@@ -129,10 +129,10 @@ func (w *refWalk) visit(r Referent) {
 		r.Expr = ast.Unparen(guard.X)
 	}
 	t := w.typeOf(r.Ref)
-	if w.seen[r.Ref] || !CanRefer(t) || w.IsNil(r.Expr) || isCopiedOut(t, r.Steps) {
+	if !CanRefer(t) || slices.Contains(w.seen, r.Ref) || w.IsNil(r.Expr) || isCopiedOut(t, r.Steps) {
 		return
 	}
-	if w.seen[r.Ref] = true; len(w.seen) > maxRefs || r.Steps.Len()+r.Field.Len() > 2*maxRefSteps {
+	if w.seen = append(w.seen, r.Ref); len(w.seen) > maxRefs || r.Steps.Len()+r.Field.Len() > 2*maxRefSteps {
 		w.emit(Unknown, r)
 		return
 	}
@@ -286,7 +286,12 @@ func union(list, more []types.Type) []types.Type {
 
 // typesAlong lists t and the types that steps lead through, as far as they can be told.
 func typesAlong(t types.Type, steps index.Steps) []types.Type {
-	found := []types.Type{t}
+	// This much is inlined, and so keeps a short list on the caller's stack.
+	return appendTypesAlong(make([]types.Type, 0, maxRefSteps), t, steps)
+}
+
+func appendTypesAlong(found []types.Type, t types.Type, steps index.Steps) []types.Type {
+	found = append(found, t)
 	for step, rest := steps.Split(); step != ""; step, rest = rest.Split() {
 		container, isContainer := t.Underlying().(interface{ Elem() types.Type })
 		switch field := step.Field(t); {

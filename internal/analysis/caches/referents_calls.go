@@ -164,7 +164,7 @@ func (a *Analysis) returned(fn *index.Func, result int, steps index.Steps, r rea
 		steps  index.Steps
 	}
 	return index.Memo(a.Index, "referents of a result", question{fn, result, r, steps}, func() (found []Referent) {
-		for stmt := range index.Own[*ast.ReturnStmt](fn.Body) {
+		for stmt := range index.OwnIn[*ast.ReturnStmt](fn) {
 			ref := Ref{Expr: a.ReturnedAt(fn, stmt, result), Steps: steps}
 			if len(stmt.Results) == 1 {
 				ref.Result = result

@@ -18,8 +18,9 @@ func (w *refWalk) variable(r Referent, use *ast.Ident) {
 		w.emit(Unknown, r)
 		return
 	}
-	w.found.Holders = append(w.found.Holders, r.Ref)
-	r.Via = append(slices.Clip(r.Via), r.Ref)
+	if !w.rough {
+		w.found.Holders, r.Via = append(w.found.Holders, r.Ref), append(slices.Clip(r.Via), r.Ref)
+	}
 	if w.parts(r, v, use) {
 		return
 	}

@@ -16,7 +16,7 @@ import (
 // SlotStoresIn lists the places where fn may fill a cache of a single value.
 func (a *Analysis) SlotStoresIn(fn *index.Func) []*Access {
 	return index.Memo(a.Index, "slot stores", fn, func() (found []*Access) {
-		for n := range index.Own[ast.Node](fn.Body) {
+		for n := range index.OwnIn[ast.Node](fn) {
 			places := index.AssignedBy(n)
 			if call, ok := n.(*ast.CallExpr); ok && a.MethodCall(call, "Store") != nil {
 				places = []ast.Expr{call}
@@ -72,7 +72,7 @@ func (a *Analysis) SetsSlot(use ast.Expr) bool {
 
 // SlotHitTests lists the reads of a store's slot that skip a lookup while the slot is full.
 func (a *Analysis) SlotHitTests(store *Access, l *Lookup) (found []*HitTest) {
-	for e := range index.Own[ast.Expr](l.Func.Body) {
+	for e := range index.OwnIn[ast.Expr](l.Func) {
 		if a.VarOf(e) == nil || !a.Same(e, store.Slot) || a.SetsSlot(e) {
 			continue
 		}
@@ -89,7 +89,7 @@ func (a *Analysis) SlotHitTests(store *Access, l *Lookup) (found []*HitTest) {
 
 // KeptBy lists the fields and outer variables that a lookup's function gives something made of its results.
 func (a *Analysis) KeptBy(l *Lookup) (kept []*types.Var) {
-	for e := range index.Own[ast.Expr](l.Func.Body) {
+	for e := range index.OwnIn[ast.Expr](l.Func) {
 		place, value := a.slotAssignment(e)
 		if slices.Contains(l.Results, e) || e == l.Err {
 			place, value = e, l.Call

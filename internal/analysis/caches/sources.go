@@ -31,7 +31,7 @@ func (a *Analysis) readsCache(fn *index.Func, depth int) bool {
 		depth int
 	}
 	return fn.Body != nil && index.Memo(a.Index, "reads a cache", question{fn, depth}, func() bool {
-		return index.Some(index.All[ast.Expr](fn.Body), func(e ast.Expr) bool {
+		return index.Some(index.AllIn[ast.Expr](fn), func(e ast.Expr) bool {
 			switch e := e.(type) {
 			case *ast.IndexExpr:
 				return a.isMap(e.X) && CanRefer(a.typeOf(Ref{Expr: e})) && a.memoAt(e) != nil

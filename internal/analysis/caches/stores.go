@@ -12,7 +12,7 @@ import (
 // MayStoreIn reports false for a function that puts nothing in a cache that could outlive it.
 func (a *Analysis) MayStoreIn(fn *index.Func) bool {
 	return index.Memo(a.Index, "may store", fn, func() bool {
-		return index.Some(index.All[ast.Expr](fn.Body), func(e ast.Expr) bool {
+		return index.Some(index.AllIn[ast.Expr](fn), func(e ast.Expr) bool {
 			if !a.MayStore(e) {
 				return false
 			}

@@ -45,7 +45,7 @@ type writeFinder struct {
 
 func (a *Analysis) writesIn(fn *index.Func, depth int, wanted func(Referent) bool) []*Write {
 	f := &writeFinder{Analysis: a, depth: depth, wanted: wanted}
-	for n := range index.All[ast.Node](fn.Body) {
+	for n := range index.AllIn[ast.Node](fn) {
 		switch n := n.(type) {
 		case *ast.AssignStmt, *ast.IncDecStmt:
 			for _, target := range index.AssignedBy(n) {

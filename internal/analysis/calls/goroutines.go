@@ -86,7 +86,7 @@ func (a *Analysis) Joined(call *ast.CallExpr) bool {
 		return false
 	}
 	waits := index.Memo(a.Index, "waits", fn, func() []*ast.CallExpr {
-		return slices.DeleteFunc(slices.Collect(index.Own[*ast.CallExpr](fn.Body)), func(wait *ast.CallExpr) bool {
+		return slices.DeleteFunc(slices.Collect(index.OwnIn[*ast.CallExpr](fn)), func(wait *ast.CallExpr) bool {
 			return !library.Joins(a.Callee(wait)) || a.HowRun(wait) == control.InGoroutine
 		})
 	})

@@ -31,7 +31,7 @@ func (a *Analysis) Decorated(e ast.Expr) ast.Expr {
 	}
 	// A helper of the module may attach a cancel of its own.
 	if callee := a.Called(call); callee != nil &&
-		index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool {
+		index.Some(index.AllIn[*ast.CallExpr](callee), func(inner *ast.CallExpr) bool {
 			return slices.ContainsFunc(a.Results(inner), library.IsCanceller) ||
 				a.CalleeName(inner) == "context.WithoutCancel"
 		}) {

@@ -144,7 +144,7 @@ func (a *Analysis) fromSignal(call *ast.CallExpr) bool {
 		return library.EndsOnSignal(a.CalleeName(call))
 	}
 	return index.Fixpoint(a.Index, "from a signal", callee, false, func() bool {
-		return index.Some(index.Own[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool {
+		return index.Some(index.OwnIn[*ast.CallExpr](callee), func(inner *ast.CallExpr) bool {
 			return slices.ContainsFunc(a.Results(inner), index.IsContext) && a.fromSignal(inner)
 		})
 	})

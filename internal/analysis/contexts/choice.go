@@ -218,7 +218,7 @@ func (a *Analysis) alreadyEnds(c candidate, site ast.Node) bool {
 	isCandidate := func(e ast.Expr) bool { return e != nil && a.SignalOf(e) == c.Signal }
 	return index.Some(index.Own[*ast.CallExpr](site), func(call *ast.CallExpr) bool {
 		return slices.ContainsFunc(a.Results(call), index.IsError) && slices.ContainsFunc(call.Args, isCandidate) &&
-			index.Some(index.Own[*ast.CommClause](fn.Body), func(clause *ast.CommClause) bool {
+			index.Some(index.OwnIn[*ast.CommClause](fn), func(clause *ast.CommClause) bool {
 				return isCandidate(index.Received(clause.Comm)) && a.LoopOf(clause) != nil &&
 					a.CanFollow(call, clause.Comm) &&
 					a.Leaves(clause.Body) && !a.Repeats(clause.Body[len(clause.Body)-1])

@@ -82,7 +82,7 @@ func (a *Analysis) callerHandsOut(fn *index.Func, lookup ast.Expr, seen []*index
 	return slices.ContainsFunc(a.Callers(fn).Calls, func(call *ast.CallExpr) bool {
 		caller := a.FuncOf(call)
 		return caller != nil && (a.callerHandsOut(caller, lookup, append(seen, fn)) ||
-			index.Some(index.Own[*ast.ReturnStmt](caller.Body), func(stmt *ast.ReturnStmt) bool {
+			index.Some(index.OwnIn[*ast.ReturnStmt](caller), func(stmt *ast.ReturnStmt) bool {
 				return len(stmt.Results) > 0 && !index.IsError(a.TypeOf(stmt.Results[0])) &&
 					a.Mentions(stmt.Results[0], field)
 			}))
@@ -127,7 +127,7 @@ func (a *Analysis) startsLazily(fn *index.Func, c control.Condition) bool {
 		return false
 	}
 	_, returnsBasic := fn.Sig.Results().At(0).Type().Underlying().(*types.Basic)
-	return !returnsBasic && index.Some(index.Own[*ast.AssignStmt](fn.Body), func(each *ast.AssignStmt) bool {
+	return !returnsBasic && index.Some(index.OwnIn[*ast.AssignStmt](fn), func(each *ast.AssignStmt) bool {
 		return a.Spelling(each.Lhs[0]) == a.Spelling(c.Expr)
 	})
 }
@@ -161,7 +161,7 @@ func (a *Analysis) isKeyed(e ast.Expr) bool {
 
 // handsOut reports whether fn can return what a lookup found.
 func (a *Analysis) handsOut(fn *index.Func, value, lookup ast.Expr) bool {
-	for ret := range index.Own[*ast.ReturnStmt](fn.Body) {
+	for ret := range index.OwnIn[*ast.ReturnStmt](fn) {
 		for e := range index.Own[ast.Expr](ret) {
 			if !a.Same(e, value) && a.Spelling(e) != a.Spelling(lookup) {
 				continue

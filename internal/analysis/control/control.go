@@ -84,11 +84,11 @@ func (a *Analysis) Exits(call *ast.CallExpr) bool {
 	}
 	callee := a.Source(fn)
 	return callee != nil && index.Fixpoint(a.Index, "exits", callee, false, func() bool {
-		mayReturn := index.Some(index.Own[*ast.ReturnStmt](callee.Body), func(*ast.ReturnStmt) bool { return true }) ||
-			index.Some(index.Own[*ast.BranchStmt](callee.Body), func(b *ast.BranchStmt) bool {
+		mayReturn := index.Some(index.OwnIn[*ast.ReturnStmt](callee), func(*ast.ReturnStmt) bool { return true }) ||
+			index.Some(index.OwnIn[*ast.BranchStmt](callee), func(b *ast.BranchStmt) bool {
 				return b.Tok == token.GOTO
 			}) ||
-			index.Some(index.All[*ast.CallExpr](callee.Body), func(c *ast.CallExpr) bool {
+			index.Some(index.AllIn[*ast.CallExpr](callee), func(c *ast.CallExpr) bool {
 				return a.CallTo(c, "recover") != nil
 			})
 		return !mayReturn && a.Leaves(callee.Body.List)

@@ -40,7 +40,7 @@ func (a *Analysis) returnsReaching(v *types.Var, at ast.Node) (returns []index.A
 		outlives = outlives || a.HowRun(fn.Node.(*ast.FuncLit)) != AtOnce
 	}
 	i := owner.ResultIndex(v)
-	for stmt := range index.Own[*ast.ReturnStmt](owner.Body) {
+	for stmt := range index.OwnIn[*ast.ReturnStmt](owner) {
 		if !outlives || len(stmt.Results) == 0 {
 			continue
 		}
@@ -61,6 +61,9 @@ func (a *Analysis) assignmentsReaching(v *types.Var, at ast.Node) (reaching []in
 		return all, true
 	}
 	// Most locals are assigned once, and need no search.
+	if len(all) == 1 && declaresFor(all[0].Node, v, at) {
+		return all, false
+	}
 	if only := all[0]; len(all) == 1 && a.FuncOf(only.Node) == owner && !index.Contains(only.Node, at) {
 		if use, _ := a.vertexIn(owner, at); a.defines(only).dominates(use) {
 			return all, false
@@ -87,6 +90,18 @@ func (a *Analysis) assignmentsReaching(v *types.Var, at ast.Node) (reaching []in
 		return got
 	})
 	return slices.Clone(got.reaching), got.fromEntry
+}
+
+// declaresFor reports whether an assignment declares v for the code at a node. It has then run on every
+// way there, as no goto may jump over it.
+func declaresFor(assignment ast.Node, v *types.Var, at ast.Node) bool {
+	if !index.DeclaredIn(v, assignment) {
+		return false
+	}
+	if loop, ok := assignment.(*ast.RangeStmt); ok {
+		return at != loop.Body && index.Contains(loop.Body, at)
+	}
+	return index.InScope(v, at) && assignment.End() <= at.Pos()
 }
 
 // defines returns the vertex in which an assignment surely replaces the value, or nil for an address.

@@ -142,7 +142,7 @@ func (a *Analysis) Visited(n ast.Node) ast.Node {
 func (a *Analysis) DefersAt(n ast.Node) (defers []*ast.DeferStmt, sure map[*ast.DeferStmt]bool) {
 	sure = map[*ast.DeferStmt]bool{}
 	if fn := a.FuncOf(n); fn != nil {
-		for stmt := range index.Own[*ast.DeferStmt](fn.Body) {
+		for stmt := range index.OwnIn[*ast.DeferStmt](fn) {
 			if a.CanFollow(stmt, n) {
 				defers, sure[stmt] = append(defers, stmt), a.Dominates(stmt, n)
 			}

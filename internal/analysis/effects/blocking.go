@@ -206,7 +206,7 @@ func (a *Analysis) testsClosed(c control.Condition) bool {
 // drainsQueue reports whether e is a call, such as processNextItem(), that takes an item from a work queue.
 func (a *Analysis) drainsQueue(e ast.Expr) bool {
 	call, ok := ast.Unparen(e).(*ast.CallExpr)
-	return ok && a.Called(call) != nil && index.Some(index.Own[ast.Expr](a.Called(call).Body), a.takesFromQueue)
+	return ok && a.Called(call) != nil && index.Some(index.OwnIn[ast.Expr](a.Called(call)), a.takesFromQueue)
 }
 
 func (a *Analysis) takesFromQueue(e ast.Expr) bool {
@@ -238,7 +238,7 @@ func (b blocking) libraryBlocks(fn *types.Func, stoppable bool) bool {
 
 // startsBlockingWork reports whether fn starts a goroutine that blocks.
 func (b blocking) startsBlockingWork(fn *index.Func) bool {
-	return fn != nil && index.Some(index.Own[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
+	return fn != nil && index.Some(index.OwnIn[*ast.CallExpr](fn), func(call *ast.CallExpr) bool {
 		if b.HowRun(call) == control.InGoroutine {
 			return b.function(b.Called(call)) || b.Called(call) == nil && !library.Joins(b.Callee(call)) && b.call(call)
 		}

@@ -122,7 +122,7 @@ func (a *Analysis) failsInPassing(call *ast.CallExpr, depth int) bool {
 		return library.MayFailInPassing(a.Callee(call))
 	}
 	return slices.ContainsFunc(callees, func(callee *index.Func) bool {
-		return index.Some(index.Own[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool {
+		return index.Some(index.OwnIn[*ast.CallExpr](callee), func(inner *ast.CallExpr) bool {
 			_, dropped := a.Parent(inner).(*ast.ExprStmt)
 			return !dropped && a.HowRun(inner) == control.AtOnce && a.failsInPassing(inner, depth-1)
 		})

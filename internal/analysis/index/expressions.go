@@ -7,11 +7,8 @@ import (
 	"go/scanner"
 	"go/token"
 	"go/types"
-	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/tools/go/types/typeutil"
 )
 
 // TypeOf returns the type of e. It is never nil: an unknown type is the invalid one.
@@ -70,74 +67,6 @@ func isNone(obj types.Object) bool {
 func IsLocal(obj types.Object) bool {
 	return !isNone(obj) && obj.Pkg() != nil && obj.Parent() != nil && obj.Parent() != obj.Pkg().Scope() &&
 		obj.Parent().Parent() != obj.Pkg().Scope()
-}
-
-// Callee returns the function or method, concrete or of an interface, that call names, or nil.
-func (x *Index) Callee(call *ast.CallExpr) *types.Func {
-	if fn, ok := x.calleeObject(call).(*types.Func); ok {
-		return fn.Origin()
-	}
-	return nil
-}
-
-func (x *Index) calleeObject(call *ast.CallExpr) types.Object {
-	slot := &x.recentCalls[int(call.Lparen)%len(x.recentCalls)]
-	if slot.call != call {
-		slot.call, slot.callee = call, typeutil.Callee(x.Info(call), call)
-	}
-	return slot.callee
-}
-
-// CalleeName returns the Name of what call calls: a function, a builtin or a package's variable.
-func (x *Index) CalleeName(call *ast.CallExpr) string {
-	callee := x.calleeObject(call)
-	name, known := x.names[callee]
-	if !known {
-		name = Name(callee)
-		x.names[callee] = name
-	}
-	return name
-}
-
-// CallTo returns e as a call if it calls one of the named functions, and otherwise nil. e may be nil.
-func (x *Index) CallTo(e ast.Expr, names ...string) *ast.CallExpr {
-	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && slices.Contains(names, x.CalleeName(call)) {
-		return call
-	}
-	return nil
-}
-
-// Receiver returns x for the method call x.m(…), and otherwise nil.
-func (x *Index) Receiver(call *ast.CallExpr) ast.Expr {
-	if selector, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
-		if selection := x.Info(call).Selections[selector]; selection != nil && selection.Kind() == types.MethodVal {
-			return selector.X
-		}
-	}
-	return nil
-}
-
-// MethodCall returns x if e is the call x.name(…) for one of the names, and otherwise nil.
-func (x *Index) MethodCall(e ast.Expr, names ...string) ast.Expr {
-	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok {
-		if fn := x.Callee(call); fn != nil && slices.Contains(names, fn.Name()) {
-			return x.Receiver(call)
-		}
-	}
-	return nil
-}
-
-// Results returns the types of the values that call yields.
-func (x *Index) Results(call *ast.CallExpr) []types.Type {
-	tuple, ok := x.TypeOf(call).(*types.Tuple)
-	if !ok {
-		return []types.Type{x.TypeOf(call)}
-	}
-	var results []types.Type
-	for v := range tuple.Variables() {
-		results = append(results, v.Type())
-	}
-	return results
 }
 
 // IsNil reports whether e is the predeclared nil.

@@ -109,10 +109,26 @@ func (f *fileIndex) firstFrom(pos token.Pos) int {
 	return i
 }
 
+// declarationAfter returns the index of the first top-level declaration that starts after pos.
+func (f *fileIndex) declarationAfter(pos token.Pos) int {
+	decls := f.file.Syntax.Decls
+	return sort.Search(len(decls), func(i int) bool { return decls[i].Pos() > pos })
+}
+
+// topLevelAt returns the last top-level declaration that starts at pos or before, or nil.
+func (f *fileIndex) topLevelAt(pos token.Pos) ast.Decl {
+	if f.file == nil {
+		return nil
+	}
+	if next := f.declarationAfter(pos); next > 0 {
+		return f.file.Syntax.Decls[next-1]
+	}
+	return nil
+}
+
 // declarationAround returns the nodes of the top-level declaration that holds pos.
 func (f *fileIndex) declarationAround(pos token.Pos) []indexedNode {
-	decls := f.file.Syntax.Decls
-	next := sort.Search(len(decls), func(i int) bool { return decls[i].Pos() > pos })
+	decls, next := f.file.Syntax.Decls, f.declarationAfter(pos)
 	nodes := f.preorder()
 	if next < len(decls) {
 		nodes = nodes[:f.firstFrom(decls[next].Pos())]
@@ -123,10 +139,10 @@ func (f *fileIndex) declarationAround(pos token.Pos) []indexedNode {
 	return nodes
 }
 
-// startingAt returns the nodes that start at pos, outermost first.
-func (f *fileIndex) startingAt(pos token.Pos) []indexedNode {
+// startingAt returns the nodes that start at pos, outermost first, and the index of the first.
+func (f *fileIndex) startingAt(pos token.Pos) (int, []indexedNode) {
 	if f.file == nil {
-		return nil
+		return 0, nil
 	}
 	nodes, offset := f.preorder(), f.offsetOf(pos)
 	from := f.firstFrom(pos)
@@ -134,19 +150,35 @@ func (f *fileIndex) startingAt(pos token.Pos) []indexedNode {
 	for to < len(nodes) && nodes[to].offset == offset {
 		to++
 	}
-	return nodes[from:to]
+	return from, nodes[from:to]
+}
+
+// below yields every T at or under root, and may stay out of function literals. It reads far
+// less memory than a walk of the tree.
+func below[T ast.Node](f *fileIndex, root *ast.BlockStmt, intoLiterals bool) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		first, nodes := f.startingAt(root.Lbrace)
+		top := first + slices.IndexFunc(nodes, func(each indexedNode) bool { return each.node == root })
+		// The nodes under one are those after it whose parents are not before it.
+		isUnder := func(i, top int) bool { return i < len(f.nodes) && int(f.nodes[i].parent) >= top }
+		for i := top; i == top || isUnder(i, top); i++ {
+			n := f.nodes[i].node
+			if found, ok := n.(T); ok && !yield(found) {
+				return
+			}
+			if _, isLiteral := n.(*ast.FuncLit); isLiteral && !intoLiterals {
+				for literal := i; isUnder(i+1, literal); {
+					i++
+				}
+			}
+		}
+	}
 }
 
 // parentOf returns the index of the node above n, or -1.
 func (f *fileIndex) parentOf(n ast.Node, pos token.Pos) int32 {
-	if f.file == nil {
-		return -1
-	}
-	first, offset := f.firstFrom(pos), f.offsetOf(pos)
-	for i, each := range f.nodes[first:] {
-		if each.offset != offset {
-			break
-		}
+	first, nodes := f.startingAt(pos)
+	for i, each := range nodes {
 		if each.node == n {
 			return each.parent
 		}
@@ -160,7 +192,8 @@ func (f *fileIndex) parentOf(n ast.Node, pos token.Pos) int32 {
 
 // declaration returns the identifier at pos if it declares something.
 func (f *fileIndex) declaration(pos token.Pos) *ast.Ident {
-	for _, each := range f.startingAt(pos) {
+	_, nodes := f.startingAt(pos)
+	for _, each := range nodes {
 		if id, ok := each.node.(*ast.Ident); ok {
 			if _, declares := f.file.Pkg.Info.Defs[id]; declares {
 				return id

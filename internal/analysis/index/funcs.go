@@ -3,6 +3,7 @@ package index
 import (
 	"go/ast"
 	"go/types"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -17,8 +18,15 @@ type Func struct {
 	Decl *ast.FuncDecl
 	Obj  *types.Func
 
+	file           *fileIndex
 	implicitReturn *ast.ReturnStmt
 }
+
+// AllIn is All for a function's body, and faster.
+func AllIn[T ast.Node](fn *Func) iter.Seq[T] { return below[T](fn.file, fn.Body, true) }
+
+// OwnIn is Own for a function's body, and faster.
+func OwnIn[T ast.Node](fn *Func) iter.Seq[T] { return below[T](fn.file, fn.Body, false) }
 
 // FuncAt returns the Func that n is, or nil if n is no function with a body and types.
 func (x *Index) FuncAt(n ast.Node) *Func {
@@ -28,14 +36,16 @@ func (x *Index) FuncAt(n ast.Node) *Func {
 			return fn
 		}
 		if obj, ok := x.Info(n).Defs[n.Name].(*types.Func); ok {
-			x.funcs[n] = &Func{Node: n, Type: n.Type, Body: n.Body, Sig: obj.Signature(), Decl: n, Obj: obj}
+			x.funcs[n] = &Func{
+				Node: n, Type: n.Type, Body: n.Body, Sig: obj.Signature(), Decl: n, Obj: obj, file: x.indexAt(n.Pos()),
+			}
 		}
 	case *ast.FuncLit:
 		if fn := x.funcs[n]; fn != nil {
 			return fn
 		}
 		if sig, ok := x.TypeOf(n).(*types.Signature); ok {
-			x.funcs[n] = &Func{Node: n, Type: n.Type, Body: n.Body, Sig: sig}
+			x.funcs[n] = &Func{Node: n, Type: n.Type, Body: n.Body, Sig: sig, file: x.indexAt(n.Pos())}
 		}
 	default:
 		return nil
@@ -86,13 +96,14 @@ func (x *Index) Declaration(obj types.Object) *ast.Ident {
 
 // Source returns the declaration of fn, or nil if it has no body in the main modules. fn may be nil.
 func (x *Index) Source(fn *types.Func) *Func {
-	if fn == nil {
+	if fn == nil || !fn.Pos().IsValid() {
 		return nil
 	}
-	if id := x.Declaration(fn); id != nil {
-		return x.FuncAt(x.Parent(id))
+	decl, ok := x.indexAt(fn.Pos()).topLevelAt(fn.Pos()).(*ast.FuncDecl)
+	if !ok || decl.Name.Pos() != fn.Pos() {
+		return nil
 	}
-	return nil
+	return x.FuncAt(decl)
 }
 
 // FuncValue returns the function that e is known to be: a literal, a declared
@@ -208,7 +219,7 @@ func (x *Index) Owner(v *types.Var) *Func {
 		return nil
 	}
 	// A type switch declares its variable once for each clause, and an unnamed parameter has no identifier.
-	if nodes := x.indexAt(v.Pos()).startingAt(v.Pos()); len(nodes) > 0 {
+	if _, nodes := x.indexAt(v.Pos()).startingAt(v.Pos()); len(nodes) > 0 {
 		return x.FuncOf(nodes[len(nodes)-1].node)
 	}
 	return nil

@@ -33,12 +33,9 @@ type Index struct {
 		name   *ast.Ident
 		object types.Object
 	}
-	recentCalls [1 << 10]struct {
-		call   *ast.CallExpr
-		callee types.Object
-	}
-	names map[types.Object]string
-	funcs map[ast.Node]*Func
+	recentCalls [1 << 12]callTypes
+	names       map[types.Object]string
+	funcs       map[ast.Node]*Func
 	// implicitReturns maps the returns that ImplicitReturn made to their function's body.
 	implicitReturns map[*ast.ReturnStmt]*ast.BlockStmt
 	memos           memos

@@ -42,19 +42,35 @@ func isMajorVersion(number string) bool {
 // and "close" for a builtin, with the import path as PackagePath gives it.
 // It returns "" for nil, a local or a field.
 func Name(obj types.Object) string {
-	if obj == nil {
-		return ""
+	return string(appendName(make([]byte, 0, usualName), obj))
+}
+
+// usualName is how long a Name may be and still be built on the stack.
+const usualName = 128
+
+func appendName(name []byte, obj types.Object) []byte {
+	if isNone(obj) {
+		return name
 	}
-	if fn, ok := obj.(*types.Func); ok && fn.Signature().Recv() != nil {
-		return TypeName(fn.Signature().Recv().Type()) + "." + fn.Name()
-	}
-	switch {
+	switch fn, _ := obj.(*types.Func); {
+	case fn != nil && fn.Signature().Recv() != nil:
+		if named := Named(fn.Signature().Recv().Type()); named != nil {
+			name = appendName(name, named.Obj())
+		}
+		name = append(name, '.')
 	case obj.Pkg() == nil:
-		return obj.Name()
 	case obj.Parent() == obj.Pkg().Scope():
-		return PackagePath(obj.Pkg()) + "." + obj.Name()
+		name = append(append(name, PackagePath(obj.Pkg())...), '.')
+	default:
+		return name
 	}
-	return ""
+	return append(name, obj.Name()...)
+}
+
+// Lookup is table[Name(obj)], without that string's allocation.
+func Lookup[V any](table map[string]V, obj types.Object) (V, bool) {
+	value, listed := table[string(appendName(make([]byte, 0, usualName), obj))]
+	return value, listed
 }
 
 // Named returns the named type that t is or points to, or nil.

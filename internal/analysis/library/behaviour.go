@@ -149,11 +149,13 @@ func BehaviourOf(fn *types.Func) Behaviour {
 	if fn == nil {
 		return Unlisted
 	}
-	if behaviour, listed := behaviours[index.Name(fn)]; listed {
+	if behaviour, listed := index.Lookup(behaviours, fn); listed {
 		return behaviour
 	}
-	if recv := fn.Signature().Recv(); recv != nil && behaviours[index.TypeName(recv.Type())] != Unlisted {
-		return behaviours[index.TypeName(recv.Type())]
+	if recv := fn.Signature().Recv(); recv != nil && index.Named(recv.Type()) != nil {
+		if behaviour, _ := index.Lookup(behaviours, index.Named(recv.Type()).Obj()); behaviour != Unlisted {
+			return behaviour
+		}
 	}
 	switch path, name := PackageOf(fn), fn.Name(); {
 	case path == "sync/atomic" || path == "go.uber.org/atomic":

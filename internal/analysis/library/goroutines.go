@@ -57,12 +57,12 @@ func RunsUntilStopped(fn *types.Func, stoppable bool) index.Truth {
 	if fn == nil {
 		return index.No
 	}
-	name, path := index.Name(fn), PackageOf(fn)
+	path := PackageOf(fn)
 	serves := hasPrefix(fn.Name(), "ListenAndServe") || fn.Name() == "Serve" || fn.Name() == "ServeTLS"
 	switch {
 	case within(path, "sigs.k8s.io/controller-runtime") && fn.Name() == "Start" &&
-		!strings.Contains(name, "/source.") && !strings.Contains(name, "/envtest."),
-		name == "github.com/oklog/run.Group.Run", name == WaitPackage+".Forever",
+		!strings.HasSuffix(path, "/source") && !strings.HasSuffix(path, "/envtest"),
+		index.Is(fn, "github.com/oklog/run.Group.Run", WaitPackage+".Forever"),
 		serves && fn.Signature().Results().Len() == 1:
 		return index.Yes
 	case !stoppable || !blockingName.MatchString(fn.Name()) || path == "k8s.io/client-go/tools/watch":

@@ -57,17 +57,18 @@ func IsHandlerMethod(fn *types.Func) bool {
 
 // LendsCachedObjects reports whether fn, which may be nil, calls its last argument with objects that an informer keeps.
 func LendsCachedObjects(fn *types.Func) bool {
-	return slices.Contains([]string{
-		CachePackage + ".ListAll", CachePackage + ".ListAllByNamespace",
+	return index.Is(fn,
+		CachePackage+".ListAll", CachePackage+".ListAllByNamespace",
 		"sigs.k8s.io/controller-runtime/pkg/handler.EnqueueRequestsFromMapFunc",
 		"sigs.k8s.io/controller-runtime/pkg/predicate.NewPredicateFuncs",
-	}, nameOrNone(fn))
+	)
 }
 
 // IsInformerEvent reports whether t is an event in which controller-runtime passes on an informer's objects uncopied.
 func IsInformerEvent(t types.Type) bool {
-	name, ok := strings.CutPrefix(index.TypeName(types.Unalias(t)), "sigs.k8s.io/controller-runtime/pkg/event.")
-	return ok && !strings.Contains(name, "Generic")
+	named := index.Named(t)
+	return named != nil && index.PackagePath(named.Obj().Pkg()) == "sigs.k8s.io/controller-runtime/pkg/event" &&
+		!strings.Contains(named.Obj().Name(), "Generic")
 }
 
 // TurnsOffCopies reports whether an option of this name tells controller-runtime's cache not to copy what it reads.
@@ -105,19 +106,19 @@ func MetaField(fn *types.Func, t types.Type) (index.Steps, bool) {
 
 // GivesPartOf reports whether fn, which may be nil, returns its first argument or a part of it, and no copy.
 func GivesPartOf(fn *types.Func) bool {
-	return slices.Contains([]string{
+	return index.Is(fn,
 		"k8s.io/apimachinery/pkg/api/meta.Accessor", "k8s.io/apimachinery/pkg/api/meta.FindStatusCondition",
-		unstructured + ".NestedFieldNoCopy", metaPackage + "/v1.GetControllerOfNoCopy",
-	}, nameOrNone(fn))
+		unstructured+".NestedFieldNoCopy", metaPackage+"/v1.GetControllerOfNoCopy",
+	)
 }
 
 // CopiesOneLevel reports whether fn, which may be nil, returns a new map or slice with the
 // elements of its first argument.
 func CopiesOneLevel(fn *types.Func) bool {
-	return slices.Contains([]string{
+	return index.Is(fn,
 		"maps.Clone", "slices.Clone", "golang.org/x/exp/maps.Clone",
 		"golang.org/x/exp/slices.Clone", "github.com/samber/lo.Filter",
-	}, nameOrNone(fn))
+	)
 }
 
 // CopiesEntries reports whether a cache library keeps bytes of its own, and so shares nothing with its readers.
@@ -130,9 +131,9 @@ func OnlyNamesObject(fn *types.Func) bool {
 	path := PackageOf(fn)
 	return path == CachePackage && (strings.HasSuffix(fn.Name(), "KeyFunc") || strings.HasSuffix(fn.Name(), "ToName")) ||
 		within(path, "k8s.io/klog", "k8s.io/client-go/tools/record", "k8s.io/client-go/tools/events") ||
-		slices.Contains([]string{
-			runtimeClient + ".ObjectKeyFromObject", metaPackage + "/v1.NewControllerRef",
-		}, nameOrNone(fn))
+		index.Is(fn,
+			runtimeClient+".ObjectKeyFromObject", metaPackage+"/v1.NewControllerRef",
+		)
 }
 
 // Receiver stands for a call's receiver among the indexes of its arguments.
@@ -191,7 +192,7 @@ var changes = func() map[string]Change {
 // ChangeBy looks up a function whose body is not read, and which may be nil. t is the type of
 // its receiver, if it has one.
 func ChangeBy(fn *types.Func, t types.Type) (Change, bool) {
-	if change, listed := changes[nameOrNone(fn)]; listed || fn == nil || fn.Signature().Recv() == nil {
+	if change, listed := index.Lookup(changes, fn); listed || fn == nil || fn.Signature().Recv() == nil {
 		return change, listed
 	}
 	name, recv := fn.Name(), fn.Signature().Recv().Type()
@@ -256,12 +257,4 @@ func IsSetByServer(name string) bool {
 func IsUpdateName(name string) bool {
 	return IsReadName(name) == index.No ||
 		hasWord(name, "refresh", "touch", "change", "edit", "fill", "warm", "toggle", "merge", "clear")
-}
-
-// nameOrNone is index.Name for a function that may be nil.
-func nameOrNone(fn *types.Func) string {
-	if fn == nil {
-		return ""
-	}
-	return index.Name(fn)
 }

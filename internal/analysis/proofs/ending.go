@@ -81,7 +81,7 @@ func (a *Analysis) EndBefore(n ast.Node, e Ending) ast.Node {
 		call = a.CallOf(selector)
 	}
 	deferred := call != nil && a.HowRun(call) == control.Deferred
-	for candidate := range index.Own[ast.Expr](fn.Body) {
+	for candidate := range index.OwnIn[ast.Expr](fn) {
 		if !mayBeEnd(candidate) || index.Contains(candidate, n) && !a.Repeats(n) {
 			continue
 		}

@@ -136,7 +136,7 @@ func (a *Analysis) reentry(n ast.Node) ast.Node {
 			return false
 		}
 		seen[fn] = true
-		return index.Contains(fn.Node, home.Node) || index.Some(index.All[*ast.Ident](fn.Body), leadsBack)
+		return index.Contains(fn.Node, home.Node) || index.Some(index.AllIn[*ast.Ident](fn), leadsBack)
 	}
 	for id := range index.All[*ast.Ident](n) {
 		if leadsBack(id) {
@@ -266,7 +266,7 @@ func (p *path) standsOut(stmt *ast.ReturnStmt, o outcome) bool {
 	fn := p.a.FuncOf(stmt)
 	for i := range min(fn.Sig.Results().Len(), maxResults) {
 		if o[i] == index.No && !index.IsError(fn.Sig.Results().At(i).Type()) &&
-			index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(other *ast.ReturnStmt) bool {
+			index.Some(index.OwnIn[*ast.ReturnStmt](fn), func(other *ast.ReturnStmt) bool {
 				return p.a.outcomeOf(other, control.Scenario{})[i] != index.No && !p.a.IsFailure(other)
 			}) {
 			return true

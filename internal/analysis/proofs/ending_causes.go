@@ -116,7 +116,7 @@ func (a *Analysis) endOfUnseen(found end, told bool, e Ending) (end, bool) {
 // One that is out of sight is taken to keep to the same contract.
 func (a *Analysis) onlySpawn(implementations []*index.Func) bool {
 	return len(implementations) > 0 && !slices.ContainsFunc(implementations, func(fn *index.Func) bool {
-		return !index.Some(index.Own[*ast.CallExpr](fn.Body), a.runsAsGoroutine)
+		return !index.Some(index.OwnIn[*ast.CallExpr](fn), a.runsAsGoroutine)
 	})
 }
 
@@ -158,7 +158,7 @@ func (a *Analysis) returnOnEnd(fn *index.Func, e Ending) reaction {
 		signal index.Path
 	}
 	return index.Fixpoint(a.Index, "return on end", subject{fn, e.Signal}, staysOn, func() (how reaction) {
-		for candidate := range index.Own[ast.Expr](fn.Body) {
+		for candidate := range index.OwnIn[ast.Expr](fn) {
 			if how == returnsAsUsual || !mayBeEnd(candidate) {
 				continue
 			}

@@ -94,7 +94,7 @@ func (a *Analysis) isInFlightGroup(site ast.Node) bool {
 
 // lastingEndBefore reports whether site lies behind a wait, a test or a call that lasts until a signal ends.
 func (a *Analysis) lastingEndBefore(site ast.Node, e Ending) bool {
-	return index.Some(index.Own[ast.Expr](a.FuncOf(site).Body), func(candidate ast.Expr) bool {
+	return index.Some(index.OwnIn[ast.Expr](a.FuncOf(site)), func(candidate ast.Expr) bool {
 		if !mayBeEnd(candidate) || index.Contains(candidate, site) || index.Contains(site, candidate) ||
 			a.isPutOff(candidate) || !a.CanFollow(candidate, site) {
 			return false
@@ -108,7 +108,7 @@ func (a *Analysis) lastingEndBefore(site ast.Node, e Ending) bool {
 // For a write, any call will do. A test that tells another kind of failure, such as IsNotFound, rules that out.
 func (a *Analysis) followsFailure(site ast.Node, writes bool) bool {
 	guards := a.Guards(site)
-	return index.Some(index.Own[*ast.CallExpr](a.FuncOf(site).Body), func(call *ast.CallExpr) bool {
+	return index.Some(index.OwnIn[*ast.CallExpr](a.FuncOf(site)), func(call *ast.CallExpr) bool {
 		err := a.ErrorOf(call)
 		if err == nil || index.Contains(site, call) || !writes && !a.isTold(call, Ending{}) {
 			return false
@@ -198,7 +198,7 @@ func (a *Analysis) detachedWritesAfter(site ast.Node) (writes []contexts.Request
 	if !ok {
 		return nil
 	}
-	for root := range index.Own[*ast.CallExpr](a.FuncOf(site).Body) {
+	for root := range index.OwnIn[*ast.CallExpr](a.FuncOf(site)) {
 		if a.IsDeferred(root) {
 			continue
 		}
@@ -236,7 +236,7 @@ func (a *Analysis) hiddenWork(call *ast.CallExpr) contexts.Conduct {
 	}
 	helper := a.Called(call)
 	return index.Fixpoint(a.Index, "hidden work", helper, contexts.Conduct{}, func() (work contexts.Conduct) {
-		for inner := range index.Own[*ast.CallExpr](helper.Body) {
+		for inner := range index.OwnIn[*ast.CallExpr](helper) {
 			found := a.hiddenWork(inner)
 			switch {
 			case a.IsBackground(inner):

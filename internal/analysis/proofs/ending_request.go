@@ -53,7 +53,7 @@ func (a *Analysis) failsOnDone(receive ast.Expr) index.Answer {
 
 // succeedsOnDone reports whether a function can return nil because its context has ended.
 func (a *Analysis) succeedsOnDone(fn *index.Func) bool {
-	return index.Some(index.Own[*ast.UnaryExpr](fn.Body), func(receive *ast.UnaryExpr) bool {
+	return index.Some(index.OwnIn[*ast.UnaryExpr](fn), func(receive *ast.UnaryExpr) bool {
 		return a.DoneOf(receive.X) != nil && a.returnBehind(end{node: receive, scenario: a.anyEnded()}) == returnsAsUsual
 	})
 }
@@ -105,7 +105,7 @@ func (a *Analysis) cancelling(call *ast.CallExpr) control.Scenario {
 // copesAlready reports whether the callers of a function that has just failed need no look,
 // since it can fail on the same signal as it is.
 func (p *path) copesAlready(fn *index.Func) bool {
-	return index.Some(index.Own[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
+	return index.Some(index.OwnIn[*ast.CallExpr](fn), func(call *ast.CallExpr) bool {
 		failure := p.a.FailureBranch(call)
 		if call == p.from || failure == nil || len(failure.List) == 0 || !p.a.isTold(call, p.ending) {
 			return false

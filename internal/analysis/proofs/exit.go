@@ -72,7 +72,7 @@ func (a *Analysis) onlyClosesResult(step ast.Node, call *ast.CallExpr) bool {
 func (a *Analysis) defersSuitFailure(n ast.Node) index.Answer {
 	defers, _ := a.DefersAt(n)
 	return index.Every(slices.Values(defers), func(deferred *ast.DeferStmt) index.Answer {
-		if index.Some(index.Own[*ast.ReturnStmt](a.FuncOf(n).Body), func(stmt *ast.ReturnStmt) bool {
+		if index.Some(index.OwnIn[*ast.ReturnStmt](a.FuncOf(n)), func(stmt *ast.ReturnStmt) bool {
 			return a.CanRun(stmt) && a.Dominates(deferred, stmt) && a.IsFailure(stmt) &&
 				!index.Contains(a.Parent(a.Statement(n)), stmt)
 		}) {
@@ -263,7 +263,7 @@ func (a *Analysis) defersSuitNewFailure(call *ast.CallExpr) index.Answer {
 // couldFail reports whether a call could already give an error.
 func (a *Analysis) couldFail(call *ast.CallExpr) bool {
 	callee := a.Called(call)
-	return callee == nil || index.Some(index.Own[*ast.ReturnStmt](callee.Body), func(stmt *ast.ReturnStmt) bool {
+	return callee == nil || index.Some(index.OwnIn[*ast.ReturnStmt](callee), func(stmt *ast.ReturnStmt) bool {
 		return a.CanRun(stmt) && a.Fails(stmt, a.ScenarioAt(stmt)) != index.No
 	})
 }

@@ -140,7 +140,7 @@ func (a *Analysis) starterIsIdleAfter(g *Goroutine, e Ending) index.Answer {
 		if fn == nil {
 			return index.Proved()
 		}
-		return index.Every(index.Own[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) index.Answer {
+		return index.Every(index.OwnIn[*ast.CallExpr](fn), func(call *ast.CallExpr) index.Answer {
 			works := effects.IO | effects.Unknown | effects.Sleeps
 			if callee := a.Callee(call); callee != nil && library.IsStopMethod(callee.Name()) && len(call.Args) == 0 {
 				works = effects.Sleeps
@@ -326,7 +326,7 @@ func (a *Analysis) defersQuietly(fn *index.Func) index.Answer {
 	if fn == nil {
 		return index.Proved()
 	}
-	for stmt := range index.Own[*ast.DeferStmt](fn.Body) {
+	for stmt := range index.OwnIn[*ast.DeferStmt](fn) {
 		const harmless = effects.Quiet | effects.Unlocks | effects.Signals | effects.IO | effects.Unknown
 		for e := range a.Effects(stmt) {
 			if !e.Kind.Has(harmless) && !a.isOnPanicOnly(e) {

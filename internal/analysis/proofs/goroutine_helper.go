@@ -46,7 +46,7 @@ func (a *Analysis) HelperOf(stmt *ast.GoStmt) *Helper {
 		return nil
 	}
 	h.Wait, h.Context = wait, a.outsideHelper(h, cmp.Or(a.MethodCall(channel, "Done"), channel))
-	for call := range index.Own[*ast.CallExpr](h.Body.Body) {
+	for call := range index.OwnIn[*ast.CallExpr](h.Body) {
 		v := a.LocalOf(a.outsideHelper(h, a.Receiver(call)))
 		if h.Stop == nil && v != nil && len(call.Args) == 0 &&
 			a.Owner(v) == a.FuncOf(stmt) && v.Kind() != types.RecvVar &&
@@ -111,7 +111,7 @@ func (a *Analysis) outlastsPass(h *Helper) bool {
 
 func (a *Analysis) findEnds(h *Helper) {
 	fn := a.FuncOf(h.Stmt)
-	for n := range index.Own[ast.Stmt](fn.Body) {
+	for n := range index.OwnIn[ast.Stmt](fn) {
 		switch n := n.(type) {
 		case *ast.DeferStmt:
 			h.Deferred = h.Deferred || h.Loop == nil && a.isSurelyStopped(h, n) &&
@@ -162,7 +162,7 @@ func (a *Analysis) stopsLike(h *Helper, call *ast.CallExpr) bool {
 // isSurelyStopped reports whether a defer statement makes the helper's call, under no condition.
 func (a *Analysis) isSurelyStopped(h *Helper, stmt *ast.DeferStmt) bool {
 	if literal := a.FuncAt(ast.Unparen(stmt.Call.Fun)); literal != nil {
-		return index.Some(index.Own[*ast.CallExpr](literal.Body), func(call *ast.CallExpr) bool {
+		return index.Some(index.OwnIn[*ast.CallExpr](literal), func(call *ast.CallExpr) bool {
 			return a.stopsLike(h, call) && len(a.Guards(call)) == 0
 		})
 	}
@@ -174,7 +174,7 @@ func (a *Analysis) isSurelyStopped(h *Helper, stmt *ast.DeferStmt) bool {
 func (a *Analysis) HelperMayEnd(h *Helper) index.Answer {
 	name := h.Resource.Name()
 	advice := "end it with the pass, through a context or done channel of the pass's own"
-	if !a.IsFixed(h.Resource) || index.Some(index.All[*ast.DeferStmt](h.Body.Body), func(*ast.DeferStmt) bool {
+	if !a.IsFixed(h.Resource) || index.Some(index.AllIn[*ast.DeferStmt](h.Body), func(*ast.DeferStmt) bool {
 		return true
 	}) {
 		return index.Refuted(nil, "it does more than stop %s", name).Advise("%s", advice)

@@ -53,7 +53,7 @@ func (a *Analysis) isConstructor(fn *index.Func) bool {
 			(a.CreationOf(result) != nil || v != nil && !index.IsParameter(v))
 	}
 	return library.IsConstructorName(fn.Obj.Name()) ||
-		index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(ret *ast.ReturnStmt) bool {
+		index.Some(index.OwnIn[*ast.ReturnStmt](fn), func(ret *ast.ReturnStmt) bool {
 			return slices.ContainsFunc(ret.Results, isBuilt)
 		})
 }

@@ -189,7 +189,7 @@ func (a *Analysis) WaitBeforeShutdown(stmt *ast.DeferStmt) *ast.CallExpr {
 			})
 		})
 	}
-	for call := range index.Own[*ast.CallExpr](fn.Body) {
+	for call := range index.OwnIn[*ast.CallExpr](fn) {
 		// Deferred calls run last to first, so a later defer waits before the ShutDown too.
 		if call == stmt.Call || a.HowRun(call) == control.InGoroutine || !a.Dominates(stmt, call) {
 			continue
@@ -199,7 +199,7 @@ func (a *Analysis) WaitBeforeShutdown(stmt *ast.DeferStmt) *ast.CallExpr {
 		}
 		group := a.ReceiverPath(call).Last()
 		if library.Joins(a.Callee(call)) && group != nil &&
-			index.Some(index.Own[*ast.CallExpr](fn.Body), func(start *ast.CallExpr) bool {
+			index.Some(index.OwnIn[*ast.CallExpr](fn), func(start *ast.CallExpr) bool {
 				return (a.HowRun(start) == control.InGoroutine || a.Spawns(start)) &&
 					!a.Mentions(start, a.Callee(call)) &&
 					a.Mentions(start, group) && takes(start)

@@ -269,7 +269,7 @@ func (e *startMove) addRunnable(call *ast.CallExpr, runnable *shape) {
 	if method := index.Method(runnable.named, "NeedLeaderElection"); method != nil {
 		need = e.a.Source(method.Origin())
 	}
-	if need == nil || index.Some(index.Own[*ast.ReturnStmt](need.Body), func(stmt *ast.ReturnStmt) bool {
+	if need == nil || index.Some(index.OwnIn[*ast.ReturnStmt](need), func(stmt *ast.ReturnStmt) bool {
 		return len(stmt.Results) != 1 || e.a.IsSet(stmt.Results[0], control.Scenario{}) != index.No
 	}) {
 		e.note(&e.leaderOnly, call)

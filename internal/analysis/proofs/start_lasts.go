@@ -154,7 +154,7 @@ func (l lasting) group(wait *ast.CallExpr) bool {
 			return false
 		}
 	}
-	return index.Some(index.Own[*ast.CallExpr](l.a.FuncOf(wait).Body), func(call *ast.CallExpr) bool {
+	return index.Some(index.OwnIn[*ast.CallExpr](l.a.FuncOf(wait)), func(call *ast.CallExpr) bool {
 		switch {
 		case !l.a.Dominates(call, wait):
 			return false

@@ -254,7 +254,7 @@ func (p *startProof) mayNeedGoroutine(body *index.Func, holder *shape, method *t
 		})
 	}
 	return p.readsProduct(body.Body, nil) || p.footprint.outside != nil && !p.a.Only(body.Body, effects.Quiet).Holds() ||
-		index.Some(index.All[ast.Node](body.Body), func(n ast.Node) bool {
+		index.Some(index.AllIn[ast.Node](body), func(n ast.Node) bool {
 			// What a method hands out, or starts, is used at a time of the caller's choosing.
 			_, isLiteral := n.(*ast.FuncLit)
 			_, starts := n.(*ast.GoStmt)

@@ -26,7 +26,7 @@ func (p *stopProof) setUpSites() []resources.Site {
 	for _, u := range p.r.Uses {
 		concerns[p.a.Visited(u.At)] = true
 	}
-	for n := range index.Own[ast.Node](p.r.Func.Body) {
+	for n := range index.OwnIn[ast.Node](p.r.Func) {
 		if p.a.Visited(n) == n && concerns[n] && p.a.CanFollow(n, p.exit.Node) {
 			unread := p.a.Reach(n, nil, func(site resources.Site) { p.setUp = append(p.setUp, site) })
 			p.unreadSetUp = append(p.unreadSetUp, unread...)

@@ -172,7 +172,7 @@ func (p *storeProof) isUpkeep(e effects.Effect) bool {
 func (p *storeProof) isCacheCode(fn *index.Func) bool {
 	return fn != nil && index.Fixpoint(p.a.Index, "is a cache's code", fn, true, func() bool {
 		if p.a.PurposeOf(fn) != nil {
-			return !index.Some(index.All[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
+			return !index.Some(index.AllIn[*ast.CallExpr](fn), func(call *ast.CallExpr) bool {
 				return p.a.IsLookup(call) && p.a.AccessAt(call) == nil
 			})
 		}

@@ -69,7 +69,7 @@ func (p *storeProof) holdsOutcome(field *types.Var) bool {
 	if slices.ContainsFunc(p.failure.Tainted, func(path index.Path) bool { return path.Last() == field }) {
 		return true
 	}
-	return index.Some(index.All[*ast.CompositeLit](p.lookup.Func.Body), func(literal *ast.CompositeLit) bool {
+	return index.Some(index.AllIn[*ast.CompositeLit](p.lookup.Func), func(literal *ast.CompositeLit) bool {
 		return p.isMadeOfOutcome(p.a.ValueIn(literal, field))
 	})
 }

@@ -21,7 +21,7 @@ func (a *Analysis) CanRunAgain(body *index.Func, failing *ast.CallExpr, caller *
 		lookup: &caches.Lookup{Call: failing, Func: body, Stmt: a.Parent(failing)}, failure: &caches.Outcome{},
 	}
 	return index.InTurn(
-		func() index.Answer { return index.Every(index.Own[*ast.CallExpr](body.Body), p.leavesNothingOpen) },
+		func() index.Answer { return index.Every(index.OwnIn[*ast.CallExpr](body), p.leavesNothingOpen) },
 		func() index.Answer {
 			return index.Every(p.allEffects(body.Body), func(e effects.Effect) index.Answer {
 				return p.onlyComputes(e, caller)
@@ -43,7 +43,7 @@ func (p *storeProof) leavesNothingOpen(call *ast.CallExpr) index.Answer {
 	closed := made != nil && slices.ContainsFunc(p.a.Uses(made), func(use *ast.Ident) bool {
 		return p.a.IsDeferred(use) && index.Enclosing[*ast.DeferStmt](p.a.Index, use) != nil
 	})
-	failsLater := index.Some(index.Own[*ast.CallExpr](p.lookup.Func.Body), func(next *ast.CallExpr) bool {
+	failsLater := index.Some(index.OwnIn[*ast.CallExpr](p.lookup.Func), func(next *ast.CallExpr) bool {
 		return p.a.IsFallible(next) && p.a.CanFollow(call, next)
 	})
 	if library.StopMethodOf(p.a.Results(call)[0]) != nil && failsLater && !closed {

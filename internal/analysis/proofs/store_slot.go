@@ -78,7 +78,7 @@ func (a *Analysis) canBeAssignedAgain(v *types.Var, fn *index.Func) index.Answer
 		if _, initial := a.Parent(use).(*ast.KeyValueExpr); initial && a.FuncOf(use) != fn {
 			return index.Proved()
 		}
-		unlocked := index.Some(index.Own[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
+		unlocked := index.Some(index.OwnIn[*ast.CallExpr](fn), func(call *ast.CallExpr) bool {
 			return library.BehaviourOf(a.Callee(call)) == library.Unlocks &&
 				!a.IsDeferred(call) && a.CanFollow(call, use) &&
 				!a.IsLockedAt(use)

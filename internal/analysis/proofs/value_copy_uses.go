@@ -174,7 +174,7 @@ func (a *Analysis) isNotForCache(w *caches.Write, v *types.Var, source caches.Re
 			Advise("keep that state somewhere of your own, and leave the cached value as it is")
 	}
 	fn := a.FuncOf(w.Site)
-	for call := range index.Own[*ast.CallExpr](fn.Body) {
+	for call := range index.OwnIn[*ast.CallExpr](fn) {
 		if call != source.Read && call != w.Referent.Expr && call != w.Site && a.CanFollow(w.Site, call) &&
 			a.readsCache(call, source.Cache, map[*index.Func]bool{}) && a.mayReadBack(call, w) {
 			return index.Undecided(call, "%s reads the same cache afterwards, and may rely on the write",
@@ -199,7 +199,7 @@ func (a *Analysis) readsCache(call *ast.CallExpr, cache *types.Var, seen map[*in
 	}
 	seen[callee] = true
 	return a.Mentions(callee.Body, cache) ||
-		index.Some(index.All[*ast.CallExpr](callee.Body), func(inner *ast.CallExpr) bool {
+		index.Some(index.AllIn[*ast.CallExpr](callee), func(inner *ast.CallExpr) bool {
 			return a.readsCache(inner, cache, seen)
 		})
 }
@@ -218,7 +218,7 @@ func (a *Analysis) mayReadBack(call *ast.CallExpr, w *caches.Write) bool {
 		return true
 	}
 	names := func(fn *index.Func) bool {
-		return fn != nil && index.Some(index.All[*ast.SelectorExpr](fn.Body), func(selector *ast.SelectorExpr) bool {
+		return fn != nil && index.Some(index.AllIn[*ast.SelectorExpr](fn), func(selector *ast.SelectorExpr) bool {
 			return selector.Sel.Name == field || selector.Sel.Name == "Get"+field
 		})
 	}
@@ -235,7 +235,7 @@ func (a *Analysis) isNoUpdate(w *caches.Write, fn *index.Func) index.Answer {
 	if decl := a.DeclOf(fn.Node); decl != nil && library.IsUpdateName(decl.Obj.Name()) {
 		return index.Undecided(nil, "%s may be meant to update the entry", decl.Obj.Name()).Advise(advice)
 	}
-	return index.Every(index.All[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) index.Answer {
+	return index.Every(index.AllIn[*ast.CallExpr](fn), func(call *ast.CallExpr) index.Answer {
 		if a.IsLookup(call) && call != w.Referent.Expr && library.IsReadName(a.LookupName(call)) != index.Yes {
 			return index.Undecided(call, "%s may save the change, which the entry would then lack", a.CalleeText(call)).
 				Advise(advice)

@@ -74,7 +74,7 @@ func (a *Analysis) isNotAwaited(read values.Use, e Ending) index.Answer {
 		if a.Repeats(call) || a.IsCleanup(call) || !a.callsBelow(call, a.releasesOutside) {
 			continue
 		}
-		if !index.Some(index.All[*ast.CallExpr](fn.Body), func(other *ast.CallExpr) bool {
+		if !index.Some(index.AllIn[*ast.CallExpr](fn), func(other *ast.CallExpr) bool {
 			return !index.Contains(loop, other) && a.Spelling(other) == a.Spelling(call)
 		}) {
 			return index.Refuted(call,
@@ -175,7 +175,7 @@ type windDown struct {
 }
 
 func (w *windDown) within(fn *index.Func) index.Answer {
-	return index.Every(index.Own[ast.Expr](fn.Body), func(candidate ast.Expr) index.Answer {
+	return index.Every(index.OwnIn[ast.Expr](fn), func(candidate ast.Expr) index.Answer {
 		if !mayBeEnd(candidate) || w.a.isPutOff(candidate) ||
 			fn == w.a.FuncOf(w.start) && (index.Contains(candidate, w.start) || !w.a.CanFollow(w.start, candidate)) {
 			return index.Proved()

@@ -22,7 +22,7 @@ func (d *departure) isNoCleanup() index.Answer {
 		return index.Refuted(nil, cleanup).Advise(cleanupAdvice)
 	}
 	ending, asked := Ending{Signal: d.signal.path}, d.at
-	if index.Some(index.Own[*ast.CommClause](d.fn.Body), d.failsToStop) {
+	if index.Some(index.OwnIn[*ast.CommClause](d.fn), d.failsToStop) {
 		asked = d.fn.Type
 	}
 	// Work that needs the signal alive cannot be meant to run after it, unless it says so in plain sight.

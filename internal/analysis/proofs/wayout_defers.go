@@ -103,7 +103,7 @@ func (d *departure) tellsOfFailure(c control.Condition, deferred *index.Func) bo
 
 func (d *departure) recovers(stmt *ast.DeferStmt) bool {
 	callee := d.a.Called(stmt.Call)
-	return callee != nil && index.Some(index.Own[ast.Expr](callee.Body), func(e ast.Expr) bool {
+	return callee != nil && index.Some(index.OwnIn[ast.Expr](callee), func(e ast.Expr) bool {
 		return d.a.CallTo(e, "recover") != nil
 	})
 }

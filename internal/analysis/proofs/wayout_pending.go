@@ -148,7 +148,7 @@ func (d *departure) takes(n ast.Node) bool {
 			return true
 		}
 		callee := d.a.Called(call)
-		return callee != nil && index.Some(index.Own[*ast.AssignStmt](callee.Body), func(assign *ast.AssignStmt) bool {
+		return callee != nil && index.Some(index.OwnIn[*ast.AssignStmt](callee), func(assign *ast.AssignStmt) bool {
 			return d.isEmptiedAfter(assign)
 		})
 	})
@@ -169,7 +169,7 @@ func (d *departure) isEmptiedAfter(n ast.Node) bool {
 			if buffer == nil || d.a.Owner(buffer) == d.a.FuncOf(n) || !isCollection(buffer.Type()) {
 				return false
 			}
-			return index.Some(index.Own[ast.Stmt](d.a.FuncOf(n).Body), func(stmt ast.Stmt) bool {
+			return index.Some(index.OwnIn[ast.Stmt](d.a.FuncOf(n)), func(stmt ast.Stmt) bool {
 				removes := d.removesFrom(stmt, buffer) || index.CallStatement(stmt) != nil &&
 					slices.ContainsFunc(d.effectsOf(stmt), func(e effects.Effect) bool {
 						write, ok := e.Node.(ast.Stmt)

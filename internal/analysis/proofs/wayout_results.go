@@ -33,7 +33,7 @@ func (a *Analysis) FailureResults(at ast.Node) ([]ast.Expr, index.Answer) {
 func (d *departure) errorReturns() []*ast.ReturnStmt {
 	var kinds [4][]*ast.ReturnStmt
 	last := d.fn.Sig.Results().Len() - 1
-	for stmt := range index.Own[*ast.ReturnStmt](d.fn.Body) {
+	for stmt := range index.OwnIn[*ast.ReturnStmt](d.fn) {
 		err := d.a.ReturnedAt(d.fn, stmt, last)
 		if len(stmt.Results) == 1 && last > 0 || err == nil || d.a.Fails(stmt, d.a.ScenarioAt(stmt)) == index.No {
 			continue
@@ -163,7 +163,7 @@ func (d *departure) comesWithError(e ast.Expr, stmt *ast.ReturnStmt) bool {
 // progressIn returns the variable that result i is on success, if the function has already
 // built on it by the way out, or if deferred code reads it. Otherwise it returns nil.
 func (d *departure) progressIn(i int) ast.Expr {
-	for stmt := range index.Own[*ast.ReturnStmt](d.fn.Body) {
+	for stmt := range index.OwnIn[*ast.ReturnStmt](d.fn) {
 		e := d.a.ReturnedAt(d.fn, stmt, i)
 		v := d.a.LocalOf(e)
 		if v == nil || !d.a.CanFollow(d.at, stmt) || index.IsParameter(v) {

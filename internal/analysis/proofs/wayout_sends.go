@@ -199,7 +199,7 @@ func (a *Analysis) isSameChannel(x, y ast.Expr) bool {
 // stopsSender reports whether the function that makes a receive looks as if it ends a check's signal as it leaves.
 func (a *Analysis) stopsSender(receive ast.Node, check *StopCheck) bool {
 	ours := Ending{Signal: a.SignalOf(check.Signal)}
-	return index.Some(index.All[*ast.CallExpr](a.FuncOf(receive).Body), func(call *ast.CallExpr) bool {
+	return index.Some(index.AllIn[*ast.CallExpr](a.FuncOf(receive)), func(call *ast.CallExpr) bool {
 		switch callee := a.Callee(call); {
 		case a.CalleeName(call) == "close":
 			return a.isSameChannel(call.Args[0], check.Signal)

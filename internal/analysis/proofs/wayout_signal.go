@@ -120,7 +120,7 @@ func (s stopSignal) isHeededBy(call *ast.CallExpr) bool {
 		path index.Path
 	}
 	return sees && index.Fixpoint(s.a.Index, "heeds", subject{callee, inner.path}, false, func() bool {
-		return inner.observedIn(callee.Body) != nil || index.Some(index.All[*ast.CallExpr](callee.Body), inner.isHeededBy)
+		return inner.observedIn(callee.Body) != nil || index.Some(index.AllIn[*ast.CallExpr](callee), inner.isHeededBy)
 	})
 }
 

@@ -247,7 +247,7 @@ func (r *receiver) comesLast(end End) bool {
 
 func (r *receiver) followsJoin(n ast.Node) bool {
 	deferred := index.Enclosing[*ast.DeferStmt](r.Index, n) != nil
-	return index.Some(index.Own[*ast.CallExpr](r.FuncOf(n).Body), func(call *ast.CallExpr) bool {
+	return index.Some(index.OwnIn[*ast.CallExpr](r.FuncOf(n)), func(call *ast.CallExpr) bool {
 		return r.MethodCall(call, "Wait") != nil && (deferred || index.Contains(n, call) || r.Dominates(call, n))
 	})
 }

@@ -201,7 +201,7 @@ func (c *counter) ofFunc(fn *index.Func) Tally {
 	if _, known := c.funcs[fn]; !known {
 		c.funcs[fn] = Tally{} // while it is being counted
 		t := c.after(fn.Body)
-		if t.sends() && index.Some(index.All[*ast.CallExpr](fn.Body), func(call *ast.CallExpr) bool {
+		if t.sends() && index.Some(index.AllIn[*ast.CallExpr](fn), func(call *ast.CallExpr) bool {
 			return fn.Obj != nil && c.Callee(call) == fn.Obj ||
 				fn.Obj == nil && c.LocalOf(call.Fun) != nil && c.FuncValue(call.Fun) == fn
 		}) {

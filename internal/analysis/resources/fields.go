@@ -33,7 +33,7 @@ func (a *Analysis) ForgottenParts(fn *index.Func) (parts []*Part) {
 	}
 	fields, ok := index.Deref(fn.Sig.Recv().Type()).Underlying().(*types.Struct)
 	var sibling *ast.CallExpr
-	for call := range index.All[*ast.CallExpr](fn.Body) {
+	for call := range index.AllIn[*ast.CallExpr](fn) {
 		if a.StoppedField(fn, call) != nil {
 			sibling = call
 		}

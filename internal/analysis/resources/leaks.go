@@ -48,7 +48,7 @@ func (a *Analysis) AbandonsOnFailure(call *ast.CallExpr) *Leak {
 			if seen[fn] = true; len(a.Leaks(fn)) > 0 {
 				return a.Leaks(fn)[0]
 			}
-			queue = slices.AppendSeq(queue, index.Own[*ast.CallExpr](fn.Body))
+			queue = slices.AppendSeq(queue, index.OwnIn[*ast.CallExpr](fn))
 		}
 	}
 	return nil
@@ -79,7 +79,7 @@ func (a *Analysis) precedesFailure(call *ast.CallExpr) bool {
 	}
 	fn, own := a.FuncOf(call), a.FailureBranch(call)
 	failures := index.Memo(a.Index, "failure returns", fn, func() []*ast.ReturnStmt {
-		returns := slices.Collect(index.Own[*ast.ReturnStmt](fn.Body))
+		returns := slices.Collect(index.OwnIn[*ast.ReturnStmt](fn))
 		slices.Reverse(returns) // the last one is the likeliest to follow
 		return slices.DeleteFunc(returns, func(stmt *ast.ReturnStmt) bool { return !a.IsFailure(stmt) })
 	})
@@ -127,7 +127,7 @@ func (a *Analysis) neverFails(fn *index.Func) bool {
 	last := fn.Sig.Results().Len() - 1
 	// A deferred call can set a named result.
 	return fn.Sig.Results().At(last).Name() == "" &&
-		!index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(stmt *ast.ReturnStmt) bool {
+		!index.Some(index.OwnIn[*ast.ReturnStmt](fn), func(stmt *ast.ReturnStmt) bool {
 			return !a.IsNil(a.ReturnedAt(fn, stmt, last))
 		})
 }
@@ -147,7 +147,7 @@ func (a *Analysis) callersDropResult(fn *index.Func, i int) bool {
 			return !dropped && !index.IsBlank(target)
 		}
 		v := a.LocalOf(target)
-		looks = index.Some(index.All[*ast.DeferStmt](a.FuncOf(call).Body), func(stmt *ast.DeferStmt) bool {
+		looks = index.Some(index.AllIn[*ast.DeferStmt](a.FuncOf(call)), func(stmt *ast.DeferStmt) bool {
 			return a.Mentions(stmt, v) && a.Dominates(stmt, call)
 		})
 		control.Simulate(a.Control, call, a.Failing(call), func(m control.Move, _ control.Scenario) bool {

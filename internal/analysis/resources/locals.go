@@ -15,7 +15,7 @@ import (
 // channels that its goroutines range over, and informers on a signal of its caller's.
 func (a *Analysis) Locals(fn *index.Func) (found []*Resource) {
 	started := a.Resources(fn, a.mayStayLocal)
-	for call := range index.Own[*ast.CallExpr](fn.Body) {
+	for call := range index.OwnIn[*ast.CallExpr](fn) {
 		var r *Resource
 		if i := slices.IndexFunc(started, func(r *Resource) bool { return r.Start == call }); i >= 0 {
 			r = started[i]
@@ -76,7 +76,7 @@ func (a *Analysis) rangedChannelAt(call *ast.CallExpr) *Resource {
 		Start: call, Func: a.FuncOf(call), What: library.Channel, Type: a.TypeOf(call),
 		Closes: true, Known: index.Proved(),
 	}
-	if !index.Some(index.Own[*ast.CallExpr](r.Func.Body), a.startsGoroutine) {
+	if !index.Some(index.OwnIn[*ast.CallExpr](r.Func), a.startsGoroutine) {
 		return nil
 	}
 	if ends := a.LocalChannel(call); !ends.Seen.Holds() || len(ends.Sends) == 0 {

@@ -85,7 +85,7 @@ func (r *Resource) IsLaunch(n ast.Node) bool {
 // Resources lists what fn starts, in source order. Only a call for which matters says true is looked into,
 // since that may load its callee.
 func (a *Analysis) Resources(fn *index.Func, matters func(*ast.CallExpr) bool) (found []*Resource) {
-	for call := range index.Own[*ast.CallExpr](fn.Body) {
+	for call := range index.OwnIn[*ast.CallExpr](fn) {
 		if !a.mayStart(call) || !matters(call) {
 			continue
 		}
@@ -259,7 +259,7 @@ func (a *Analysis) findLaunch(r *Resource) bool {
 // stoppableLocals lists the declarations of fn's locals that have a Stop of the main modules.
 func (a *Analysis) stoppableLocals(fn *index.Func) []*ast.Ident {
 	return index.Memo(a.Index, "stoppable locals", fn, func() (found []*ast.Ident) {
-		for id := range index.Own[*ast.Ident](fn.Body) {
+		for id := range index.OwnIn[*ast.Ident](fn) {
 			if a.Info(id).Defs[id] != nil && a.LocalOf(id) != nil && a.hasOwnStop(a.TypeOf(id)) {
 				found = append(found, id)
 			}

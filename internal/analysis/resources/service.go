@@ -70,7 +70,7 @@ func (a *Analysis) serviceOf(r *Resource) *Service {
 	s.findSignals()
 	s.addGoroutines(r.Start)
 	s.Launches = []*ast.CallExpr{r.Start}
-	for call := range index.Own[*ast.CallExpr](r.Func.Body) {
+	for call := range index.OwnIn[*ast.CallExpr](r.Func) {
 		if call == r.Start || r.Place.Root == nil || !a.startsGoroutine(call) && a.launchedPlace(call) != r.Place {
 			continue
 		}

@@ -164,7 +164,7 @@ func (a *Analysis) startedIn(fn *index.Func, i int) *kind {
 
 // returned lists the expressions, but for nil, that fn returns as its i'th result.
 func (a *Analysis) returned(fn *index.Func, i int) (found []ast.Expr) {
-	for stmt := range index.Own[*ast.ReturnStmt](fn.Body) {
+	for stmt := range index.OwnIn[*ast.ReturnStmt](fn) {
 		value := a.ReturnedAt(fn, stmt, i)
 		if v := a.LocalOf(value); len(stmt.Results) == 0 && v != nil {
 			reaching, _ := a.Reaching(v, stmt)
@@ -262,7 +262,7 @@ func (a *Analysis) stoppersOf(e ast.Expr) (stoppers []*index.Func) {
 // passedOn recognises a function that returns what a call in it has started, or a value that holds it.
 // Of several it takes the least nested, which also ends the search in a recursive function.
 func (a *Analysis) passedOn(fn *index.Func, i int) (found *kind) {
-	for call := range index.Own[*ast.CallExpr](fn.Body) {
+	for call := range index.OwnIn[*ast.CallExpr](fn) {
 		if k := a.passesOn(fn, i, call); k != nil && (found == nil || k.steps.Len() < found.steps.Len()) {
 			found = k
 		}

@@ -312,7 +312,7 @@ func (w *backtracker) results(call *ast.CallExpr, fn *index.Func, v Value) {
 		frame = w.frames[key]
 	}
 	result := fn.Sig.Results().At(v.Result)
-	for stmt := range index.Own[*ast.ReturnStmt](fn.Body) {
+	for stmt := range index.OwnIn[*ast.ReturnStmt](fn) {
 		from := Value{Expr: w.ReturnedAt(fn, stmt, v.Result), Steps: v.Steps, Frame: frame}
 		if len(stmt.Results) == 0 {
 			w.namedResult(stmt, result, from)

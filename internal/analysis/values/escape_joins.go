@@ -68,7 +68,7 @@ func (it iteration) foundMark(n ast.Node) *types.Var {
 
 // isJoinedIn reports whether fn waits, on its ways from a node to its end.
 func (it iteration) isJoinedIn(fn *index.Func, from ast.Node, joins joiner) bool {
-	if index.Some(index.Own[*ast.DeferStmt](fn.Body), func(d *ast.DeferStmt) bool {
+	if index.Some(index.OwnIn[*ast.DeferStmt](fn), func(d *ast.DeferStmt) bool {
 		return index.Some(index.All[ast.Node](d), joins)
 	}) {
 		return true
@@ -126,7 +126,7 @@ func (it iteration) joinerOf(u Use) joiner {
 	return func(n ast.Node) bool {
 		call, isCall := n.(*ast.CallExpr)
 		if isCall && len(call.Args) == 0 && it.Receiver(call) != nil && it.Called(call) != nil {
-			return waits(n) || index.Some(index.Own[ast.Node](it.Called(call).Body), waits)
+			return waits(n) || index.Some(index.OwnIn[ast.Node](it.Called(call)), waits)
 		}
 		return waits(n)
 	}

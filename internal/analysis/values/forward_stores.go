@@ -195,7 +195,7 @@ func (t *tracker) hold(v *types.Var, given ast.Node, f flow) {
 
 // holdResult follows a named result out of the returns that give no values of their own.
 func (t *tracker) holdResult(v *types.Var, owner *index.Func, f flow) {
-	for stmt := range index.Own[*ast.ReturnStmt](owner.Body) {
+	for stmt := range index.OwnIn[*ast.ReturnStmt](owner) {
 		if (len(stmt.Results) == 0 || t.IsVolatile(v) || t.isAssignedDeferred(v)) && t.fresh(stmt, v, f) {
 			t.returned(stmt, nil, owner, owner.ResultIndex(v), f)
 		}

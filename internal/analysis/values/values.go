@@ -35,7 +35,7 @@ func (a *Analysis) IsNew(e ast.Expr) bool {
 		}
 		fn := a.Called(e)
 		return fn != nil && index.Fixpoint(a.Index, "returns new", fn, true, func() bool {
-			return !index.Some(index.Own[*ast.ReturnStmt](fn.Body), func(stmt *ast.ReturnStmt) bool {
+			return !index.Some(index.OwnIn[*ast.ReturnStmt](fn), func(stmt *ast.ReturnStmt) bool {
 				value := a.ReturnedAt(fn, stmt, 0)
 				return value == nil || !a.IsNil(value) && !a.IsNew(value)
 			})
