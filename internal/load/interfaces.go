@@ -20,7 +20,10 @@ func (s *Snapshot) Interfaces(from *source.Package, method string) []*types.Type
 	s.supply(wanted)
 	var found []*types.TypeName
 	for _, u := range dependencies {
-		found = append(found, source.InterfacesIn(u.types, method)...)
+		// An outline that offers no name has no such interface.
+		if u.partial == nil || len(wanted[u]) > 0 {
+			found = append(found, source.InterfacesIn(u.types, method)...)
+		}
 	}
 	return found
 }

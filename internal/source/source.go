@@ -7,7 +7,6 @@ import (
 	"go/token"
 	"go/types"
 	"go/version"
-	"slices"
 	"strings"
 )
 
@@ -53,7 +52,7 @@ func (p *Package) Importable() bool {
 
 // IsInternal reports whether a package is in or below a folder named internal.
 func IsInternal(importPath string) bool {
-	return slices.Contains(strings.Split(importPath, "/"), "internal")
+	return strings.Contains("/"+importPath+"/", "/internal/")
 }
 
 // Imports lists what the package's files import. The list in Types grows when its tests are checked.

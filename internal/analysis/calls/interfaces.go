@@ -129,7 +129,8 @@ func (a *Analysis) directEmbedders(inner *types.TypeName) []types.Type {
 	}
 	return index.Memo(a.Index, "embedders", inner, func() (found []types.Type) {
 		keep := func(f *ast.File) bool { return slices.ContainsFunc(a.typesIn(f).structs, embeds) }
-		for _, f := range a.Program.Search(source.Search{Name: inner.Name(), Home: inner.Pkg(), Keep: keep}).Files {
+		query := source.Search{Name: inner.Name(), Keyword: "struct", Home: inner.Pkg(), Keep: keep}
+		for _, f := range a.Program.Search(query).Files {
 			for _, outer := range a.typesIn(f.Syntax).structs {
 				names := func(id *ast.Ident) bool { return f.Pkg.Info.Uses[id] == inner }
 				if !embeds(outer) || !index.Some(index.All[*ast.Ident](outer), names) {
@@ -197,7 +198,7 @@ type typeLiterals struct {
 // typesIn spares each search for a name a walk through the files that have it.
 func (a *Analysis) typesIn(f *ast.File) typeLiterals {
 	return index.Memo(a.Index, "type literals", f, func() (found typeLiterals) {
-		for e := range index.All[ast.Expr](f) {
+		for e := range index.InSyntax[ast.Node](a.Index, f) {
 			switch e := e.(type) {
 			case *ast.InterfaceType:
 				found.interfaces = append(found.interfaces, e)

@@ -89,7 +89,7 @@ func (a *Analysis) bareRuns() []*ast.CallExpr {
 	return index.Memo(a.Index, "bare runs", struct{}{}, func() (runs []*ast.CallExpr) {
 		for _, name := range []string{"Run", "RunE"} {
 			for _, file := range a.Program.Search(source.Search{Name: name, Tests: true, Keep: func(f *ast.File) bool {
-				return index.Some(index.All[*ast.CallExpr](f), looksLikeOne)
+				return index.Some(index.InSyntax[*ast.CallExpr](a.Index, f), looksLikeOne)
 			}}).Files {
 				for call := range index.All[*ast.CallExpr](file.Syntax) {
 					if looksLikeOne(call) && a.VarOf(call.Fun) != nil && !a.hasContext(call.Args[0]) {

@@ -56,7 +56,11 @@ func (x *Index) FuncAt(n ast.Node) *Func {
 // FuncOf returns the innermost function around n, or nil.
 func (x *Index) FuncOf(n ast.Node) *Func {
 	for parent := range x.Ancestors(n) {
+		if x.latestFunc != nil && x.latestFunc.Node == parent {
+			return x.latestFunc
+		}
 		if fn := x.FuncAt(parent); fn != nil {
+			x.latestFunc = fn
 			return fn
 		}
 	}

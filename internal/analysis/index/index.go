@@ -34,8 +34,10 @@ type Index struct {
 		object types.Object
 	}
 	recentCalls [1 << 12]callTypes
-	names       map[types.Object]string
-	funcs       map[ast.Node]*Func
+	latestFunc  *Func
+
+	names map[types.Object]string
+	funcs map[ast.Node]*Func
 	// implicitReturns maps the returns that ImplicitReturn made to their function's body.
 	implicitReturns map[*ast.ReturnStmt]*ast.BlockStmt
 	memos           memos

@@ -86,6 +86,14 @@ func Each[T ast.Node](x *Index, root ast.Node) iter.Seq[T] {
 	}
 }
 
+// InSyntax is All for a file whose package need not be checked. It is faster once the file has been asked about.
+func InSyntax[T ast.Node](x *Index, file *ast.File) iter.Seq[T] {
+	if f := x.files[x.Program.FileSet().File(file.Package)]; f != nil && f.nodes != nil {
+		return ofType[T](f.nodes)
+	}
+	return All[T](file)
+}
+
 // All yields every T at or under root, in source order.
 func All[T ast.Node](root ast.Node) iter.Seq[T] { return walk[T](root, true) }
 

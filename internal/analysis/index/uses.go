@@ -55,7 +55,7 @@ func (x *Index) queryFor(obj types.Object, tests bool) source.Search {
 		query.Home = obj.Pkg()
 	}
 	if obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() {
-		query.Keep = func(f *ast.File) bool { return mayName(f, obj) }
+		query.Keep = func(f *ast.File) bool { return x.mayName(f, obj) }
 	}
 	if v, ok := obj.(*types.Var); ok && v.IsField() && !v.Embedded() {
 		query.KeepOutside = func(f *ast.File) bool { return mayNameField(f, v.Name()) }
@@ -79,7 +79,7 @@ func mayNameField(f *ast.File, name string) bool {
 
 // mayName reports whether a file can refer to a package's member. Names such as New are
 // in most files, and one that the build leaves out has no types to tell them apart by.
-func mayName(f *ast.File, member types.Object) bool {
+func (x *Index) mayName(f *ast.File, member types.Object) bool {
 	if f.Name.Name == member.Pkg().Name() {
 		return true
 	}
@@ -89,7 +89,7 @@ func mayName(f *ast.File, member types.Object) bool {
 			local = spec.Name.Name
 		}
 		return strings.Trim(spec.Path.Value, "\"`") == member.Pkg().Path() &&
-			(local == "." || Some(All[*ast.SelectorExpr](f), func(e *ast.SelectorExpr) bool {
+			(local == "." || Some(InSyntax[*ast.SelectorExpr](x, f), func(e *ast.SelectorExpr) bool {
 				qualifier, ok := e.X.(*ast.Ident)
 				return ok && qualifier.Name == local && e.Sel.Name == member.Name()
 			}))
