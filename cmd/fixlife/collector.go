@@ -9,12 +9,12 @@ import (
 
 const (
 	// heapAllowance is how large the heap may grow whatever is in use.
-	heapAllowance = 585 << 20
+	heapAllowance = 445 << 20
 	// leastGrowthPercent is how far it may grow between collections once that is too little.
-	leastGrowthPercent = 35
-	// mostGrowthPercent lets the smallest heap reach 480 MiB. The first collection
+	leastGrowthPercent = 27
+	// mostGrowthPercent lets the smallest heap reach 380 MiB. The first collection
 	// starts late, as the runtime has no rate to go by, and would overshoot the allowance.
-	mostGrowthPercent = 12_000
+	mostGrowthPercent = 9_500
 	// smallestHeap is the size to which the runtime applies the percentage when less is in use.
 	smallestHeap = 4 << 20
 	// retunePeriod is short beside the time between collections. A finalizer would be

@@ -106,7 +106,10 @@ func planTarget(ctx context.Context, request *Request, target *layout.Target) (*
 	if err != nil {
 		return nil, nil, err
 	}
-	return newRun(ctx, request, candidates, snapshot).planOrRecall(store), snapshot, nil
+	r := newRun(ctx, request, candidates, snapshot)
+	planned := r.planOrRecall(store)
+	// The first snapshot would hold on to the types of every package that was checked again.
+	return planned, r.snapshot, nil
 }
 
 func (r *Request) loadOptions(store *cache.Cache) load.Options {

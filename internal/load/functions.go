@@ -28,7 +28,7 @@ func (s *Snapshot) Declares(name string, spell func(importPath string) string) b
 		// What can be told is enough: an error is reported elsewhere.
 		skeletons, _ := new(skeletonReader).read(s.build, n, paths)
 		return slices.ContainsFunc(skeletons, func(skeleton []byte) bool {
-			declarations, _ := lex.Declarations(skeleton)
+			declarations, _ := lex.AppendDeclarations(nil, skeleton)
 			return slices.ContainsFunc(declarations, func(d lex.Declaration) bool {
 				return slices.Contains(callableNames(d), member)
 			})

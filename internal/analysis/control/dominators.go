@@ -20,7 +20,7 @@ func (g *graph) number() {
 	visit(g.entry)
 	slices.Reverse(g.live)
 	for i, v := range g.live {
-		v.order = i
+		v.order = int32(i)
 	}
 
 	g.entry.idom = g.entry

@@ -55,13 +55,13 @@ type vertex struct {
 	graph        *graph
 	succs, preds []*vertex
 	// id numbers all vertices. order is the index in graph.live, or -1 for code that cannot run.
-	id, order int
+	id, order int32
 	// component numbers the strongly connected components in topological order.
-	component int
+	component int32
 	inCycle   bool
 	// idom is the immediate dominator; enter and leave number the dominator tree in preorder.
 	idom         *vertex
-	enter, leave int
+	enter, leave int32
 }
 
 // A graph is a function's control-flow graph, with one move in each vertex. A call that Exits has no successor.
@@ -74,7 +74,7 @@ type graph struct {
 	at     map[ast.Node]*vertex
 	passes map[ast.Node]*vertex
 	// size counts the vertices.
-	size int
+	size int32
 	// spare holds tables of that size, all zero, so that a short search of a long function costs little.
 	spare [][]int32
 }

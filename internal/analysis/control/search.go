@@ -72,7 +72,7 @@ func (g *graph) findComponents() {
 		if root.component > 0 {
 			continue
 		}
-		for root.component, stack = i+1, append(stack, root); len(stack) > 0; {
+		for root.component, stack = int32(i+1), append(stack, root); len(stack) > 0; {
 			v := stack[len(stack)-1]
 			stack = stack[:len(stack)-1]
 			for _, pred := range v.preds {

@@ -257,7 +257,7 @@ func SimulateWith[S comparable](a *Analysis, from ast.Node, s Scenario, start S,
 		known Known
 	}
 	type meeting struct {
-		vertex int
+		vertex int32
 		own    S
 	}
 	type met struct {

@@ -47,7 +47,7 @@ func Solve[S any](a *Analysis, fn *index.Func, p Problem[S]) Solution[S] {
 				}
 				if changed {
 					before[succ.order], reached[succ.order], dirty[succ.order] = state, true, true
-					again = again || succ.order <= i
+					again = again || succ.order <= v.order
 				}
 			}
 		}

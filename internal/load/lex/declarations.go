@@ -20,14 +20,14 @@ type Declaration struct {
 	Text []byte
 }
 
-// Declarations cuts up a skeleton. It reports false if the text is no sequence of
+// AppendDeclarations cuts up a skeleton. It reports false if the text is no sequence of
 // declarations; a syntax error inside one may pass unseen.
-func Declarations(skeleton []byte) (found []Declaration, ok bool) {
+func AppendDeclarations(found []Declaration, skeleton []byte) (_ []Declaration, ok bool) {
 	all, ok := statements(bytes.TrimPrefix(skeleton, []byte("\uFEFF")))
 	if len(all) == 0 || string(all[0][:skipWord(all[0], 0)]) != "package" {
-		return nil, false
+		return found, false
 	}
-	found = make([]Declaration, 0, len(all))
+	known := len(found)
 	for _, statement := range all[1:] {
 		word, rest := cutWord(statement)
 		switch keyword := token.Lookup(string(word)); keyword {
@@ -43,7 +43,7 @@ func Declarations(skeleton []byte) (found []Declaration, ok bool) {
 			ok = false
 		}
 	}
-	return found, ok && !slices.ContainsFunc(found, func(d Declaration) bool {
+	return found, ok && !slices.ContainsFunc(found[known:], func(d Declaration) bool {
 		return d.Keyword != token.IMPORT && slices.Contains(d.Names, "")
 	})
 }
@@ -57,7 +57,6 @@ func appendSpecs(found []Declaration, keyword token.Token, block []byte, specs [
 		}
 		return append(found, constants)
 	}
-	found = slices.Grow(found, len(specs))
 	for _, spec := range specs {
 		names, rest := cutNames(spec)
 		d := Declaration{Keyword: keyword, Names: names, Text: spec}

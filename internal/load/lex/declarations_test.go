@@ -85,7 +85,7 @@ func compareDeclarations(skeleton []byte) error {
 		return nil
 	}
 	want, nodes := declaredBy(file)
-	got, ok := Declarations(skeleton)
+	got, ok := AppendDeclarations(nil, skeleton)
 	if !ok || len(got) != len(want) {
 		return fmt.Errorf("%d declarations (%t), want %d", len(got), ok, len(want))
 	}
@@ -120,7 +120,7 @@ func TestMethodsKeepTheirTypeAndLoseTheRest(t *testing.T) {
 		"func ( _ (*T), ) m[P any]() {}": "T: ((*T), ) m[P any]() {}",
 		"var v, w T = f(), g()":          ": v, w T ",
 	} {
-		found, ok := Declarations(AppendSkeleton(nil, []byte("package p\n"+source)))
+		found, ok := AppendDeclarations(nil, AppendSkeleton(nil, []byte("package p\n"+source)))
 		if !ok || len(found) != 1 || found[0].Receiver+": "+string(found[0].Text) != want {
 			t.Errorf("%s gives %q, want %q", source, found, want)
 		}
@@ -144,7 +144,7 @@ func TestInterfaceMethods(t *testing.T) {
 
 func TestTextThatDeclaresNothingIsRefused(t *testing.T) {
 	for _, source := range []string{"", "var v int", "package p\nv := 1", "package p\nvar v T)", "package p\ntype ="} {
-		if _, ok := Declarations([]byte(source)); ok {
+		if _, ok := AppendDeclarations(nil, []byte(source)); ok {
 			t.Errorf("%q is taken for declarations", source)
 		}
 	}

@@ -4,10 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 )
 
 // AppendBinary implements encoding.BinaryAppender. encoding/gob would allocate ten times the result.
 func (o *Outline) AppendBinary(data []byte) ([]byte, error) {
+	// The tables are smaller than the text.
+	data = slices.Grow(data, 2*len(o.text))
 	err := errors.Join(
 		appendTable(&data, o.First), appendTable(&data, o.groups), appendTable(&data, o.pieces),
 		appendTable(&data, o.uses), appendTable(&data, o.borrows), appendTable(&data, o.imports),

@@ -21,6 +21,7 @@ type part struct {
 // An outliner makes the outline of a package from the skeletons of its files.
 type outliner struct {
 	Outline
+	*scratch
 
 	// qualifiers maps the names of each file's imports to them. "" stands for a name that is not known.
 	qualifiers []map[string][]*lex.Declaration
@@ -29,40 +30,32 @@ type outliner struct {
 	reached   []*[]part
 	numbers   map[*[]part]Group
 
-	// written becomes the outline's text.
-	written       []byte
 	borrowedNames map[string]span
 	importIndexes map[*lex.Declaration]int32
 }
 
-var textBuffers = sync.Pool{New: func() any { return new([]byte) }}
+// scratch is memory that one outliner leaves to the next.
+type scratch struct {
+	declarations []lex.Declaration
+	parts        []part
+	// written becomes the outline's text.
+	written []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // New keeps the declarations that exported names lead to. Most of a package's
 // imports serve none of those, and so are never read. Unexported methods go
 // too where no importer's types depend on them, unless allMethods is set.
 func New(skeletons [][]byte, allMethods bool, packageName func(importPath string) string) *Outline {
 	o := &outliner{
+		scratch:   scratches.Get().(*scratch),
 		declaring: map[string]*[]part{}, numbers: map[*[]part]Group{},
 		borrowedNames: map[string]span{}, importIndexes: map[*lex.Declaration]int32{},
 	}
-	scratch := textBuffers.Get().(*[]byte)
-	defer textBuffers.Put(scratch)
-	o.written = (*scratch)[:0]
-	var parts []part
-	for file, skeleton := range skeletons {
-		declarations, ok := lex.Declarations(skeleton)
-		o.Broken = o.Broken || !ok
-		qualifiers := map[string][]*lex.Declaration{}
-		for i := range declarations {
-			if d := &declarations[i]; d.Keyword == token.IMPORT {
-				name := cmp.Or(importName(d), packageName(d.Path))
-				qualifiers[name] = append(qualifiers[name], d)
-			} else {
-				parts = append(parts, part{d, int32(file)})
-			}
-		}
-		o.qualifiers = append(o.qualifiers, qualifiers)
-	}
+	defer scratches.Put(o.scratch)
+	o.written = o.written[:0]
+	parts := o.read(skeletons, packageName)
 	if !allMethods {
 		parts = withoutUnseenMethods(parts)
 	}
@@ -75,9 +68,30 @@ func New(skeletons [][]byte, allMethods bool, packageName func(importPath string
 	for len(o.groups) < len(o.reached) {
 		o.addGroup(*o.reached[len(o.groups)])
 	}
-	o.text, *scratch = string(o.written), o.written
+	o.text = string(o.written)
 	// A copy, which holds nothing of the skeletons.
 	return new(o.Outline)
+}
+
+// read notes the files' imports, and returns their other declarations.
+func (o *outliner) read(skeletons [][]byte, packageName func(importPath string) string) []part {
+	o.declarations, o.parts = o.declarations[:0], o.parts[:0]
+	for file, skeleton := range skeletons {
+		known, ok := len(o.declarations), false
+		o.declarations, ok = lex.AppendDeclarations(o.declarations, skeleton)
+		o.Broken = o.Broken || !ok
+		qualifiers := map[string][]*lex.Declaration{}
+		for i := known; i < len(o.declarations); i++ {
+			if d := &o.declarations[i]; d.Keyword == token.IMPORT {
+				name := cmp.Or(importName(d), packageName(d.Path))
+				qualifiers[name] = append(qualifiers[name], d)
+			} else {
+				o.parts = append(o.parts, part{d, int32(file)})
+			}
+		}
+		o.qualifiers = append(o.qualifiers, qualifiers)
+	}
+	return o.parts
 }
 
 func importName(d *lex.Declaration) string {
