@@ -43,7 +43,7 @@ func (a *Analysis) ForgottenParts(fn *index.Func) (parts []*Part) {
 	}
 	for field := range fields.Fields() {
 		field = field.Origin()
-		if field.Embedded() || library.StopMethodOf(field.Type()) == nil ||
+		if field.Embedded() || !a.hasStop(field.Type()) ||
 			a.Mentions(fn.Body, field) || a.Declaration(field) == nil {
 			continue
 		}
@@ -68,7 +68,7 @@ func (a *Analysis) StoppedField(method *index.Func, call *ast.CallExpr) *types.V
 }
 
 func (a *Analysis) forgotten(owner *types.Named, field *types.Var) *Part {
-	isStopped := func(use *ast.Ident) bool { return a.Selects(a.Whole(use), library.StopMethodOf(field.Type()).Name()) }
+	isStopped := func(use *ast.Ident) bool { return a.Selects(a.Whole(use), a.stopMethodOf(field.Type()).Name()) }
 	if slices.ContainsFunc(a.Uses(field), isStopped) || !a.UsesKnown(field).Holds() {
 		return nil
 	}

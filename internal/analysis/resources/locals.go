@@ -35,7 +35,7 @@ func (a *Analysis) Locals(fn *index.Func) (found []*Resource) {
 func (a *Analysis) mayStayLocal(call *ast.CallExpr) bool {
 	place := a.launchedPlace(call)
 	if i := a.resultThatMayRun(call); place.Root == nil && i >= 0 {
-		if t := a.Results(call)[i]; library.StopMethodOf(t) != nil || isStopFunc(t) {
+		if t := a.Results(call)[i]; a.hasStop(t) || isStopFunc(t) {
 			place = a.placeOf(call, i)
 		}
 	}

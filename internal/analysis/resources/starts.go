@@ -41,7 +41,7 @@ func (a *Analysis) startedBy(call *ast.CallExpr) *kind {
 		(a.Called(call) == nil || a.FileOf(a.Called(call).Node).Generated) {
 		return &kind{Runner: runner, busy: runner.Stop == "Stop" || runner.Stop == "Close"}
 	}
-	if a.Called(call) == nil && library.StopMethodOf(a.Results(call)[result]) == nil {
+	if a.Called(call) == nil && !a.hasStop(a.Results(call)[result]) {
 		return nil
 	}
 	callees := a.Callees(call)
@@ -103,10 +103,11 @@ func (a *Analysis) resultThatMayRun(call *ast.CallExpr) int {
 	case len(results) == 0 || callee.IsType() || callee.IsBuiltin():
 		return -1
 	case slices.ContainsFunc(results, isStopFunc) && a.Callee(call) != nil && a.Program.Owns(a.Callee(call).Pos()) &&
-		library.StopMethodOf(results[0]) == nil:
+		!a.hasStop(results[0]):
 		return slices.IndexFunc(results, isStopFunc)
-	case index.Named(results[0]) == nil:
-	case index.Memo(a.Index, "may run", index.Named(results[0]), func() bool { return a.mayRun(index.Named(results[0]), 0) }):
+	}
+	if named := index.Named(results[0]); named != nil &&
+		index.Memo(a.Index, "may run", named, func() bool { return a.mayRun(named, 0) }) {
 		return 0
 	}
 	return -1
