@@ -10,8 +10,9 @@ import (
 const (
 	// heapAllowance is how large the heap may grow whatever is in use.
 	heapAllowance = 445 << 20
-	// leastGrowthPercent is how far it may grow between collections once that is too little.
-	leastGrowthPercent = 27
+	// Once that is too little, it may grow between collections by growthPercent of what is in use beyond growthBase.
+	growthPercent = 60
+	growthBase    = 200 << 20
 	// mostGrowthPercent lets the smallest heap reach 380 MiB. The first collection
 	// starts late, as the runtime has no rate to go by, and would overshoot the allowance.
 	mostGrowthPercent = 9_500
@@ -35,7 +36,8 @@ func retune(current int) {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(int64(sample[0].Value.Uint64()), smallestHeap)
-	percent := int(min(max(leastGrowthPercent, (heapAllowance-live)*100/live), mostGrowthPercent))
+	room := max(heapAllowance-live, (live-growthBase)*growthPercent/100)
+	percent := int(min(room*100/live, mostGrowthPercent))
 	if percent != current {
 		debug.SetGCPercent(percent)
 	}
