@@ -122,38 +122,67 @@ func (a *Analysis) partStoresOf(v *types.Var) []partStore {
 // parts goes on to what has been stored in the part of v that is meant, and reports whether v's
 // own value no longer counts.
 func (w *refWalk) parts(r Referent, v *types.Var, use *ast.Ident) (replaced bool) {
-	var replacing []partStore
-	before, meansAny := cutAnyPart(r.Steps)
-	for _, store := range w.partStoresOf(v) {
-		rest, covers := r.Steps.After(store.steps)
+	if len(w.partStoresOf(v)) == 0 {
+		return false
+	}
+	type question struct {
+		use   *ast.Ident
+		steps index.Steps
+	}
+	found := index.Memo(w.Index, "stores that a use sees", question{use, r.Steps}, func() seenStores {
+		return w.storesSeenAt(use, v, r.Steps)
+	})
+	for _, seen := range found.all {
+		w.stored(r, seen.store, seen.rest)
+	}
+	return found.replaced
+}
+
+// seenStores are those that may have filled a part of a local. replaced says that one of them surely has.
+type seenStores struct {
+	all      []seenStore
+	replaced bool
+}
+
+// A seenStore has the steps that lead on from what was stored to the part that is meant.
+type seenStore struct {
+	store partStore
+	rest  index.Steps
+}
+
+func (a *Analysis) storesSeenAt(use *ast.Ident, v *types.Var, steps index.Steps) (found seenStores) {
+	var replacing []seenStore
+	before, meansAny := cutAnyPart(steps)
+	for _, store := range a.partStoresOf(v) {
+		rest, covers := steps.After(store.steps)
 		if meansAny && !covers {
-			if _, within := store.steps.After(before); within && w.CanFollow(store.at, use) {
-				w.stored(r, store, anyPart)
+			if _, within := store.steps.After(before); within && a.CanFollow(store.at, use) {
+				found.all = append(found.all, seenStore{store, anyPart})
 			}
 		}
-		if covers && (rest != "" || store.steps != "") && w.CanFollow(store.at, use) {
-			if store.steps.Has(index.Element) || w.FuncOf(store.at) != w.FuncOf(use) && !w.Dominates(store.at, use) {
-				w.stored(r, store, rest)
+		if covers && (rest != "" || store.steps != "") && a.CanFollow(store.at, use) {
+			if store.steps.Has(index.Element) || a.FuncOf(store.at) != a.FuncOf(use) && !a.Dominates(store.at, use) {
+				found.all = append(found.all, seenStore{store, rest})
 			} else {
-				replacing = append(replacing, store)
+				replacing = append(replacing, seenStore{store, rest})
 			}
 		}
 	}
 	if len(replacing) == 0 {
-		return false
+		return found
 	}
-	replaced = true
-	entered := control.WalkBack(w.Control, w.Outermost(w.FuncOf(replacing[0].at), use), struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
-		if i := slices.IndexFunc(replacing, func(store partStore) bool { return m.Runs(store.at) }); i >= 0 {
-			rest, _ := r.Steps.After(replacing[i].steps)
-			w.stored(r, replacing[i], rest)
+	replaced, from := true, a.Outermost(a.FuncOf(replacing[0].store.at), use)
+	entered := control.WalkBack(a.Control, from, struct{}{}, func(none struct{}, m control.Move) (struct{}, bool) {
+		if i := slices.IndexFunc(replacing, func(seen seenStore) bool { return m.Runs(seen.store.at) }); i >= 0 {
+			found.all = append(found.all, replacing[i])
 			return none, false
 		}
-		assigned := w.IsAssigned(m.Assigner(), v)
+		assigned := a.IsAssigned(m.Assigner(), v)
 		replaced = replaced && !assigned
 		return none, !assigned
 	})
-	return replaced && !entered
+	found.replaced = replaced && !entered
+	return found
 }
 
 func (w *refWalk) stored(r Referent, store partStore, rest index.Steps) {
