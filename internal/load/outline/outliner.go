@@ -77,9 +77,9 @@ func New(skeletons [][]byte, allMethods bool, packageName func(importPath string
 func (o *outliner) read(skeletons [][]byte, packageName func(importPath string) string) []part {
 	o.declarations, o.parts = o.declarations[:0], o.parts[:0]
 	for file, skeleton := range skeletons {
-		known, ok := len(o.declarations), false
-		o.declarations, ok = lex.AppendDeclarations(o.declarations, skeleton)
-		o.Broken = o.Broken || !ok
+		known := len(o.declarations)
+		more, ok := lex.AppendDeclarations(o.declarations, skeleton)
+		o.declarations, o.Broken = more, o.Broken || !ok
 		qualifiers := map[string][]*lex.Declaration{}
 		for i := known; i < len(o.declarations); i++ {
 			if d := &o.declarations[i]; d.Keyword == token.IMPORT {
