@@ -37,7 +37,8 @@ func TestBodiesAreWalkedAsTheirTreesAre(t *testing.T) {
 	for _, f := range ownFiles(t) {
 		for body := range All[*ast.BlockStmt](f.file.Syntax) {
 			for _, intoLiterals := range []bool{true, false} {
-				got, want := slices.Collect(below[ast.Node](f, body, intoLiterals)), slices.Collect(walk[ast.Node](body, intoLiterals))
+				got := slices.Collect(below[ast.Node](f, body, intoLiterals))
+				want := slices.Collect(walk[ast.Node](body, intoLiterals))
 				if !slices.Equal(got, want) {
 					t.Errorf("%s: the block at %d gives %d nodes, want %d", f.file.Path, body.Pos(), len(got), len(want))
 				}
