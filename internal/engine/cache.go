@@ -29,7 +29,7 @@ func (r *run) planOrRecall(store *cache.Cache) *outcome {
 	if r.ctx.Err() != nil {
 		return planned
 	}
-	if wanted := r.snapshot.Wanted(); !slices.Equal(wanted, expected) && (r.widened || expected != nil) {
+	if wanted := r.snapshot.Wanted(); !slices.Equal(wanted, expected) && (r.snapshot.HasWidened() || expected != nil) {
 		cache.Put(store, focusKey, wanted)
 	}
 	if r.snapshot.Save(); repeatable {

@@ -33,7 +33,7 @@ func (r *run) match(paths []string) []*site {
 		if wider == nil {
 			return sites
 		}
-		r.snapshot, r.widened = wider, true
+		r.snapshot = wider
 	}
 }
 

@@ -18,8 +18,6 @@ type run struct {
 	candidates *candidates
 	snapshot   *load.Snapshot
 	round      int
-	// widened says that the rules have had to run again, on more packages in full.
-	widened bool
 	// paths are the files whose findings the user asked for.
 	paths  []string
 	ledger ledger

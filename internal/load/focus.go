@@ -69,6 +69,9 @@ func (s *Snapshot) Widened() *Snapshot {
 	return s.withoutOutlines(slices.Collect(maps.Values(s.nodes)))
 }
 
+// HasWidened reports whether Widened has ever voided an answer.
+func (s *Snapshot) HasWidened() bool { return s.widenings > 0 }
+
 // InFull checks packages of the main modules in full. It returns s, or a snapshot of the same text if
 // s has outlines in their way.
 func (s *Snapshot) InFull(importPaths ...string) *Snapshot {

@@ -37,14 +37,14 @@ func (a *Analysis) implementations(iface types.Type, name string) implementation
 		}
 		candidates := a.methodsLike(methodShape{name, want.Signature().Params().Len(), want.Signature().Results().Len()})
 		found.partial = candidates.partial
-		gist := gistOf(want.Origin())
-		for i, fn := range candidates.methods {
-			switch other := candidates.gists[i]; {
-			case other != gist && !other.generic && !gist.generic, !a.implements(fn.Obj, named.Origin()):
+		wanted := gistOf(want.Origin())
+		for _, fn := range candidates.methods {
+			switch {
+			case fn.gist.differsFrom(wanted), !a.implements(fn.Obj, named.Origin()):
 			case a.FileOf(fn.Node).Generated:
 				found.partial = true
 			default:
-				found.methods = append(found.methods, fn)
+				found.methods = append(found.methods, fn.Func)
 			}
 		}
 		return found
@@ -160,20 +160,29 @@ type gist struct {
 
 func gistOf(method *types.Func) gist {
 	nameAt := func(list *types.Tuple, i int) *types.TypeName {
-		if list.Len() == 0 || index.Named(list.At(i).Type()) == nil {
-			return nil
+		if list.Len() > 0 {
+			if named := index.Named(list.At(i).Type()); named != nil {
+				return named.Obj()
+			}
 		}
-		return index.Named(list.At(i).Type()).Obj()
+		return nil
 	}
 	sig := method.Signature()
 	return gist{mentionsTypeParameter(sig), nameAt(sig.Results(), 0), nameAt(sig.Params(), sig.Params().Len()-1)}
 }
 
-// lookalikes are methods of one shape, each with its gist.
-type lookalikes struct {
-	implementations
+func (g gist) differsFrom(other gist) bool { return g != other && !g.generic && !other.generic }
 
-	gists []gist
+// lookalikes are methods of one shape. partial says that a file that the build leaves out may have another.
+type lookalikes struct {
+	methods []lookalike
+	partial bool
+}
+
+type lookalike struct {
+	*index.Func
+
+	gist gist
 }
 
 // methodsLike lists the main modules' methods of a shape.
@@ -193,7 +202,7 @@ func (a *Analysis) methodsLike(shape methodShape) lookalikes {
 					continue
 				}
 				if method := a.FuncAt(decl); method != nil {
-					found.methods, found.gists = append(found.methods, method), append(found.gists, gistOf(method.Obj))
+					found.methods = append(found.methods, lookalike{method, gistOf(method.Obj)})
 				}
 			}
 		}

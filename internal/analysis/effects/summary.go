@@ -172,7 +172,7 @@ func (s *summariser) call(call *ast.CallExpr) {
 	callee := s.Info(call).Types[call.Fun]
 	switch {
 	case callee.IsType():
-	case s.HowRun(call) == control.InGoroutine, library.RetentionOf(s.Callee(call)) == library.RunsLater:
+	case s.HowRun(call) == control.InGoroutine, s.RetentionAt(call) == library.RunsLater:
 		s.addPath(Spawns, call, s.ReceiverPath(call), nil)
 	case library.Logs(s.Index, call):
 		s.add(Logs, call, nil)
@@ -195,8 +195,7 @@ func (s *summariser) call(call *ast.CallExpr) {
 
 // callbacks records the functions that a library's call is given, as run by it.
 func (s *summariser) callbacks(call *ast.CallExpr) {
-	if library.RetentionOf(s.Callee(call)) == library.KeptInResult ||
-		library.RetentionOf(s.Callee(call)) == library.KeptByReceiver {
+	if retention := s.RetentionAt(call); retention == library.KeptInResult || retention == library.KeptByReceiver {
 		return
 	}
 	for _, arg := range call.Args {

@@ -37,7 +37,7 @@ func (a *Analysis) WatchOf(open *ast.CallExpr) *Watch {
 			Also:       func(u values.Use) bool { return u.Kind == values.Method && a.Selects(u.Value, "ResultChan") },
 			Through: func(u values.Use) bool {
 				if call, ok := u.Value.(*ast.CallExpr); ok &&
-					library.RetentionOf(a.Callee(call)) == library.PassedThrough {
+					a.RetentionAt(call) == library.PassedThrough {
 					w.filters = append(w.filters, call)
 				}
 				return true

@@ -420,9 +420,11 @@ func (a *Analysis) callsWithin(n ast.Node, functions int, test func(*ast.CallExp
 			if test(call) {
 				return true
 			}
-			if fn := a.Callee(call); fn != nil && fn.Pkg() == home && !seen[fn] && a.Source(fn) != nil {
+			if fn := a.Callee(call); fn != nil && fn.Pkg() == home && !seen[fn] {
 				seen[fn] = true
-				queue = append(queue, a.Source(fn).Body)
+				if callee := a.Source(fn); callee != nil {
+					queue = append(queue, callee.Body)
+				}
 			}
 		}
 	}

@@ -107,7 +107,7 @@ func (t *tracker) calleesOf(call *ast.CallExpr, i int, f flow) ([]*index.Func, b
 			return nil, false
 		}
 	}
-	if t.retentionOf(call) != library.MayKeep {
+	if t.RetentionAt(call) != library.MayKeep {
 		return nil, false
 	}
 	return t.Callees(call), t.CalleesKnown(call).Holds()
@@ -115,7 +115,7 @@ func (t *tracker) calleesOf(call *ast.CallExpr, i int, f flow) ([]*index.Func, b
 
 // lent follows e into a call whose body cannot be seen, as far as the library's tables tell.
 func (t *tracker) lent(call *ast.CallExpr, i int, e ast.Expr, f flow) {
-	retention, name := t.retentionOf(call), t.CalleeText(call)
+	retention, name := t.RetentionAt(call), t.CalleeText(call)
 	if _, callable := t.TypeOf(e).Underlying().(*types.Signature); retention == library.KeepsNothing && !callable {
 		t.emit(Use{Kind: Inspected, Node: call, Value: e}, f)
 		return
@@ -149,7 +149,8 @@ func (t *tracker) goesParallel(subtest *ast.CallExpr) bool {
 	})
 }
 
-func (a *Analysis) retentionOf(call *ast.CallExpr) library.Retention {
+// RetentionAt says what the tables know a call to keep of its arguments.
+func (a *Analysis) RetentionAt(call *ast.CallExpr) library.Retention {
 	callee := a.Callee(call)
 	return index.Memo(a.Index, "retention", callee, func() library.Retention { return library.RetentionOf(callee) })
 }
